@@ -1,0 +1,1 @@
+//! The two hash-chained logs.

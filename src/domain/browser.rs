@@ -1,0 +1,1 @@
+//! What a browser is asked to do.

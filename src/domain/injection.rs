@@ -1,0 +1,1 @@
+//! Flags text that tries to instruct its reader.

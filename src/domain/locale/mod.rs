@@ -1,0 +1,1 @@
+//! Operator-facing text in each supported language.

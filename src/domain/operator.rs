@@ -1,0 +1,1 @@
+//! What operators ask for, and the approvals that cover it.

@@ -1,0 +1,1 @@
+//! Presets and what a shell is asked to do.

@@ -1,0 +1,1 @@
+//! Requests about the home as a whole: backups, the hook, metrics.

@@ -1,0 +1,1 @@
+//! The policies use cases.

@@ -1,0 +1,3 @@
+//! The `cedarchest` command.
+
+fn main() {}

@@ -1,0 +1,16 @@
+//! The one integration test binary: a module per feature.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, reason = "a test fails by panicking")]
+
+mod analysis;
+mod audit;
+mod backup;
+mod browser;
+mod dashboard;
+mod doctor;
+mod hook;
+mod injection;
+mod mcp;
+mod operators;
+mod shell;
+mod strangers;
+mod support;
