@@ -1,3 +1,5 @@
 //! The `cedarchest` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cedarchest::cli::main()
+}

@@ -1,1 +1,133 @@
-//! The command line.
+//! The command line: parses the arguments and hands over to one file per verb.
+//!
+//! Each verb has an `Args`, whose doc comment is its help, and a `run`. A verb starts an async runtime only
+//! if it needs one, which keeps the stdio bridge small and quick. Results go to stdout and logs to stderr.
+
+#[cfg(not(unix))]
+compile_error!("cedarchest runs on Linux and macOS only: its guarantees rest on Unix files and processes");
+
+mod agent;
+mod audit;
+mod backup;
+mod call;
+mod completions;
+mod confine;
+mod connect;
+mod doctor;
+mod gateway;
+mod hook;
+mod image;
+mod mcp;
+mod ops;
+mod outcome;
+mod policy;
+mod run;
+mod shell;
+pub mod terminal;
+mod up;
+mod user;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+pub use outcome::{Exit, Failure, Outcome};
+
+type Home = PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  cedarchest up                                        set up a home and run the gateway
+  cedarchest connect claude-code --agent assistant     print a client's configuration
+  cedarchest call --agent assistant computer_workspace_list
+  cedarchest doctor                                    check the installation
+
+Exit status: 0 done; 1 refused, failed or found something; 2 wrong usage; 3 waiting for an approval.
+CEDARCHEST_LOG sets what is logged to stderr, for example `debug`.";
+
+/// Durable workspaces, a browser and a shell for AI agents, with every action decided by Cedar.
+#[derive(Parser)]
+#[command(name = "cedarchest", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    /// The folder that holds the configuration, workspaces and logs [default: $CEDARCHEST_HOME, else ~/.cedarchest]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    Up(up::Args),
+    Gateway(gateway::Args),
+    Connect(connect::Args),
+    Agent(agent::Args),
+    Mcp(mcp::Args),
+    Call(call::Args),
+    Shell(shell::Args),
+    Run(run::Args),
+    Ops(ops::Args),
+    User(user::Args),
+    Policy(policy::Args),
+    Audit(audit::Args),
+    Doctor(doctor::Args),
+    Hook(hook::Args),
+    Image(image::Args),
+    Backup(backup::Args),
+    Restore(backup::RestoreArgs),
+    Completions(completions::Args),
+    Man(completions::ManArgs),
+    #[command(hide = true)]
+    Confine(confine::Args),
+}
+
+/// Runs the command named by the process's arguments.
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let filter = EnvFilter::try_from_env("CEDARCHEST_LOG").unwrap_or_else(|_| "error,cedarchest=info".into());
+    let stderr = std::io::stderr;
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(stderr)
+        .with_ansi(stderr().is_terminal())
+        .init();
+    dispatch(cli).unwrap_or_else(Failure::report).into()
+}
+
+fn dispatch(cli: Cli) -> Outcome {
+    let home = || cli.home.ok_or_else(|| Failure::new("name a home with --home"));
+    match cli.verb {
+        Verb::Up(args) => up::run(home()?, args),
+        Verb::Gateway(args) => gateway::run(home()?, args),
+        Verb::Connect(args) => connect::run(home()?, args),
+        Verb::Agent(args) => agent::run(home()?, args),
+        Verb::Mcp(args) => mcp::run(home()?, args),
+        Verb::Call(args) => call::run(home()?, args),
+        Verb::Shell(args) => shell::run(home()?, args),
+        Verb::Run(args) => run::run(home()?, args),
+        Verb::Ops(args) => ops::run(home()?, args),
+        Verb::User(args) => user::run(home()?, args),
+        Verb::Policy(args) => policy::run(home()?, args),
+        Verb::Audit(args) => audit::run(home()?, args),
+        Verb::Doctor(args) => doctor::run(home()?, args),
+        Verb::Hook(args) => hook::run(home()?, args),
+        Verb::Image(args) => image::run(home()?, args),
+        Verb::Backup(args) => backup::run(home()?, args),
+        Verb::Restore(args) => backup::restore(home()?, args),
+        Verb::Completions(args) => completions::run(args),
+        Verb::Man(args) => completions::man(args),
+        Verb::Confine(args) => confine::run(args),
+    }
+}
+
+/// Runs the async part of a verb.
+fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(work);
+    // A thread still blocked on stdin or a lock must not keep a finished command alive.
+    runtime.shutdown_background();
+    outcome
+}

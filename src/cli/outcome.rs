@@ -1,0 +1,81 @@
+//! How a command ends. The exit statuses are a promise to scripts.
+
+use std::error::Error;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use super::terminal;
+
+/// What every verb returns.
+pub type Outcome = Result<Exit, Failure>;
+
+/// A command's exit status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// 0
+    Done,
+    /// 1: refused, failed, or found something.
+    Failed,
+    /// 2
+    Usage,
+    /// 3: waiting for an approval.
+    Waiting,
+    /// A status that another program defines: a child's own, or a hook's answer.
+    Status(u8),
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(match exit {
+            Exit::Done => 0,
+            Exit::Failed => 1,
+            Exit::Usage => 2,
+            Exit::Waiting => 3,
+            Exit::Status(status) => status,
+        })
+    }
+}
+
+/// Why a command stopped. Any error converts into it with `?`.
+#[derive(Debug)]
+pub struct Failure {
+    message: Option<String>,
+    exit: Exit,
+}
+
+impl Failure {
+    /// A failure with status 1. The message names the cause and the next step.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), exit: Exit::Failed }
+    }
+
+    /// Wrong usage that the argument parser could not see: status 2.
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), exit: Exit::Usage }
+    }
+
+    /// Whoever read our output has gone, as `| head` does. There is nobody to tell.
+    pub(super) fn reader_gone() -> Self {
+        Self { message: None, exit: Exit::Failed }
+    }
+
+    pub(super) fn report(self) -> Exit {
+        if let Some(message) = self.message {
+            let _ = writeln!(io::stderr(), "cedarchest: {}", terminal::block(&message));
+        }
+        self.exit
+    }
+}
+
+impl<E: Error> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let mut message = error.to_string();
+        for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+            let cause = cause.to_string();
+            if !message.contains(&cause) {
+                message = format!("{message}: {cause}");
+            }
+        }
+        Self::new(message)
+    }
+}
