@@ -1,1 +1,44 @@
-//! Tests: support.
+//! What every test builds on: a temporary home, the real binary as a gateway and as a command, and an MCP client.
+//!
+//! ```ignore
+//! let home = TestHome::new().with_employee("ann");
+//! let server = home.serve();
+//! let mut ann = home.stdio("ann");
+//! let id = ann.new_workspace();
+//! ann.ok("computer_workspace_write", json!({"workspace_id": id, "path": "a.md", "content": "hi"}));
+//! ```
+#![allow(dead_code, unused_imports, reason = "shared with the benchmark, which uses a part of it")]
+
+mod client;
+mod command;
+mod home;
+mod server;
+
+use std::time::{Duration, Instant};
+
+pub use client::{Answer, Client, unfence};
+pub use command::{BINARY, Finished, finish};
+pub use home::TestHome;
+pub use server::{Server, http_agent};
+
+/// How long a test waits for something that should happen at once. Generous, because machines are loaded.
+pub const PATIENCE: Duration = Duration::from_secs(90);
+
+/// Polls until `probe` yields a value.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(value) = probe() {
+            return value;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+/// Polls until `holds` is true.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
