@@ -1,1 +1,57 @@
-//! Decides requests.
+//! Loads Cedar policies, decides requests and mints [`Permit`]s.
+//!
+//! The engine needs no home and no gateway. Here a site policy narrows what the built-in ones allow:
+//!
+//! ```
+//! use cedarchest::policy::{Code, Engine, Entity, Request, Source, Verdict, reference};
+//! use serde_json::{from_value, json};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let site = Source::new("payroll.cedar", r#"
+//!     @id("no-payroll") @reason("Ask finance for these figures.")
+//!     forbid (principal, action == Action::"read", resource) when { context.path like "payroll/*" };
+//! "#);
+//! let engine = Engine::builtin()?.with_site(&[site])?;
+//!
+//! let ann = Entity::new("Employee", "ann", from_value(json!({
+//!     "computerUse": true, "workspaces": true, "shell": false,
+//!     "allowedTools": [], "deniedTools": [], "credential": "9f2c", "removedAt": 0,
+//! }))?);
+//! let workspace = Entity::new("Workspace", "ws-1", from_value(json!({
+//!     "owner": reference("Employee", "ann"), "credential": "9f2c", "ownedSince": 1,
+//!     "state": reference("State", "ready"), "stateVersion": 1, "leased": false, "leaseEpoch": 1,
+//! }))?);
+//! let read = |path: &str| -> serde_json::Result<Request> {
+//!     let context = from_value(json!({
+//!         "tool": "computer_workspace_read", "approved": false, "threat": reference("Threat", "GREEN"),
+//!         "hour": 9, "weekday": 1, "path": path,
+//!     }))?;
+//!     Ok(Request::new(ann.clone(), "read", workspace.clone(), context))
+//! };
+//!
+//! assert_eq!(engine.decide(&[read("notes/monday.md")?]).verdict, Verdict::Allow);
+//!
+//! let refused = engine.decide(&[read("payroll/june.csv")?]);
+//! assert_eq!(refused.code, Some(Code::PolicyDenied));
+//! assert_eq!(refused.policies, ["no-payroll"]);
+//! # Ok(())
+//! # }
+//! ```
+
+mod builtin;
+mod decision;
+mod engine;
+mod index;
+mod load;
+mod permit;
+mod translate;
+
+pub use builtin::Builtin;
+pub use decision::{Decision, Record, Verdict};
+pub use engine::Engine;
+pub use load::{LoadError, Rule, Source};
+pub use permit::Permit;
+#[doc(hidden)]
+pub use translate::Translator;
+
+pub use crate::domain::{Action, Code, Entity, Facts, Refusal, Request, reference};

@@ -1,0 +1,56 @@
+//! An employee's `agent.toml`. One mistake invalidates the whole file, because a misspelt list would
+//! otherwise allow what it was meant to deny.
+
+use super::section::{self, Invalid, Section};
+use crate::domain::Preset;
+
+/// The default has every switch off; it stands in for a file that is gone or invalid.
+#[derive(Clone, Debug, Default)]
+pub struct AgentConfig {
+    pub computer_use: bool,
+    pub shell: bool,
+    pub denied_tools: Vec<String>,
+    pub allowed_tools: Vec<String>,
+    pub workspace: bool,
+    pub allowed_domains: Vec<String>,
+    pub max_session_minutes: i64,
+    pub idle_minutes: i64,
+    pub max_actions: i64,
+    pub roots: Vec<String>,
+    pub hide: Vec<String>,
+    pub max_preset: Option<Preset>,
+    pub ask_client: bool,
+}
+
+impl AgentConfig {
+    /// `file` is what complaints call the file.
+    pub fn parse(file: &str, text: &str) -> Result<Self, Invalid> {
+        const YEAR_MINUTES: i64 = 525_600;
+        let table = section::parse(file, text)?;
+        let mut capabilities = Section::root(file, &table).section("capabilities")?;
+        let mut computer = capabilities.section("computer_use_config")?;
+        let mut shell = capabilities.section("shell_config")?;
+        let read = Self {
+            computer_use: capabilities.switch("computer_use")?,
+            shell: capabilities.switch("shell")?,
+            denied_tools: tool_names(capabilities.texts("denied_tools")?),
+            allowed_tools: tool_names(capabilities.texts("allowed_tools")?),
+            workspace: computer.switch("workspace")?,
+            allowed_domains: computer.texts("allowed_domains")?,
+            max_session_minutes: computer.number("max_session_minutes", 1..=YEAR_MINUTES, 60)?,
+            idle_minutes: computer.number("idle_minutes", 1..=YEAR_MINUTES, 15)?,
+            max_actions: computer.number("max_actions", 1..=1_000_000_000, 1000)?,
+            roots: shell.texts("roots")?,
+            hide: shell.texts("hide")?,
+            max_preset: shell.choice("max_preset")?,
+            ask_client: shell.switch("ask_client")?,
+        };
+        [capabilities, computer, shell].into_iter().try_for_each(Section::no_other_keys)?;
+        Ok(read)
+    }
+}
+
+/// Every tool's name is lower case, so `"Bash"` in a list can only mean `bash`.
+fn tool_names(names: Vec<String>) -> Vec<String> {
+    names.iter().map(|name| name.trim().to_ascii_lowercase()).collect()
+}

@@ -1,0 +1,128 @@
+//! The one way in which a request fails: a stable code, and a sentence with the cause and the next step.
+
+use std::fmt::Display;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString, IntoStaticStr};
+
+/// Why a request failed. When several guardrails match, the code that stands first here is reported.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "docs/tools.md has the table of codes")]
+pub enum Code {
+    NotFound,
+    Unauthorized,
+    AgentIdentity,
+    Forbidden,
+    ToolDenied,
+    Disabled,
+    Revoked,
+    Expired,
+    ThreatLevel,
+    NoSession,
+    SessionActive,
+    SessionPaused,
+    LeaseLost,
+    LeaseHeld,
+    WrongState,
+    Conflict,
+    WorkspaceLimit,
+    QuotaExceeded,
+    DiskLow,
+    ActionLimit,
+    Busy,
+    Throttled,
+    HostDenied,
+    AcknowledgementRequired,
+    PolicyDenied,
+    SandboxDenied,
+    ApprovalRequired,
+    PolicyInvalid,
+    ApprovalRejected,
+    ApprovalPending,
+    ApprovalUnavailable,
+    InvalidArguments,
+    InvalidPath,
+    TooLarge,
+    NotText,
+    PathConflict,
+    RevisionConflict,
+    HistoryGone,
+    NoMatch,
+    AmbiguousMatch,
+    SandboxUnavailable,
+    RuntimeUnavailable,
+    GatewayUnavailable,
+    BrowserFailed,
+    NavigationFailed,
+    PageUnresponsive,
+    StaleRef,
+    TimedOut,
+    Cancelled,
+    LogUnavailable,
+    StorageFailed,
+    Internal,
+}
+
+/// A request that was refused or that failed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct Refusal {
+    /// What a program matches on.
+    pub code: Code,
+    /// The cause and the next step.
+    pub message: String,
+    /// The `@id`s of the policies that decided, the one whose reason is given first.
+    #[serde(default)]
+    pub policies: Vec<String>,
+    /// Whether a person's approval would turn this refusal into a permit.
+    #[serde(skip)]
+    pub ask: bool,
+}
+
+impl Refusal {
+    /// A refusal that no policy decided.
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), policies: Vec::new(), ask: false }
+    }
+
+    /// The one answer for whatever is absent or hidden, so that the two cannot be told apart.
+    #[doc(hidden)]
+    pub fn not_found() -> Self {
+        Self::new(
+            Code::NotFound,
+            "There is no such workspace or file. List the workspaces to see what there is.",
+        )
+    }
+
+    #[doc(hidden)]
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Code::InvalidArguments, message)
+    }
+
+    /// `doing` completes "Could not …".
+    #[doc(hidden)]
+    pub fn storage(doing: impl Display, cause: impl Display) -> Self {
+        let message =
+            format!("Could not {doing}: {cause}. An operator can look into it with `cedarchest doctor`.");
+        Self::new(Code::StorageFailed, message)
+    }
+}

@@ -1,0 +1,297 @@
+//! Decides batches of requests. Doubt denies: facts that do not fit the schema, a policy that fails to
+//! evaluate and site policies that do not load each refuse the request.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use cedar_policy::{AuthorizationError, Authorizer, Entities, PolicySet, Schema, SchemaFragment, Validator};
+use serde_json::Value;
+
+use super::index::{Index, Slice};
+use super::{Builtin, Decision, LoadError, Rule, Source, Translator, Verdict, load};
+use crate::domain::{Code, Entity, Facts, Request};
+
+/// What the schema's annotations say of an action.
+struct ActionNotes {
+    /// `@site`.
+    site_binds: bool,
+    /// `@code` and `@reason`: the answer when nothing permits the action.
+    ungranted: (Code, String),
+}
+
+/// The part of an engine that site policies do not change.
+struct Base {
+    translator: Translator,
+    /// Knows only the actions that site policies bind, so `action` left open means just those.
+    site_validator: Validator,
+    actions: HashMap<String, ActionNotes>,
+}
+
+/// A schema, the built-in policies and a site's own, validated and indexed.
+pub struct Engine {
+    base: Arc<Base>,
+    rules: Vec<Rule>,
+    by_id: HashMap<String, usize>,
+    index: Index,
+    site_failure: Option<String>,
+}
+
+/// Cedar's answer to one question.
+struct Answer {
+    allowed: bool,
+    policies: Vec<String>,
+    errors: Vec<String>,
+}
+
+impl Engine {
+    /// The policies that ship with this build, and no site policies.
+    pub fn builtin() -> Result<Self, LoadError> {
+        Self::new(&Builtin::embedded())
+    }
+
+    /// An engine over another set of built-in policies.
+    pub fn new(builtin: &Builtin) -> Result<Self, LoadError> {
+        let base = Base::new(&builtin.schema)?;
+        let rules =
+            load::rules(&builtin.policies, &Validator::new(base.translator.schema().clone()), false, &[])?;
+        Ok(Self::assemble(Arc::new(base), rules, None))
+    }
+
+    /// The same built-in policies, with `site` in place of any earlier site policies.
+    pub fn with_site(&self, site: &[Source]) -> Result<Self, LoadError> {
+        let mut rules = self.builtin_rules();
+        rules.extend(load::rules(site, &self.base.site_validator, true, &rules)?);
+        Ok(Self::assemble(self.base.clone(), rules, None))
+    }
+
+    /// An engine that answers `policy_invalid` to every action that site policies bind.
+    #[doc(hidden)]
+    pub fn with_broken_site(&self, cause: String) -> Self {
+        Self::assemble(self.base.clone(), self.builtin_rules(), Some(cause))
+    }
+
+    /// Every policy, the built-in ones first.
+    pub fn rules(&self) -> &[Rule] {
+        &self.rules
+    }
+
+    /// The policy with this `@id`.
+    pub fn rule(&self, id: &str) -> Option<&Rule> {
+        self.by_id.get(id).map(|at| &self.rules[*at])
+    }
+
+    #[doc(hidden)]
+    pub fn translator(&self) -> &Translator {
+        &self.base.translator
+    }
+
+    #[doc(hidden)]
+    pub fn site_validator(&self) -> &Validator {
+        &self.base.site_validator
+    }
+
+    #[doc(hidden)]
+    pub fn site_binds(&self, action: &str) -> bool {
+        self.base.actions.get(action).is_some_and(|notes| notes.site_binds)
+    }
+
+    #[doc(hidden)]
+    pub fn site_failure(&self) -> Option<&str> {
+        self.site_failure.as_deref()
+    }
+
+    /// Decides a batch: it is allowed only if it has requests and each of them is.
+    pub fn decide(&self, requests: &[Request]) -> Decision {
+        let mut decision = self.decide_assuming(requests, None);
+        let unapproved =
+            || requests.iter().any(|request| request.context.get("approved") == Some(&Value::Bool(false)));
+        if decision.verdict == Verdict::Deny
+            && unapproved()
+            && self.decide_assuming(requests, Some(true)).verdict == Verdict::Allow
+        {
+            decision.verdict = Verdict::Ask;
+        }
+        decision
+    }
+
+    /// False only if some forbid refuses `action` whatever the resource and the facts beyond `known` are.
+    #[doc(hidden)]
+    pub fn could_allow(&self, principal: &Entity, action: &str, known: &Facts) -> bool {
+        let translator = self.translator();
+        let (Some(slice), Ok(request), Ok(entities)) = (
+            self.index.slice(&self.rules, action, &principal.id),
+            translator.partial(principal, action, known),
+            translator.entities([principal]),
+        ) else {
+            return false;
+        };
+        let response = Authorizer::new().is_authorized_partial(&request, &slice.enforced, &entities);
+        response.definitely_satisfied().all(|policy| policy.effect() == cedar_policy::Effect::Permit)
+    }
+
+    fn builtin_rules(&self) -> Vec<Rule> {
+        self.rules.iter().filter(|rule| !rule.site).cloned().collect()
+    }
+
+    fn assemble(base: Arc<Base>, rules: Vec<Rule>, site_failure: Option<String>) -> Self {
+        let index =
+            Index::new(&rules, base.actions.iter().map(|(name, notes)| (name.as_str(), notes.site_binds)));
+        let by_id = rules.iter().enumerate().map(|(at, rule)| (rule.id.clone(), at)).collect();
+        Self { base, rules, by_id, index, site_failure }
+    }
+
+    fn decide_assuming(&self, requests: &[Request], approved: Option<bool>) -> Decision {
+        if requests.is_empty() {
+            return Decision::deny(Code::Internal, "Nothing was asked, so nothing is allowed.".to_owned());
+        }
+        let mut allowed = Decision::new(Verdict::Allow);
+        for request in requests {
+            let refused = self.decide_one(request, approved, &mut allowed).unwrap_or_else(|cause| {
+                let reason =
+                    format!("The facts of this request do not fit the schema, so it is refused: {cause}");
+                Some(Decision { errors: vec![cause], ..Decision::deny(Code::Internal, reason) })
+            });
+            if let Some(refused) = refused {
+                return Decision { shadow: allowed.shadow, ..refused };
+            }
+        }
+        allowed
+    }
+
+    /// The refusal, if there is one. Otherwise the request's grounds are added to `allowed`.
+    fn decide_one(
+        &self,
+        request: &Request,
+        approved: Option<bool>,
+        allowed: &mut Decision,
+    ) -> Result<Option<Decision>, String> {
+        if let Some(cause) = self.site_failure.as_ref().filter(|_| self.site_binds(&request.action)) {
+            let reason = format!(
+                "The site's policies do not load, so nothing is allowed until an operator mends them: {cause}"
+            );
+            return Ok(Some(Decision::deny(Code::PolicyInvalid, reason)));
+        }
+        let slice = self.index.slice(&self.rules, &request.action, &request.principal.id);
+        let slice = slice.ok_or_else(|| format!("the schema has no action {:?}", request.action))?;
+        let entities = self.translator().entities([&request.principal, &request.resource])?;
+        let approved = approved.filter(|_| request.context.contains_key("approved"));
+        let groups: Vec<&[String]> = if slice.mentions_path && !request.paths.is_empty() {
+            request.paths.chunks(1).collect()
+        } else {
+            vec![&request.paths]
+        };
+        for paths in groups {
+            let path = paths.first().map(|path| ("path", Value::from(path.as_str())));
+            let overrides: Vec<_> =
+                path.into_iter().chain(approved.map(|yes| ("approved", yes.into()))).collect();
+            let question = self.translator().request(request, &overrides)?;
+            let answer = evaluate(&question, slice, &entities, &mut allowed.shadow);
+            if answer.allowed {
+                add_new(&mut allowed.policies, answer.policies);
+            } else if request.sift {
+                allowed.withheld.extend_from_slice(paths);
+                add_new(&mut allowed.errors, answer.errors);
+            } else {
+                return Ok(Some(self.refuse(&request.action, answer)));
+            }
+        }
+        Ok(None)
+    }
+
+    fn refuse(&self, action: &str, answer: Answer) -> Decision {
+        let mut rules: Vec<&Rule> = answer.policies.iter().filter_map(|id| self.rule(id)).collect();
+        rules.sort_by_key(|rule| (rule.code, self.by_id.get(&rule.id)));
+        let (code, reason) = match (rules.first(), answer.errors.first()) {
+            (Some(rule), _) if !rule.site && rule.forbids => {
+                (rule.code, rule.reason.clone().unwrap_or_default())
+            }
+            (_, Some(error)) => (
+                Code::PolicyDenied,
+                format!(
+                    "A policy failed, which refuses the request: {error}. Ask an operator to correct it."
+                ),
+            ),
+            (Some(rule), None) => {
+                let plain =
+                    || format!("The site policy {:?} forbids this. Ask an operator if you need it.", rule.id);
+                (rule.code, rule.reason.clone().unwrap_or_else(plain))
+            }
+            (None, None) => {
+                self.base.actions.get(action).map_or_else(ungranted, |notes| notes.ungranted.clone())
+            }
+        };
+        let policies = rules.iter().map(|rule| rule.id.clone()).collect();
+        Decision { policies, errors: answer.errors, ..Decision::deny(code, reason) }
+    }
+}
+
+fn evaluate(
+    question: &cedar_policy::Request,
+    slice: &Slice,
+    entities: &Entities,
+    shadow: &mut Vec<String>,
+) -> Answer {
+    if !slice.shadow.is_empty() {
+        add_new(shadow, ask_cedar(question, &slice.shadow, entities).policies);
+    }
+    ask_cedar(question, &slice.enforced, entities)
+}
+
+/// Cedar skips a policy that fails, even a forbid. Here such a policy refuses, and is named.
+fn ask_cedar(question: &cedar_policy::Request, policies: &PolicySet, entities: &Entities) -> Answer {
+    let response = Authorizer::new().is_authorized(question, policies, entities);
+    let permitted = response.decision() == cedar_policy::Decision::Allow;
+    let (mut policies, mut errors) = (Vec::new(), Vec::new());
+    for AuthorizationError::PolicyEvaluationError(error) in response.diagnostics().errors() {
+        policies.push(AsRef::<str>::as_ref(error.policy_id()).to_owned());
+        errors.push(error.to_string());
+    }
+    if errors.is_empty() || !permitted {
+        policies.extend(response.diagnostics().reason().map(|id| AsRef::<str>::as_ref(id).to_owned()));
+    }
+    policies.sort();
+    errors.sort();
+    Answer { allowed: permitted && errors.is_empty(), policies, errors }
+}
+
+fn add_new(list: &mut Vec<String>, items: Vec<String>) {
+    for item in items {
+        if !list.contains(&item) {
+            list.push(item);
+        }
+    }
+}
+
+fn ungranted() -> (Code, String) {
+    (Code::PolicyDenied, "No policy allows this. Ask an operator if you need it.".to_owned())
+}
+
+impl Base {
+    fn new(source: &Source) -> Result<Self, LoadError> {
+        let (fragment, _) = SchemaFragment::from_cedarschema_str(&source.text)
+            .map_err(|error| LoadError::from_cedar(source, &error))?;
+        let invalid = |error: cedar_policy::SchemaError| LoadError::from_cedar(source, &error);
+        let schema = Schema::from_schema_fragments([fragment.clone()]).map_err(invalid)?;
+        if schema.action_groups().next().is_some() {
+            return Err(LoadError::at(
+                source,
+                None,
+                "action groups are not supported; list the actions".to_owned(),
+            ));
+        }
+        let notes = |action: &cedar_policy::EntityUid| {
+            let note = |key: &str| fragment.action_annotation(None, action.id(), key);
+            let own = note("code").and_then(|code| code.parse().ok()).zip(note("reason").map(String::from));
+            let notes =
+                ActionNotes { site_binds: note("site").is_some(), ungranted: own.unwrap_or_else(ungranted) };
+            (action.id().unescaped().to_owned(), notes)
+        };
+        let actions: HashMap<String, ActionNotes> = schema.actions().map(notes).collect();
+        let mut site_schema = fragment.to_json_value().map_err(invalid)?;
+        if let Some(declared) = site_schema[""]["actions"].as_object_mut() {
+            declared.retain(|name, _| actions.get(name).is_some_and(|notes| notes.site_binds));
+        }
+        let site_validator = Validator::new(Schema::from_json_value(site_schema).map_err(invalid)?);
+        Ok(Self { translator: Translator::new(schema), site_validator, actions })
+    }
+}

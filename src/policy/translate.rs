@@ -1,0 +1,107 @@
+//! Turns a [`Request`] into Cedar's own types, checking every fact against the schema on the way.
+
+use std::collections::{HashMap, HashSet};
+
+use cedar_policy::{Context, Entities, EntityId, EntityTypeName, EntityUid, RestrictedExpression, Schema};
+use serde_json::Value;
+
+use crate::domain::{Entity, Facts, Request};
+
+#[doc(hidden)]
+pub struct Translator {
+    schema: Schema,
+    /// Parsing a type's name costs more than deciding a request, so each is parsed once.
+    types: HashMap<String, EntityTypeName>,
+}
+
+/// Cedar's errors keep the particulars in their sources.
+fn explain(error: impl std::error::Error) -> String {
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+impl Translator {
+    pub fn new(schema: Schema) -> Self {
+        let names = schema.entity_types().chain(schema.actions().map(EntityUid::type_name));
+        let types = names.map(|name| (name.to_string(), name.clone())).collect();
+        Self { schema, types }
+    }
+
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    pub fn uid(&self, kind: &str, id: &str) -> Result<EntityUid, String> {
+        let name = self.types.get(kind).ok_or_else(|| format!("the schema has no type {kind}"))?;
+        Ok(EntityUid::from_type_name_and_id(name.clone(), EntityId::new(id)))
+    }
+
+    pub fn entities<'a>(&self, entities: impl IntoIterator<Item = &'a Entity>) -> Result<Entities, String> {
+        let entity = |entity: &Entity| {
+            let (uid, attrs) = (self.uid(&entity.kind, &entity.id)?, self.pairs(&entity.attrs)?);
+            cedar_policy::Entity::new_with_tags(uid, attrs, HashSet::new(), []).map_err(explain)
+        };
+        let entities = entities.into_iter().map(entity).collect::<Result<Vec<_>, _>>()?;
+        Entities::empty().add_entities(entities, Some(&self.schema)).map_err(explain)
+    }
+
+    /// `overrides` replace or add facts in the request's context.
+    pub fn request(
+        &self,
+        request: &Request,
+        overrides: &[(&str, Value)],
+    ) -> Result<cedar_policy::Request, String> {
+        let kept =
+            request.context.iter().filter(|(name, _)| overrides.iter().all(|(other, _)| other != name));
+        let facts = kept
+            .map(|(name, fact)| (name.as_str(), fact))
+            .chain(overrides.iter().map(|(name, fact)| (*name, fact)));
+        let pairs = facts.map(|(name, fact)| Ok((name.to_owned(), self.expression(fact)?)));
+        cedar_policy::Request::new(
+            self.uid(&request.principal.kind, &request.principal.id)?,
+            self.uid("Action", &request.action)?,
+            self.uid(&request.resource.kind, &request.resource.id)?,
+            Context::from_pairs(pairs.collect::<Result<Vec<_>, String>>()?).map_err(explain)?,
+            Some(&self.schema),
+        )
+        .map_err(explain)
+    }
+
+    /// A request about an unknown resource, of whose context only `known` is given.
+    pub(super) fn partial(
+        &self,
+        principal: &Entity,
+        action: &str,
+        known: &Facts,
+    ) -> Result<cedar_policy::Request, String> {
+        let context = Context::from_pairs(self.pairs(known)?).map_err(explain)?;
+        let builder = cedar_policy::Request::builder().principal(self.uid(&principal.kind, &principal.id)?);
+        Ok(builder.action(self.uid("Action", action)?).context(context).build())
+    }
+
+    fn pairs(&self, facts: &Facts) -> Result<Vec<(String, RestrictedExpression)>, String> {
+        facts.iter().map(|(name, fact)| Ok((name.clone(), self.expression(fact)?))).collect()
+    }
+
+    fn expression(&self, fact: &Value) -> Result<RestrictedExpression, String> {
+        Ok(match fact {
+            Value::Bool(flag) => RestrictedExpression::new_bool(*flag),
+            Value::String(text) => RestrictedExpression::new_string(text.clone()),
+            Value::Array(items) => RestrictedExpression::new_set(
+                items.iter().map(|item| self.expression(item)).collect::<Result<Vec<_>, _>>()?,
+            ),
+            Value::Object(fields) if fields.get("__extn").is_some_and(|call| call["fn"] == "ip") => {
+                RestrictedExpression::new_ip(fields["__extn"]["arg"].as_str().unwrap_or_default())
+            }
+            Value::Object(fields) => {
+                match fields.get("__entity").map(|to| (to["type"].as_str(), to["id"].as_str())) {
+                    Some((Some(kind), Some(id))) => RestrictedExpression::new_entity_uid(self.uid(kind, id)?),
+                    _ => RestrictedExpression::new_record(self.pairs(fields)?).map_err(explain)?,
+                }
+            }
+            other => RestrictedExpression::new_long(
+                other.as_i64().ok_or_else(|| format!("Cedar has no value {other}"))?,
+            ),
+        })
+    }
+}
