@@ -1,1 +1,3 @@
-//! Tests: audit.
+//! The two logs, and the commands that check and show them.
+
+mod chain;

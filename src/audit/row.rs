@@ -1,0 +1,159 @@
+//! The format of one row.
+//!
+//! A row is one line of JSON that opens with `{"v":1,"seq":N,` and closes with
+//! `,"prev":"…","hash":"…"}`. Its hash is the SHA-256 of its bytes before `,"hash"`, so checking it
+//! needs no canonical form of JSON, and the chain can be followed without parsing the middle.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, ErrorKind, Write};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+const VERSION: u64 = 1;
+const HASH_DIGITS: usize = 64;
+const PREV_KEY: &[u8] = br#","prev":""#;
+const HASH_KEY: &[u8] = br#","hash":""#;
+/// More than the fields that the log itself adds to a row can take.
+const FRAME_BYTES: usize = 512;
+
+/// No longer row is written or read.
+pub const MAX_ROW_BYTES: usize = 32 << 20;
+
+/// The end of a chain. Whoever keeps it elsewhere can later tell whether the rows up to it still stand.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Head {
+    /// The row's number; the first row of a log is 1.
+    pub seq: u64,
+    /// The row's hash, in hexadecimal.
+    pub hash: String,
+}
+
+impl Head {
+    /// What the first row follows.
+    pub(super) fn origin() -> Self {
+        Self { seq: 0, hash: "0".repeat(HASH_DIGITS) }
+    }
+}
+
+/// A caller's JSON object, serialised before any lock is taken.
+pub(super) struct Fields(Vec<u8>);
+
+impl Fields {
+    pub(super) fn of(value: &impl Serialize) -> io::Result<Self> {
+        let mut json = Vec::with_capacity(2048);
+        serde_json::to_writer(&mut json, value)?;
+        if json.first() != Some(&b'{') || memchr::memchr(b'\n', &json).is_some() {
+            return Err(io::Error::new(
+                ErrorKind::InvalidInput,
+                "a log row must be a JSON object on one line",
+            ));
+        }
+        if json.len() + FRAME_BYTES > MAX_ROW_BYTES {
+            let message = format!("a log row of {} bytes is over the limit of {MAX_ROW_BYTES}", json.len());
+            return Err(io::Error::new(ErrorKind::InvalidInput, message));
+        }
+        Ok(Self(json))
+    }
+
+    /// An upper bound on the length of the row that these fields make.
+    pub(super) fn row_bytes(&self) -> usize {
+        self.0.len() + FRAME_BYTES
+    }
+}
+
+/// What the log did to itself just before a row. It is recorded in that row, so the chain covers it.
+#[derive(Debug, Default, Clone, Copy)]
+pub(super) struct Housekeeping {
+    /// The last row that rotation deleted.
+    pub dropped_through: Option<u64>,
+    /// The length of the unfinished line that a crash left and that was cut off.
+    pub torn_bytes: Option<u64>,
+}
+
+/// A row ready to be written.
+pub(super) struct Sealed {
+    pub line: Vec<u8>,
+    pub id: String,
+    pub head: Head,
+}
+
+/// Makes the row that follows `prev`.
+pub(super) fn seal(prev: &Head, at: Timestamp, fields: &Fields, notes: Housekeeping) -> io::Result<Sealed> {
+    let seq = prev.seq.saturating_add(1);
+    // The number finds the row; the random part keeps ids apart when a log is started afresh.
+    let id = format!("{seq}-{:06x}", RandomState::new().hash_one(seq) & 0xff_ffff);
+    let mut line = Vec::with_capacity(fields.row_bytes());
+    write!(line, r#"{{"v":{VERSION},"seq":{seq},"id":"{id}","timestamp":"{at:.6}""#)?;
+    if let Some(seq) = notes.dropped_through {
+        write!(line, r#","dropped_through":{seq}"#)?;
+    }
+    if let Some(bytes) = notes.torn_bytes {
+        write!(line, r#","torn_bytes":{bytes}"#)?;
+    }
+    if let [b'{', inner @ .., b'}'] = fields.0.as_slice()
+        && !inner.is_empty()
+    {
+        line.push(b',');
+        line.extend_from_slice(inner);
+    }
+    write!(line, r#","prev":"{}""#, prev.hash)?;
+    let hash = hex::encode(Sha256::digest(&line));
+    writeln!(line, r#","hash":"{hash}"}}"#)?;
+    Ok(Sealed { line, id, head: Head { seq, hash } })
+}
+
+/// What a line claims about its place in the chain.
+pub(super) struct Link<'a> {
+    pub seq: u64,
+    pub prev: &'a str,
+    pub hash: &'a str,
+    hashed: &'a [u8],
+}
+
+impl<'a> Link<'a> {
+    /// `None` if the line is not shaped like a row of this version.
+    pub(super) fn of(line: &'a [u8]) -> Option<Self> {
+        let (VERSION, rest) = number_after(br#"{"v":"#, line)? else { return None };
+        let (seq, _) = number_after(br#","seq":"#, rest)?;
+        let (hashed, hash) = closing_hash(HASH_KEY, line.strip_suffix(b"}")?)?;
+        let (_, prev) = closing_hash(PREV_KEY, hashed)?;
+        Some(Self { seq, prev, hash, hashed })
+    }
+
+    /// Whether the row still has the bytes that its hash was made from.
+    pub(super) fn is_intact(&self) -> bool {
+        hex::encode(Sha256::digest(self.hashed)) == self.hash
+    }
+
+    pub(super) fn head(&self) -> Head {
+        Head { seq: self.seq, hash: self.hash.to_owned() }
+    }
+}
+
+/// Fails for a line that a newer cedarchest wrote.
+pub(super) fn refuse_newer(line: &[u8]) -> io::Result<()> {
+    match number_after(br#"{"v":"#, line) {
+        Some((version, _)) if version > VERSION => Err(io::Error::new(
+            ErrorKind::Unsupported,
+            format!(
+                "a newer cedarchest wrote this log (format {version}; this one knows {VERSION}). \
+                 Upgrade cedarchest"
+            ),
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn number_after<'a>(key: &[u8], bytes: &'a [u8]) -> Option<(u64, &'a [u8])> {
+    let rest = bytes.strip_prefix(key)?;
+    let (digits, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    Some((str::from_utf8(digits).ok()?.parse().ok()?, rest))
+}
+
+/// Splits `…,"key":"<hash>"` into what stands before the key, and the hash.
+fn closing_hash<'a>(key: &[u8], bytes: &'a [u8]) -> Option<(&'a [u8], &'a str)> {
+    let (rest, hash) = bytes.strip_suffix(b"\"")?.split_last_chunk::<HASH_DIGITS>()?;
+    hash.iter().all(u8::is_ascii_hexdigit).then_some((rest.strip_suffix(key)?, str::from_utf8(hash).ok()?))
+}
