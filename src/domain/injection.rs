@@ -1,1 +1,0 @@
-//! Flags text that tries to instruct its reader.
