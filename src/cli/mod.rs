@@ -36,7 +36,7 @@ use tracing_subscriber::EnvFilter;
 
 pub use outcome::{Exit, Failure, Outcome};
 
-type Home = PathBuf;
+use crate::config::Home;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -98,7 +98,7 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> Outcome {
-    let home = || cli.home.ok_or_else(|| Failure::new("name a home with --home"));
+    let home = || Home::locate(cli.home);
     match cli.verb {
         Verb::Up(args) => up::run(home()?, args),
         Verb::Gateway(args) => gateway::run(home()?, args),
