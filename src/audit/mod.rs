@@ -5,10 +5,12 @@
 //! caller must then not act.
 
 mod append;
+mod entry;
 mod lines;
 mod read;
 mod row;
 mod segments;
+mod tally;
 mod verify;
 
 use std::io;
@@ -19,8 +21,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use append::Appender;
+pub use entry::{DecisionEntry, Entry, Filter, Named, Page, SecurityEntry};
 pub use read::{Position, Row, Snapshot};
 pub use row::{Head, MAX_ROW_BYTES};
+pub use tally::{Bucket, Counts, Hits, Tally};
 pub use verify::{Fault, FaultKind, Verification};
 
 /// One of the two logs.
@@ -75,8 +79,9 @@ pub struct Rotation {
 }
 
 /// How much attention a security row deserves.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Severity {
     /// Something was done as intended.
     Info,
@@ -92,6 +97,7 @@ pub struct Logs {
     home: PathBuf,
     decisions: Mutex<Appender>,
     security: Mutex<Appender>,
+    tally: Mutex<Tally>,
 }
 
 impl Logs {
@@ -103,7 +109,8 @@ impl Logs {
     /// As [`Logs::new`], with other sizes.
     pub fn rotating(home: &Path, rotation: impl Fn(Log) -> Rotation) -> Self {
         let appender = |log| Mutex::new(Appender::new(home, log, rotation(log)));
-        Self { home: home.into(), decisions: appender(Log::Decisions), security: appender(Log::Security) }
+        let (decisions, security) = (appender(Log::Decisions), appender(Log::Security));
+        Self { home: home.into(), decisions, security, tally: Mutex::default() }
     }
 
     /// Appends the fields of `row`, a JSON object, to the decision log and returns the row's id.
@@ -134,6 +141,18 @@ impl Logs {
     /// The log as it is now, for reading. It is empty if nothing was ever appended.
     pub fn read(&self, log: Log) -> io::Result<Snapshot> {
         Snapshot::take(&self.home, log).map_err(|error| naming(log, &error))
+    }
+
+    /// Up to `limit` matching rows, newest first. `cursor` is an earlier page's `next_cursor`.
+    pub fn page<E: Entry>(&self, filter: &Filter, cursor: Option<&str>, limit: usize) -> io::Result<Page<E>> {
+        self.read(E::LOG)?.page(filter, cursor.map(str::parse).transpose()?, limit)
+    }
+
+    /// Looks at the counts of decisions, brought up to date. The first call reads the whole log.
+    pub fn tally<T>(&self, look: impl FnOnce(&Tally) -> T) -> io::Result<T> {
+        let mut tally = self.tally.lock();
+        tally.catch_up(&self.read(Log::Decisions)?)?;
+        Ok(look(&tally))
     }
 
     /// Fails if a newer cedarchest wrote the last row of either log. Changes nothing.

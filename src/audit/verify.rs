@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::row::{self, Head, Link};
 use super::{Log, Row, Snapshot};
+use crate::domain::locale::Language;
+use crate::say;
 
 /// What checking one log found.
 #[derive(Debug, Clone, Serialize)]
@@ -27,6 +29,29 @@ pub struct Verification {
     pub fault: Option<Fault>,
     /// Those of the hashes asked about that a row before any fault has.
     pub kept_heads_found: Vec<String>,
+}
+
+impl Verification {
+    /// The finding in one sentence.
+    pub fn describe(&self, language: Language) -> String {
+        let log = self.log.file_name();
+        let Some(Fault { kind, seq, file, line }) = &self.fault else {
+            return match self.first_seq {
+                None => say!(language, "audit-empty", log = log),
+                Some(1) => say!(language, "audit-intact", log = log, rows = self.rows),
+                Some(first) => {
+                    say!(language, "audit-intact-rotated", log = log, rows = self.rows, first = first)
+                }
+            };
+        };
+        let key = match kind {
+            FaultKind::Changed => "audit-changed",
+            FaultKind::Removed => "audit-removed",
+            FaultKind::Reordered => "audit-reordered",
+            FaultKind::Newer => "audit-newer",
+        };
+        say!(language, key, log = log, seq = *seq, file = file, line = *line)
+    }
 }
 
 /// A break in a chain.

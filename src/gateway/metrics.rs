@@ -1,1 +1,87 @@
-//! The metrics use cases.
+//! The figures that `/metrics` serves.
+//!
+//! Labels come from the schema, the policies and the tool table, never from a caller's arguments, so the
+//! number of series is bounded and none of them names a file or a workspace.
+
+use std::time::Duration;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use crate::domain::Code;
+use crate::policy::Record;
+
+/// The media type of [`Gateway::render_metrics`](super::Gateway::render_metrics).
+pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+/// What this process has counted since it started.
+pub struct Metrics {
+    decisions: Family<Labels<2>, Counter>,
+    policy_decisions: Family<Labels<2>, Counter>,
+    shadow_matches: Family<Labels<1>, Counter>,
+    decision_seconds: Histogram,
+    tool_calls: Family<Labels<2>, Counter>,
+    tool_seconds: Family<Labels<1>, Histogram>,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self {
+            decisions: Family::default(),
+            policy_decisions: Family::default(),
+            shadow_matches: Family::default(),
+            decision_seconds: Histogram::new(exponential_buckets(1.0 / 65_536.0, 2.0, 14)),
+            tool_calls: Family::default(),
+            tool_seconds: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(0.000_125, 4.0, 11))
+            }),
+        }
+    }
+}
+
+impl Metrics {
+    /// Counts a decision, once for each action in its batch.
+    pub fn observe(&self, record: &Record, elapsed: Duration) {
+        let verdict = || ("verdict", record.decision.verdict.to_string());
+        let mut actions: Vec<&String> = record.requests.iter().map(|request| &request.action).collect();
+        actions.sort_unstable();
+        actions.dedup();
+        for action in actions {
+            self.decisions.get_or_create(&[("action", action.clone()), verdict()]).inc();
+        }
+        for id in &record.decision.policies {
+            self.policy_decisions.get_or_create(&[("policy", id.clone()), verdict()]).inc();
+        }
+        for id in &record.decision.shadow {
+            self.shadow_matches.get_or_create(&[("policy", id.clone())]).inc();
+        }
+        self.decision_seconds.observe(elapsed.as_secs_f64());
+    }
+
+    /// Counts a finished tool call. `refusal` is its error code, if it had one.
+    pub fn observe_tool(&self, tool: &'static str, refusal: Option<Code>, elapsed: Duration) {
+        let outcome = refusal.map_or("ok", <&str>::from).to_owned();
+        self.tool_calls.get_or_create(&[("tool", tool.to_owned()), ("outcome", outcome)]).inc();
+        self.tool_seconds.get_or_create(&[("tool", tool.to_owned())]).observe(elapsed.as_secs_f64());
+    }
+
+    /// A registry that shares these counters.
+    pub fn registry(&self) -> Registry {
+        let mut registry = Registry::with_prefix("cedarchest");
+        registry.register("decisions", "Decisions by action and verdict", self.decisions.clone());
+        registry.register("policy_decisions", "Decisions by deciding policy", self.policy_decisions.clone());
+        registry.register("shadow_matches", "Matches of shadow policies", self.shadow_matches.clone());
+        registry.register("decision_seconds", "The time a decision takes", self.decision_seconds.clone());
+        registry.register(
+            "tool_calls",
+            "Tool calls by outcome: ok, or the error code",
+            self.tool_calls.clone(),
+        );
+        registry.register("tool_call_seconds", "The time a tool call takes", self.tool_seconds.clone());
+        registry
+    }
+}

@@ -1,0 +1,35 @@
+//! `audit`: checks and shows the two logs. It only reads, so it works beside a running gateway.
+
+mod tail;
+mod verify;
+
+use super::{Failure, Home, Outcome};
+use crate::audit::Logs;
+use crate::domain::locale::Language;
+use crate::say;
+
+/// Verify and read the logs
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(clap::Subcommand)]
+enum Verb {
+    Verify(verify::Args),
+    Tail(tail::Args),
+}
+
+pub fn run(home: Home, args: Args) -> Outcome {
+    let language = Language::of_terminal();
+    // A mistyped home has no logs, and must not pass for one whose logs are sound.
+    if !home.root().is_dir() {
+        return Err(Failure::new(say!(language, "upkeep-no-home", home = home.root().display().to_string())));
+    }
+    let logs = Logs::new(home.root());
+    match args.verb {
+        Verb::Verify(args) => verify::run(&logs, language, args),
+        Verb::Tail(args) => tail::run(&logs, language, args),
+    }
+}

@@ -1,0 +1,72 @@
+//! `audit verify`.
+
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use crate::audit::{Log, Logs};
+use crate::cli::{Exit, Outcome, terminal};
+use crate::domain::locale::Language;
+use crate::say;
+
+/// Check both logs' hash chains, and print each one's head
+///
+/// Names the first row that was changed, removed or moved, and exits 1 if there is one. A chain alone cannot
+/// show that its end was cut off or that it was rewritten whole: keep the printed heads somewhere else and
+/// pass them back with --head.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cedarchest audit verify
+  cedarchest audit verify --json > /mnt/elsewhere/heads.json
+  cedarchest audit verify --head \"$(jq -r '.logs[1].head.hash' /mnt/elsewhere/heads.json)\"")]
+pub struct Args {
+    /// A head printed earlier, which one of the logs must still hold; may be repeated
+    #[arg(long, value_name = "HASH", value_parser = hash)]
+    head: Vec<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn hash(text: &str) -> Result<String, &'static str> {
+    let text = text.trim().to_ascii_lowercase();
+    let is_hash = text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hash.then_some(text).ok_or("a head is the 64 hexadecimal digits that `audit verify` printed")
+}
+
+pub fn run(logs: &Logs, language: Language, args: Args) -> Outcome {
+    let mut checked = Vec::new();
+    for log in Log::ALL {
+        let snapshot = logs.read(log)?;
+        let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}")?;
+        let bar = ProgressBar::new(snapshot.total_bytes()).with_style(style).with_message(log.file_name());
+        checked.push(snapshot.verify(&args.head, |bytes| bar.inc(bytes))?);
+        bar.finish_and_clear();
+    }
+    let (found, missing): (Vec<_>, Vec<_>) =
+        args.head.iter().partition(|head| checked.iter().any(|log| log.kept_heads_found.contains(head)));
+    let ok = missing.is_empty() && checked.iter().all(|log| log.fault.is_none());
+
+    if args.json {
+        terminal::say_json(&json!({ "ok": ok, "logs": checked, "missing_heads": missing }))?;
+    } else {
+        for log in &checked {
+            terminal::say(log.describe(language))?;
+            if let Some(head) = &log.head {
+                terminal::say(format!(
+                    "  {}",
+                    say!(language, "audit-head", seq = head.seq, hash = &head.hash)
+                ))?;
+            }
+            if log.torn_bytes > 0 {
+                terminal::say(format!("  {}", say!(language, "audit-torn", bytes = log.torn_bytes)))?;
+            }
+        }
+        for hash in found {
+            terminal::say(say!(language, "audit-head-found", hash = hash))?;
+        }
+        for hash in missing {
+            terminal::say(say!(language, "audit-head-missing", hash = hash))?;
+        }
+    }
+    Ok(if ok { Exit::Done } else { Exit::Failed })
+}
