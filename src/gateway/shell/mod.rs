@@ -1,1 +1,3 @@
-//! The shell use cases.
+//! The shell's use cases.
+
+pub use crate::host::sandbox::supervise_if_asked;

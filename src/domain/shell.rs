@@ -1,1 +1,0 @@
-//! Presets and what a shell is asked to do.
