@@ -1,6 +1,6 @@
 //! Counts of decisions over time and by policy. Each row is read once, however often the counts are asked for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::io;
 
 use jiff::Timestamp;
@@ -11,6 +11,7 @@ use crate::policy::Verdict;
 
 /// Counts by the minute are kept for a little over the longest span, a week.
 const KEPT_MINUTES: usize = 8 * 24 * 60;
+const KEPT_DENIALS: usize = 5;
 
 /// How many decisions had each verdict.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -43,6 +44,8 @@ pub struct Bucket {
 pub struct Hits {
     pub decided: u64,
     pub shadowed: u64,
+    /// Those of `shadowed` that were allowed: what a shadow `forbid` would have stopped.
+    pub shadowed_allowed: u64,
 }
 
 /// Running counts over the decision log.
@@ -51,6 +54,8 @@ pub struct Tally {
     read_to: Position,
     minutes: BTreeMap<i64, Counts>,
     hits: BTreeMap<String, Hits>,
+    denials: VecDeque<DecisionEntry>,
+    pulse: u64,
 }
 
 impl Tally {
@@ -77,8 +82,27 @@ impl Tally {
                 self.minutes.pop_first();
             }
         }
+        if entry.verdict == Verdict::Deny {
+            self.denials.push_front(entry.clone());
+            self.denials.truncate(KEPT_DENIALS);
+        }
+        self.pulse += u64::from(entry.principal.kind != "Operator");
         entry.policies.into_iter().for_each(|id| self.hits.entry(id).or_default().decided += 1);
-        entry.shadow.into_iter().for_each(|id| self.hits.entry(id).or_default().shadowed += 1);
+        for id in entry.shadow {
+            let hits = self.hits.entry(id).or_default();
+            hits.shadowed += 1;
+            hits.shadowed_allowed += u64::from(entry.verdict == Verdict::Allow);
+        }
+    }
+
+    /// The last few denials, newest first.
+    pub fn latest_denials(&self) -> Vec<DecisionEntry> {
+        self.denials.iter().cloned().collect()
+    }
+
+    /// Grows with every decision but an operator's, so a page that watches it does not move it.
+    pub fn pulse(&self) -> u64 {
+        self.pulse
     }
 
     /// `count` buckets of `minutes` each, oldest first; the last one holds `now`.
