@@ -3,7 +3,7 @@
 @id("oversight-needs-a-sign-in")
 @code("forbidden")
 @reason("Sessions and files are shown only in the dashboard. Sign in there.")
-forbid (principal, action in [Action::"list_sessions", Action::"inspect"], resource)
+forbid (principal, action in [Action::"list_sessions", Action::"watch", Action::"inspect"], resource)
 unless { principal.surface == Surface::"dashboard" && principal.role != Role::"unverified" };
 
 @id("only-admins-intervene")

@@ -28,7 +28,8 @@ forbid (
   principal,
   action in [
     Action::"start", Action::"keep", Action::"create", Action::"attach", Action::"hold", Action::"enumerate",
-    Action::"status", Action::"list", Action::"read", Action::"write", Action::"remove"
+    Action::"status", Action::"list", Action::"read", Action::"write", Action::"remove",
+    Action::"browse", Action::"screenshot", Action::"connect"
   ],
   resource
 )

@@ -27,7 +27,7 @@ impl Default for Credentials {
 impl Credentials {
     pub fn parse(file: &str, text: &str) -> Result<Self, Invalid> {
         // serde's own message can quote a value, and the values here are secrets.
-        let read: Self = serde_json::from_str(text).map_err(|error| {
+        let read: Self = serde_json::from_str(text.trim_start_matches('\u{FEFF}')).map_err(|error| {
             Invalid(format!(
                 "{file} is damaged at line {}. Restore it from a backup, or remove it",
                 error.line()

@@ -43,8 +43,15 @@ impl WorkspacePath {
         self.0.rsplit_once('/').map(|(folder, _)| Self(folder.to_owned()))
     }
 
+    pub fn is_below(&self, folder: &Self) -> bool {
+        self.0.strip_prefix(&folder.0).is_some_and(|rest| rest.starts_with('/'))
+    }
+
     /// What two paths have in common when a file system that ignores case takes them for one.
     pub fn folded(&self) -> String {
+        if self.0.is_ascii() {
+            return self.0.to_ascii_lowercase();
+        }
         caseless::default_case_fold_str(&self.0.nfd().collect::<String>()).nfc().collect()
     }
 }

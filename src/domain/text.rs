@@ -1,9 +1,18 @@
 //! Cutting and wrapping text for a model to read. No cut falls inside a character.
 
 use serde::Serialize;
+use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
-use super::Refusal;
 use super::secret::random_hex;
+use super::{Code, Refusal};
+
+pub fn as_text(content: &[u8]) -> Result<&str, Refusal> {
+    std::str::from_utf8(content).map_err(|error| {
+        let message =
+            format!("The file is not UTF-8 text: {error}. It can still be overwritten, moved or removed.");
+        Refusal::new(Code::NotText, message)
+    })
+}
 
 /// Wraps untrusted text between two tags whose mark the text cannot predict, and so cannot close.
 pub fn fence(text: &str) -> String {
@@ -15,6 +24,25 @@ pub fn fence(text: &str) -> String {
 pub fn excerpt(text: &str) -> String {
     let start = &text[..text.floor_char_boundary(120)];
     format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
+}
+
+/// For a person to read: controls and invisible characters, except those in `keep`, are written as escapes.
+pub fn spell_out(text: &str, keep: &[char]) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unprintable(c) && !keep.contains(&c) {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// Whether a character could move, reorder or hide the text around it.
+pub fn is_unprintable(c: char) -> bool {
+    use GeneralCategory::{Control, Format, LineSeparator, ParagraphSeparator};
+    matches!(c.general_category(), Control | Format | LineSeparator | ParagraphSeparator)
 }
 
 /// Which lines of a text were taken.

@@ -1,1 +1,4 @@
 //! The accounts use cases.
+
+#[derive(Default)]
+pub struct Accounts;

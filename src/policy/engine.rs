@@ -85,6 +85,12 @@ impl Engine {
         &self.base.translator
     }
 
+    /// Parses and validates policies against the whole schema, without deciding anything by them.
+    #[doc(hidden)]
+    pub fn read_properties(&self, sources: &[Source]) -> Result<Vec<Rule>, LoadError> {
+        load::rules(sources, &Validator::new(self.translator().schema().clone()), true, &[])
+    }
+
     #[doc(hidden)]
     pub fn site_validator(&self) -> &Validator {
         &self.base.site_validator

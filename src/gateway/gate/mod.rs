@@ -1,1 +1,4 @@
 //! The gate use cases.
+
+#[derive(Default)]
+pub struct Gate;

@@ -1,0 +1,1 @@
+//! What the logs show, for the dashboard.

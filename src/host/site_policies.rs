@@ -1,0 +1,1 @@
+//! Installs site policies.

@@ -1,0 +1,205 @@
+//! Carries out a planned change, all of it or none, even across a crash.
+//!
+//! 1. The intent, with the content that it replaces, is synced to the registry.
+//! 2. Each new file is written beside `data/`, synced and renamed into place, and its folder is synced.
+//! 3. The intent becomes a revision. This needs no sync: an intent whose files are all in place is
+//!    completed by [`Store::settle`], and any other is undone.
+
+use super::leases::lease_lost;
+use super::plan::{Plan, Step};
+use super::{Locked, Store, io_failure};
+use crate::domain::secret::sha256_hex;
+use crate::domain::workspace_requests as requests;
+use crate::domain::{Action, Call, Code, Limits, Operator, Refusal, Request, SessionFacts, Usage, Workspace};
+use crate::facts;
+use crate::host::files::{Files, Found};
+use crate::host::registry::history::{self, ChangeRow};
+use crate::host::registry::{Commit, workspaces};
+use crate::policy::Permit;
+
+pub enum Author {
+    Employee { call: Box<Call>, limits: Limits, session: SessionFacts },
+    Operator(Operator),
+}
+
+pub struct ChangeFiles {
+    pub by: Author,
+    pub plan: Plan,
+}
+
+impl Action for ChangeFiles {
+    fn requests(&self) -> Vec<Request> {
+        let Plan { locked: Locked { workspace, .. }, touched, room, .. } = &self.plan;
+        let (call, limits, session) = match &self.by {
+            Author::Employee { call, limits, session } => (call, *limits, session),
+            Author::Operator(operator) => {
+                return vec![Request::new(operator.entity(), "roll_back", workspace.entity(), facts! {})];
+            }
+        };
+        // A restore that finds nothing to change still makes a revision, so it is a write of no path.
+        let writes = if touched.writes.is_empty() && touched.removes.is_empty() {
+            vec![String::new()]
+        } else {
+            touched.writes.clone()
+        };
+        // Reads go first: to whoever may not read a file, a refusal must not tell whether an edit matched.
+        let ask = |paths: Vec<String>, request: &dyn Fn() -> Request| {
+            if paths.is_empty() { None } else { request().for_paths(paths) }
+        };
+        [
+            ask(touched.reads.clone(), &|| requests::read(call, workspace)),
+            ask(touched.removes.clone(), &|| requests::remove(call, workspace, limits, session)),
+            ask(writes, &|| requests::write(call, workspace, limits, session, *room)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        let Author::Employee { call, limits, .. } = &self.by else { return None };
+        let after = self.plan.room.after;
+        match code {
+            Code::QuotaExceeded => Some(format!(
+                "It would hold {} of {} bytes in {} of {} files.",
+                after.bytes_used, limits.max_bytes, after.files_used, limits.max_files
+            )),
+            _ => call.detail(code),
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Changed {
+    pub data_revision: i64,
+    pub usage: Usage,
+    /// Of the last file written.
+    pub sha256: Option<String>,
+    pub files_changed: usize,
+}
+
+impl Store {
+    pub fn change_files(&self, permit: Permit<ChangeFiles>) -> Result<Changed, Refusal> {
+        let ChangeFiles { by, plan: Plan { locked, kind, room, steps, .. } } = permit.into_action();
+        locked.require_existing()?;
+        let (steps, seen, files) = (steps?, &locked.workspace, self.files(&locked)?);
+        let author = match &by {
+            Author::Employee { call, .. } => call.employee.name.to_string(),
+            Author::Operator(operator) => format!("operator:{}", operator.name),
+        };
+        let (revision, at_ms) = (seen.data_revision + 1, self.now_ms());
+        let row = |step: &Step| ChangeRow {
+            revision,
+            path: step.path.clone(),
+            kind: kind.to_owned(),
+            author: author.clone(),
+            at_ms,
+            size: step.new.as_ref().map_or(0, |new| new.len() as i64),
+            sha256: step.new.as_ref().map(sha256_hex),
+            old_sha256: step.old.as_ref().map(sha256_hex),
+        };
+        let mut rows: Vec<ChangeRow> = steps.iter().map(row).collect();
+        let with_old = rows.iter().zip(steps.iter().map(|step| step.old.as_deref()));
+        if !self
+            .registry
+            .write("record the intent", Commit::Synced, |db| history::open_intent(db, seen, with_old))?
+        {
+            return Err(lease_lost());
+        }
+        let leased = matches!(by, Author::Employee { .. });
+        if let Err(mut refusal) = self.apply(&files, seen, &steps, leased) {
+            if self.undo(&files, seen, &rows).is_err() {
+                refusal.message.push_str(
+                    " The change will be completed or undone as a whole; read the file to see which.",
+                );
+            }
+            return Err(refusal);
+        }
+        // The change is durable from here on, so it is acknowledged even if the registry has to catch up later.
+        if let Err(refusal) = self.complete(seen, &rows, leased) {
+            tracing::warn!(workspace = %seen.id, "a change stays to be settled: {refusal}");
+        }
+        Ok(Changed {
+            data_revision: revision,
+            usage: room.after,
+            files_changed: rows.len(),
+            sha256: rows.pop().and_then(|row| row.sha256),
+        })
+    }
+
+    /// Completes or undoes an intent that was cut off.
+    pub(super) fn settle(&self, locked: &Locked) -> Result<(), Refusal> {
+        let (seen, files) = (&locked.workspace, self.files(locked)?);
+        if !seen.unsettled {
+            return Ok(());
+        }
+        let rows = self.registry.read(|db| history::intent(db, seen))?;
+        for row in &rows {
+            if hash_on_disk(&files, row)? != row.sha256 {
+                return self.undo(&files, seen, &rows);
+            }
+            files.sync_above(&row.path).map_err(io_failure("sync the workspace's folder"))?;
+        }
+        files.discard_staged().map_err(io_failure("remove a temporary file"))?;
+        self.complete(seen, &rows, false)
+    }
+
+    fn apply(&self, files: &Files, seen: &Workspace, steps: &[Step], leased: bool) -> Result<(), Refusal> {
+        let failed = io_failure("write to the workspace");
+        for (at, step) in steps.iter().enumerate() {
+            step.new.as_ref().map(|new| files.stage(new)).transpose().map_err(&failed)?;
+            if at == 0 {
+                self.confirm(seen, leased)?;
+            }
+            if step.new.is_some() { files.install(&step.path) } else { files.remove(&step.path) }
+                .map_err(&failed)?;
+        }
+        Ok(())
+    }
+
+    /// The last check before the commit point: the lease and state that were decided on still stand.
+    fn confirm(&self, seen: &Workspace, leased: bool) -> Result<(), Refusal> {
+        let now = self.registry.read(|db| workspaces::one(db, &seen.id))?;
+        let stands = now.is_some_and(|now| {
+            (now.lease_epoch, now.stored_state) == (seen.lease_epoch, seen.stored_state)
+                && (!leased || now.lease_until_ms > self.now_ms())
+        });
+        stands.then_some(()).ok_or_else(lease_lost)
+    }
+
+    fn complete(&self, seen: &Workspace, rows: &[ChangeRow], leased: bool) -> Result<(), Refusal> {
+        // An invalid section gives no limit, and must not cost any history.
+        let max_bytes = self.settings.config().workspaces.as_ref().ok().map(|limits| limits.max_bytes);
+        self.registry.write("record the revision", Commit::Lazy, |db| {
+            history::close_intent(db, seen, rows, max_bytes)?;
+            if leased { history::note_if_late(db, seen) } else { Ok(()) }
+        })
+    }
+
+    fn undo(&self, files: &Files, seen: &Workspace, rows: &[ChangeRow]) -> Result<(), Refusal> {
+        let failed = io_failure("undo a change that was cut off");
+        files.discard_staged().map_err(&failed)?;
+        let (created, replaced): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.old_sha256.is_none());
+        let mut outcome_unknown = false;
+        for row in created.into_iter().chain(replaced) {
+            let found = files.find(&row.path).map_err(&failed)?;
+            let foreign = found == Found::Unprocessable;
+            let hash = found.into_file().map(sha256_hex);
+            if foreign || (hash != row.sha256 && hash != row.old_sha256) {
+                // Someone on the host has put this here since. It is left as it is, for `doctor` to report.
+                outcome_unknown = true;
+            } else if row.old_sha256.is_none() {
+                files.remove(&row.path).map_err(&failed)?;
+            } else if hash != row.old_sha256 {
+                let old = self.replaced(seen, row)?.unwrap_or_default();
+                files.stage(&old).and_then(|()| files.install(&row.path)).map_err(&failed)?;
+            }
+        }
+        self.registry
+            .write("drop the intent", Commit::Synced, |db| history::drop_intent(db, seen, outcome_unknown))
+    }
+}
+
+fn hash_on_disk(files: &Files, row: &ChangeRow) -> Result<Option<String>, Refusal> {
+    Ok(files.find(&row.path).map_err(io_failure("read the file"))?.into_file().map(sha256_hex))
+}

@@ -1,0 +1,123 @@
+//! Listing a workspace. The folder says which files there are and the ledger what their hashes are; only a
+//! file that the ledger does not know is read.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::{Locked, Reader, Store, io_failure};
+use crate::domain::secret::sha256_hex;
+use crate::domain::workspace_requests as requests;
+use crate::domain::{Action, Code, Refusal, Request, Usage, WorkspacePath};
+use crate::host::files::{self, Files};
+use crate::host::registry::{Commit, ledger};
+use crate::policy::Permit;
+
+#[derive(Clone, Debug, Default)]
+pub struct Page {
+    /// Only paths that start with this.
+    pub prefix: String,
+    /// Only paths that sort after this.
+    pub after: String,
+    pub limit: usize,
+}
+
+pub struct ListFiles {
+    pub by: Reader,
+    pub locked: Locked,
+    pub page: Page,
+}
+
+impl Action for ListFiles {
+    fn requests(&self) -> Vec<Request> {
+        let workspace = &self.locked.workspace;
+        self.by.requests(workspace, |call| {
+            vec![requests::status(call, workspace), requests::list(call, workspace)]
+        })
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        self.by.detail(code)
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct FileEntry {
+    pub path: WorkspacePath,
+    pub size: i64,
+    pub sha256: Option<String>,
+    pub hash_unknown: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Listing {
+    pub files: Vec<FileEntry>,
+    pub more: bool,
+    /// Of the whole folder, not of this page.
+    pub usage: Usage,
+    pub unprocessable: usize,
+}
+
+impl Store {
+    pub fn list_files(&self, permit: Permit<ListFiles>) -> Result<Listing, Refusal> {
+        let ListFiles { locked, page, .. } = permit.into_action();
+        locked.require_existing()?;
+        let (files, walk, mut known) = self.survey(&locked)?;
+        let usage = Usage {
+            bytes_used: walk.files.iter().map(|file| file.size).sum(),
+            files_used: walk.files.len() as i64,
+        };
+        let mut wanted = walk
+            .files
+            .into_iter()
+            .filter(|file| file.path.as_str().starts_with(&page.prefix) && *file.path.as_str() > *page.after);
+        let listed = wanted.by_ref().take(page.limit).map(|file| {
+            let sha256 = hash(&files, &file, known.remove(file.path.as_str()));
+            FileEntry { hash_unknown: sha256.is_none(), sha256, size: file.size, path: file.path }
+        });
+        Ok(Listing {
+            files: listed.collect(),
+            more: wanted.next().is_some(),
+            usage,
+            unprocessable: walk.unprocessable,
+        })
+    }
+
+    /// Brings the ledger in line with what was added, changed or removed from the host, so that quotas count it.
+    pub(super) fn true_up(&self, locked: &Locked) -> Result<(), Refusal> {
+        let (files, walk, mut known) = self.survey(locked)?;
+        let mut corrections = Vec::new();
+        for file in walk.files {
+            let recorded = known.remove(file.path.as_str());
+            let actual = ledger::Entry { size: file.size, sha256: hash(&files, &file, recorded.clone()) };
+            if recorded.as_ref() != Some(&actual) {
+                corrections.push((file.path, Some(actual)));
+            }
+        }
+        corrections.extend(known.into_keys().filter_map(|gone| Some((gone.parse().ok()?, None))));
+        if corrections.is_empty() {
+            return Ok(());
+        }
+        self.registry.write("correct the ledger", Commit::Lazy, |db| {
+            corrections
+                .iter()
+                .try_for_each(|(path, entry)| ledger::set(db, &locked.workspace.id, path, entry.as_ref()))
+        })
+    }
+
+    fn survey<'a>(
+        &'a self,
+        locked: &'a Locked,
+    ) -> Result<(Files<'a>, files::Walk, HashMap<String, ledger::Entry>), Refusal> {
+        let files = self.files(locked)?;
+        let walk = files.walk().map_err(io_failure("list the workspace's folder"))?;
+        Ok((files, walk, self.registry.read(|db| ledger::all(db, &locked.workspace.id))?))
+    }
+}
+
+fn hash(files: &Files, file: &files::Entry, recorded: Option<ledger::Entry>) -> Option<String> {
+    let trusted = recorded.filter(|recorded| recorded.size == file.size && file.plainly_readable);
+    trusted
+        .and_then(|recorded| recorded.sha256)
+        .or_else(|| files.find(&file.path).ok()?.into_file().map(sha256_hex))
+}

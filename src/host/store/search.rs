@@ -1,0 +1,105 @@
+//! Searching a workspace's files. A file whose `read` is refused is never opened.
+
+use super::{Locked, Store, io_failure};
+use crate::domain::search::Pattern;
+use crate::domain::workspace_requests as requests;
+use crate::domain::{Action, Call, Code, Refusal, Request, WorkspacePath};
+use crate::policy::Permit;
+
+/// With fewer files than this for each, another thread costs more than it saves.
+const FILES_PER_THREAD: usize = 100;
+const MAX_THREADS: usize = 4;
+
+pub struct SearchFiles {
+    call: Call,
+    locked: Locked,
+    /// Sorted. A folder that cannot be listed is reported only after the decision.
+    paths: Result<Vec<WorkspacePath>, Refusal>,
+    pattern: Pattern,
+    limit: usize,
+}
+
+impl Action for SearchFiles {
+    fn requests(&self) -> Vec<Request> {
+        let (call, workspace) = (&self.call, &self.locked.workspace);
+        let paths = self.paths.iter().flatten().map(|path| path.as_str().to_owned()).collect();
+        std::iter::once(requests::list(call, workspace))
+            .chain(requests::read(call, workspace).sifting(paths))
+            .collect()
+    }
+
+    fn withhold(&mut self, withheld: &[String]) {
+        if let Ok(paths) = &mut self.paths {
+            paths
+                .retain(|path| withheld.binary_search_by(|other| other.as_str().cmp(path.as_str())).is_err());
+        }
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        self.call.detail(code)
+    }
+}
+
+#[derive(Debug)]
+pub struct Hit {
+    pub path: WorkspacePath,
+    pub line: usize,
+    pub text: String,
+}
+
+impl Store {
+    pub fn prepare_search(
+        &self,
+        call: Call,
+        locked: Locked,
+        prefix: &str,
+        pattern: Pattern,
+        limit: usize,
+    ) -> SearchFiles {
+        let walk = self
+            .files(&locked)
+            .and_then(|files| files.walk().map_err(io_failure("list the workspace's folder")));
+        let paths = walk.map(|walk| {
+            walk.files
+                .into_iter()
+                .map(|file| file.path)
+                .filter(|path| path.as_str().starts_with(prefix))
+                .collect()
+        });
+        SearchFiles { call, locked, paths, pattern, limit }
+    }
+
+    /// The first `limit` matching lines in order of path, and whether there are more.
+    pub fn search_files(&self, permit: Permit<SearchFiles>) -> Result<(Vec<Hit>, bool), Refusal> {
+        let SearchFiles { locked, paths, pattern, limit, .. } = permit.into_action();
+        let (paths, files) = (paths?, self.files(&locked)?);
+        let search = |paths: &[WorkspacePath]| -> Vec<Hit> {
+            let in_file = |path: &WorkspacePath| {
+                let content = files.find(path).ok().and_then(|found| found.into_file()).unwrap_or_default();
+                let lines = pattern.matching_lines(&content, limit + 1);
+                lines
+                    .into_iter()
+                    .map(|(line, text)| Hit { path: path.clone(), line, text })
+                    .collect::<Vec<_>>()
+            };
+            paths.iter().flat_map(in_file).take(limit + 1).collect()
+        };
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+        let mut shares = paths.chunks(paths.len().div_ceil(threads).max(FILES_PER_THREAD));
+        let mut hits = std::thread::scope(|scope| {
+            let own = shares.next().unwrap_or_default();
+            let others: Vec<_> = shares.map(|share| scope.spawn(|| search(share))).collect();
+            others.into_iter().try_fold(search(own), |mut hits, other| {
+                hits.extend(
+                    other
+                        .join()
+                        .map_err(|_| Refusal::new(Code::Internal, "The search failed. Try again."))?,
+                );
+                Ok(hits)
+            })
+        })?;
+        let more = hits.len() > limit;
+        hits.truncate(limit);
+        Ok((hits, more))
+    }
+}
