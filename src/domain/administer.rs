@@ -1,6 +1,6 @@
 //! An operator's order about one workspace.
 
-use super::{Action, EmployeeName, Facts, Operator, Request, Workspace};
+use super::{Action, Code, EmployeeName, Facts, Operator, Request, Workspace};
 
 #[derive(Clone, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -26,6 +26,10 @@ impl Action for Administer {
     fn requests(&self) -> Vec<Request> {
         let action = <&str>::from(&self.order);
         vec![Request::new(self.operator.entity(), action, self.workspace.entity(), self.context.clone())]
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        (code == Code::WrongState).then(|| format!("It is {}.", self.workspace.state))
     }
 
     fn is_brake(&self) -> bool {

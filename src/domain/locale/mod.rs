@@ -95,7 +95,8 @@ impl Language {
             .unwrap_or_else(|| english.to_owned())
     }
 
-    fn lookup(self, key: &str, values: &[(&str, Value<'_>)]) -> Option<String> {
+    /// As [`Language::format`], for a message that may not exist.
+    pub fn lookup(self, key: &str, values: &[(&str, Value<'_>)]) -> Option<String> {
         let values: HashMap<_, _> = values.iter().cloned().collect();
         MESSAGES.lookup_single_language(&self.identifier(), key, Some(&values)).ok()
     }

@@ -1,7 +1,112 @@
 ### Operator commands and approvals
 
 operator-terminal = 本機指令列（身分未驗證） (local command line, identity not verified)
+
+## The gate
+
+gate-waiting =
+    Nothing has been done yet. Approve it in the dashboard inbox (請到儀表板的待辦核准).
+    Request: { $card }
+gate-run-again = Then run the same command again within { $minutes ->
+        [one] 1 minute
+       *[other] { $minutes } minutes
+    }, or add --wait to act as soon as an Admin has decided.
+gate-waits = Waiting for an Admin. Ctrl-C stops waiting and leaves the request in the inbox.
+gate-no-admin = There is no Admin yet. Add one with `cedarchest user add NAME --password-stdin`.
+gate-denied = { $admin } said no to this request, so nothing was done. Running the command again files a new one.
+gate-taken = Another run of this command used the approval. This run did nothing and filed no request.
+gate-void = The request expired or was withdrawn, so nothing was done. Run the command again to file a new one.
+gate-used =
+    { $cause }
+    The approval was used; a new request is needed (核准已使用，需要重新申請).
+gate-identity = The variable { $variable } is set.
+
+## Notices and cards
+
+notice-unverified = This request came from the local command line; the system cannot confirm who typed it. 「這筆請求由本機指令列建立，系統無法確認下指令的人是誰」
+notice-workspace =
+    Approval needed: { $action } { $id }
+    Owner: { $owner }; files: { $files }; bytes: { $bytes }
+    { notice-unverified }
+notice-home =
+    Approval needed: { $action }
+    { notice-unverified }
+notice-call = Approval needed: { $employee } asks to call { $tool }
+
+card-title-fence = Take a workspace away from its session
+card-title-revoke = Revoke a workspace
+card-title-regrant = Regrant a workspace
+card-title-renew = Renew a workspace
+card-title-delete = Delete a workspace and all its files, for good
+card-title-reassign = Give a workspace a new owner
+card-title-remove_employee = Remove the employee { $subject }
+card-title-install_policy = Install the site policy { $subject }
+card-title-call = { $subject } asks to call { $tool }
+card-title-escalation = { $subject } asks for more access, for one call
+card-title-preset = { $subject } asks for a wider preset
+
+card-field-workspace_id = Workspace
+card-field-owner = Owner
+card-field-new_owner = New owner
+card-field-files = Files
+card-field-bytes = Bytes
+card-field-reason = Reason
+card-field-employee = Employee
+card-field-tool = Tool
+card-field-policies = Required by
+card-field-path = Path
+card-field-content = Content
+card-field-command = Command
+card-field-justification = Justification
+
+card-note-state_changed = The workspace changed after this was asked.
+card-note-employee_removed = The employee was removed.
+card-note-action_failed = The approval was used, but the action failed.
+
+## ops computer-workspaces
+
 ops-count = { $count ->
         [one] 1 workspace
        *[other] { $count } workspaces
     }
+ops-no-home = There is no home at { $folder }. Pass --home DIR, or set one up with `cedarchest up`.
+ops-none = No workspaces. An employee creates one by calling computer_session_start with workspace = "new".
+ops-none-of = { $owner } has no workspaces.
+ops-column-id = WORKSPACE
+ops-column-state = STATE
+ops-column-owner = OWNER
+ops-column-files = FILES
+ops-column-bytes = SIZE
+ops-column-lease = LEASE ENDS
+ops-column-expires = EXPIRES
+ops-no-workspace = There is no workspace { $id }. `cedarchest ops computer-workspaces list` shows them all.
+ops-reason-too-long = The reason is longer than { $most } characters. Shorten it.
+ops-confirm = This deletes the workspace and all its files for good. Add --confirm if that is what you want.
+ops-done-fence = Fenced { $id }. A session that held it can change nothing more, and ends within 15 seconds.
+ops-done-revoke = Revoked { $id }. Its owner can now see only its status; `regrant` undoes this.
+ops-done-regrant = Regranted { $id }. Its owner can use it again.
+ops-done-renew = Renewed { $id }. Its retention period starts again now.
+ops-done-delete = Deleted { $id } with its files and their history.
+ops-done-reassign = Reassigned { $id }. Its new owner can attach it.
+
+## agent
+
+agent-none = No employees. Add one with `cedarchest agent add NAME --workspaces`.
+agent-missing = There is no employee { $name }. `cedarchest agent list` shows them all.
+agent-exists = There is already an employee { $name }; names that differ only in letter case count as the same. Choose another.
+agent-bad-root = { $folder } cannot be a shell's root: { $cause }. Name a folder that exists.
+agent-added =
+    Added { $name }. Its settings are in { $file }
+    To connect a client: cedarchest connect claude-code --agent { $name }
+agent-no-switches = Every switch is off, so it can do nothing yet. Turn them on in that file.
+agent-workspaces-off = Workspaces are off for everyone until config.toml has `enabled = true` in a valid [computer_use.workspaces].
+agent-removed =
+    Removed { $name }. Its token no longer works, and its folder is now { $folder }
+    Its workspaces are ownerless; reassign or delete them with `cedarchest ops computer-workspaces`.
+agent-column-name = EMPLOYEE
+agent-column-computer = COMPUTER USE
+agent-column-workspaces = WORKSPACES
+agent-column-shell = SHELL
+agent-column-roots = ROOTS
+agent-on = on
+agent-off = off

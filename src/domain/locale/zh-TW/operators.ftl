@@ -1,4 +1,123 @@
 ### Operator commands and approvals
 
 operator-terminal = 本機指令列（身分未驗證）
+
+## The gate
+
+gate-waiting =
+    目前尚未執行任何動作，請到儀表板的待辦核准。
+    請求編號：{ $card }
+gate-run-again = 核准後 { $minutes } 分鐘內重新執行這個指令即可；也可以加上 --wait，等管理員決定後直接執行。
+gate-waits = 正在等管理員決定。按 Ctrl-C 可停止等待，請求仍會留在待辦清單。
+gate-no-admin = 目前還沒有管理員。請用 `cedarchest user add NAME --password-stdin` 新增。
+gate-denied = { $admin } 駁回了這筆請求，因此沒有執行。重新執行指令會送出新的請求。
+gate-taken = 這筆核准已由同時執行的另一個指令用掉。本次沒有執行任何動作，也沒有送出請求。
+gate-void = 請求已過期或已撤回，因此沒有執行。重新執行指令會送出新的請求。
+gate-used =
+    { $cause }
+    核准已使用，需要重新申請。
+gate-identity = 偵測到環境變數 { $variable }。
+
+## Notices and cards
+
+notice-unverified = 這筆請求由本機指令列建立，系統無法確認下指令的人是誰
+notice-workspace =
+    待核准：{ $action } { $id }
+    擁有者：{ $owner }；檔案數：{ $files }；位元組數：{ $bytes }
+    { notice-unverified }
+notice-home =
+    待核准：{ $action }
+    { notice-unverified }
+notice-call = 待核准：{ $employee } 要求呼叫 { $tool }
+
+card-title-fence = 從 session 手上收回工作區
+card-title-revoke = 暫停工作區的授權
+card-title-regrant = 恢復工作區的授權
+card-title-renew = 延長工作區的保留期限
+card-title-delete = 永久刪除工作區及其所有檔案
+card-title-reassign = 為工作區指派新的擁有者
+card-title-remove_employee = 移除員工 { $subject }
+card-title-install_policy = 安裝站台政策 { $subject }
+card-title-call = { $subject } 要求呼叫 { $tool }
+card-title-escalation = { $subject } 要求單次提高權限
+card-title-preset = { $subject } 要求放寬權限預設組
+
+card-field-workspace_id = 工作區
+card-field-owner = 擁有者
+card-field-new_owner = 新擁有者
+card-field-files = 檔案數
+card-field-bytes = 位元組數
+card-field-reason = 理由
+card-field-employee = 員工
+card-field-tool = 工具
+card-field-policies = 要求核准的政策
+card-field-path = 路徑
+card-field-content = 內容
+card-field-command = 指令
+card-field-justification = 說明
+
+card-note-state_changed = 提出請求之後，工作區的狀態變了。
+card-note-employee_removed = 該員工已被移除。
+card-note-action_failed = 核准已使用，但動作失敗。
+
+## ops computer-workspaces
+
 ops-count = { $count } 個工作區
+ops-no-home = { $folder } 沒有資料目錄。請用 --home DIR 指定，或用 `cedarchest up` 建立。
+ops-none = 還沒有工作區。員工呼叫 computer_session_start 並帶上 workspace = "new" 就會建立。
+ops-none-of = { $owner } 沒有任何工作區。
+ops-column-id = 工作區
+ops-column-state = 狀態
+ops-column-owner = 擁有者
+ops-column-files = 檔案數
+ops-column-bytes = 用量
+ops-column-lease = 租約到期
+ops-column-expires = 保留期限
+ops-no-workspace = 找不到工作區 { $id }。`cedarchest ops computer-workspaces list` 會列出全部。
+ops-reason-too-long = 理由超過 { $most } 個字元，請縮短。
+ops-confirm = 這會永久刪除工作區及其所有檔案。確定要刪除請加上 --confirm。
+ops-done-fence = 已收回 { $id }。原本掛著它的 session 無法再做任何變更，並會在 15 秒內結束。
+ops-done-revoke = 已暫停 { $id } 的授權，擁有者現在只看得到狀態；可用 `regrant` 恢復。
+ops-done-regrant = 已恢復 { $id } 的授權，擁有者可以繼續使用。
+ops-done-renew = 已延長 { $id }，保留期限從現在重新起算。
+ops-done-delete = 已刪除 { $id }，包括檔案與歷史版本。
+ops-done-reassign = 已改派 { $id }，新的擁有者可以掛載。
+
+## agent
+
+agent-none = 還沒有員工。請用 `cedarchest agent add NAME --workspaces` 新增。
+agent-missing = 找不到員工 { $name }。`cedarchest agent list` 會列出全部。
+agent-exists = 員工 { $name } 已經存在（只差大小寫也算同名），請換一個名字。
+agent-bad-root = { $folder } 不能當作 shell 的根目錄：{ $cause }。請指定一個存在的資料夾。
+agent-added =
+    已新增 { $name }，設定檔在 { $file }
+    連接用戶端：cedarchest connect claude-code --agent { $name }
+agent-no-switches = 所有開關都是關的，目前什麼都不能做。請在設定檔中開啟。
+agent-workspaces-off = 工作區功能尚未啟用。請確認 config.toml 的 [computer_use.workspaces] 有效，且設有 `enabled = true`。
+agent-removed =
+    已移除 { $name }，權杖隨即失效，資料夾已移到 { $folder }
+    它的工作區已成為無主，請用 `cedarchest ops computer-workspaces` 改派或刪除。
+agent-column-name = 員工
+agent-column-computer = 電腦操作
+agent-column-workspaces = 工作區
+agent-column-shell = SHELL
+agent-column-roots = 根目錄
+agent-on = 開
+agent-off = 關
+
+## Guardrails
+
+policy-agents-are-not-operators = 這個行程帶有 AI 員工的身分，不能執行操作者指令。請改在你自己的終端機執行。
+policy-inbox-needs-a-sign-in = 待辦清單只能在儀表板查看，請先登入。
+policy-only-dashboard-admins-decide = 只有管理員能在儀表板執行這個動作。
+policy-viewers-change-nothing = 檢視者只能查看，不能變更。請洽管理員。
+policy-terminal-orders-need-approval = 從終端機變更工作區之前，需要管理員在儀表板核准。
+policy-home-changes-need-approval = 已經有管理員，因此這個動作需要先在儀表板核准。
+policy-only-a-yes-is-redeemed = 這次呼叫尚未獲得核准。
+policy-approval-is-an-admins = 只有管理員在儀表板給的核准才有效。
+policy-approval-is-fresh = 核准已過期，請重新申請。
+policy-approval-covers-the-request = 這筆核准針對的是別的動作、理由或參數，請重新申請。
+policy-approval-covers-the-state = 申請之後工作區的狀態變了，請重新申請。
+policy-cards-are-decided-once = 這筆請求已不在等待決定。
+policy-inbox-is-bounded = 你在儀表板待辦清單中的請求太多了。請等管理員處理一部分，或等它們過期。
+policy-order-fits-the-state = 工作區目前的狀態不適用這個動作：`regrant` 用於已暫停授權的工作區，`renew` 用於可用或已到期的，`reassign` 用於無主的，`revoke` 用於擁有者還能使用的。

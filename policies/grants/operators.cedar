@@ -1,0 +1,16 @@
+// What operators may do with workspaces, approvals and employees, unless a guardrail forbids it.
+
+@id("operators-administer")
+permit (
+  principal is Operator,
+  action in [
+    Action::"list_workspaces", Action::"fence", Action::"revoke", Action::"regrant", Action::"renew",
+    Action::"delete", Action::"reassign", Action::"list_approvals", Action::"decide", Action::"set_threat",
+    Action::"list_employees", Action::"add_employee", Action::"remove_employee", Action::"reveal_token",
+    Action::"set_switch", Action::"install_policy"
+  ],
+  resource
+);
+
+@id("anyone-may-ask-an-admin")
+permit (principal, action in [Action::"ask", Action::"use_approval"], resource);

@@ -1,1 +1,0 @@
-//! What operators ask for, and the approvals that cover it.
