@@ -1,11 +1,159 @@
-//! `agent`.
+//! `agent`: add, list and remove employees, and print their tokens.
 
-use super::{Failure, Home, Outcome};
+use std::path::{Path, PathBuf};
+
+use clap::Subcommand;
+use serde_json::json;
+
+use super::ops::{explain, gate, open, table};
+use super::{Exit, Failure, Home, Outcome, terminal};
+use crate::domain::locale::Language;
+use crate::domain::operator::{NewEmployee, at_terminal};
+use crate::domain::{Code, EmployeeName, Refusal};
+use crate::gateway::operator::EmployeeRow;
+use crate::gateway::{Gateway, Options};
+use crate::say;
+
+const EXAMPLES: &str = "\
+Examples:
+  cedarchest agent add ann --workspaces             an employee with a browser and workspaces
+  cedarchest agent add coder --shell ~/src/site     one with a sandboxed shell in that folder
+  cedarchest agent token ann                        its bearer token, for MCP over HTTP";
 
 /// Add, list and remove employees
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub fn run(_home: Home, _args: Args) -> Outcome {
-    Err(Failure::new("`agent` is not written yet"))
+#[derive(Subcommand)]
+enum Command {
+    /// Add an employee
+    Add {
+        /// Up to 64 ASCII letters, digits, `-` and `_`
+        name: EmployeeName,
+        /// Switch on computer use and workspaces
+        #[arg(long)]
+        workspaces: bool,
+        /// Switch on the shell, with this folder as a root; may be repeated
+        #[arg(long, value_name = "DIR")]
+        shell: Vec<PathBuf>,
+    },
+    /// Show every employee with its switches
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Move an employee to the trash; needs an approval once an Admin exists
+    Remove {
+        /// The employee
+        name: EmployeeName,
+        /// Wait for the Admin's answer, and act at once on a yes
+        #[arg(long)]
+        wait: bool,
+        /// Print the outcome as JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print an employee's bearer token and nothing else
+    Token {
+        /// The employee
+        name: EmployeeName,
+    },
+}
+
+pub fn run(home: Home, args: Args) -> Outcome {
+    let language = Language::of_terminal();
+    match args.command {
+        Command::Add { name, workspaces, shell } => {
+            let shell_roots = shell.iter().map(|folder| root(folder, language)).collect::<Result<_, _>>()?;
+            add(home, NewEmployee { name, workspaces, shell_roots }, language)?;
+        }
+        Command::List { json } => {
+            list(&open(home)?.employee_rows(&at_terminal()).map_err(explain)?, json, language)?
+        }
+        Command::Remove { name, wait, json } => {
+            let (attempt, gateway) = (gate::attempt(), open(home)?);
+            let gated =
+                gate::drive(&gateway, attempt, wait, |attempt| gateway.remove_employee(attempt, &name));
+            let json = json.then(|| json!({ "action": "remove_employee", "name": name }));
+            return gate::report(&gateway, gated, json, |folder| {
+                say!(language, "agent-removed", name = name.as_str(), folder = folder.display().to_string())
+            });
+        }
+        Command::Token { name } => {
+            let token = open(home)?.employee_token(&at_terminal(), &name);
+            terminal::say(token.map_err(|refusal| about(&name, refusal, language))?)?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn add(home: Home, employee: NewEmployee, language: Language) -> Result<(), Failure> {
+    let (name, file) = (&employee.name, home.agent_file(&employee.name).display().to_string());
+    let gateway = Gateway::open(home, Options::default())?;
+    gateway
+        .add_employee(&at_terminal(), employee.clone())
+        .map_err(|refusal| about(name, refusal, language))?;
+    terminal::say(terminal::block(&say!(language, "agent-added", name = name.as_str(), file = file)))?;
+    if !employee.workspaces && employee.shell_roots.is_empty() {
+        terminal::say(say!(language, "agent-no-switches"))?;
+    }
+    if employee.workspaces && !gateway.settings().config().limits().enabled {
+        terminal::say(say!(language, "agent-workspaces-off"))?;
+    }
+    Ok(())
+}
+
+fn list(rows: &[EmployeeRow], json: bool, language: Language) -> Result<(), Failure> {
+    if json {
+        return terminal::say_json(&json!({ "employees": rows }));
+    }
+    if rows.is_empty() {
+        return terminal::say(say!(language, "agent-none"));
+    }
+    let head = ["name", "computer", "workspaces", "shell", "roots"];
+    let head = head.map(|column| language.format(&format!("agent-column-{column}"), &[]));
+    let switch = |on: bool| if on { say!(language, "agent-on") } else { say!(language, "agent-off") };
+    let cells = |row: &EmployeeRow| {
+        [
+            row.name.to_string(),
+            switch(row.computer_use),
+            switch(row.workspace),
+            switch(row.shell),
+            row.roots.join(", "),
+        ]
+    };
+    terminal::say(table::render(head, rows.iter().map(cells)))?;
+    rows.iter()
+        .filter_map(|row| row.problem.as_deref())
+        .try_for_each(|problem| terminal::say(terminal::block(problem)))
+}
+
+/// `folder` as `agent.toml` needs it: absolute, without links, and text.
+fn root(folder: &Path, language: Language) -> Result<String, Failure> {
+    let resolve = || {
+        let resolved = folder.canonicalize()?;
+        resolved.read_dir()?;
+        resolved.into_os_string().into_string().map_err(|_| std::io::Error::other("its name is not UTF-8"))
+    };
+    resolve().map_err(|cause| {
+        Failure::new(say!(
+            language,
+            "agent-bad-root",
+            folder = folder.display().to_string(),
+            cause = cause.to_string()
+        ))
+    })
+}
+
+fn about(name: &EmployeeName, refusal: Refusal, language: Language) -> Failure {
+    match refusal.code {
+        Code::NotFound => Failure::new(say!(language, "agent-missing", name = name.as_str())),
+        Code::Conflict => Failure::new(say!(language, "agent-exists", name = name.as_str())),
+        _ => explain(refusal),
+    }
 }

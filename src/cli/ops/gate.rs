@@ -1,0 +1,121 @@
+//! A terminal's side of the approval gate: what it prints, how it waits and how it exits.
+
+use std::io::Write;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::cli::{Exit, Failure, Outcome, terminal};
+use crate::domain::locale::Language;
+use crate::domain::operator::{at_terminal, identity_variable};
+use crate::domain::{Code, Refusal};
+use crate::gateway::Gateway;
+use crate::gateway::gate::{Attempt, Gated};
+use crate::say;
+
+const POLL: Duration = Duration::from_millis(200);
+
+/// Call this before anything slow: the sooner `began` is taken, the surer it is that two commands started
+/// together are seen as such.
+pub fn attempt() -> Attempt {
+    Attempt {
+        began: Some(Timestamp::now()),
+        language: Language::of_terminal(),
+        ..Attempt::new(at_terminal())
+    }
+}
+
+/// Runs `command` through the gate. `None` means that it now waits for an Admin, and that this has been printed.
+pub fn until_approved<T>(
+    gateway: &Gateway,
+    wait: bool,
+    command: impl FnMut(&Attempt) -> Result<Gated<T>, Refusal>,
+) -> Result<Option<T>, Failure> {
+    match drive(gateway, attempt(), wait, command).map_err(explain)? {
+        Gated::Done(done) => Ok(Some(done)),
+        Gated::Waiting { card, minutes } => {
+            terminal::say(waiting(gateway, &card, Some(minutes))).map(|()| None)
+        }
+    }
+}
+
+/// Runs `command`; with `wait`, runs it once more when its card has been answered.
+pub fn drive<T>(
+    gateway: &Gateway,
+    attempt: Attempt,
+    wait: bool,
+    mut command: impl FnMut(&Attempt) -> Result<Gated<T>, Refusal>,
+) -> Result<Gated<T>, Refusal> {
+    match command(&attempt)? {
+        Gated::Waiting { card, .. } if wait => {
+            let _ = writeln!(std::io::stderr(), "{}", waiting(gateway, &card, None));
+            while gateway.is_pending(&card)? {
+                std::thread::sleep(POLL);
+            }
+            command(&Attempt { waited_for: Some(card), ..attempt })
+        }
+        gated => Ok(gated),
+    }
+}
+
+/// Prints how a command ended: as text, or as more fields of `json`.
+pub fn report<T>(
+    gateway: &Gateway,
+    gated: Result<Gated<T>, Refusal>,
+    json: Option<Value>,
+    done: impl FnOnce(T) -> String,
+) -> Outcome {
+    let (exit, mut fields, message) = match gated {
+        Ok(Gated::Done(result)) => (Exit::Done, json!({ "phase": "applied" }), done(result)),
+        Ok(Gated::Waiting { card, minutes }) => (
+            Exit::Waiting,
+            json!({ "phase": "requested", "approval_id": card }),
+            waiting(gateway, &card, Some(minutes)),
+        ),
+        Err(refusal) if json.is_none() => return Err(explain(refusal)),
+        Err(refusal) => (
+            Exit::Failed,
+            json!({ "phase": "refused", "code": refusal.code, "policies": refusal.policies }),
+            sentence(&refusal),
+        ),
+    };
+    if let Some(Value::Object(more)) = json {
+        for (name, value) in more.into_iter().chain([("message".to_owned(), message.into())]) {
+            fields[name] = value;
+        }
+        terminal::say_json(&fields)?;
+    } else {
+        terminal::say(terminal::block(&message))?;
+    }
+    Ok(exit)
+}
+
+/// A refusal of an operator's command, in the terminal's language.
+pub fn explain(refusal: Refusal) -> Failure {
+    Failure::new(sentence(&refusal))
+}
+
+fn sentence(refusal: &Refusal) -> String {
+    let language = Language::of_terminal();
+    let text = language.refusal(&refusal.policies, &refusal.message);
+    match identity_variable().filter(|_| refusal.code == Code::AgentIdentity) {
+        Some(variable) => format!("{text} {}", say!(language, "gate-identity", variable = variable)),
+        None => text,
+    }
+}
+
+/// `minutes` is given when the command exits and has to be run again.
+fn waiting(gateway: &Gateway, card: &str, minutes: Option<i64>) -> String {
+    let language = Language::of_terminal();
+    let next = minutes.map_or_else(
+        || say!(language, "gate-waits"),
+        |minutes| say!(language, "gate-run-again", minutes = minutes),
+    );
+    let no_admin = (gateway.can_ask_an_admin() == Ok(false)).then(|| say!(language, "gate-no-admin"));
+    [say!(language, "gate-waiting", card = card), next]
+        .into_iter()
+        .chain(no_admin)
+        .collect::<Vec<_>>()
+        .join("\n")
+}

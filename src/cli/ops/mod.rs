@@ -1,0 +1,161 @@
+//! `ops`: an operator's commands on workspaces. All but `list` go through the approval gate.
+
+pub(super) mod gate;
+pub(super) mod table;
+
+use clap::Subcommand;
+use serde_json::json;
+
+pub(super) use gate::{explain, until_approved};
+
+use super::{Exit, Failure, Home, Outcome, terminal};
+use crate::domain::administer::Order;
+use crate::domain::locale::Language;
+use crate::domain::operator::at_terminal;
+use crate::domain::{EmployeeName, WorkspaceId};
+use crate::gateway::operator::WorkspaceRow;
+use crate::gateway::{Gateway, Options};
+use crate::say;
+
+/// Operate on workspaces
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    topic: Topic,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  cedarchest ops computer-workspaces list --owner ann
+  cedarchest ops computer-workspaces revoke ws-0123…         file a request and exit 3; run it again once approved
+  cedarchest ops computer-workspaces revoke ws-0123… --wait  act as soon as an Admin has approved
+
+Every command but `list` needs an Admin's approval in the dashboard. In an emergency, act in the dashboard.";
+
+#[derive(Subcommand)]
+enum Topic {
+    /// List, fence, revoke, regrant, renew, delete or reassign workspaces
+    #[command(subcommand, after_help = EXAMPLES)]
+    ComputerWorkspaces(Command),
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show every workspace with its state, owner, usage and lease
+    List {
+        /// Only this employee's
+        #[arg(long, value_name = "NAME")]
+        owner: Option<EmployeeName>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Take a workspace away from the session that holds it
+    Fence {
+        #[command(flatten)]
+        target: Target,
+        /// Why; the Admin sees this, and the approval covers no other reason
+        #[arg(long, default_value = "", hide_default_value = true)]
+        reason: String,
+    },
+    /// Suspend a workspace: its owner sees its status and nothing else
+    Revoke(Target),
+    /// Undo a revoke
+    Regrant(Target),
+    /// Start the retention period again, which revives an expired workspace
+    Renew(Target),
+    /// Delete a workspace with its files and their history, for good
+    Delete {
+        #[command(flatten)]
+        target: Target,
+        /// Required, because this cannot be undone
+        #[arg(long)]
+        confirm: bool,
+    },
+    /// Give an ownerless workspace to an employee
+    Reassign {
+        #[command(flatten)]
+        target: Target,
+        /// The new owner
+        #[arg(long, value_name = "NAME")]
+        owner: EmployeeName,
+    },
+}
+
+#[derive(clap::Args)]
+struct Target {
+    /// The workspace's id
+    id: WorkspaceId,
+    /// Wait for the Admin's answer, and act at once on a yes
+    #[arg(long)]
+    wait: bool,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(home: Home, args: Args) -> Outcome {
+    let (attempt, Topic::ComputerWorkspaces(command)) = (gate::attempt(), args.topic);
+    let language = attempt.language;
+    let (target, order, reason) = match command {
+        Command::List { owner, json } => return list(home, owner.as_ref(), json, language),
+        Command::Fence { target, reason } => (target, Order::Fence, reason),
+        Command::Revoke(target) => (target, Order::Revoke, String::new()),
+        Command::Regrant(target) => (target, Order::Regrant, String::new()),
+        Command::Renew(target) => (target, Order::Renew, String::new()),
+        Command::Delete { confirm: false, .. } => return Err(Failure::usage(say!(language, "ops-confirm"))),
+        Command::Delete { target, .. } => (target, Order::Delete, String::new()),
+        Command::Reassign { target, owner } => (target, Order::Reassign(owner), String::new()),
+    };
+    let (gateway, action) = (open(home)?, <&str>::from(&order));
+    let gated = gate::drive(&gateway, attempt, target.wait, |attempt| {
+        gateway.order(attempt, &target.id, order.clone(), &reason)
+    });
+    let text = language.format(&format!("ops-done-{action}"), &[("id", target.id.as_str().into())]);
+    gate::report(
+        &gateway,
+        gated,
+        target.json.then(|| json!({ "action": action, "workspace_id": target.id })),
+        |()| text,
+    )
+}
+
+/// For the commands that make no sense on a home that is not there, and so must not create one.
+pub(super) fn open(home: Home) -> Result<std::sync::Arc<Gateway>, Failure> {
+    if !home.root().try_exists()? {
+        let folder = home.root().display().to_string();
+        return Err(Failure::new(say!(Language::of_terminal(), "ops-no-home", folder = folder)));
+    }
+    Ok(Gateway::open(home, Options::default())?)
+}
+
+fn list(home: Home, owner: Option<&EmployeeName>, json: bool, language: Language) -> Outcome {
+    let owner = owner.map(EmployeeName::as_str);
+    let rows = open(home)?.workspace_rows(&at_terminal(), owner).map_err(explain)?;
+    match (owner, rows.len()) {
+        _ if json => terminal::say_json(&json!({ "workspaces": rows }))?,
+        (Some(owner), 0) => terminal::say(say!(language, "ops-none-of", owner = owner))?,
+        (None, 0) => terminal::say(say!(language, "ops-none"))?,
+        (_, count) => {
+            let head = ["id", "state", "owner", "files", "bytes", "lease", "expires"];
+            let head = head.map(|column| language.format(&format!("ops-column-{column}"), &[]));
+            terminal::say(table::render(head, rows.iter().map(cells)))?;
+            terminal::say(say!(language, "ops-count", count = count))?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+fn cells(row: &WorkspaceRow) -> [String; 7] {
+    let status = &row.status;
+    let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
+    [
+        status.workspace_id.to_string(),
+        status.state.to_string(),
+        row.owner.clone(),
+        status.usage.files_used.to_string(),
+        indicatif::HumanBytes(status.usage.bytes_used.unsigned_abs()).to_string(),
+        or_dash(row.lease_until.map(|at| format!("{at:.0}"))),
+        or_dash(status.expires_at.map(|at| at.strftime("%F").to_string())),
+    ]
+}
