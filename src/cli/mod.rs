@@ -86,6 +86,10 @@ enum Verb {
 
 /// Runs the command named by the process's arguments.
 pub fn main() -> ExitCode {
+    // Every sandboxed command starts through here, so it skips the parser and the logger.
+    if let Some(status) = crate::gateway::shell::supervise_if_asked() {
+        return status;
+    }
     let cli = Cli::parse();
     let filter = EnvFilter::try_from_env("CEDARCHEST_LOG").unwrap_or_else(|_| "error,cedarchest=info".into());
     let stderr = std::io::stderr;

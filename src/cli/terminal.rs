@@ -5,9 +5,9 @@ use std::fmt::{Display, Write as _};
 use std::io::{self, Write as _};
 
 use serde::Serialize;
-use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
 use super::Failure;
+use crate::domain::text::{is_unprintable, spell_out};
 
 /// Untrusted text for one line or table cell: controls, line breaks and invisible characters are spelled out.
 pub fn line(text: &str) -> String {
@@ -36,7 +36,7 @@ pub fn say_json(value: &impl Serialize) -> Result<(), Failure> {
 pub fn safe_json(json: &str) -> String {
     let mut safe = String::with_capacity(json.len());
     for c in json.chars() {
-        if c > '~' && is_invisible(c) {
+        if c > '~' && is_unprintable(c) {
             for unit in c.encode_utf16(&mut [0; 2]) {
                 let _ = write!(safe, "\\u{unit:04x}");
             }
@@ -45,23 +45,6 @@ pub fn safe_json(json: &str) -> String {
         }
     }
     safe
-}
-
-fn spell_out(text: &str, keep: &[char]) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for c in text.chars() {
-        if is_invisible(c) && !keep.contains(&c) {
-            safe.extend(c.escape_default());
-        } else {
-            safe.push(c);
-        }
-    }
-    safe
-}
-
-fn is_invisible(c: char) -> bool {
-    use GeneralCategory::{Control, Format, LineSeparator, ParagraphSeparator};
-    matches!(c.general_category(), Control | Format | LineSeparator | ParagraphSeparator)
 }
 
 #[cfg(test)]

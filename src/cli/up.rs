@@ -1,11 +1,122 @@
-//! `up`.
+//! `up`: the one command of a first run. It fills in only a home that has no configuration, and says what it wrote.
 
-use super::{Failure, Home, Outcome};
+use std::fs::DirBuilder;
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::sync::Arc;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use super::connect::Launch;
+use super::gateway::Address;
+use super::{Failure, Home, Outcome, terminal};
+use crate::config::Runtime;
+use crate::domain::locale::Language;
+use crate::domain::operator::at_terminal;
+use crate::domain::{EmployeeName, Refusal};
+use crate::gateway::operator::NewEmployee;
+use crate::gateway::{Gateway, Options};
+use crate::say;
+
+const FIRST_EMPLOYEE: &str = "assistant";
 
 /// Set up an empty home, then run the gateway
+///
+/// On a home without a config.toml this switches workspaces on and adds the employee `assistant`. An existing
+/// configuration is never changed.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  cedarchest up
+  cedarchest up --runtime none --listen 127.0.0.1:8000
+  cedarchest --home /srv/cedarchest up")]
+pub struct Args {
+    #[command(flatten)]
+    address: Address,
+    /// What a new home's sessions run in [default: docker if the engine and the image are there, else none]
+    #[arg(long, value_parser = PossibleValuesParser::new(["docker", "none"]).try_map(|name| name.parse::<Runtime>()))]
+    runtime: Option<Runtime>,
+}
 
-pub fn run(_home: Home, _args: Args) -> Outcome {
-    Err(Failure::new("`up` is not written yet"))
+pub fn run(home: Home, args: Args) -> Outcome {
+    super::block_on(async {
+        // The port comes first, so that a mistaken second `up` writes nothing.
+        let bound = args.address.bind().await?;
+        let (gateway, language) = (Gateway::open(home, Options::default())?, Language::of_terminal());
+        let file = gateway.home().config_file();
+        if file.symlink_metadata().is_err() {
+            set_up(&gateway, args.runtime, language).await?;
+        } else {
+            tell(say!(language, "up-kept-config", file = file.display().to_string()))?;
+            report_config(&gateway, args.runtime, language)?;
+        }
+        next_steps(&gateway, &bound.url, language)?;
+        bound.serve(gateway).await
+    })
+}
+
+/// The configuration is written last: until it is there, another `up` finishes the job.
+async fn set_up(gateway: &Arc<Gateway>, chosen: Option<Runtime>, language: Language) -> Result<(), Failure> {
+    let home = gateway.home();
+    let unwritable = |error| Refusal::storage(format!("set up {}", home.root().display()), error);
+    DirBuilder::new().recursive(true).mode(0o700).create(home.root()).map_err(unwritable)?;
+    if gateway.settings().employees().is_empty() {
+        let name: EmployeeName = FIRST_EMPLOYEE.parse()?;
+        let file = home.agent_file(&name).display().to_string();
+        gateway
+            .add_employee(&at_terminal(), NewEmployee { name, workspaces: true, shell_roots: Vec::new() })?;
+        tell(say!(language, "up-added-employee", file = file, name = FIRST_EMPLOYEE))?;
+    }
+    let no_browser = if chosen == Some(Runtime::None) {
+        None
+    } else {
+        Some(Refusal::invalid("this build has no browser"))
+    };
+    let runtime = chosen.unwrap_or(if no_browser.is_none() { Runtime::Docker } else { Runtime::None });
+    write_config(home, runtime).map_err(unwritable)?;
+    let file = home.config_file().display().to_string();
+    tell(say!(language, "up-wrote-config", file = file, runtime = runtime.to_string()))?;
+    no_browser.map_or(Ok(()), |why| tell(say!(language, "up-no-browser", cause = why.message)))
+}
+
+fn write_config(home: &Home, runtime: Runtime) -> io::Result<()> {
+    let mut draft = tempfile::NamedTempFile::new_in(home.root())?;
+    write!(draft, include_str!("first_config.toml"), runtime = runtime)?;
+    draft.as_file().sync_all()?;
+    draft.persist_noclobber(home.config_file())?;
+    Ok(())
+}
+
+fn report_config(gateway: &Gateway, chosen: Option<Runtime>, language: Language) -> Result<(), Failure> {
+    let config = gateway.settings().config();
+    if chosen
+        .is_some_and(|chosen| !config.computer_use.as_ref().is_ok_and(|section| section.runtime == chosen))
+    {
+        tell(say!(language, "up-kept-runtime"))?;
+    }
+    match &config.workspaces {
+        Ok(limits) if limits.enabled => Ok(()),
+        Ok(_) => tell(say!(language, "up-workspaces-off")),
+        Err(invalid) => tell(invalid.to_string()),
+    }
+}
+
+fn next_steps(gateway: &Gateway, url: &str, language: Language) -> Result<(), Failure> {
+    let employees = gateway.settings().employees();
+    if let Some(name) = employees.iter().find(|name| name.as_str() == FIRST_EMPLOYEE).or(employees.first()) {
+        let launch = Launch::new(gateway.home(), name, None)?;
+        let (json, command) = (launch.mcp_servers(), launch.claude_command()?);
+        tell(format!("\n{}\n\n{json:#}\n", say!(language, "up-connect")))?;
+        tell(format!("{}\n\n  {command}\n", say!(language, "up-claude-code")))?;
+    } else {
+        tell(say!(language, "up-no-employee"))?;
+    }
+    match None::<String> {
+        Some(link) => tell(format!("{}\n\n  {url}{link}\n", say!(language, "up-first-admin"))),
+        None => tell(say!(language, "up-dashboard", url = url)),
+    }
+}
+
+fn tell(text: String) -> Result<(), Failure> {
+    terminal::say(terminal::block(&text))
 }

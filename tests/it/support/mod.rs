@@ -7,10 +7,11 @@
 //! let id = ann.new_workspace();
 //! ann.ok("computer_workspace_write", json!({"workspace_id": id, "path": "a.md", "content": "hi"}));
 //! ```
-#![allow(dead_code, unused_imports, reason = "shared with the benchmark, which uses a part of it")]
+#![allow(dead_code, unused_imports, reason = "each test uses a part of it")]
 
 mod client;
 mod command;
+mod embedded;
 mod home;
 mod server;
 
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Answer, Client, unfence};
 pub use command::{BINARY, Finished, finish};
+pub use embedded::{Embedded, caller};
 pub use home::TestHome;
 pub use server::{Server, http_agent};
 

@@ -1,0 +1,260 @@
+//! The stdio bridge: copies lines between a client and the gateway, and outlives the gateway.
+//!
+//! Every request gets one answer, and none is ever sent twice: one that was in flight when the gateway went
+//! away is answered with that fact. The bridge runs on plain threads and builds no message that it forwards.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{Shutdown, TcpStream};
+use std::sync::{Arc, Weak};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rmcp::ErrorData;
+use rmcp::model::{ErrorCode, RequestId};
+use serde_json::{Value, json};
+
+use super::dial::Target;
+use super::message::{self, Envelope, LARGE_BYTES, MAX_BYTES};
+use super::{handler, tools};
+use crate::domain::{Code, Refusal};
+
+/// How often an absent gateway is looked for between calls.
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
+/// Some clients put the id last, so this much of a refused line's end is kept.
+const TAIL_BYTES: usize = 256;
+
+type Sink = Arc<dyn Fn(&[u8]) + Send + Sync>;
+
+/// Serves this process's stdin and stdout until stdin ends.
+pub fn run(target: Target) -> Result<(), Refusal> {
+    let bridge = Bridge::new(target, |line| {
+        // A client that stopped reading also closes our stdin, and that ends the bridge.
+        let _ = io::stdout().write_all(line);
+    });
+    match bridge.connect() {
+        Err(down) if down.code == Code::GatewayUnavailable => tracing::warn!("{}", down.message),
+        other => other?,
+    }
+    let copied = bridge.copy(&mut io::stdin().lock());
+    bridge.finish();
+    copied.map_err(|error| Refusal::new(Code::Internal, format!("cannot read stdin: {error}")))
+}
+
+pub(super) struct Bridge {
+    target: Target,
+    to_client: Sink,
+    state: Mutex<State>,
+    this: Weak<Self>,
+}
+
+#[derive(Default)]
+struct State {
+    link: Option<(Arc<Link>, JoinHandle<()>)>,
+    /// The client's `initialize`, which each new gateway has to hear.
+    handshake: Option<Value>,
+    searching: bool,
+}
+
+/// One connection to one gateway.
+struct Link {
+    stream: TcpStream,
+    /// The methods of the unanswered requests; `None` once the connection is gone.
+    in_flight: Mutex<Option<HashMap<RequestId, String>>>,
+}
+
+impl Bridge {
+    pub fn new(target: Target, to_client: impl Fn(&[u8]) + Send + Sync + 'static) -> Arc<Self> {
+        let to_client = Arc::new(to_client);
+        Arc::new_cyclic(|this| Self { target, to_client, state: Mutex::default(), this: this.clone() })
+    }
+
+    pub fn connect(&self) -> Result<(), Refusal> {
+        self.link(&mut self.state.lock()).map(drop)
+    }
+
+    fn copy(&self, input: &mut impl BufRead) -> io::Result<()> {
+        let mut line = Vec::new();
+        while input.take(MAX_BYTES as u64 + 1).read_until(b'\n', &mut line)? > 0 {
+            if line.len() > MAX_BYTES && !line.ends_with(b"\n") {
+                self.refuse_long_line(&mut line, input)?;
+            } else if !line.trim_ascii().is_empty() {
+                if !line.ends_with(b"\n") {
+                    line.push(b'\n');
+                }
+                self.forward(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line));
+            }
+            line.clear();
+            line.shrink_to(LARGE_BYTES);
+        }
+        Ok(())
+    }
+
+    /// Answers at once, in case the line never ends, and again if its id only shows at the end.
+    fn refuse_long_line(&self, line: &mut Vec<u8>, input: &mut impl BufRead) -> io::Result<()> {
+        let mut envelope = Envelope::of(line);
+        self.tell(&envelope.refuse(message::too_large()));
+        while !line.ends_with(b"\n") {
+            line.drain(..line.len().saturating_sub(TAIL_BYTES));
+            if input.take(LARGE_BYTES as u64).read_until(b'\n', line)? == 0 {
+                break;
+            }
+        }
+        if envelope.id.is_none()
+            && let Some(at) = memchr::memmem::rfind(line, b"\"id\"").filter(|at| line.len() - at < TAIL_BYTES)
+            && let Ok(tail) = serde_json::from_slice::<Value>(&[b"{", &line[at..]].concat())
+        {
+            envelope.id = serde_json::from_value(tail["id"].clone()).ok();
+            self.tell(&envelope.refuse(message::too_large()));
+        }
+        Ok(())
+    }
+
+    /// Takes one line, with its line break, from the client.
+    pub fn forward(&self, line: &[u8]) {
+        let envelope = Envelope::of(line);
+        let params =
+            || (line.len() < LARGE_BYTES).then(|| serde_json::from_slice::<Value>(line).ok()).flatten();
+        let params = || params().map(|message| message["params"].clone()).unwrap_or_default();
+        let mut state = self.state.lock();
+        match self.link(&mut state) {
+            Ok(link) => {
+                if envelope.method.as_deref() == Some("notifications/cancelled") {
+                    link.forget(serde_json::from_value(params()["requestId"].clone()).ok().as_ref());
+                }
+                if !link.send(&envelope, line) {
+                    self.stand_in(&envelope, &params(), self.target.no_gateway());
+                }
+            }
+            Err(refusal) => self.stand_in(&envelope, &params(), refusal),
+        }
+        if envelope.method.as_deref() == Some("initialize") {
+            state.handshake = Some(params());
+        }
+    }
+
+    /// Answers in the gateway's place, so that a client which starts first still comes up.
+    fn stand_in(&self, request: &Envelope, params: &Value, refusal: Refusal) {
+        let (Some(_), Some(method)) = (&request.id, &request.method) else { return };
+        self.tell(&match method.as_str() {
+            message::CALL => request.refuse(refusal),
+            "initialize" => request.answer(handler::handshake(params["protocolVersion"].as_str())),
+            // Only after a handshake can a client be told, unasked, that the tools have changed.
+            "server/discover" => request.answer(handler::discovery(true)),
+            "tools/list" => request.answer(json!({
+                "tools": tools::without_a_gateway(), "resultType": "complete", "ttlMs": 0, "cacheScope": "private",
+            })),
+            "ping" => request.answer(json!({})),
+            "prompts/list" => request.answer(json!({"prompts": []})),
+            "resources/list" => request.answer(json!({"resources": []})),
+            "resources/templates/list" => request.answer(json!({"resourceTemplates": []})),
+            _ => request.fail(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, refusal.message, None)),
+        });
+    }
+
+    /// The live connection, made now if there is none.
+    fn link(&self, state: &mut State) -> Result<Arc<Link>, Refusal> {
+        if let Some((link, _)) = state.link.as_ref().filter(|(link, _)| link.in_flight.lock().is_some()) {
+            return Ok(Arc::clone(link));
+        }
+        let (stream, reader) =
+            self.target.dial(state.handshake.as_ref()).inspect_err(|_| self.search(state))?;
+        let link = Arc::new(Link { stream, in_flight: Mutex::new(Some(HashMap::new())) });
+        let (listened, to_client, bridge) =
+            (Arc::clone(&link), Arc::clone(&self.to_client), self.this.clone());
+        let listener = thread::spawn(move || {
+            listened.listen(reader, &to_client);
+            if let Some(bridge) = bridge.upgrade() {
+                bridge.search(&mut bridge.state.lock());
+            }
+        });
+        state.link = Some((Arc::clone(&link), listener));
+        if state.handshake.is_some() {
+            self.tell(&json!({"jsonrpc": "2.0", "method": "notifications/tools/list_changed"}));
+        }
+        Ok(link)
+    }
+
+    /// Keeps looking in the background, so that an idle client learns of its tools when a gateway appears.
+    fn search(&self, state: &mut State) {
+        if std::mem::replace(&mut state.searching, true) {
+            return;
+        }
+        let bridge = self.this.clone();
+        thread::spawn(move || {
+            loop {
+                thread::sleep(LOOK_AGAIN);
+                let Some(bridge) = bridge.upgrade() else { return };
+                let mut state = bridge.state.lock();
+                if bridge.link(&mut state).is_ok() {
+                    state.searching = false;
+                    return;
+                }
+            }
+        });
+    }
+
+    /// Waits for the answers to what was sent. The gateway gives calls a few seconds, then cancels them.
+    fn finish(&self) {
+        let link = self.state.lock().link.take();
+        if let Some((link, listener)) = link {
+            let _ = link.stream.shutdown(Shutdown::Write);
+            let _ = listener.join();
+        }
+    }
+
+    fn tell(&self, message: &Value) {
+        (self.to_client)(&message::line(message));
+    }
+}
+
+impl Drop for Bridge {
+    fn drop(&mut self) {
+        if let Some((link, _)) = &self.state.get_mut().link {
+            let _ = link.stream.shutdown(Shutdown::Both);
+        }
+    }
+}
+
+impl Link {
+    /// False if nothing was sent. Otherwise [`Self::listen`] sees to the answer, whatever happens.
+    fn send(&self, envelope: &Envelope, line: &[u8]) -> bool {
+        match (self.in_flight.lock().as_mut(), &envelope.id, &envelope.method) {
+            (None, ..) => return false,
+            (Some(in_flight), Some(id), Some(method)) => drop(in_flight.insert(id.clone(), method.clone())),
+            _ => {}
+        }
+        if (&self.stream).write_all(line).is_err() {
+            let _ = self.stream.shutdown(Shutdown::Both);
+        }
+        true
+    }
+
+    fn forget(&self, id: Option<&RequestId>) {
+        if let (Some(in_flight), Some(id)) = (self.in_flight.lock().as_mut(), id) {
+            in_flight.remove(id);
+        }
+    }
+
+    fn listen(&self, mut reader: BufReader<TcpStream>, to_client: &Sink) {
+        let mut line = Vec::new();
+        // Half a line, from a gateway that died while writing, never reaches the client.
+        while reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+            let envelope = Envelope::of(&line);
+            if envelope.method.is_none() {
+                self.forget(envelope.id.as_ref());
+            }
+            to_client(&line);
+            line.clear();
+            line.shrink_to(LARGE_BYTES);
+        }
+        let unanswered = self.in_flight.lock().take().unwrap_or_default();
+        for (id, method) in unanswered {
+            let why = "The connection to the gateway ended before it answered, so this request may or may not have \
+                       taken effect. It was not sent again: check the current state, then retry if needed.";
+            let request = Envelope { id: Some(id), method: Some(method) };
+            to_client(&message::line(&request.refuse(Refusal::new(Code::GatewayUnavailable, why))));
+        }
+    }
+}

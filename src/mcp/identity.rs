@@ -1,0 +1,66 @@
+//! Who is calling: a bearer token, and nothing that a message says.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
+
+use super::allowance::Allowance;
+use super::listener::{Entrance, refuse};
+use crate::domain::{Code, EmployeeName, Refusal};
+use crate::gateway::Gateway;
+
+/// One allowance for each employee, however many tokens and connections it uses.
+pub type Allowances = Mutex<HashMap<EmployeeName, Arc<Allowance>>>;
+
+/// The bearer of a valid token.
+#[derive(Clone)]
+pub struct Visitor {
+    pub token: String,
+    pub employee: EmployeeName,
+    /// The shell session that confines it, if it was started by `cedarchest run`.
+    #[expect(dead_code, reason = "read by the shell")]
+    pub run: Option<String>,
+    pub allowance: Arc<Allowance>,
+}
+
+impl Visitor {
+    /// A connection lasts longer than its employee may, so this is asked before every message.
+    pub fn is_current(&self, gateway: &Gateway) -> bool {
+        identify(gateway, &self.token).is_some()
+    }
+
+    pub fn gone() -> Refusal {
+        let message = "This connection's employee was removed or its token has changed. Nothing was done. \
+                       Retry; if that fails too, tell the operator.";
+        Refusal::new(Code::Disabled, message)
+    }
+}
+
+impl FromRequestParts<Arc<Entrance>> for Visitor {
+    type Rejection = Response;
+
+    async fn from_request_parts(request: &mut Parts, entrance: &Arc<Entrance>) -> Result<Self, Response> {
+        let known = bearer(request).and_then(|token| Some((token, identify(&entrance.gateway, token)?)));
+        let Some((token, (employee, run))) = known else {
+            let message = "Send `Authorization: Bearer TOKEN` with the token that `cedarchest agent token NAME` prints.";
+            let refusal = refuse(StatusCode::UNAUTHORIZED, Code::Unauthorized, message);
+            return Err(([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response());
+        };
+        let allowance = Arc::clone(entrance.allowances.lock().entry(employee.clone()).or_default());
+        Ok(Self { token: token.to_owned(), employee, run, allowance })
+    }
+}
+
+fn bearer(request: &Parts) -> Option<&str> {
+    let (scheme, token) = request.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+fn identify(gateway: &Gateway, token: &str) -> Option<(EmployeeName, Option<String>)> {
+    Some((gateway.identify(token)?, None))
+}

@@ -1,0 +1,175 @@
+//! The gateway's end of a bridge: an HTTP request that is upgraded to lines of JSON-RPC, as on stdio.
+//!
+//! A bridge that does not collect its answers is not read from either, so it can pile up nothing.
+
+use std::io;
+use std::sync::Arc;
+
+use axum::extract::{Query, Request, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use hyper_util::rt::TokioIo;
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::transport::Transport;
+use rmcp::{RoleServer, ServiceExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::allowance::{Allowance, Unsent};
+use super::dial::{Greeting, PROTOCOL};
+use super::handler::{Connection, Handler};
+use super::identity::Visitor;
+use super::listener::{Entrance, refuse};
+use super::message::{self, DEADLINE, Envelope, LARGE_BYTES, MAX_BYTES};
+use crate::domain::Code;
+
+const QUEUED_ANSWERS: usize = 16;
+
+pub async fn serve(
+    State(entrance): State<Arc<Entrance>>,
+    visitor: Visitor,
+    Query(greeting): Query<Greeting>,
+    request: Request,
+) -> Response {
+    if request.headers().get(header::UPGRADE).is_none_or(|protocol| protocol != PROTOCOL) {
+        let message = "This bridge and the gateway are of different versions. Restart both from one binary.";
+        return refuse(StatusCode::UPGRADE_REQUIRED, Code::GatewayUnavailable, message);
+    }
+    if greeting.agent != visitor.employee.as_str() {
+        let message =
+            format!("This token belongs to the employee {}. Pass that name to --agent.", visitor.employee);
+        return refuse(StatusCode::FORBIDDEN, Code::Forbidden, &message);
+    }
+    let place = match visitor.allowance.connection() {
+        Ok(place) => place,
+        Err(busy) => return refuse(StatusCode::TOO_MANY_REQUESTS, busy.code, &busy.message),
+    };
+    let connection = Connection::new(&entrance.gateway, visitor, greeting);
+    let closing = entrance.stopping.child_token();
+    entrance.tasks.spawn(async move {
+        if let Ok(stream) = hyper::upgrade::on(request).await {
+            converse(TokioIo::new(stream), connection, closing).await;
+        }
+        drop(place);
+    });
+    (StatusCode::SWITCHING_PROTOCOLS, [(header::CONNECTION, "upgrade"), (header::UPGRADE, PROTOCOL)])
+        .into_response()
+}
+
+async fn converse(
+    stream: impl AsyncRead + AsyncWrite,
+    connection: Arc<Connection>,
+    closing: CancellationToken,
+) {
+    let (reader, writer) = tokio::io::split(stream);
+    let (deliver, messages) = mpsc::channel(1);
+    let (queue, queued) = mpsc::channel(QUEUED_ANSWERS);
+    let answers = Answers { queue, allowance: Arc::clone(&connection.visitor.allowance) };
+    let lines = Lines { messages, answers: answers.clone() };
+    let read = async {
+        if let Some(Err(error)) =
+            closing.run_until_cancelled(read(reader, deliver, answers, &connection)).await
+        {
+            tracing::debug!(%error, "stopped reading from a bridge");
+            closing.cancel();
+        }
+    };
+    let serve = async {
+        if let Ok(service) =
+            Handler::new(Arc::clone(&connection)).serve_with_ct(lines, closing.child_token()).await
+        {
+            let _ = service.waiting().await;
+        }
+        closing.cancel();
+    };
+    let write = async {
+        let _ = write(writer, queued).await;
+        closing.cancel();
+    };
+    tokio::join!(read, serve, write);
+}
+
+async fn read(
+    reader: impl AsyncRead + Unpin,
+    deliver: mpsc::Sender<ClientJsonRpcMessage>,
+    answers: Answers,
+    connection: &Connection,
+) -> io::Result<()> {
+    let (mut reader, mut line) = (BufReader::new(reader), Vec::new());
+    loop {
+        drop(answers.queue.reserve().await.map_err(io::Error::other)?);
+        line.clear();
+        line.shrink_to(LARGE_BYTES / 8);
+        if (&mut reader).take(LARGE_BYTES as u64).read_until(b'\n', &mut line).await? == 0 {
+            return Ok(());
+        }
+        let mut _turn = None;
+        if !line.ends_with(b"\n") {
+            _turn = connection.visitor.allowance.large_message().await;
+            let mut rest = (&mut reader).take((MAX_BYTES + 1 - line.len()) as u64);
+            timeout(DEADLINE, rest.read_until(b'\n', &mut line)).await??;
+        }
+        if !line.ends_with(b"\n") {
+            // Either the bridge died in mid-message, or this is not our bridge, which refuses long lines itself.
+            if line.len() > MAX_BYTES {
+                answers.send(&Envelope::of(&line).refuse(message::too_large())).await?;
+            }
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        if !connection.visitor.is_current(&connection.gateway) {
+            // Closing makes the bridge come back with the token of whoever bears the name now.
+            answers.send(&Envelope::of(&line).refuse(Visitor::gone())).await?;
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        match message::parse(&line) {
+            Ok(message) => deliver.send(message).await.map_err(|_| io::ErrorKind::BrokenPipe)?,
+            Err(refusal) => answers.send(&refusal).await?,
+        }
+    }
+}
+
+async fn write(mut writer: impl AsyncWrite + Unpin, mut queued: mpsc::Receiver<Unsent>) -> io::Result<()> {
+    while let Some(answer) = queued.recv().await {
+        timeout(DEADLINE, writer.write_all(&answer.line)).await??;
+    }
+    writer.shutdown().await
+}
+
+#[derive(Clone)]
+struct Answers {
+    queue: mpsc::Sender<Unsent>,
+    allowance: Arc<Allowance>,
+}
+
+impl Answers {
+    fn send<M: serde::Serialize>(&self, message: &M) -> impl Future<Output = io::Result<()>> + use<M> {
+        let (queue, answer) = (self.queue.clone(), self.allowance.unsent(message::line(message)));
+        async move { queue.send(answer).await.map_err(|_| io::ErrorKind::BrokenPipe.into()) }
+    }
+}
+
+struct Lines {
+    messages: mpsc::Receiver<ClientJsonRpcMessage>,
+    answers: Answers,
+}
+
+impl Transport<RoleServer> for Lines {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        self.answers.send(&message)
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        self.messages.recv().await
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
