@@ -11,7 +11,6 @@ mod audit;
 mod backup;
 mod call;
 mod completions;
-mod confine;
 mod connect;
 mod doctor;
 mod gateway;
@@ -80,8 +79,6 @@ enum Verb {
     Restore(backup::RestoreArgs),
     Completions(completions::Args),
     Man(completions::ManArgs),
-    #[command(hide = true)]
-    Confine(confine::Args),
 }
 
 /// Runs the command named by the process's arguments.
@@ -123,7 +120,6 @@ fn dispatch(cli: Cli) -> Outcome {
         Verb::Restore(args) => backup::restore(home()?, args),
         Verb::Completions(args) => completions::run(args),
         Verb::Man(args) => completions::man(args),
-        Verb::Confine(args) => confine::run(args),
     }
 }
 
