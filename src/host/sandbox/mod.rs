@@ -19,6 +19,7 @@ mod restrict;
 mod runner;
 mod running;
 mod seatbelt;
+pub mod sessions;
 mod supervisor;
 mod wire;
 

@@ -1,1 +1,11 @@
 ### The shell
+
+shell-help = Each line runs in a fresh bash in the root. /permission shows the preset; /permission read-only, workspace-write or danger-full-access changes it. Ctrl-C stops a command, /exit leaves.
+shell-asking = A wider preset needs an Admin. Asking in the dashboard inbox; Ctrl-C stops waiting.
+shell-still-waiting = Still waiting for an Admin in the dashboard inbox.
+shell-denied = the sandbox seems to have refused something; see /permission
+shell-timed-out = killed after 10 minutes
+shell-exited = exit { $status }
+shell-signalled = signal { $signal }
+run-no-gateway = No gateway is running, so `cedarchest mcp` will not work inside. Start one first with `cedarchest up` if the program needs it.
+run-no-variable = --env { $name }: no such variable is set. Set it, or write --env { $name }=VALUE.

@@ -1,1 +1,22 @@
 ### The shell
+
+shell-help = 每一行都在根目錄裡由新的 bash 執行。/permission 顯示權限預設；/permission read-only、workspace-write 或 danger-full-access 可變更。Ctrl-C 中止指令，/exit 離開。
+shell-asking = 放寬權限需要管理員核准。正在送往儀表板收件匣；按 Ctrl-C 可停止等待。
+shell-still-waiting = 仍在等待管理員於儀表板收件匣回覆。
+shell-denied = 沙箱似乎拒絕了某項操作；請查看 /permission
+shell-timed-out = 超過 10 分鐘，已終止
+shell-exited = 結束碼 { $status }
+shell-signalled = 訊號 { $signal }
+run-no-gateway = 目前沒有閘道在執行，沙箱內的 `cedarchest mcp` 將無法使用。若程式需要它，請先執行 `cedarchest up`。
+run-no-variable = --env { $name }：沒有這個環境變數。請先設定，或寫成 --env { $name }=VALUE。
+
+policy-employee-has-shell = 這位員工的 shell 未開啟。請在其 agent.toml 的 [capabilities] 下設定 `shell = true`。
+policy-own-running-shell-only = 這個 shell 工作階段已停止，或不屬於這位員工。請不帶 `--session` 重新連線。
+policy-shell-changes-need-green = 威脅等級不是 GREEN，無法開始 shell 工作階段、執行指令或變更檔案。
+policy-red-ends-the-shell = 威脅等級為 RED，所有工作階段與指令都已結束。
+policy-no-commands-while-paused = 操作人員已暫停這個 shell 工作階段，恢復後再試一次。
+policy-root-within-roots = 根目錄必須位於員工的 `roots` 之內，且不在隱藏路徑之下。請改用其他 `--root`，或修改 [capabilities.shell_config]。
+policy-mode-within-max-preset = 這超過了員工 agent.toml 中的 `max_preset`，核准也無法放寬。
+policy-narrowing-stops-wider-commands = 指令執行期間權限預設被收緊，指令已停止。
+policy-only-admins-choose-presets = 只有管理員能選擇權限預設，而且只能在儀表板中進行。
+policy-full-access-is-acknowledged = 完整存取會在沙箱之外執行指令，指令可以讀取並修改閘道的主目錄。請先確認了解此風險。

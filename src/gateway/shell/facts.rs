@@ -1,0 +1,169 @@
+//! Reads what the configuration says about an employee's shell, as real paths.
+
+use std::path::{Path, PathBuf};
+
+use crate::config::AgentConfig;
+use crate::domain::shell::{Setting, ShellSession};
+use crate::domain::text::excerpt;
+use crate::domain::{Caller, Code, EmployeeName, Preset, Refusal};
+use crate::gateway::Gateway;
+use crate::gateway::pipeline::Gathered;
+use crate::host::sandbox::{Resolved, resolve};
+
+const PRESET_VARIABLE: &str = "CEDARCHEST_PERMISSION_MODE";
+
+/// The preset that this process's environment names, if it names one.
+pub fn preset_from_environment() -> Result<Option<Preset>, Refusal> {
+    let name = std::env::var_os(PRESET_VARIABLE).unwrap_or_default();
+    let name = name.to_string_lossy();
+    let unknown = |_| {
+        let message = format!(
+            "{PRESET_VARIABLE} is {}, which is no preset. Set it to read-only, workspace-write or \
+             danger-full-access, or unset it, and start again.",
+            excerpt(&name)
+        );
+        Refusal::new(Code::Disabled, message)
+    };
+    Some(name.trim()).filter(|name| !name.is_empty()).map(str::parse).transpose().map_err(unknown)
+}
+
+impl Gateway {
+    /// The default in `config.toml`. While that section is invalid there is none.
+    pub(super) fn stored_preset(&self) -> Result<Preset, Refusal> {
+        match &self.settings.config().permission {
+            Ok(permission) => Ok(permission.default_preset.unwrap_or(Preset::WorkspaceWrite)),
+            Err(invalid) => Err(Refusal::new(
+                Code::Disabled,
+                format!("No shell session can start until an operator corrects this: {invalid}"),
+            )),
+        }
+    }
+
+    fn shell_config(&self, employee: &EmployeeName) -> std::sync::Arc<AgentConfig> {
+        self.settings.agent(employee).and_then(Result::ok).unwrap_or_default()
+    }
+
+    pub(super) fn max_preset(&self, employee: &EmployeeName) -> Preset {
+        self.shell_config(employee).max_preset.unwrap_or(Preset::DangerFullAccess)
+    }
+
+    /// The root of a fresh session: the one asked for, else `cwd` if it is within `roots`, else the
+    /// first of them. Whether it may be used is for Cedar to say.
+    pub(super) fn choose_root(
+        &self,
+        employee: &EmployeeName,
+        asked: Option<&Path>,
+        cwd: Option<&Path>,
+    ) -> Result<PathBuf, Refusal> {
+        if let Some(asked) = asked {
+            return locate(Path::new("/"), &asked.to_string_lossy());
+        }
+        let (roots, _) = usable_roots(&self.shell_config(employee), &temporary_roots());
+        let cwd = cwd.and_then(|cwd| resolve(cwd).ok()).map(|cwd| cwd.real);
+        let cwd = cwd.filter(|cwd| roots.iter().any(|root| cwd.starts_with(root)));
+        Ok(cwd.or_else(|| roots.into_iter().next()).unwrap_or_default())
+    }
+
+    pub(super) fn shell_setting(&self, caller: &Caller, session: ShellSession) -> Result<Setting, Refusal> {
+        let Gathered { mut call, agent: config, .. } = self.call(caller)?;
+        let temporary_roots = temporary_roots();
+        let (roots, problems) = usable_roots(&config, &temporary_roots);
+        call.problems.extend(problems.into_iter().map(|problem| (Code::SandboxDenied, problem)));
+
+        let (mut hidden, mut links_to_hidden) = (Vec::new(), Vec::new());
+        let listed = config.hide.iter().map(|entry| session.root.join(expand(entry)));
+        // People keep these under version control and link to them, which must not expose them.
+        let home = self.home();
+        let linked = [
+            home.config_file(),
+            home.policies_dir(),
+            home.agent_file(&caller.employee),
+            home.workspaces_dir(),
+        ];
+        for path in listed.chain(linked).chain([home.root().to_owned()]) {
+            let Resolved { real, links } = resolve(&path).map_err(|cause| {
+                let message = format!("Nothing ran, because {} cannot be hidden: {cause}.", path.display());
+                Refusal::new(Code::SandboxUnavailable, message)
+            })?;
+            hidden.push(real);
+            links_to_hidden.extend(links);
+        }
+        hidden.sort();
+        hidden.dedup_by(|path, above| path.starts_with(above));
+        links_to_hidden.retain(|link| !hidden.iter().any(|hidden| link.starts_with(hidden)));
+
+        Ok(Setting {
+            call,
+            session,
+            max_preset: config.max_preset.unwrap_or(Preset::DangerFullAccess),
+            roots,
+            temporary_roots,
+            hidden,
+            links_to_hidden,
+            ask_client: config.ask_client,
+            client_approved: false,
+        })
+    }
+}
+
+/// `/tmp`, and `$TMPDIR` unless it is reached through `/tmp`, where a command could redirect it.
+fn temporary_roots() -> Vec<PathBuf> {
+    let Ok(Resolved { real: tmp, .. }) = resolve(Path::new("/tmp")) else { return Vec::new() };
+    let own = std::env::var_os("TMPDIR").map(PathBuf::from).filter(|path| path.is_absolute());
+    let own = own.and_then(|path| resolve(&path).ok());
+    let own = own.filter(|own| own.links.iter().chain([&own.real]).all(|path| !path.starts_with(&tmp)));
+    [tmp].into_iter().chain(own.map(|own| own.real)).filter(|path| path.is_dir()).collect()
+}
+
+/// The entries of `roots` that name a place for certain, and what is wrong with the others.
+fn usable_roots(config: &AgentConfig, temporary: &[PathBuf]) -> (Vec<PathBuf>, Vec<String>) {
+    let (mut found, mut problems) = (Vec::new(), Vec::new());
+    for entry in &config.roots {
+        match Some(expand(entry)).filter(|path| path.is_absolute()).and_then(|path| resolve(&path).ok()) {
+            Some(root) => found.push(root),
+            None => problems.push(format!("{} in `roots` is not an absolute path.", excerpt(entry))),
+        }
+    }
+    if config.roots.is_empty() {
+        problems.push("`roots` is empty.".to_owned());
+    }
+    let is_temporary = |path: &Path| temporary.iter().any(|folder| path.starts_with(folder));
+    let is_writable =
+        |path: &Path| is_temporary(path) || found.iter().any(|root| path.starts_with(&root.real));
+    let mut roots = Vec::new();
+    for root in &found {
+        // A command could have put that link there, to choose the next session's root.
+        match root.links.iter().find(|link| is_writable(link) && !is_temporary(&root.real)) {
+            Some(link) => problems.push(format!(
+                "`roots` leads through the link {}, which a command could replace; name the real folder.",
+                link.display()
+            )),
+            None => roots.push(root.real.clone()),
+        }
+    }
+    (roots, problems)
+}
+
+fn expand(text: &str) -> PathBuf {
+    let in_home = Path::new(text).strip_prefix("~").ok().zip(std::env::home_dir());
+    in_home.map_or_else(|| text.into(), |(rest, home)| home.join(rest))
+}
+
+/// Where an argument leads, starting from `root`.
+pub(super) fn locate(root: &Path, given: &str) -> Result<PathBuf, Refusal> {
+    const MAX_BYTES: usize = 4096;
+    const MAX_PARTS: usize = 128;
+    let invalid = |why: &str| Refusal::new(Code::InvalidPath, format!("The path {} {why}.", excerpt(given)));
+    if given.is_empty() || given.contains('\0') {
+        return Err(invalid("is empty or holds U+0000"));
+    }
+    let too_long = || invalid("is longer than 4096 bytes or deeper than 128 folders");
+    if given.len() > MAX_BYTES {
+        return Err(too_long());
+    }
+    let real = resolve(&root.join(expand(given))).map_err(|_| invalid("leads through a loop of links"))?.real;
+    if real.to_str().is_none() {
+        return Err(invalid("leads to a name that is not UTF-8"));
+    }
+    if real.components().count() > MAX_PARTS { Err(too_long()) } else { Ok(real) }
+}
