@@ -1,11 +1,83 @@
-//! `user`.
+//! `user`: the first Admin, and the way back when a password is lost. Everything else about accounts is done
+//! in the dashboard.
 
-use super::{Failure, Home, Outcome};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 
-/// Create the first Admin account
+use clap::Subcommand;
+use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
+
+use super::{Exit, Failure, Home, Outcome, terminal};
+use crate::domain::Role;
+use crate::domain::locale::Language;
+use crate::domain::operator::at_terminal;
+use crate::gateway::{Gateway, Options};
+use crate::say;
+
+/// More than any password may have, so that a longer one is refused instead of cut.
+const MAX_INPUT_BYTES: u64 = 4096;
+
+const EXAMPLES: &str = "\
+Examples:
+  cedarchest user add ada --password-stdin                  type the password; it is not shown
+  cedarchest user add ada --password-stdin < password.txt
+  cedarchest user reset-password ada --password-stdin       with the gateway stopped";
+
+/// Create the first Admin, or reset a lost password
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub fn run(_home: Home, _args: Args) -> Outcome {
-    Err(Failure::new("`user` is not written yet"))
+#[derive(Subcommand)]
+enum Command {
+    /// Create the first Admin; refused once any account exists
+    Add(Credentials),
+    /// Give an account a new password; refused while a gateway runs on this home
+    ResetPassword(Credentials),
+}
+
+#[derive(clap::Args)]
+struct Credentials {
+    /// The account's name
+    name: String,
+    /// Read the password from the first line of standard input
+    #[arg(long, required = true)]
+    password_stdin: bool,
+}
+
+pub fn run(home: Home, args: Args) -> Outcome {
+    let (language, operator) = (Language::of_terminal(), at_terminal());
+    let (gateway, password) = (Gateway::open(home, Options::default())?, read_password(language)?);
+    let done = match &args.command {
+        Command::Add(Credentials { name, .. }) => gateway
+            .add_account(&operator, name, &password, Role::Admin)
+            .map(|()| say!(language, "dash-user-added", name = name.trim())),
+        Command::ResetPassword(Credentials { name, .. }) => gateway
+            .reset_password(&operator, name, &password)
+            .map(|()| say!(language, "dash-user-reset", name = name.trim())),
+    };
+    terminal::say(
+        done.map_err(|refusal| Failure::new(language.refusal(&refusal.policies, &refusal.message)))?,
+    )?;
+    Ok(Exit::Done)
+}
+
+fn read_password(language: Language) -> Result<String, Failure> {
+    let stdin = io::stdin();
+    let echoing = stdin.is_terminal().then(|| tcgetattr(&stdin)).transpose()?;
+    if let Some(mut silent) = echoing.clone() {
+        silent.local_flags.remove(LocalFlags::ECHO);
+        silent.local_flags.insert(LocalFlags::ECHONL);
+        tcsetattr(&stdin, SetArg::TCSANOW, &silent)?;
+        write!(io::stderr(), "{} ", say!(language, "dash-user-prompt"))?;
+    }
+    let mut line = String::new();
+    let read = stdin.lock().take(MAX_INPUT_BYTES).read_line(&mut line);
+    if let Some(echoing) = echoing {
+        tcsetattr(&stdin, SetArg::TCSANOW, &echoing)?;
+    }
+    read.map_err(|cause| Failure::new(format!("Could not read the password: {cause}.")))?;
+    Ok(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
 }

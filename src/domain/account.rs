@@ -1,1 +1,171 @@
-//! Dashboard accounts.
+//! The dashboard's accounts, and the changes that can be asked of them. No password is kept, only its hash.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use super::text::excerpt;
+use super::{Action, Code, Entity, Operator, Refusal, Request, Role, reference};
+use crate::facts;
+
+const MAX_ACCOUNTS: usize = 500;
+const MAX_NAME_CHARS: usize = 64;
+const MIN_PASSWORD_CHARS: usize = 8;
+const MAX_PASSWORD_BYTES: usize = 1024;
+
+/// Everything in `accounts.json`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Roster {
+    pub accounts: Vec<Account>,
+    pub scrape_token: Option<ScrapeToken>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Account {
+    pub name: String,
+    pub role: Role,
+    /// Argon2id, as a PHC string.
+    pub password_hash: String,
+    pub created_at: Timestamp,
+}
+
+/// The token that opens `/metrics` and nothing else.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScrapeToken {
+    pub sha256: String,
+    pub created_at: Timestamp,
+}
+
+impl Roster {
+    /// Names match whatever their letter case, so two accounts cannot differ by that alone.
+    pub fn find(&self, name: &str) -> Option<&Account> {
+        self.position(name).ok().map(|at| &self.accounts[at])
+    }
+
+    pub fn admins(&self) -> usize {
+        self.accounts.iter().filter(|account| account.role == Role::Admin).count()
+    }
+
+    fn position(&self, name: &str) -> Result<usize, Refusal> {
+        let wanted = folded_name(name);
+        self.accounts.iter().position(|account| folded_name(&account.name) == wanted).ok_or_else(|| {
+            let message = format!("There is no account {}. The names are in accounts.json.", excerpt(name));
+            Refusal::new(Code::NotFound, message)
+        })
+    }
+}
+
+/// The spelling that all ways of typing one name share.
+pub fn folded_name(name: &str) -> String {
+    name.trim().nfc().take(MAX_NAME_CHARS + 1).flat_map(char::to_lowercase).collect()
+}
+
+pub fn checked_name(name: &str) -> Result<String, Refusal> {
+    let name: String = name.trim().nfc().take(MAX_NAME_CHARS + 1).collect();
+    let fits = name.chars().count() <= MAX_NAME_CHARS
+        && name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|c| c.is_alphanumeric() || "-_.@".contains(c));
+    if fits {
+        return Ok(name);
+    }
+    Err(Refusal::invalid(format!(
+        "{} is not an account name. Use up to {MAX_NAME_CHARS} letters, digits and `-_.@`, starting with a \
+         letter or a digit.",
+        excerpt(&name)
+    )))
+}
+
+pub fn check_password(password: &str) -> Result<(), Refusal> {
+    if password.len() > MAX_PASSWORD_BYTES || password.chars().count() < MIN_PASSWORD_CHARS {
+        return Err(Refusal::invalid(format!(
+            "A password has at least {MIN_PASSWORD_CHARS} characters and at most {MAX_PASSWORD_BYTES} bytes. \
+             Choose another."
+        )));
+    }
+    if password.contains(char::is_control) {
+        return Err(Refusal::invalid(
+            "The password has a line break or a control character, which a sign-in form cannot take. Choose \
+             another.",
+        ));
+    }
+    Ok(())
+}
+
+#[derive(Clone, Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Change {
+    AddAccount(Account),
+    RemoveAccount { name: String },
+    ChangePassword { name: String, hash: String },
+    ResetPassword { name: String, hash: String },
+    IssueScrapeToken(ScrapeToken),
+}
+
+impl Change {
+    pub fn account_name(&self) -> Option<&str> {
+        match self {
+            Self::AddAccount(Account { name, .. })
+            | Self::RemoveAccount { name }
+            | Self::ChangePassword { name, .. }
+            | Self::ResetPassword { name, .. } => Some(name),
+            Self::IssueScrapeToken(_) => None,
+        }
+    }
+}
+
+/// A change to the roster as it stands under the store's lock.
+#[derive(Clone, Debug)]
+pub struct ChangeAccounts {
+    pub operator: Operator,
+    pub roster: Roster,
+    pub change: Change,
+    pub running_gateways: usize,
+}
+
+impl ChangeAccounts {
+    pub fn into_changed_roster(self) -> Result<Roster, Refusal> {
+        let mut roster = self.roster;
+        match self.change {
+            Change::AddAccount(account) if roster.find(&account.name).is_some() => {
+                let message = format!("The name {} is taken. Choose another.", excerpt(&account.name));
+                return Err(Refusal::new(Code::Conflict, message));
+            }
+            Change::AddAccount(_) if roster.accounts.len() >= MAX_ACCOUNTS => {
+                let message =
+                    format!("There are {MAX_ACCOUNTS} accounts, the most there can be. Remove one.");
+                return Err(Refusal::new(Code::Conflict, message));
+            }
+            Change::AddAccount(account) => roster.accounts.push(account),
+            Change::RemoveAccount { name } => drop(roster.accounts.remove(roster.position(&name)?)),
+            Change::ChangePassword { name, hash } | Change::ResetPassword { name, hash } => {
+                let at = roster.position(&name)?;
+                roster.accounts[at].password_hash = hash;
+            }
+            Change::IssueScrapeToken(token) => roster.scrape_token = Some(token),
+        }
+        Ok(roster)
+    }
+
+    fn resource(&self) -> Entity {
+        let Some(name) = self.change.account_name() else { return Entity::gateway() };
+        let account = match &self.change {
+            Change::AddAccount(account) => Some(account),
+            _ => self.roster.find(name),
+        };
+        let (name, role) = account.map_or((name, Role::Unverified), |found| (&found.name, found.role));
+        let attrs =
+            facts! { "holder": reference("Operator", name), "role": reference("Role", <&str>::from(role)) };
+        Entity::new("Account", name, attrs)
+    }
+}
+
+impl Action for ChangeAccounts {
+    fn requests(&self) -> Vec<Request> {
+        let context = facts! {
+            "accounts": self.roster.accounts.len(),
+            "admins": self.roster.admins(),
+            "runningGateways": self.running_gateways,
+        };
+        vec![Request::new(self.operator.entity(), (&self.change).into(), self.resource(), context)]
+    }
+}

@@ -1,1 +1,339 @@
-### The dashboard
+## The frame
+
+dash-overview = Overview
+dash-inbox = Inbox
+dash-workspaces = Workspaces
+dash-sessions = Sessions
+dash-employees = Employees
+dash-activity = Activity
+dash-policies = Policies
+dash-settings = Settings
+dash-skip = Skip to the content
+dash-sign-out = Sign out
+dash-role-admin = Admin
+dash-role-viewer = Viewer
+dash-threat = Threat level
+dash-threat-GREEN = Green
+dash-threat-YELLOW = Yellow
+dash-threat-RED = Red
+dash-threat-about-GREEN = Green: employees work as usual.
+dash-threat-about-YELLOW = Yellow: new sessions, browser actions, commands and writes are refused. Reading still works.
+dash-threat-about-RED = Red: every session is ended, and nothing can be started or written.
+dash-offline = The gateway is not answering, so this page may be out of date.
+dash-keys = Keyboard shortcuts
+
+## Words that many pages use
+
+dash-cancel = Cancel
+dash-close = Close
+dash-save = Save
+dash-remove = Remove
+dash-search = Search
+dash-clear = Clear this filter
+dash-previous = Previous
+dash-next = Next
+dash-newest = Newest
+dash-older = Older
+dash-page-range = { $first }–{ $last } of { $total }
+dash-no-match = Nothing matches
+dash-no-match-about = Try fewer words, or clear a filter.
+dash-no-match-yet = Nothing in this stretch of the log. Choose Older to look further back.
+dash-none = None
+dash-never = Never
+dash-now = Now
+dash-name = Name
+dash-password = Password
+dash-workspace = Workspace
+dash-employee = Employee
+dash-path = Path
+dash-action = Action
+
+## Signing in
+
+dash-sign-in = Sign in
+dash-sign-in-about = See and steer what your agents do.
+dash-setup = Create the first Admin
+dash-setup-about = This link works once. Other accounts are added under Settings.
+dash-setup-submit = Create the account
+dash-password-rule = At least 8 characters.
+dash-no-account = There is no account yet. Open the link that “cedarchest up” printed, or run:
+dash-lost-password = Lost your password?
+dash-lost-password-about = Stop the gateway, then run this on its machine:
+
+## Refusals. English shows the refusal's own sentence; other languages put one of these before it.
+
+dash-problem = That was not done
+dash-problem-missing = Not found
+dash-refused-unauthorized = The name, password or link was not accepted.
+dash-refused-throttled = Too many attempts.
+dash-refused-not_found = It does not exist.
+dash-refused-invalid_arguments = Some input is not valid.
+dash-refused-revision_conflict = The workspace has changed.
+dash-refused-history_gone = That version is gone.
+dash-refused-other = It could not be done.
+
+## What was just done
+
+dash-done-approvals-decide = Your answer is recorded.
+dash-done-computer_workspaces-fence = Fenced. No session controls this workspace now.
+dash-done-computer_workspaces-revoke = The workspace is revoked.
+dash-done-computer_workspaces-regrant = The owner can use the workspace again.
+dash-done-computer_workspaces-renew = Retention starts again from now.
+dash-done-computer_workspaces-delete = The workspace is deleted.
+dash-done-computer_workspaces-reassign = The workspace has its new owner.
+dash-done-computer_workspaces-restore = Restored, as a new revision.
+dash-done-computer_workspaces-purge = The path’s earlier versions are erased.
+dash-done-sessions-pause = The session is paused.
+dash-done-sessions-resume = The session is running again.
+dash-done-sessions-stop = The session has ended.
+dash-done-permission-set = The session’s access has changed.
+dash-done-permission-set_default = Saved. It applies to sessions that start from now on.
+dash-done-threat-set = The threat level is set.
+dash-done-employees-set_switch = Saved. It applies from the employee’s next call.
+dash-done-users-add = The account is added.
+dash-done-users-remove = The account is removed.
+dash-done-users-set_password = Your password has changed.
+
+## Overview and inbox
+
+dash-overview-about = What your agents are doing, and what needs you.
+dash-tile-waiting = Approvals
+dash-tile-waiting-about = { $count ->
+        [0] Nothing is waiting
+       *[other] Waiting for an Admin
+    }
+dash-tile-sessions-about = { $computers } computer, { $shells } shell
+dash-tile-workspaces-about = { $size } stored
+dash-tile-denied-about = of { $total } calls in 24 hours
+dash-latest-denials = Latest denials
+dash-all-activity = All activity
+dash-denials-none = Nothing has been denied
+dash-denials-none-about = When a policy refuses a call, it shows here with the policy that did.
+dash-welcome = Connect your first agent
+dash-welcome-about = This prints the configuration to paste into an MCP client. Its calls then show here as they happen.
+dash-inbox-about = Requests that only a person can allow. A yes covers exactly what the card shows, once.
+dash-inbox-none = Nothing is waiting
+dash-inbox-none-about = Requests from terminals and agents appear here as they arrive. There is no need to reload.
+dash-approve = Approve
+dash-deny = Deny
+dash-lapses = Expires
+dash-earlier = Earlier
+dash-card-approved = Approved
+dash-card-denied = Denied
+dash-card-used = Used
+dash-card-withdrawn = Withdrawn
+dash-card-expired = Expired
+
+## Workspaces
+
+dash-workspaces-about = The folders in which employees keep files from one session to the next.
+dash-workspaces-none = No workspaces yet
+dash-workspaces-none-about = An employee makes one by starting a session with the workspace “new”. To connect an agent:
+dash-workspaces-search = Owner or id
+dash-owner = Owner
+dash-state = State
+dash-size = Size
+dash-files = Files
+dash-lease = Lease
+dash-lease-held = In use
+dash-lease-free = Free
+dash-lease-until = Unless renewed, until
+dash-expires = Expires
+dash-state-any = Any state
+dash-state-creating = Creating
+dash-state-ready = Ready
+dash-state-expired = Expired
+dash-state-revoked = Revoked
+dash-state-ownerless = Ownerless
+dash-state-deleting = Deleting
+dash-state-failed_create = Failed to create
+dash-order = Order
+dash-order-recent = Last used first
+dash-order-size = Largest first
+dash-order-owner = By owner
+dash-fence = Fence
+dash-fence-ask = Fence this workspace?
+dash-fence-about = The session that holds it loses control once its current write has finished. The owner can attach it again.
+dash-fence-reason = Reason, for the audit log (optional)
+dash-revoke = Revoke
+dash-revoke-about = Stop all reading, writing and attaching. No file is lost.
+dash-regrant = Regrant
+dash-regrant-about = Let the owner use it again.
+dash-renew = Renew
+dash-renew-about = Start the retention period again.
+dash-reassign = Reassign
+dash-reassign-ask = Give it a new owner
+dash-reassign-about = The new owner can read every file in it, and their history.
+dash-delete = Delete
+dash-delete-ask = Delete this workspace?
+dash-delete-about = This erases { $owner }’s { $files ->
+        [one] file
+       *[other] { $files } files
+    } ({ $size }) and all history. It cannot be undone.
+dash-revision = Revision { $revision }
+dash-download = Download
+dash-files-search = Part of a path
+dash-files-none = No files yet
+dash-files-none-about = What the employee writes here stays after its session ends.
+dash-file-empty = This file is empty.
+dash-hash-unknown = Unknown
+dash-unprocessable = Items put here from the host that cannot be read or named: { $count }
+
+## History
+
+dash-history = History
+dash-history-none = No changes to show
+dash-history-none-about = Every write, edit, move and removal is listed here, and can be taken back.
+dash-history-of-file = Only this file
+dash-change-write = written
+dash-change-edit = edited
+dash-change-move = moved
+dash-change-remove = removed
+dash-change-restore = restored
+dash-jump = Go
+dash-jump-about = Revision
+dash-restore-before = Before this change
+dash-restore-after = After this change
+dash-restore-file = Restore file to #{ $revision }
+dash-restore-all = Restore workspace to #{ $revision }
+dash-diff-gone = This text is no longer kept: it was purged, or made room for newer versions.
+dash-diff-same = The text did not change.
+dash-purge = Purge history
+dash-purge-ask = Erase this path’s earlier versions?
+dash-purge-about = This is for a secret that was written by mistake, and cannot be undone. The file’s present text stays, so have it changed or removed first.
+
+## Sessions
+
+dash-sessions-about = The browsers and shells that are open on this gateway.
+dash-sessions-none = No live sessions
+dash-sessions-none-about = A session shows here once an employee starts its computer or uses its shell.
+dash-session = Session
+dash-kind-computer = Computer
+dash-kind-shell = Shell
+dash-running = Running
+dash-paused = Paused
+dash-started = Started
+dash-ends = Ends
+dash-root = Root
+dash-jobs = Jobs
+dash-screenshot = Latest screenshot
+dash-no-browser = This session has no browser
+dash-page = Page
+dash-pause = Pause
+dash-resume = Resume
+dash-stop = Stop
+dash-access = Access
+dash-access-ask = Access for { $employee }’s session
+dash-access-cap = This employee’s agent.toml allows { $preset } at most.
+dash-preset-read-only = Read Only
+dash-preset-workspace-write = Workspace Write
+dash-preset-danger-full-access = Full access
+dash-preset-about-read-only = Changes no file without asking first.
+dash-preset-about-workspace-write = Changes files in its root and in temporary folders, and asks for more.
+dash-preset-about-danger-full-access = No sandbox, and no questions.
+dash-full-access-warning = I understand the risk.
+dash-full-access-acknowledge = Commands can read and change whatever the gateway’s user can, including its policies, accounts and every workspace.
+
+## Employees
+
+dash-employees-about = Each agent, and what it may use. A switch applies from its next call.
+dash-employees-none = No employees yet
+dash-employees-none-about = An employee is the identity under which one agent works. Add one from a terminal:
+dash-switch-computer_use = Computer use
+dash-switch-workspace = Workspaces
+dash-switch-shell = Shell
+dash-switch-about-computer_use = Start a session and use its browser.
+dash-switch-about-workspace = Create, attach and write workspaces.
+dash-switch-about-shell = Run sandboxed commands in its roots.
+dash-list-allowed_domains = Sites
+dash-list-roots = Roots
+dash-list-allowed_tools = Only these tools
+dash-list-denied_tools = Denied tools
+
+## Activity
+
+dash-activity-about = Every decision, and the policy that made it.
+dash-resource = Workspace, session or host
+dash-activity-none = Nothing has happened yet
+dash-activity-none-about = Calls are listed here as they are decided.
+dash-decisions = Decisions
+dash-security-log = Security log
+dash-span-hour = Hour
+dash-span-day = Day
+dash-span-week = Week
+dash-counts = { $allowed } allowed, { $denied } denied
+dash-time = Time
+dash-who = Who
+dash-request = Request
+dash-policy = Policy
+dash-event = Event
+dash-details = Details
+dash-outcome = Outcome
+dash-outcome-any = Any outcome
+dash-outcome-allow = Allowed
+dash-outcome-deny = Denied
+dash-outcome-ask = Needs approval
+dash-routine = Routine too
+dash-routine-about = Include what operators were allowed, session heartbeats and maintenance.
+
+## Policies
+
+dash-policies-about = The Cedar rules that decide every call. A forbid always wins over a permit.
+dash-policies-search = Id or text
+dash-permit = permit
+dash-forbid = forbid
+dash-shadow = shadow
+dash-origin-builtin = Built in
+dash-origin-site = This site’s
+dash-hits = { $count ->
+        [0] No hits
+        [one] 1 hit
+       *[other] { $count } hits
+    }
+dash-shadow-forbid = Would have refused { $allowed }; { $denied } refused anyway
+dash-shadow-permit = Matched { $denied } refused and { $allowed } allowed
+dash-policy-calls = Show its calls
+dash-policy-gone = No policy has this id now. It may have been renamed or removed since.
+dash-site-error = The site’s policies do not load, so employees’ calls are refused until this is mended.
+dash-explain = Explain
+dash-explain-about = Ask how a call would be decided now. Nothing is run.
+dash-explain-changes = What would have to change
+dash-facts = Facts
+
+## Settings
+
+dash-settings-about = Defaults, accounts, and how the dashboard looks.
+dash-default-access = Default access
+dash-default-access-about = For new shell sessions. Live and resumed ones keep theirs.
+dash-default-overridden = CEDARCHEST_PERMISSION_MODE is set for this gateway, so new sessions get { $preset } whatever is chosen here.
+dash-accounts = Accounts
+dash-accounts-about = An Admin can act. A viewer sees everything and changes nothing.
+dash-account-add = Add an account
+dash-account-remove-ask = Remove { $name }?
+dash-account-remove-about = The account is signed out at once. What it did stays in the logs.
+dash-role = Role
+dash-password-change = Change password
+dash-password-change-about = You are then signed out everywhere, and sign in with the new one.
+dash-password-current = Current password
+dash-password-new = New password
+dash-appearance = Appearance
+dash-appearance-about = For this browser.
+dash-theme = Theme
+dash-theme-system = System
+dash-theme-light = Light
+dash-theme-dark = Dark
+dash-language = Language
+dash-metrics = Metrics
+dash-scrape-about = Prometheus sends the scrape token as its bearer token. It opens nothing else, and lasts until it is replaced.
+dash-scrape-none = No scrape token has been issued.
+dash-scrape-since = The present token was issued
+dash-scrape-issue = Issue a token
+dash-scrape-replace = Replace the token
+dash-scrape-issued = Copy the scrape token now.
+dash-scrape-issued-about = Only its hash is kept, so it cannot be shown again.
+
+## The `user` command
+
+dash-user-added = { $name } is the first Admin. Sign in at the gateway’s address.
+dash-user-reset = { $name } has a new password. Start the gateway and sign in.
+dash-user-prompt = Password (not shown):

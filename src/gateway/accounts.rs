@@ -1,4 +1,0 @@
-//! The accounts use cases.
-
-#[derive(Default)]
-pub struct Accounts;
