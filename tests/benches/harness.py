@@ -73,7 +73,8 @@ class Home:
     def __init__(self, bench, config):
         self.bench, self.path = bench, bench.folder()
         self.write("config.toml", config)
-        self.gateway = subprocess.Popen(self.command("gateway", "--listen", "127.0.0.1:0"), stdout=subprocess.PIPE)
+        command, quiet = self.command("gateway", "--listen", "127.0.0.1:0"), {**os.environ, "CEDARCHEST_LOG": "error"}
+        self.gateway = subprocess.Popen(command, stdout=subprocess.PIPE, env=quiet)
         bench.later(self.gateway.wait)
         bench.later(self.gateway.terminate)
         self.url = self.gateway.stdout.readline().decode().split()[-1]

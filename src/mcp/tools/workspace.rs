@@ -37,8 +37,8 @@ fn start() -> Tool {
         "\"new\" creates a workspace. An id (ws-…) from computer_workspace_list attaches that one. Left out, the \
          session has no workspace and cannot save files.",
     ))
-    .arg(Arg::integer("width", "The browser's width in pixels."))
-    .arg(Arg::integer("height", "The browser's height in pixels."))
+    .arg(Arg::integer("width", "The browser's width in pixels: 1280 unless given."))
+    .arg(Arg::integer("height", "The browser's height in pixels: 800 unless given."))
 }
 
 fn stop() -> Tool {
@@ -150,7 +150,7 @@ fn search() -> Tool {
     ))
     .arg(Arg::boolean("case_sensitive", "Tell upper from lower case."))
     .arg(prefix())
-    .arg(Arg::integer("limit", "The most matches to return."))
+    .arg(Arg::integer("limit", "The most matches to return: 50 unless given, at most 1000."))
 }
 
 fn history() -> Tool {
@@ -163,7 +163,7 @@ fn history() -> Tool {
     .read_only()
     .arg(workspace())
     .arg(Arg::text("path", "Only the changes to this file."))
-    .arg(Arg::integer("limit", "The most changes to return."))
+    .arg(Arg::integer("limit", "The most changes to return: 50 unless given."))
     .arg(cursor())
 }
 
