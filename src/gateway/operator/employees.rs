@@ -13,7 +13,7 @@ use crate::domain::operator::{
 use crate::domain::{Code, EmployeeName, Facts, Operator, Refusal};
 use crate::gateway::Gateway;
 use crate::gateway::gate::{Attempt, Gated, HomeChange, Trail};
-use crate::host::employees;
+use crate::host::{durable, employees};
 use crate::say;
 
 /// An employee's switches as they are in force: all off while its file is invalid.
@@ -71,6 +71,9 @@ impl Gateway {
 
     /// `conflict` if the name is taken.
     pub fn add_employee(&self, operator: &Operator, employee: NewEmployee) -> Result<(), Refusal> {
+        // This may be the first command on a new home, and the logs need somewhere to be.
+        durable::create_dirs(self.home().root())
+            .map_err(|cause| Refusal::storage("create the home", cause))?;
         let name = employee.name.clone();
         let mut trail = Trail::of_home(operator, "add_employee", name.as_str());
         trail.details["workspaces"] = employee.workspaces.into();
