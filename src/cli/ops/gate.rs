@@ -112,7 +112,7 @@ fn waiting(gateway: &Gateway, card: &str, minutes: Option<i64>) -> String {
         || say!(language, "gate-waits"),
         |minutes| say!(language, "gate-run-again", minutes = minutes),
     );
-    let no_admin = (gateway.can_ask_an_admin() == Ok(false)).then(|| say!(language, "gate-no-admin"));
+    let no_admin = (gateway.admin_exists() == Ok(false)).then(|| say!(language, "gate-no-admin"));
     [say!(language, "gate-waiting", card = card), next]
         .into_iter()
         .chain(no_admin)

@@ -19,6 +19,7 @@ use crate::say;
 
 /// Operate on workspaces
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
     topic: Topic,

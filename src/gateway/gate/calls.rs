@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Map, Value, json};
 
 use super::{Gateway, Kind, Run, Step};
@@ -92,6 +92,7 @@ impl Gateway {
         matter: Matter,
         policies: Vec<String>,
     ) -> Result<(), Refusal> {
+        let began = (self.now(), Instant::now());
         let (caller, matter) = (caller.clone(), Arc::new(matter));
         let consult = |waited_for: Option<String>| {
             let (caller, matter) = (caller.clone(), Arc::clone(&matter));
@@ -105,7 +106,7 @@ impl Gateway {
         };
         let mut step = consult(None).await.map_err(named)?;
         if let Step::Filed { card, .. } | Step::Pending(card) = &step {
-            self.await_answer(card).await?;
+            self.await_answer(card, began).await?;
             step = consult(Some(card.id.clone())).await.map_err(named)?;
         }
         let (code, message) = match step {
@@ -145,7 +146,7 @@ impl Gateway {
                 format!("This call needs an Admin's approval, but {cause}"),
             )
         };
-        if !self.can_ask_an_admin()? {
+        if !self.admin_exists()? {
             return Err(unavailable(
                 "there is no Admin to ask. An operator can add one with `cedarchest user add`.",
             ));
@@ -167,9 +168,12 @@ impl Gateway {
         Ok(step)
     }
 
-    async fn await_answer(self: &Arc<Self>, card: &Card) -> Result<(), Refusal> {
+    async fn await_answer(
+        self: &Arc<Self>,
+        card: &Card,
+        (began, began_monotonic): (Timestamp, Instant),
+    ) -> Result<(), Refusal> {
         // The monotonic clock bounds the wait even if the wall clock is set back.
-        let (began, began_monotonic) = (self.now(), Instant::now());
         while self.now().duration_since(began) < PATIENCE
             && began_monotonic.elapsed() < PATIENCE.unsigned_abs()
         {

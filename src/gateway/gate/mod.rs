@@ -178,15 +178,6 @@ impl Gateway {
         }
     }
 
-    /// The first account is always an Admin.
-    pub fn can_ask_an_admin(&self) -> Result<bool, Refusal> {
-        self.home()
-            .root()
-            .join("accounts.json")
-            .try_exists()
-            .map_err(|cause| Refusal::storage("read accounts.json", cause))
-    }
-
     /// Whether a card is still unanswered. Cheap, for those who wait.
     pub fn is_pending(&self, card: &str) -> Result<bool, Refusal> {
         let card = self.cards().look(|inbox| inbox.card(card))?;

@@ -81,8 +81,7 @@ impl Gateway {
     ) -> Result<Gated<T>, Refusal> {
         let HomeChange { action: name, subject, terms, fields } = change;
         let trail = Trail::of_home(&attempt.operator, name, &subject);
-        let admin_exists =
-            self.can_ask_an_admin().inspect_err(|refusal| self.log_refused(&trail, refusal))?;
+        let admin_exists = self.admin_exists().inspect_err(|refusal| self.log_refused(&trail, refusal))?;
         let matter = Matter {
             kind: Kind::Home,
             action: name.to_owned(),
