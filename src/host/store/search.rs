@@ -95,7 +95,7 @@ impl Store {
                         .join()
                         .map_err(|_| Refusal::new(Code::Internal, "The search failed. Try again."))?,
                 );
-                Ok(hits)
+                Ok::<_, Refusal>(hits)
             })
         })?;
         let more = hits.len() > limit;
