@@ -1,0 +1,120 @@
+//! A gateway in this process, with a clock and faults that the test controls, used by the employee `ann`.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use cedarchest::config::Home;
+use cedarchest::domain::administer::Order;
+use cedarchest::domain::{Caller, Faults, ManualClock, Operator, Refusal, Role, Workspace, WorkspaceId};
+use cedarchest::gateway::gate::Attempt;
+use cedarchest::gateway::sessions::{SessionStarted, StartArguments};
+use cedarchest::gateway::workspaces::{WorkspaceListing, Written};
+use cedarchest::gateway::{Gateway, Options};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::support::{TestHome, unfence};
+
+pub struct Rig {
+    pub gateway: Arc<Gateway>,
+    pub clock: Arc<ManualClock>,
+    pub home: Rc<TestHome>,
+    runtime: tokio::runtime::Runtime,
+}
+
+pub fn admin() -> Operator {
+    Operator::dashboard("root", Role::Admin)
+}
+
+pub fn ann() -> Caller {
+    Caller::new("ann".parse().unwrap(), "test")
+}
+
+/// A tool's arguments, with the workspace's id filled in.
+pub fn arguments<T: DeserializeOwned>(id: &WorkspaceId, arguments: Value) -> T {
+    serde_json::from_value(super::with_id(id.as_str(), arguments)).unwrap()
+}
+
+impl Rig {
+    pub fn new() -> Self {
+        Self::with("")
+    }
+
+    pub fn with(limits: &str) -> Self {
+        let home = Rc::new(TestHome::empty().with_workspaces(limits).with_employee("ann"));
+        Self::on(home, Arc::new(ManualClock::starting_at(jiff::Timestamp::now())), Faults::default())
+    }
+
+    /// Another gateway on the same home and clock.
+    pub fn beside(&self) -> Self {
+        Self::on(self.home.clone(), self.clock.clone(), Faults::default())
+    }
+
+    /// Drops this gateway without a shutdown, as a crash would, and opens the next one.
+    pub fn restart(self, faults: Faults) -> Self {
+        let (home, clock) = (self.home.clone(), self.clock.clone());
+        drop(self);
+        Self::on(home, clock, faults)
+    }
+
+    fn on(home: Rc<TestHome>, clock: Arc<ManualClock>, faults: Faults) -> Self {
+        let options = Options { clock: clock.clone(), faults, ..Options::default() };
+        let gateway = Gateway::open(Home::locate(Some(home.path().into())).unwrap(), options).unwrap();
+        gateway.announce("").unwrap();
+        Self {
+            gateway,
+            clock,
+            home,
+            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap(),
+        }
+    }
+
+    pub fn start(&self, workspace: &str) -> Result<SessionStarted, Refusal> {
+        let arguments = StartArguments { workspace: Some(workspace.into()), ..StartArguments::default() };
+        self.runtime.block_on(self.gateway.start_session(&ann(), arguments))
+    }
+
+    pub fn start_new(&self) -> WorkspaceId {
+        self.start("new").unwrap().attached.unwrap().status.workspace_id
+    }
+
+    pub fn stop(&self) {
+        self.runtime.block_on(self.gateway.stop_session(&ann())).unwrap();
+    }
+
+    /// One round of lease renewals.
+    pub fn tend(&self) {
+        self.runtime.block_on(self.gateway.tend_sessions());
+    }
+
+    pub fn order(&self, id: &WorkspaceId, order: Order) -> Result<(), Refusal> {
+        self.gateway.order(&Attempt::new(admin()), id, order, "").map(drop)
+    }
+
+    pub fn write(&self, id: &WorkspaceId, path: &str, content: &str) -> Result<Written, Refusal> {
+        self.gateway.write_file(&ann(), arguments(id, json!({"path": path, "content": content})))
+    }
+
+    pub fn read(&self, id: &WorkspaceId, path: &str) -> Result<String, Refusal> {
+        let file = self.gateway.read_file(&ann(), arguments(id, json!({"path": path})))?;
+        Ok(unfence(&file.content.into()).to_owned())
+    }
+
+    pub fn list(&self, id: &WorkspaceId) -> WorkspaceListing {
+        self.gateway.list_workspaces(&ann(), arguments(id, json!({}))).unwrap().workspaces.remove(0)
+    }
+
+    /// Each file's path and text.
+    pub fn contents(&self, id: &WorkspaceId) -> Vec<(String, String)> {
+        self.list(id)
+            .files
+            .iter()
+            .map(|file| (file.path.to_string(), self.read(id, file.path.as_str()).unwrap()))
+            .collect()
+    }
+
+    /// The registry's view.
+    pub fn workspace(&self, id: &WorkspaceId) -> Workspace {
+        self.gateway.inspect().unwrap().workspaces.into_iter().find(|workspace| workspace.id == *id).unwrap()
+    }
+}
