@@ -79,7 +79,7 @@ impl Gateway {
                 }
             }
         }
-        Ok(())
+        self.tidy_inbox()
     }
 
     /// Ends every session, which releases its lease, and leaves the home.

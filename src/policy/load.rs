@@ -127,12 +127,12 @@ pub(super) fn rules(
             return Err(LoadError::at(source, slot.map(|at| at..at + 1), message));
         }
         let mut named = PolicySet::new();
-        let (mut offset, mut line) = (0, 1);
+        let (mut offset, mut line, mut taken) = (0, 1, 0);
         for policy in parsed.policies() {
             let text = policy.to_string();
-            let start = source.text[offset..].find(&text).map_or(offset, |at| offset + at);
+            let start = source.text[taken..].find(&text).map_or(taken, |at| taken + at);
             line += source.text[offset..start].matches('\n').count();
-            offset = start;
+            (offset, taken) = (start, source.text.floor_char_boundary(start + text.len()));
             let span = start..start + text.lines().next().map_or(0, str::len);
             let complain = |message: String| LoadError::at(source, Some(span.clone()), message);
             let rule = rule(policy, text, source, line, site).map_err(&complain)?;

@@ -127,7 +127,7 @@ fn a_write_is_answered_only_after_its_three_syncs_in_order() {
             "-f",
             "-y",
             "-s",
-            "300",
+            "2000",
             "-e",
             "trace=fsync,fdatasync,renameat,renameat2,write,writev,sendto,sendmsg",
             "-p",

@@ -194,7 +194,7 @@ fn a_create_that_fails_leaves_no_workspace() {
 
 #[test]
 fn a_delete_that_is_cut_off_is_finished_or_never_began() {
-    for_every_step(5, |saboteur, slot, n, crash| {
+    for_every_step(6, |saboteur, slot, n, crash| {
         let id = prepared(slot.as_ref().unwrap());
         let outcome = saboteur.strike(slot, n, crash, |rig| rig.order(&id, Order::Delete));
         let rig = slot.as_ref().unwrap();
