@@ -4,19 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Gateway;
-use crate::domain::{RENEW_SECONDS, Refusal, State, Threat, Workspace, WorkspaceId};
+use crate::domain::{RENEW_SECONDS, Refusal, Threat, Workspace};
 use crate::host::Instance;
 use crate::host::store::Chore;
 
 const PASS_EVERY: Duration = Duration::from_secs(600);
-
-/// What the registry shows, for `doctor` and the metrics.
-#[derive(Debug)]
-pub struct Inspection {
-    pub workspaces: Vec<Workspace>,
-    /// Those whose `data/` cannot be opened, with the cause.
-    pub unreadable: Vec<(WorkspaceId, String)>,
-}
 
 impl Gateway {
     /// Makes this process a gateway that clients can find at `url` and that can hold leases.
@@ -72,7 +64,7 @@ impl Gateway {
         if !self.holds_instance_lock() {
             return Ok(());
         }
-        for workspace in self.store.workspaces(None)? {
+        for workspace in self.registered()? {
             for chore in Chore::ALL.into_iter().filter(|chore| chore.is_due(&workspace)) {
                 if let Err(refusal) = self.tidy(&workspace.id, chore, false) {
                     tracing::warn!(workspace = %workspace.id, ?chore, "{refusal}");
@@ -82,24 +74,16 @@ impl Gateway {
         self.tidy_inbox()
     }
 
+    /// The facts about every workspace, oldest first.
+    pub fn registered(&self) -> Result<Vec<Workspace>, Refusal> {
+        self.store.workspaces(None)
+    }
+
     /// Ends every session, which releases its lease, and leaves the home.
     pub async fn shutdown(self: &Arc<Self>) {
         tokio::join!(self.end_all_sessions("The gateway was shut down."), self.end_shell_sessions());
         if let Some(instance) = self.instance.get() {
             instance.withdraw();
         }
-    }
-
-    /// Checks the registry and every workspace's folder. It creates no registry.
-    pub fn inspect(&self) -> Result<Inspection, Refusal> {
-        self.store.check_registry()?;
-        let workspaces = self.store.workspaces(None)?;
-        let finished = workspaces
-            .iter()
-            .filter(|one| !matches!(one.state, State::Creating | State::FailedCreate | State::Deleting));
-        let unreadable = finished
-            .filter_map(|one| Some((one.id.clone(), self.store.data_problem(&one.id)?.to_string())))
-            .collect();
-        Ok(Inspection { workspaces, unreadable })
     }
 }

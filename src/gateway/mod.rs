@@ -23,7 +23,6 @@ use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
-pub use maintenance::Inspection;
 
 use crate::audit::Logs;
 use crate::config::{Home, Settings};

@@ -53,6 +53,21 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection, OpenError> {
     Ok(connection)
 }
 
+/// Opens a file that exists for a look, without migrating it, checkpointing its log or creating side files.
+pub fn open_read_only(path: &Path, migrations: &[&str]) -> Result<Connection, OpenError> {
+    let mut uri =
+        url::Url::from_file_path(path).map_err(|()| std::io::Error::from(ErrorKind::InvalidInput))?;
+    // Without a write-ahead log nobody has the file open, and any other way in would create one.
+    if !path.with_extension("db-wal").exists() {
+        uri.set_query(Some("immutable=1"));
+    }
+    let flags =
+        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(uri.as_str(), flags)?;
+    connection.busy_timeout(Duration::from_secs(5))?;
+    format(&connection, migrations).map(|_| connection)
+}
+
 fn format(connection: &Connection, migrations: &[&str]) -> Result<usize, OpenError> {
     let query = "SELECT user_version, EXISTS (SELECT 1 FROM sqlite_schema) FROM pragma_user_version";
     let (found, has_tables): (u32, bool) =

@@ -9,6 +9,7 @@ use std::fmt::Display;
 use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::OnceLock;
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
@@ -20,7 +21,7 @@ use super::lock::PATIENCE;
 use crate::config::Home;
 use crate::domain::{Code, Faults, InstanceId, Refusal, State, WorkspaceId, WorkspacePath};
 
-const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
+pub const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
 const IDLE_READERS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,9 +32,13 @@ pub enum Commit {
     Lazy,
 }
 
+/// [`database::open`] or [`database::open_read_only`].
+pub type Open = fn(&Path, &[&str]) -> Result<Connection, database::OpenError>;
+
 pub struct Registry {
     home: Home,
     faults: Faults,
+    open: Open,
     /// The file that was first opened. Connections would go on using it after it was removed or replaced.
     inode: OnceLock<u64>,
     writer: Mutex<Option<Connection>>,
@@ -54,8 +59,15 @@ fn sqlite_failure(error: rusqlite::Error) -> Refusal {
 }
 
 impl Registry {
-    pub fn new(home: Home, faults: Faults) -> Self {
-        Self { home, faults, inode: OnceLock::new(), writer: Mutex::default(), readers: Mutex::default() }
+    pub fn new(home: Home, faults: Faults, open: Open) -> Self {
+        Self {
+            home,
+            faults,
+            open,
+            inode: OnceLock::new(),
+            writer: Mutex::default(),
+            readers: Mutex::default(),
+        }
     }
 
     /// Without a registry there is nothing to find, so the answer is then the default.
@@ -122,7 +134,7 @@ impl Registry {
     }
 
     fn connect(&self) -> Result<Connection, Refusal> {
-        database::open(&self.home.registry_file(), MIGRATIONS).map_err(failure)
+        (self.open)(&self.home.registry_file(), MIGRATIONS).map_err(failure)
     }
 
     fn exists(&self) -> Result<bool, Refusal> {

@@ -26,6 +26,7 @@ pub use reading::{Archive, ReadFile, Reader};
 pub use search::{Hit, SearchFiles};
 pub use tidy::{Chore, Tidy};
 
+use super::database;
 use super::files::{self, Files};
 use super::lock::{Access, FileLock, PATIENCE};
 use super::registry::{Registry, workspaces};
@@ -72,8 +73,14 @@ fn io_failure(doing: &'static str) -> impl Fn(io::Error) -> Refusal {
 
 impl Store {
     pub fn new(settings: Arc<Settings>, clock: Arc<dyn Clock>, faults: Faults) -> Self {
-        let registry = Registry::new(settings.home().clone(), faults.clone());
+        let registry = Registry::new(settings.home().clone(), faults.clone(), database::open);
         Self { settings, clock, faults, registry, instance: OnceLock::new() }
+    }
+
+    /// A store for facts alone, which leaves every file as it is.
+    pub fn read_only(settings: Arc<Settings>, clock: Arc<dyn Clock>) -> Self {
+        let registry = Registry::new(settings.home().clone(), Faults::default(), database::open_read_only);
+        Self { registry, ..Self::new(settings, clock, Faults::default()) }
     }
 
     pub fn serve_as(&self, instance: InstanceId) {

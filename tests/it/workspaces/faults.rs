@@ -171,7 +171,7 @@ fn a_restore_of_the_whole_workspace_is_all_or_nothing() {
 /// The workspaces that are left after a maintenance pass. No folder may be left without one.
 fn survivors(rig: &Rig) -> Vec<WorkspaceId> {
     rig.gateway.reconcile().unwrap();
-    let workspaces = rig.gateway.inspect().unwrap().workspaces;
+    let workspaces = rig.gateway.registered().unwrap();
     let folders = fs::read_dir(rig.home.path().join("computer_workspaces")).map_or(0, Iterator::count);
     assert!(
         workspaces.len() == folders && workspaces.iter().all(|workspace| workspace.state == State::Ready),

@@ -102,5 +102,5 @@ fn deleting_a_workspace_erases_its_files_and_history_from_the_database_too() {
     (0..3).for_each(|n| drop(rig.write(&id, "a.md", &format!("plum-4471 {n}").repeat(2000)).unwrap()));
     rig.order(&id, Order::Delete).unwrap();
     assert_eq!(files_holding(&rig.home, "plum-4471"), [""; 0]);
-    assert_eq!(rig.gateway.inspect().unwrap().workspaces.len(), 0);
+    assert_eq!(rig.gateway.registered().unwrap().len(), 0);
 }

@@ -115,6 +115,6 @@ impl Rig {
 
     /// The registry's view.
     pub fn workspace(&self, id: &WorkspaceId) -> Workspace {
-        self.gateway.inspect().unwrap().workspaces.into_iter().find(|workspace| workspace.id == *id).unwrap()
+        self.gateway.registered().unwrap().into_iter().find(|workspace| workspace.id == *id).unwrap()
     }
 }
