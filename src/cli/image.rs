@@ -1,11 +1,89 @@
-//! `image`.
+//! `image build`: builds the browser's image, and offers to start using it.
 
-use super::{Failure, Home, Outcome};
+use std::io::{self, IsTerminal};
+use std::time::Duration;
 
-/// Build the browser's image
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{Exit, Home, Outcome, terminal};
+use crate::config::Runtime;
+use crate::domain::locale::Language;
+use crate::domain::operator::at_terminal;
+use crate::gateway::{Gateway, Options};
+use crate::say;
+
+/// How many of the engine's last lines are shown when a build fails behind a spinner.
+const LAST_LINES: usize = 15;
+
+/// Build the Docker image that holds the browser
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  cedarchest image build --use      build it and switch config.toml to it
+  cedarchest image build --fresh    get Chromium's latest security updates")]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
 
-pub fn run(_home: Home, _args: Args) -> Outcome {
-    Err(Failure::new("`image` is not written yet"))
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Build the image that `[computer_use] image` names
+    Build {
+        /// A Debian 12 or newer image to start from [default: debian:bookworm-slim]
+        #[arg(long, value_name = "IMAGE")]
+        base: Option<String>,
+        /// Install the packages anew instead of reusing the last build
+        #[arg(long)]
+        fresh: bool,
+        /// Switch `runtime = "none"` to "docker" without asking
+        #[arg(long = "use")]
+        switch: bool,
+    },
+}
+
+pub fn run(home: Home, Args { command: Command::Build { base, fresh, switch } }: Args) -> Outcome {
+    let (gateway, operator, language) =
+        (Gateway::open(home, Options::default())?, at_terminal(), Language::of_terminal());
+    let image = terminal::line(&gateway.image());
+    eprintln!("{}", say!(language, "image-building", image = image.as_str()));
+    super::block_on(async {
+        let spinner = ProgressBar::new_spinner()
+            .with_style(ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")?);
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        let mut hidden = Vec::new();
+        let show = |line: &str| match terminal::line(line) {
+            line if spinner.is_hidden() => eprintln!("{line}"),
+            line => {
+                spinner.set_message(line.clone());
+                hidden.drain(..hidden.len().saturating_sub(LAST_LINES));
+                hidden.push(line);
+            }
+        };
+        let built = gateway.build_image(&operator, base, fresh, show).await;
+        spinner.finish_and_clear();
+        built.inspect_err(|_| hidden.iter().for_each(|line| eprintln!("{line}")))?;
+        Ok(Exit::Done)
+    })?;
+    terminal::say(say!(language, "image-built", image = image))?;
+
+    if gateway.settings().config().computer_use.as_ref().is_ok_and(|section| section.runtime == Runtime::None)
+    {
+        if switch || agrees(&say!(language, "image-offer-switch"))? {
+            gateway.use_docker(&operator)?;
+            terminal::say(say!(language, "image-switched"))?;
+        } else {
+            terminal::say(say!(language, "image-how-to-switch"))?;
+        }
+    }
+    Ok(Exit::Done)
+}
+
+/// No, unless there is a terminal to ask at.
+fn agrees(question: &str) -> io::Result<bool> {
+    let mut answer = String::new();
+    if io::stdin().is_terminal() {
+        eprint!("{question} ");
+        io::stdin().read_line(&mut answer)?;
+    }
+    Ok(["y", "yes"].iter().any(|yes| answer.trim().eq_ignore_ascii_case(yes)))
 }

@@ -1,1 +1,171 @@
-//! Drives the browser.
+//! A Chromium in a container. One stream carries its DevTools pipe and all of its traffic, so it has no
+//! network, no port and no socket, and it cannot outlive the gateway.
+
+mod devtools;
+mod document;
+mod input;
+mod steps;
+mod tabs;
+mod tunnel;
+mod wire;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use bollard::container::{AttachContainerResults, LogOutput};
+use futures_util::TryStreamExt;
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::sync::mpsc;
+use tokio_util::io::StreamReader;
+
+pub use steps::{LoadFailure, Place};
+pub use tunnel::{Tunnel, Upstream, look_up};
+
+use self::devtools::{Devtools, Fault};
+use self::wire::{MAX_TUNNELS, Wire};
+use super::Launch;
+use super::docker::{Container, Mark};
+use crate::config::Home;
+use crate::domain::browser::Viewport;
+use crate::domain::text::excerpt;
+use crate::domain::{Code, Refusal};
+
+const RELAY: &str = include_str!("relay.pl");
+/// Inside the container, where nothing else listens.
+const PROXY_PORT: u16 = 1080;
+const READY_LIMIT: Duration = Duration::from_secs(120);
+
+pub struct Chromium {
+    container: Container,
+    devtools: Arc<Devtools>,
+    viewport: Viewport,
+    next_ref: AtomicU64,
+}
+
+impl Chromium {
+    /// Also gives the connections that the browser asks for. Dropping the future leaves no container.
+    pub async fn launch(launch: Launch, home: &Home) -> Result<(Self, mpsc::Receiver<Tunnel>), Refusal> {
+        let viewport = Viewport { width: launch.width, height: launch.height };
+        let mark = launch.mount.as_ref().map(Mark::set).transpose()?;
+        let (container, streams) = Container::run(&launch, home, command(viewport)).await?;
+        let last_words = Arc::new(Mutex::new(String::new()));
+        let (devtools, tunnels) = listen(streams, viewport, last_words.clone());
+        let browser = Self { container, devtools, viewport, next_ref: AtomicU64::new(1) };
+
+        let confirmed = async {
+            match mark {
+                Some(mark) => mark.confirm(&browser.container).await,
+                None => Ok(()),
+            }
+        };
+        let failure = match tokio::time::timeout(READY_LIMIT, async {
+            tokio::join!(browser.ready(), confirmed)
+        })
+        .await
+        {
+            Ok((Ok(()), Ok(()))) => return Ok((browser, tunnels)),
+            Ok((Ok(()), Err(refusal))) => refusal,
+            Ok((Err(_), _)) | Err(_) => Refusal::new(
+                Code::RuntimeUnavailable,
+                format!(
+                    "The browser did not start; the last it printed was {}. An operator checks Docker with `cedarchest \
+                     doctor` and rebuilds the image with `cedarchest image build`.",
+                    excerpt(&last_words.lock())
+                ),
+            ),
+        };
+        browser.close().await;
+        Err(failure)
+    }
+
+    pub fn viewport(&self) -> Viewport {
+        self.viewport
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.devtools.wire.ended.is_cancelled()
+    }
+
+    /// Cuts every connection and call at once, then removes the container.
+    pub async fn close(&self) {
+        self.devtools.wire.ended.cancel();
+        self.container.remove().await;
+    }
+
+    async fn ready(&self) -> Result<(), Fault> {
+        let pages = json!({
+            "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{ "type": "page" }],
+        });
+        tokio::try_join!(
+            self.devtools
+                .call("Browser.setDownloadBehavior", json!({ "behavior": "deny", "eventsEnabled": true })),
+            self.devtools.call("Target.setAutoAttach", pages),
+        )?;
+        self.devtools.until(|tabs| tabs.open.first().map(drop)).await
+    }
+}
+
+impl Drop for Chromium {
+    fn drop(&mut self) {
+        self.devtools.wire.ended.cancel();
+    }
+}
+
+fn command(Viewport { width, height }: Viewport) -> Vec<String> {
+    [
+        "perl",
+        "-e",
+        RELAY,
+        &PROXY_PORT.to_string(),
+        &MAX_TUNNELS.to_string(),
+        "/usr/lib/chromium/chromium-headless-shell",
+        // Its own sandbox needs user namespaces or a setuid helper, and either would loosen the container.
+        "--no-sandbox",
+        "--remote-debugging-pipe",
+        &format!("--proxy-server=socks5://127.0.0.1:{PROXY_PORT}"),
+        // Without this, `localhost` would mean the container and never be decided.
+        "--proxy-bypass-list=<-loopback>",
+        "--user-data-dir=/tmp/profile",
+        "--disk-cache-size=67108864",
+        &format!("--window-size={width},{height}"),
+        "--disable-gpu",
+        "--disable-smooth-scrolling",
+        "--disable-background-networking",
+        "--mute-audio",
+        "about:blank",
+    ]
+    .map(String::from)
+    .into()
+}
+
+/// Serves the container's streams until they end, keeping the last line of its stderr in `last_words`.
+fn listen(
+    AttachContainerResults { output, input }: AttachContainerResults,
+    viewport: Viewport,
+    last_words: Arc<Mutex<String>>,
+) -> (Arc<Devtools>, mpsc::Receiver<Tunnel>) {
+    let devtools = Arc::new(Devtools::new(Wire::new(input), viewport));
+    let (opened, tunnels) = mpsc::channel(MAX_TUNNELS);
+    let stdout = output.map_err(io::Error::other).map_ok(move |output| match output {
+        LogOutput::StdOut { message } => message,
+        other => {
+            if let Some(line) = other.to_string().lines().last() {
+                line.clone_into(&mut last_words.lock());
+            }
+            bytes::Bytes::new()
+        }
+    });
+    let served = devtools.clone();
+    tokio::spawn(async move {
+        let wire = &served.wire;
+        let receiving = wire.receive(StreamReader::new(stdout), &served, opened);
+        if let Some(Err(error)) = wire.ended.run_until_cancelled(receiving).await {
+            tracing::warn!(%error, "the stream to a browser broke");
+        }
+        wire.ended.cancel();
+    });
+    (devtools, tunnels)
+}

@@ -1,1 +1,0 @@
-//! What a browser is asked to do.

@@ -1,0 +1,305 @@
+//! Takes one step, or one look, on the current tab. Whatever the page does, each ends within its time limit.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::Serialize;
+use serde_json::json;
+use tokio::time::{Instant, timeout, timeout_at};
+use url::Url;
+
+use super::Chromium;
+use super::devtools::Fault;
+use super::document::Document;
+use super::tabs::Phase;
+use crate::domain::browser::{Browse, Endpoint, Key, Look, Point, STEP_SECONDS, Step, Target, Watch, clip};
+use crate::domain::{Code, Refusal};
+use crate::policy::Permit;
+
+const STEP_LIMIT: Duration = Duration::from_secs(STEP_SECONDS);
+/// How long a call that needs no work from the page may take.
+const PROMPT: Duration = Duration::from_secs(3);
+
+/// Where the browser stands after a step or a look.
+#[derive(Clone, Debug, Serialize)]
+pub struct Place {
+    pub url: String,
+    pub title: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    /// The page was not waited for to its end.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub loading: bool,
+    /// Dialogs, tabs and downloads since the last result.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    /// Why the page that this step led to could not be opened.
+    #[serde(skip)]
+    pub failure: Option<LoadFailure>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoadFailure {
+    /// Where the last redirect led.
+    pub endpoint: Option<Endpoint>,
+    /// Chromium's name for it, such as `net::ERR_CERT_DATE_INVALID`.
+    pub cause: String,
+}
+
+impl Chromium {
+    pub async fn step(&self, permit: Permit<Browse>) -> Result<Place, Refusal> {
+        let step = permit.into_action().step;
+        let limit = if let Step::Navigate { wait, .. } = step { wait } else { STEP_LIMIT };
+        let accept =
+            matches!(step, Step::Click { accept_dialog: true, .. } | Step::Press { accept_dialog: true, .. });
+        if matches!(step, Step::Navigate { .. }) {
+            self.within(STEP_LIMIT, self.revive()).await?;
+        }
+        let deadline = Instant::now() + limit;
+        self.devtools.tabs.send_modify(|tabs| tabs.accept_dialogs = accept);
+        let acted = self.within(limit, async {
+            let cause = self.act(step).await?;
+            self.react().await.map(|()| cause)
+        });
+        let acted = acted.await;
+        self.devtools.tabs.send_modify(|tabs| tabs.accept_dialogs = false);
+        let cause = acted?;
+        self.settle(deadline).await?;
+        if self.current().await?.tab.phase == Phase::Requesting {
+            return Err(self.give_up(limit).await);
+        }
+        self.within(STEP_LIMIT, self.place(cause)).await
+    }
+
+    /// A PNG of the window.
+    pub async fn screenshot(&self, permit: Permit<Look>) -> Result<(Bytes, Place), Refusal> {
+        permit.into_action();
+        self.within(STEP_LIMIT, async {
+            let page = self.current().await?;
+            let mut capture = std::pin::pin!(page.picture());
+            let png = match timeout(PROMPT, &mut capture).await {
+                Ok(png) => png,
+                Err(_) => {
+                    // Nothing is drawn while a script or style sheet in the head is still on its way.
+                    if self.current().await?.tab.phase == Phase::Parsing {
+                        page.call("Page.stopLoading", json!({})).await?;
+                        self.note(
+                            "The page would not draw while it was loading, so its loading was stopped.",
+                        );
+                    }
+                    capture.await
+                }
+            }?;
+            Ok((png, self.place(None).await?))
+        })
+        .await
+    }
+
+    /// A PNG with the page's URL and title, if the page gives one promptly. The employee notices nothing.
+    pub async fn glimpse(&self, permit: Permit<Watch>) -> Option<(Bytes, String, String)> {
+        permit.into_action();
+        let tab = self.devtools.tabs.borrow().open.last().cloned()?;
+        let page = Document { devtools: &self.devtools, tab };
+        let both = async { tokio::try_join!(page.picture(), page.url_and_title()) };
+        let (png, (url, title)) = timeout(PROMPT, both).await.ok()?.ok()?;
+        Some((png, url, title))
+    }
+
+    /// The page as text: all of it, or more than `enough` bytes.
+    pub async fn text(&self, permit: Permit<Look>, enough: usize) -> Result<(String, Place), Refusal> {
+        permit.into_action();
+        self.within(STEP_LIMIT, async {
+            let text = self.current().await?.text(&self.next_ref, enough).await?;
+            Ok((text, self.place(None).await?))
+        })
+        .await
+    }
+
+    /// The cause, if a navigation failed.
+    async fn act(&self, step: Step) -> Result<Option<String>, Refusal> {
+        let page = self.current().await?;
+        let done = match step {
+            Step::Navigate { url, .. } => {
+                let answer = page.call("Page.navigate", json!({ "url": url.as_str() })).await?;
+                return Ok(answer["errorText"].as_str().map(|cause| match answer["isDownload"] == true {
+                    true => "it is a download, and the browser keeps no files".to_owned(),
+                    false => clip(cause),
+                }));
+            }
+            Step::Click { target: Target::Point(point), button, double, .. } => {
+                page.click(point, button, double).await
+            }
+            Step::Click { target: Target::Control(control), button, double, .. } => {
+                match page.aim(control).await? {
+                    Some(point) => page.click(point, button, double).await,
+                    None => Ok(()),
+                }
+            }
+            Step::Type { text, field } => match page.focus(field, &text).await? {
+                true => page.write(&text).await,
+                false => Ok(()),
+            },
+            Step::Press { key, .. } => self.press(&page, &key).await,
+            Step::Scroll { at, direction, notches } => {
+                let middle =
+                    Point { x: (self.viewport.width / 2).into(), y: (self.viewport.height / 2).into() };
+                page.scroll(at.unwrap_or(middle), direction, notches).await
+            }
+        };
+        match done {
+            // The input itself closed the tab. Saying that it failed would invite a second one.
+            Err(Fault::Changed(_)) if self.devtools.tabs.borrow().find(&page.tab.session).is_none() => {
+                Ok(None)
+            }
+            done => Ok(done.map(|()| None)?),
+        }
+    }
+
+    /// A headless browser has no window to take its own shortcuts, so they are taken here.
+    async fn press(&self, page: &Document<'_>, key: &Key) -> Result<(), Fault> {
+        let offset = match (key.modifiers, key.name.as_str()) {
+            (0, "F5") | (Key::CONTROL, "r") => return page.call("Page.reload", json!({})).await.map(drop),
+            (Key::CONTROL, "w") => return self.close_tab(page).await,
+            (Key::ALT, "ArrowLeft") => -1,
+            (Key::ALT, "ArrowRight") => 1,
+            _ => return page.press(key).await,
+        };
+        let history = page.call("Page.getNavigationHistory", json!({})).await?;
+        let index = history["currentIndex"]
+            .as_i64()
+            .and_then(|index| usize::try_from(index.checked_add(offset)?).ok());
+        match index.and_then(|index| history["entries"].get(index)) {
+            Some(entry) => {
+                drop(page.call("Page.navigateToHistoryEntry", json!({ "entryId": entry["id"] })).await?)
+            }
+            None => self.note("This tab's history goes no further."),
+        }
+        Ok(())
+    }
+
+    /// Lets the page answer the input, which may be by navigating, or by opening or closing a tab.
+    async fn react(&self) -> Result<(), Refusal> {
+        match self.current().await?.drawn().await {
+            Ok(()) | Err(Fault::Changed(_)) => Ok(()),
+            Err(fault) => Err(fault.into()),
+        }
+    }
+
+    /// Waits for the page to load, for as long as each phase deserves.
+    async fn settle(&self, deadline: Instant) -> Result<(), Fault> {
+        loop {
+            let phase = self.current().await?.tab.phase;
+            let patience = match phase {
+                Phase::Loaded => return Ok(()),
+                Phase::Asked => Duration::from_secs(1),
+                Phase::Requesting => Duration::MAX,
+                Phase::Parsing => Duration::from_secs(10),
+                Phase::Loading => Duration::from_secs(3),
+            };
+            let until = Instant::now().checked_add(patience).map_or(deadline, |end| end.min(deadline));
+            let moved = self
+                .devtools
+                .until(|tabs| (tabs.open.last().map(|tab| tab.phase) != Some(phase)).then_some(()));
+            match timeout_at(until, moved).await {
+                Ok(moved) if Instant::now() < deadline => moved?,
+                _ => break,
+            }
+        }
+        self.devtools.tabs.send_modify(|tabs| {
+            tabs.open
+                .iter_mut()
+                .filter(|tab| tab.phase == Phase::Asked)
+                .for_each(|tab| tab.phase = Phase::Loaded);
+        });
+        Ok(())
+    }
+
+    async fn place(&self, cause: Option<String>) -> Result<Place, Refusal> {
+        let status = match self.current().await?.status().await {
+            Err(Fault::Changed(_)) => None,
+            status => status?,
+        };
+        let page = self.current().await?;
+        let ((url, title), tab) = (page.url_and_title().await?, page.tab);
+        let mut notes = Vec::new();
+        self.devtools.tabs.send_modify(|tabs| notes.append(&mut tabs.notes));
+        // An error status without a body also gives an error page, but the server did answer.
+        let unreachable = tab.unreachable.filter(|_| status.is_none());
+        if let Some(url) = unreachable.as_ref().filter(|_| cause.is_none()) {
+            notes.push(format!("This tab shows an error page, because {url} could not be opened."));
+        }
+        let endpoint = unreachable.and_then(|url| Endpoint::of_url(&Url::parse(&url).ok()?));
+        let failure = cause
+            .filter(|cause| cause != "net::ERR_HTTP_RESPONSE_CODE_FAILURE")
+            .map(|cause| LoadFailure { endpoint: endpoint.filter(|_| cause.contains("SOCKS")), cause });
+        Ok(Place { url, title, status, loading: tab.phase != Phase::Loaded, notes, failure })
+    }
+
+    /// The newest tab, or a blank one if pages have closed them all.
+    pub(super) async fn current(&self) -> Result<Document<'_>, Fault> {
+        if self.devtools.tabs.borrow().open.is_empty() {
+            self.devtools.call("Target.createTarget", json!({ "url": "about:blank" })).await?;
+        }
+        let tab = self.devtools.until(|tabs| tabs.open.last().cloned()).await?;
+        Ok(Document { devtools: &self.devtools, tab })
+    }
+
+    /// Gives up on tabs that have crashed or hang: they would never let a navigation commit.
+    async fn revive(&self) -> Result<(), Refusal> {
+        let page = self.current().await?;
+        let probe = async {
+            page.call("Page.stopLoading", json!({})).await?;
+            page.call("Runtime.evaluate", json!({ "expression": "0" })).await
+        };
+        if page.tab.crashed || !matches!(timeout(PROMPT, probe).await, Ok(Ok(_) | Err(Fault::Changed(_)))) {
+            // Tabs that opened one another share a process, and so share its fate.
+            let open = self.devtools.tabs.borrow().open.clone();
+            for tab in open {
+                self.close_tab(&Document { devtools: &self.devtools, tab }).await?;
+            }
+            self.note("The previous page had crashed or hung, so this is a fresh tab.");
+        }
+        Ok(())
+    }
+
+    async fn close_tab(&self, page: &Document<'_>) -> Result<(), Fault> {
+        self.devtools.tabs.send_modify(|tabs| tabs.open.retain(|tab| tab.session != page.tab.session));
+        match self.devtools.call("Target.closeTarget", json!({ "targetId": page.tab.target })).await {
+            Err(Fault::Ended) => Err(Fault::Ended),
+            _ => Ok(()),
+        }
+    }
+
+    async fn within<T>(
+        &self,
+        limit: Duration,
+        work: impl Future<Output = Result<T, Refusal>>,
+    ) -> Result<T, Refusal> {
+        match timeout(limit, work).await {
+            Ok(result) => result,
+            Err(_) => Err(self.give_up(limit).await),
+        }
+    }
+
+    async fn give_up(&self, limit: Duration) -> Refusal {
+        let seconds = limit.as_secs();
+        let tab = self.devtools.tabs.borrow().open.last().cloned();
+        let why = match tab.filter(|tab| tab.phase == Phase::Requesting) {
+            Some(tab) => {
+                let _ = timeout(PROMPT, self.devtools.call_tab(&tab, "Page.stopLoading", json!({}))).await;
+                format!(
+                    "The server did not answer within {seconds} s, so the browser stays where it was. It may still have \
+                     received the request. computer_navigate can wait longer with `wait_seconds`."
+                )
+            }
+            None => format!(
+                "The page did not respond within {seconds} s. Try again, or leave it with computer_navigate."
+            ),
+        };
+        Refusal::new(Code::TimedOut, why)
+    }
+
+    fn note(&self, note: &str) {
+        self.devtools.tabs.send_modify(|tabs| tabs.note(note));
+    }
+}

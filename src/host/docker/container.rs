@@ -1,0 +1,158 @@
+//! One session's container: everything that confines it, in one place. It is removed when it is dropped, and
+//! it ends by itself when the gateway's stream to it does.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use bollard::Docker;
+use bollard::container::AttachContainerResults;
+use bollard::errors::Error;
+use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
+use bollard::query_parameters::{
+    AttachContainerOptionsBuilder, CreateContainerOptionsBuilder, RemoveContainerOptionsBuilder,
+};
+use futures_util::StreamExt;
+
+use super::{ANSWER_LIMIT, engine, is_absent, mount, no_image, sweep, unavailable};
+use crate::config::Home;
+use crate::domain::{Code, Refusal};
+use crate::host::Launch;
+
+const MIB: i64 = 1024 * 1024;
+const MEMORY_BYTES: i64 = 2048 * MIB;
+/// Chromium passes every frame through shared memory, and Docker's 64 MiB are too few for a large window.
+const SHARED_MEMORY_BYTES: i64 = 1024 * MIB;
+/// Threads count too; an idle browser has about 60.
+const PROCESSES: i64 = 512;
+/// Two cores. A quota, because Docker refuses a count of cores that the machine lacks.
+const CPU_MICROSECONDS: (i64, i64) = (200_000, 100_000);
+
+pub struct Container {
+    pub(super) docker: Docker,
+    pub(super) name: String,
+    removed: AtomicBool,
+}
+
+impl Container {
+    /// Starts `command` in a new container, and gives its standard streams.
+    pub async fn run(
+        launch: &Launch,
+        home: &Home,
+        command: Vec<String>,
+    ) -> Result<(Self, AttachContainerResults), Refusal> {
+        let (docker, body) = (engine()?, confined(launch, home, command)?);
+        let name = format!("cedarchest-{}-{}", launch.employee, launch.session);
+        let options = CreateContainerOptionsBuilder::new().name(&name).build();
+        // The engine finishes a create whose caller has left. A task of its own sees it through, so that
+        // dropping this future removes the container afterwards and not before.
+        let creating = tokio::spawn(async move {
+            let container = Self { docker, name, removed: AtomicBool::new(false) };
+            container.docker.create_container(Some(options), body).await.map(|_| container)
+        });
+        let created = creating.await.map_err(|error| Refusal::new(Code::Internal, error.to_string()))?;
+        let container = created.map_err(|error| not_created(error, launch))?;
+
+        let streams =
+            AttachContainerOptionsBuilder::new().stream(true).stdin(true).stdout(true).stderr(true).build();
+        let streams = container.docker.attach_container(&container.name, Some(streams)).await;
+        let started = match streams {
+            Ok(streams) => container.docker.start_container(&container.name, None).await.map(|()| streams),
+            Err(error) => Err(error),
+        };
+        match started {
+            Ok(streams) => Ok((container, streams)),
+            Err(error) => {
+                container.remove().await;
+                Err(unavailable(error))
+            }
+        }
+    }
+
+    /// If the engine cannot be reached, the container is left to end by itself or be swept.
+    pub async fn remove(&self) {
+        if let Err(error) = remove(&self.docker, &self.name).await {
+            tracing::warn!(container = self.name, %error, "could not remove a container");
+        }
+        self.removed.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for Container {
+    fn drop(&mut self) {
+        if let (false, Ok(runtime)) = (*self.removed.get_mut(), tokio::runtime::Handle::try_current()) {
+            let (docker, name) = (self.docker.clone(), std::mem::take(&mut self.name));
+            runtime.spawn(async move { remove(&docker, &name).await });
+        }
+    }
+}
+
+/// Returns once the container is gone, whoever removed it.
+pub(super) async fn remove(docker: &Docker, name: &str) -> Result<(), Error> {
+    match docker
+        .remove_container(name, Some(RemoveContainerOptionsBuilder::new().force(true).v(true).build()))
+        .await
+    {
+        Err(Error::DockerResponseServerError { status_code: 409, .. }) => {
+            // The engine's own removal of an exited container is under way.
+            let removed =
+                bollard::query_parameters::WaitContainerOptionsBuilder::new().condition("removed").build();
+            let _ =
+                tokio::time::timeout(ANSWER_LIMIT, docker.wait_container(name, Some(removed)).next()).await;
+            Ok(())
+        }
+        Err(error) if is_absent(&error) => Ok(()),
+        done => done,
+    }
+}
+
+fn confined(launch: &Launch, home: &Home, command: Vec<String>) -> Result<ContainerCreateBody, Refusal> {
+    let mut tmpfs = HashMap::from([("/tmp".to_owned(), "size=512m,mode=1777".to_owned())]);
+    tmpfs.extend(launch.mount.as_ref().map(|_| mount::screen()));
+    let host_config = HostConfig {
+        network_mode: Some("none".into()),
+        readonly_rootfs: Some(true),
+        security_opt: Some(vec!["no-new-privileges".into()]),
+        cap_drop: Some(vec!["ALL".into()]),
+        // For root alone, to read the 0700 folder of the user who runs the gateway. DAC_READ_SEARCH sounds
+        // narrower, but it also unlocks open_by_handle_at, which reaches past a bind mount.
+        cap_add: launch.mount.as_ref().map(|_| vec!["DAC_OVERRIDE".into()]),
+        mounts: launch.mount.as_ref().map(mount::bind).transpose()?.map(|bind| vec![bind]),
+        tmpfs: Some(tmpfs),
+        ipc_mode: Some("private".into()),
+        memory: Some(MEMORY_BYTES),
+        memory_swap: Some(MEMORY_BYTES),
+        shm_size: Some(SHARED_MEMORY_BYTES),
+        pids_limit: Some(PROCESSES),
+        cpu_quota: Some(CPU_MICROSECONDS.0),
+        cpu_period: Some(CPU_MICROSECONDS.1),
+        // Its output is the session's traffic, which must not reach a log.
+        log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
+        auto_remove: Some(true),
+        ..HostConfig::default()
+    };
+    Ok(ContainerCreateBody {
+        image: Some(launch.image.clone()),
+        entrypoint: Some(vec!["/usr/bin/tini".into(), "--".into()]),
+        cmd: Some(command),
+        user: Some("sandbox".into()),
+        labels: Some(sweep::labels(launch, home)),
+        open_stdin: Some(true),
+        // Closes stdin when the gateway's stream ends, even by SIGKILL.
+        stdin_once: Some(true),
+        attach_stdin: Some(true),
+        attach_stdout: Some(true),
+        attach_stderr: Some(true),
+        host_config: Some(host_config),
+        ..ContainerCreateBody::default()
+    })
+}
+
+fn not_created(error: Error, launch: &Launch) -> Refusal {
+    match &error {
+        _ if is_absent(&error) => no_image(&launch.image),
+        Error::DockerResponseServerError { message, .. } if message.contains("bind source path") => {
+            mount::unseen()
+        }
+        _ => unavailable(error),
+    }
+}

@@ -1,0 +1,71 @@
+//! Builds the browser's image, and switches a home to it. The embedded Dockerfile is the whole build context.
+
+use std::collections::HashMap;
+use std::{fs, io};
+
+use bollard::errors::Error;
+use bollard::query_parameters::BuildImageOptionsBuilder;
+use futures_util::TryStreamExt;
+
+use super::{engine, unavailable};
+use crate::config::Home;
+use crate::domain::browser::{BuildImage, UseDocker};
+use crate::domain::{Code, Refusal};
+use crate::host::durable;
+use crate::policy::Permit;
+
+const DOCKERFILE: &str = include_str!("Dockerfile");
+
+/// `progress` gets each line that the engine prints.
+pub async fn build_image(permit: Permit<BuildImage>, mut progress: impl FnMut(&str)) -> Result<(), Refusal> {
+    let BuildImage { image, base, fresh, .. } = permit.into_action();
+    let arguments: HashMap<_, _> = base.into_iter().map(|base| ("BASE", base)).collect();
+    let options =
+        BuildImageOptionsBuilder::new().t(&image).buildargs(&arguments).nocache(fresh).forcerm(true);
+
+    let mut header = tar::Header::new_ustar();
+    header.set_size(DOCKERFILE.len() as u64);
+    header.set_mode(0o644);
+    let mut context = tar::Builder::new(Vec::new());
+    let context = context
+        .append_data(&mut header, "Dockerfile", DOCKERFILE.as_bytes())
+        .and_then(|()| context.into_inner());
+    let context = context.map_err(|error| Refusal::new(Code::Internal, error.to_string()))?;
+
+    let docker = engine()?;
+    let mut build =
+        std::pin::pin!(docker.build_image(options.build(), None, Some(bollard::body_full(context.into()))));
+    while let Some(info) = build.try_next().await.map_err(failed)? {
+        let text = info.stream.or(info.status).unwrap_or_default();
+        text.lines().map(str::trim).filter(|line| !line.is_empty()).for_each(&mut progress);
+    }
+    Ok(())
+}
+
+/// Changes that one value, and keeps the file's comments and layout.
+pub fn use_docker(home: &Home, permit: Permit<UseDocker>) -> Result<(), Refusal> {
+    permit.into_action();
+    let switch = || {
+        // The file may be a link into a folder under version control.
+        let file = fs::canonicalize(home.config_file())?;
+        let mut text = fs::read_to_string(&file)?;
+        let document = toml_edit::Document::parse(text.clone()).map_err(io::Error::other)?;
+        let runtime = document.get("computer_use").and_then(|section| section.get("runtime")?.span());
+        text.replace_range(runtime.ok_or_else(|| io::Error::other("it sets no runtime"))?, "\"docker\"");
+        durable::replace_file(&file, text)
+    };
+    switch().map_err(|cause| Refusal::storage("change config.toml", cause))
+}
+
+fn failed(error: Error) -> Refusal {
+    match error {
+        Error::DockerStreamError { error } => Refusal::new(
+            Code::RuntimeUnavailable,
+            format!(
+                "The build failed: {error}. Docker must be able to get the base image and Debian's packages; \
+                 `--base` names a Debian 12 or newer image that it already has."
+            ),
+        ),
+        error => unavailable(error),
+    }
+}

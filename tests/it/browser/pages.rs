@@ -1,0 +1,84 @@
+//! Pages that misbehave. Each gets an answer that says what happened, and the session goes on.
+
+use serde_json::json;
+
+use super::{Browsing, Site, assert_mentions, inside, only_container};
+use crate::support::wait_until;
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn dialogs_tabs_and_downloads_are_handled_and_reported() {
+    let page = r#"<title>Home</title><script>alert('half a pair \ud83d'); onbeforeunload = (e) => e.preventDefault()</script>
+        <button onclick="document.title = confirm('Delete all?')">Delete</button><a href=/popup target=_blank>Popup</a>
+        <a href=/download download>File</a><div style="position: relative"><button>Under</button>
+        <div style="position: absolute; inset: 0"></div></div>"#;
+    let popup = "<title>Popup</title><button onclick=window.close()>Close</button>";
+    let mut run = Browsing::start(Site::serve(&[("/", page), ("/popup", popup)]), json!({}));
+    assert_mentions(&run.open("/")["notes"], "half a pair");
+
+    let dismissed = run.click("button \"Delete\"");
+    assert_eq!(dismissed["title"], "false");
+    assert_mentions(&dismissed["notes"], "Delete all?");
+    let delete = run.find("button \"Delete\"");
+    assert_eq!(run.ann.ok("computer_click", json!({"ref": delete, "accept_dialog": true}))["title"], "true");
+
+    let opened = run.click("link \"Popup\"");
+    assert_eq!(opened["title"], "Popup");
+    assert_mentions(&opened["notes"], "new tab");
+    assert_eq!(run.ann.ok("computer_key", json!({"key": "Ctrl+W"}))["url"], run.site.url("/"));
+    run.click("link \"Popup\"");
+    run.click("button \"Close\"");
+    wait_until("the opener to be current", || {
+        run.ann.call("computer_page", json!({})).value["url"] == run.site.url("/")
+    });
+
+    let under = run.find("button \"Under\"");
+    assert_mentions(&run.ann.refused("computer_click", json!({"ref": under}), "invalid_arguments"), "covers");
+    let download = json!({"url": run.site.url("/download")});
+    assert_mentions(&run.ann.refused("computer_navigate", download, "browser_failed"), "download");
+    assert_eq!(run.open("/absent")["status"], 404);
+    assert_eq!(run.open("/empty-404")["status"], 404);
+
+    assert_eq!(run.ann.ok("computer_key", json!({"key": "Ctrl+W"}))["url"], "about:blank");
+    assert_eq!(run.open("/popup")["title"], "Popup");
+}
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn pages_that_never_answer_or_never_finish_do_not_hold_a_call() {
+    let pages = [("/", "<title>Home</title>"), ("/blank", "<script src=/silent></script>late")];
+    let mut run = Browsing::start(Site::serve(&pages), json!({}));
+    run.open("/");
+    let silent = json!({"url": run.site.url("/silent"), "wait_seconds": 1});
+    assert_mentions(&run.ann.refused("computer_navigate", silent, "timed_out"), "wait_seconds");
+    assert_eq!(run.ann.ok("computer_screenshot", json!({}))["title"], "Home");
+
+    // A loaded machine may take longer than this to get even the first byte.
+    let mut open_briefly = |path| {
+        let briefly = json!({"url": run.site.url(path), "wait_seconds": 2});
+        wait_until("a first answer", || {
+            run.ann.call("computer_navigate", briefly.clone()).value["loading"] == true
+        });
+        run.ann.ok("computer_screenshot", json!({}));
+        run.text()
+    };
+    assert_eq!(open_briefly("/endless"), "so far");
+    assert_eq!(open_briefly("/blank"), "");
+}
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn navigating_leaves_a_page_that_hangs_or_has_crashed() {
+    let spin = "<script>fetch('/echo').then(() => { navigator.sendBeacon('/spinning'); for (;;); })</script>";
+    let mut run = Browsing::start(Site::serve(&[("/", "<title>Home</title>"), ("/spin", spin)]), json!({}));
+    run.ann.call("computer_navigate", json!({"url": run.site.url("/spin"), "wait_seconds": 2}));
+    wait_until("the page to spin", || run.site.saw("/spinning"));
+    let fresh = run.open("/");
+    assert_eq!(fresh["title"], "Home");
+    assert_mentions(&fresh["notes"], "fresh tab");
+
+    let renderers = "for p in /proc/[0-9]*; do grep -qa 'type=[r]enderer' $p/cmdline && kill -KILL ${p#/proc/}; done; true";
+    inside(&only_container(&run.home), "sandbox", renderers).unwrap();
+    assert_mentions(&run.ann.refused("computer_page", json!({}), "browser_failed"), "crashed");
+    assert_eq!(run.open("/")["title"], "Home");
+}
