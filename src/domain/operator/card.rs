@@ -7,7 +7,8 @@ use strum::{Display, IntoStaticStr};
 
 use crate::domain::secret::{random_hex, sha256_hex};
 use crate::domain::{
-    Action, Code, Entity, Facts, Operator, Request, Role, State, Surface, Workspace, WorkspaceId, reference,
+    Action, Code, EmployeeName, Entity, Facts, Operator, Request, Role, State, Surface, Workspace,
+    WorkspaceId, reference,
 };
 use crate::facts;
 
@@ -88,6 +89,15 @@ impl Matter {
     /// Whose share of the inbox the card takes. No employee's name is empty.
     pub fn asker(&self) -> &str {
         if self.kind.is_from_terminal() { "" } else { &self.subject }
+    }
+
+    /// Whether a yes would go to, or act on, whoever carries this name.
+    pub fn is_about(&self, employee: &EmployeeName) -> bool {
+        let named = match self.action.as_str() {
+            "reassign" | "remove_employee" => &self.terms,
+            _ => self.asker(),
+        };
+        named == employee.as_str()
     }
 
     /// The first field of this name.

@@ -105,7 +105,7 @@ impl Gateway {
     pub(in crate::gateway) fn withdraw_cards_of(&self, employee: &EmployeeName) -> Result<(), Refusal> {
         let theirs = |inbox: &Inbox| {
             let mut cards = inbox.open_cards()?;
-            cards.retain(|card| card.matter.asker() == employee.as_str());
+            cards.retain(|card| card.matter.is_about(employee));
             Ok(cards)
         };
         if self.cards().look(theirs)?.is_empty() {

@@ -117,6 +117,19 @@ fn once_an_admin_exists_removing_goes_through_the_gate() {
 }
 
 #[test]
+fn an_approved_removal_does_not_reach_a_successor() {
+    let site = Site::new();
+    add_admin(&site.home);
+    let (gateway, ann) = (&site.server.gateway, "ann".parse().unwrap());
+    gateway.remove_employee(&terminal(), &ann).unwrap();
+    site.answer(true);
+    gateway.remove_employee(&Attempt::new(admin()), &ann).unwrap();
+    gateway.add_employee(&admin(), plain("ann")).unwrap();
+    assert!(matches!(gateway.remove_employee(&terminal(), &ann), Ok(Gated::Waiting { .. })));
+    assert_eq!(site.card_states(), ["pending", "withdrawn"]);
+}
+
+#[test]
 fn neither_an_agent_nor_a_viewer_manages_employees() {
     let site = Site::new();
     for args in [&["add", "bob"][..], &["list"], &["token", "ann"], &["remove", "ann"]] {

@@ -1,7 +1,6 @@
 //! Fails each step on the disk from filing a request to applying it, and damages the inbox.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
 use cedarchest::config::Home;
 use cedarchest::domain::administer::Order;
@@ -11,26 +10,35 @@ use cedarchest::gateway::{Gateway, Options};
 
 use super::{Site, admin, terminal};
 
-/// Runs request, approval and renewal in a second gateway whose `nth` step fails, and after a crash every
-/// later step too. Returns whether that step was reached.
-fn survives(site: &Site, nth: i64, crash: bool) -> bool {
-    let steps = Arc::new(AtomicI64::new(0));
-    let counter = Arc::clone(&steps);
-    let faults = Faults::new(move |name| match counter.fetch_add(1, SeqCst) + 1 {
-        step if step == nth || (crash && step > nth) => {
-            Err(std::io::Error::other(format!("fault in {name}")))
-        }
-        _ => Ok(()),
+/// Which steps fail, and how many have been taken. After a crash, no later step reaches the disk either.
+#[derive(Default)]
+struct Plan {
+    nth: usize,
+    crash: bool,
+    taken: usize,
+}
+
+/// A second gateway on the site's home, whose steps fail by `plan`.
+fn failing_gateway(site: &Site, plan: Arc<Mutex<Plan>>) -> Arc<Gateway> {
+    let faults = Faults::new(move |name| {
+        let mut plan = plan.lock().unwrap();
+        plan.taken += 1;
+        let fails = plan.taken == plan.nth || (plan.crash && plan.taken > plan.nth);
+        if fails { Err(std::io::Error::other(format!("fault in {name}"))) } else { Ok(()) }
     });
     let options = Options { faults, clock: site.server.clock.clone(), ..Options::default() };
-    let failing = Gateway::open(Home::locate(Some(site.home.path().into())).unwrap(), options).unwrap();
+    Gateway::open(Home::locate(Some(site.home.path().into())).unwrap(), options).unwrap()
+}
+
+/// Requests, approves and applies a renewal through `failing`, and checks each stage from the healthy gateway.
+fn renew_and_check(site: &Site, failing: &Gateway, nth: usize) {
     let (before, cards_before) = (site.version(), site.cards().len());
     let renew = || failing.order(&terminal(), &site.id, Order::Renew, "");
     let state = |card: &str| site.cards().iter().find(|found| found.id == card).unwrap().state.to_string();
 
     let Ok(Gated::Waiting { card, .. }) = renew() else {
         assert_eq!((site.version(), site.cards().len()), (before, cards_before), "step {nth}");
-        return true;
+        return;
     };
     if failing.decide(&admin(), &card, true).is_err() {
         assert_eq!(state(&card), "pending", "step {nth}");
@@ -50,14 +58,20 @@ fn survives(site: &Site, nth: i64, crash: bool) -> bool {
         }
         other => panic!("step {nth}: {other:?}"),
     }
-    steps.load(SeqCst) >= nth
 }
 
 #[test]
 fn whichever_step_fails_an_approval_is_either_kept_or_reported_used() {
     let site = Site::new();
+    let plan = Arc::<Mutex<Plan>>::default();
+    let failing = failing_gateway(&site, Arc::clone(&plan));
     for crash in [false, true] {
-        let steps = (1..).take_while(|nth| survives(&site, *nth, crash)).count();
+        let reached = |&nth: &usize| {
+            *plan.lock().unwrap() = Plan { nth, crash, taken: 0 };
+            renew_and_check(&site, &failing, nth);
+            plan.lock().unwrap().taken >= nth
+        };
+        let steps = (1..).take_while(reached).count();
         println!("approve: {steps} steps, crash = {crash}");
         assert!(steps >= 12, "{steps}");
     }
