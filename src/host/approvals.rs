@@ -17,12 +17,13 @@ use crate::domain::{Faults, Refusal};
 use crate::policy::Permit;
 
 pub const FILE: &str = "approvals.db";
+pub const MIGRATIONS: &[&str] = &[FORMAT_1];
 /// The security log keeps the older ones.
 const CLOSED_CARDS_KEPT: i64 = 200;
 const HOUR_MS: i64 = 3_600_000;
 
 // `card` is the record. The other columns are derived from it, for the queries.
-const SCHEMA: &str = "
+const FORMAT_1: &str = "
     CREATE TABLE cards (
         id TEXT PRIMARY KEY, revision INTEGER NOT NULL, key TEXT NOT NULL, asker TEXT NOT NULL,
         state TEXT NOT NULL, open INTEGER NOT NULL, expires_ms INTEGER NOT NULL, card TEXT NOT NULL
@@ -75,7 +76,7 @@ impl Approvals {
     /// A connection lasts for one transaction. So no process goes on with a file that has been replaced, and
     /// the write-ahead log, which still holds what closed cards have dropped, is deleted at the next lull.
     fn begin(&self, begin: &str) -> Result<Inbox, Refusal> {
-        let db = database::open(&self.path, &[SCHEMA]).map_err(failed)?;
+        let db = database::open(&self.path, MIGRATIONS).map_err(failed)?;
         db.execute_batch(begin).map_err(failed)?;
         Ok(Inbox { db, faults: self.faults.clone() })
     }

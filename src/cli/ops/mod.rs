@@ -28,10 +28,10 @@ pub struct Args {
 const EXAMPLES: &str = "\
 Examples:
   cedarchest ops computer-workspaces list --owner ann
-  cedarchest ops computer-workspaces revoke ws-0123…         file a request and exit 3; run it again once approved
-  cedarchest ops computer-workspaces revoke ws-0123… --wait  act as soon as an Admin has approved
+  cedarchest ops computer-workspaces revoke ID           ask; run it again once approved
+  cedarchest ops computer-workspaces revoke ID --wait    ask, and act on the Admin's yes
 
-Every command but `list` needs an Admin's approval in the dashboard. In an emergency, act in the dashboard.";
+Every command but `list` needs an Admin's approval. In an emergency, act in the dashboard.";
 
 #[derive(Subcommand)]
 enum Topic {
