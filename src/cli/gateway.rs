@@ -71,6 +71,7 @@ impl Address {
 
 impl Bound {
     pub async fn serve(self, gateway: Arc<Gateway>) -> Outcome {
+        crate::gateway::shell::preset_from_environment()?;
         let (soft, hard) = getrlimit(Resource::RLIMIT_NOFILE)?;
         setrlimit(Resource::RLIMIT_NOFILE, soft.max(OPEN_FILES).min(hard), hard)?;
         let (mut interrupt, mut terminate) =

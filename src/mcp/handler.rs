@@ -17,16 +17,20 @@ use crate::domain::text::excerpt;
 use crate::domain::{Caller, Refusal};
 use crate::gateway::Gateway;
 use crate::gateway::gate::Question;
+use crate::gateway::shell::{Origin, Seat};
 
 /// What lasts as long as one bridge or one HTTP session.
 pub struct Connection {
     pub gateway: Arc<Gateway>,
     pub visitor: Visitor,
+    pub seat: Arc<Seat>,
 }
 
 impl Connection {
-    pub fn new(gateway: &Arc<Gateway>, visitor: Visitor, _greeting: Greeting) -> Arc<Self> {
-        Arc::new(Self { gateway: Arc::clone(gateway), visitor })
+    pub fn new(gateway: &Arc<Gateway>, visitor: Visitor, greeting: Greeting) -> Arc<Self> {
+        let Greeting { root, cwd, session, key, .. } = greeting;
+        let seat = Seat::new(Origin { root, cwd, resume: session, key, run: visitor.run.clone() });
+        Arc::new(Self { gateway: Arc::clone(gateway), visitor, seat: Arc::new(seat) })
     }
 }
 

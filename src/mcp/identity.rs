@@ -62,5 +62,6 @@ fn bearer(request: &Parts) -> Option<&str> {
 }
 
 fn identify(gateway: &Gateway, token: &str) -> Option<(EmployeeName, Option<String>)> {
-    Some((gateway.identify(token)?, None))
+    let under_run = gateway.run_identity(token).map(|(employee, session)| (employee, Some(session)));
+    under_run.or_else(|| Some((gateway.identify(token)?, None)))
 }
