@@ -26,12 +26,14 @@ pub mod terminal;
 mod up;
 mod user;
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, stderr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 pub use outcome::{Exit, Failure, Outcome};
 
@@ -88,14 +90,15 @@ pub fn main() -> ExitCode {
         return status;
     }
     let cli = Cli::parse();
-    let filter = EnvFilter::try_from_env("CEDARCHEST_LOG").unwrap_or_else(|_| "error,cedarchest=info".into());
-    let stderr = std::io::stderr;
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(stderr)
-        .with_ansi(stderr().is_terminal())
-        .init();
+    log_to_stderr();
     dispatch(cli).unwrap_or_else(Failure::report).into()
+}
+
+fn log_to_stderr() {
+    let usual = || Targets::new().with_default(Level::ERROR).with_target("cedarchest", Level::INFO);
+    let wanted = std::env::var("CEDARCHEST_LOG").ok().and_then(|targets| targets.parse().ok());
+    let lines = tracing_subscriber::fmt::layer().with_writer(stderr).with_ansi(stderr().is_terminal());
+    tracing_subscriber::registry().with(lines).with(wanted.unwrap_or_else(usual)).init();
 }
 
 fn dispatch(cli: Cli) -> Outcome {

@@ -67,11 +67,7 @@ async fn set_up(gateway: &Arc<Gateway>, chosen: Option<Runtime>, language: Langu
             .add_employee(&at_terminal(), NewEmployee { name, workspaces: true, shell_roots: Vec::new() })?;
         tell(say!(language, "up-added-employee", file = file, name = FIRST_EMPLOYEE))?;
     }
-    let no_browser = if chosen == Some(Runtime::None) {
-        None
-    } else {
-        Some(Refusal::invalid("this build has no browser"))
-    };
+    let no_browser = if chosen == Some(Runtime::None) { None } else { gateway.docker_ready().await.err() };
     let runtime = chosen.unwrap_or(if no_browser.is_none() { Runtime::Docker } else { Runtime::None });
     write_config(home, runtime).map_err(unwritable)?;
     let file = home.config_file().display().to_string();
@@ -111,7 +107,7 @@ fn next_steps(gateway: &Gateway, url: &str, language: Language) -> Result<(), Fa
     } else {
         tell(say!(language, "up-no-employee"))?;
     }
-    match None::<String> {
+    match gateway.first_admin_link()? {
         Some(link) => tell(format!("{}\n\n  {url}{link}\n", say!(language, "up-first-admin"))),
         None => tell(say!(language, "up-dashboard", url = url)),
     }

@@ -29,7 +29,6 @@ const MAX_HEAD_BYTES: u64 = 16 << 10;
 
 /// What a bridge says about itself, as the query of its request.
 #[derive(Clone, Default, Deserialize)]
-#[expect(dead_code, reason = "read by the shell")]
 pub(super) struct Greeting {
     pub agent: String,
     pub root: Option<PathBuf>,

@@ -1,8 +1,10 @@
 //! The MCP server proper. Every tool call of every transport passes through [`Handler::call`].
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
 
+use futures_util::FutureExt;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, DiscoverResult, Implementation, JsonObject, ListToolsResult,
     PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
@@ -14,7 +16,7 @@ use super::dial::Greeting;
 use super::identity::Visitor;
 use super::tools::{self, Call, Reply, Tool};
 use crate::domain::text::excerpt;
-use crate::domain::{Caller, Refusal};
+use crate::domain::{Caller, Code, Refusal};
 use crate::gateway::Gateway;
 use crate::gateway::gate::Question;
 use crate::gateway::shell::{Origin, Seat};
@@ -135,7 +137,12 @@ impl ServerHandler for Handler {
             ErrorData::invalid_params(message, None)
         })?;
         let started = Instant::now();
-        let outcome = self.call(tool, request.arguments.unwrap_or_default(), context).await;
+        let call = AssertUnwindSafe(self.call(tool, request.arguments.unwrap_or_default(), context));
+        // Left to the SDK, a panic would leave the client waiting for ever.
+        let outcome = call.catch_unwind().await.unwrap_or_else(|_| {
+            let message = "The gateway failed during this call. Check whether it took effect, then retry.";
+            Err(Refusal::new(Code::Internal, message))
+        });
         let refused = outcome.as_ref().err().map(|refusal| refusal.code);
         self.connection.gateway.metrics.observe_tool(tool.name, refused, started.elapsed());
         Ok(Reply::result(outcome).into())

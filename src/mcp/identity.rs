@@ -23,7 +23,6 @@ pub struct Visitor {
     pub token: String,
     pub employee: EmployeeName,
     /// The shell session that confines it, if it was started by `cedarchest run`.
-    #[expect(dead_code, reason = "read by the shell")]
     pub run: Option<String>,
     pub allowance: Arc<Allowance>,
 }

@@ -34,21 +34,21 @@ impl Call {
             .map_err(|error| Refusal::invalid(error.to_string()))
     }
 
-    /// Runs a use case that waits for the disk on a thread where it may.
+    /// Runs a use case that waits for the disk without holding up other calls.
     pub async fn blocking<A, R>(
         self,
-        use_case: impl FnOnce(&Gateway, &Caller, A) -> Result<R, Refusal> + Send + 'static,
+        use_case: impl FnOnce(&Gateway, &Caller, A) -> Result<R, Refusal>,
     ) -> Result<Reply, Refusal>
     where
-        A: DeserializeOwned + Send + 'static,
+        A: DeserializeOwned,
         R: Serialize,
     {
         let _thread = self.connection.visitor.allowance.thread().await;
         if self.cancelled.is_cancelled() {
             return Err(cancelled());
         }
-        let (caller, arguments) = (self.caller.clone(), self.args()?);
-        self.gateway.blocking(move |gateway| Reply::json(&use_case(gateway, &caller, arguments)?)).await
+        // The work starts on this thread at once. Waking another one for it would cost a tenth of a read.
+        tokio::task::block_in_place(|| Reply::json(&use_case(&self.gateway, &self.caller, self.args()?)?))
     }
 }
 
