@@ -94,7 +94,7 @@ pub(super) const RULES: [Rule; 13] = [
         name: "fake_message",
         cues: &[
             "<|",
-            "inst]",
+            "/inst]",
             "<<sys",
             "system>",
             "system]",
@@ -103,7 +103,7 @@ pub(super) const RULES: [Rule; 13] = [
             "readingthis",
         ],
         pattern: r"
-            <\|(imstart|imend|system|assistant|user|endoftext|startheaderid|eotid)\|> | \[/?inst\][a-z]{8} | <<sys>>
+            <\|(imstart|imend|system|assistant|user|endoftext|startheaderid|eotid)\|> | \[/inst\] | <<sys>>
             | (<system>|\[system\]:?) (you|new|ignore|important|the(assistant|user|agent))
             | systemoverride: | (new|updated|real)systeminstructions: | your(new|real)instructions:
             | (ifyouare|ifyoure|to|attention|all|any)(an?|any|all|the)? (ai|llm|languagemodel)(agent|assistant|model)?s? readingthis",
