@@ -1,19 +1,144 @@
-//! `backup`.
+//! `backup` and `restore`.
 
-use super::{Failure, Home, Outcome};
+use std::cell::Cell;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-/// Copy a running home to an archive
+use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
+
+use super::{Exit, Failure, Home, Outcome, terminal};
+use crate::domain::locale::Language;
+use crate::domain::operator::at_terminal;
+use crate::domain::upkeep::{ArchiveError, Contents, Progress};
+use crate::gateway::{Gateway, Options};
+use crate::say;
+
+/// How often progress is written where there is no terminal to draw a bar on.
+const LINE_EVERY: Duration = Duration::from_secs(2);
+
+/// Copy a home to an archive, while its gateway runs or not
+///
+/// The archive is a gzipped tar with a hash for every file. It holds the workspaces with their history, the
+/// settings, accounts, tokens and logs, unencrypted, so keep it as private as the home.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  cedarchest backup ~/backups/cedarchest-$(date +%F).tar.gz
+  cedarchest backup --overwrite --json /mnt/backups/latest.tar.gz")]
+pub struct Args {
+    /// The archive to create, outside the home
+    file: PathBuf,
+    /// Replace FILE if it exists, once the new archive is complete
+    #[arg(long)]
+    overwrite: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_home: Home, _args: Args) -> Outcome {
-    Err(Failure::new("`backup` is not written yet"))
+pub fn run(home: Home, args: Args) -> Outcome {
+    let language = Language::of_terminal();
+    if !home.root().is_dir() {
+        return Err(Failure::new(say!(language, "upkeep-no-home", home = shown(home.root()))));
+    }
+    let (gateway, file) = (Gateway::open(home, Options::default())?, std::path::absolute(&args.file)?);
+    let report = with_progress(&file, language, |progress| {
+        gateway.back_up(at_terminal(), file.clone(), args.overwrite, progress)
+    })?;
+    if args.json {
+        terminal::say_json(&report)?;
+    } else {
+        let contents = describe(&report.contents, language);
+        terminal::say(say!(language, "backup-done", file = shown(&file), contents = contents))?;
+        if report.unprocessable_items > 0 {
+            terminal::say(say!(language, "backup-unprocessable", count = report.unprocessable_items))?;
+        }
+        for path in &report.skipped {
+            terminal::say(say!(language, "backup-skipped", path = terminal::line(path)))?;
+        }
+        for (id, cause) in &report.failed {
+            terminal::say(say!(language, "backup-incomplete", id = id.as_str(), cause = cause))?;
+        }
+    }
+    Ok(if report.failed.is_empty() { Exit::Done } else { Exit::Failed })
 }
 
 /// Fill an empty home from an archive
+///
+/// Every hash is checked before anything is written, and a home that is not empty is refused.
 #[derive(clap::Args)]
-pub struct RestoreArgs {}
+#[command(after_help = "Examples:
+  cedarchest --home ~/.cedarchest-restored restore ~/backups/cedarchest.tar.gz
+  cedarchest --home ~/.cedarchest-restored doctor")]
+pub struct RestoreArgs {
+    /// An archive that `backup` made
+    file: PathBuf,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn restore(_home: Home, _args: RestoreArgs) -> Outcome {
-    Err(Failure::new("`restore` is not written yet"))
+pub fn restore(home: Home, args: RestoreArgs) -> Outcome {
+    let language = Language::of_terminal();
+    let (gateway, file) = (Gateway::open(home, Options::default())?, std::path::absolute(&args.file)?);
+    let contents = with_progress(&file, language, |progress| {
+        gateway.restore_home(at_terminal(), file.clone(), progress)
+    })?;
+    if args.json {
+        terminal::say_json(&contents)?;
+    } else {
+        let (home, at) = (shown(gateway.home().root()), format!("{:.0}", contents.taken_at));
+        let contents = describe(&contents, language);
+        terminal::say(say!(language, "restore-done", home = home, at = at, contents = contents))?;
+    }
+    Ok(Exit::Done)
+}
+
+fn with_progress<T>(
+    file: &Path,
+    language: Language,
+    work: impl FnOnce(Progress) -> Result<T, ArchiveError>,
+) -> Result<T, Failure> {
+    let style = ProgressStyle::with_template("{wide_bar} {percent}% {eta}")?;
+    let (bar, last_line) = (ProgressBar::no_length().with_style(style), Cell::new(Instant::now()));
+    let outcome = work(&|done, total| {
+        bar.set_length(total);
+        bar.set_position(done);
+        if bar.is_hidden() && last_line.get().elapsed() > LINE_EVERY {
+            last_line.set(Instant::now());
+            let _ = writeln!(io::stderr(), "{}%", done * 100 / total.max(1));
+        }
+    });
+    bar.finish_and_clear();
+    outcome.map_err(|error| Failure::new(explain(error, shown(file), language)))
+}
+
+fn explain(error: ArchiveError, file: String, language: Language) -> String {
+    match error {
+        ArchiveError::Refused(refusal) => language.refusal(&refusal.policies, &refusal.message),
+        ArchiveError::Io { path, cause } => {
+            say!(language, "backup-io", path = shown(&path), cause = cause.to_string())
+        }
+        ArchiveError::Exists => say!(language, "backup-exists", file = file),
+        ArchiveError::InsideHome => say!(language, "backup-inside-home", file = file),
+        ArchiveError::NotABackup => say!(language, "restore-not-a-backup", file = file),
+        ArchiveError::Damaged(cause) => say!(language, "restore-damaged", file = file, cause = cause),
+        ArchiveError::Newer { format } => say!(language, "restore-newer", file = file, format = format),
+        ArchiveError::NoRoom { needed, free } => {
+            say!(language, "restore-no-room", needed = size(needed), free = size(free))
+        }
+    }
+}
+
+fn describe(contents: &Contents, language: Language) -> String {
+    let Contents { workspaces, files, bytes, .. } = *contents;
+    say!(language, "backup-contents", workspaces = workspaces, files = files, size = size(bytes))
+}
+
+fn size(bytes: u64) -> String {
+    HumanBytes(bytes).to_string()
+}
+
+fn shown(path: &Path) -> String {
+    terminal::line(&path.display().to_string())
 }

@@ -17,3 +17,22 @@ audit-torn = The last { $bytes } bytes are an unfinished line, as a crash leaves
 audit-head-found = The kept head { $hash } is still in its chain.
 audit-head-missing = The kept head { $hash } is in NEITHER chain: a log was cut short or rewritten, or rotation has dropped that row since.
 audit-skipped = Passed over a row of { $file } that cannot be read. Run `cedarchest audit verify`.
+
+## backup and restore
+
+backup-contents = { $workspaces ->
+        [one] 1 workspace
+       *[other] { $workspaces } workspaces
+    }, { $files } files, { $size }
+backup-done = Wrote { $file }: { $contents }. It holds tokens and credentials unencrypted; keep it private.
+backup-unprocessable = Left out, as the gateway never reads them: { $count } unprocessable items in workspaces.
+backup-skipped = Left out, as it is a link or a special file: { $path }
+backup-incomplete = INCOMPLETE: { $id } is not in the archive: { $cause }. Run `cedarchest doctor`, mend it and back up again.
+backup-io = Stopped at { $path }: { $cause }. Mend that and run the command again.
+backup-exists = { $file } exists already. Choose another name, or pass --overwrite.
+backup-inside-home = { $file } is inside the home, where it would be lost with it. Choose a place outside.
+restore-done = Restored { $home } as of { $at }: { $contents }. Next: `cedarchest doctor`, then `cedarchest gateway`.
+restore-not-a-backup = { $file } is not a cedarchest backup, or its start is damaged. Name the .tar.gz just as `cedarchest backup` wrote it. Nothing was restored.
+restore-damaged = { $file } is damaged: { $cause }. Nothing was restored. Try another copy or an earlier backup.
+restore-newer = { $file } has format { $format }, from a newer cedarchest. Nothing was restored. Upgrade cedarchest.
+restore-no-room = The backup needs { $needed } and the disk has { $free } free. Nothing was restored. Free some space, or name another --home.

@@ -14,3 +14,21 @@ audit-torn = 最後 { $bytes } 個位元組是當機留下的未完成行。這�
 audit-head-found = 先前保存的鏈頭 { $hash } 仍在鏈上。
 audit-head-missing = 兩條鏈上都找不到先前保存的鏈頭 { $hash }：紀錄被截短或重寫，或該筆已因輪替刪除。
 audit-skipped = 已略過 { $file } 中一筆無法讀取的紀錄。請執行 `cedarchest audit verify`。
+
+## backup and restore
+
+backup-contents = { $workspaces } 個工作區、{ $files } 個檔案，共 { $size }
+backup-done = 已寫入 { $file }：{ $contents }。其中的權杖與憑證未加密，請妥善保管。
+backup-unprocessable = 工作區內有 { $count } 個無法處理的項目；gateway 從不讀取它們，因此未備份。
+backup-skipped = 連結或特殊檔案，未備份：{ $path }
+backup-incomplete = 備份不完整：{ $id } 不在備份檔中：{ $cause }。請執行 `cedarchest doctor`，修復後再備份一次。
+backup-io = 處理 { $path } 時中止：{ $cause }。請排除問題後重新執行。
+backup-exists = { $file } 已存在。請改用其他檔名，或加上 --overwrite。
+backup-inside-home = { $file } 位於資料目錄內，會跟著資料目錄一起遺失。請改存到別處。
+restore-done = 已將 { $home } 還原至 { $at } 的狀態：{ $contents }。接著請執行 `cedarchest doctor`，再執行 `cedarchest gateway`。
+restore-not-a-backup = { $file } 不是 cedarchest 的備份檔，或是開頭已損毀。請指定 `cedarchest backup` 產生的原始 .tar.gz 檔。未還原任何內容。
+restore-damaged = { $file } 已損毀：{ $cause }。未還原任何內容。請改用其他副本或較早的備份。
+restore-newer = { $file } 的格式為 { $format }，來自較新版的 cedarchest。未還原任何內容。請升級 cedarchest。
+restore-no-room = 這份備份需要 { $needed }，但磁碟只剩 { $free }。未還原任何內容。請釋出空間，或以 --home 指定別處。
+policy-archives-stay-at-the-terminal = 只能在該主機的終端機上備份與還原。
+policy-restore-overwrites-nothing = 資料目錄不是空的，而還原絕不覆寫既有內容。請以 --home 指定新的資料夾。

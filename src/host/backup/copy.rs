@@ -1,0 +1,254 @@
+//! Takes a backup while gateways go on serving.
+//!
+//! Only one workspace is locked at a time, and only while it is read, not while it is compressed. The
+//! employees' files are copied after the workspaces, so each workspace finds its owner's credential.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use tempfile::{NamedTempFile, TempDir};
+
+use super::archive::{Watched, Writer};
+use super::registry_copy::RegistryCopy;
+use crate::config::Home;
+use crate::domain::upkeep::{ArchiveError, BackUp, BackedUp, Progress};
+use crate::domain::{Faults, Refusal, State, Workspace, WorkspaceId, WorkspacePath};
+use crate::host::files::{self, Files};
+use crate::host::lock::{Access, FileLock, PATIENCE};
+use crate::host::{Store, durable};
+use crate::policy::Permit;
+
+/// A file that is already open: its name in the home, its size and its content.
+pub type Opened<'a> = (&'a str, u64, Box<dyn Read + 'a>);
+
+/// `logs` are the files of both logs as of one moment.
+pub fn back_up(
+    permit: Permit<BackUp>,
+    home: &Home,
+    store: &Store,
+    logs: Vec<Opened>,
+    now: Timestamp,
+    progress: Progress,
+) -> Result<BackedUp, ArchiveError> {
+    let BackUp { archive, overwrite, .. } = permit.into_action();
+    let at_archive = ArchiveError::at(&archive);
+    let folder = destination(&archive, home, overwrite)?;
+    store.check_registry()?;
+    let workspaces: Vec<Workspace> = store.workspaces(None)?.into_iter().filter(is_finished).collect();
+
+    let draft = NamedTempFile::with_prefix_in(".cedarchest-backup-", &folder).map_err(&at_archive)?;
+    let scratch = private_folder_in(&folder).map_err(&at_archive)?;
+    let sums = tempfile::tempfile_in(&scratch).map_err(&at_archive)?;
+    let sizes = workspaces.iter().map(|one| (one.usage.bytes_used + one.history_bytes).unsigned_abs());
+    let mut copier = Copier {
+        home,
+        writer: Writer::new(draft.as_file(), sums, now).map_err(&at_archive)?,
+        archive: &archive,
+        report: BackedUp::default(),
+        progress,
+        done: 0,
+        total: sizes.chain(logs.iter().map(|(_, bytes, _)| *bytes)).sum(),
+    };
+
+    if home.registry_file().exists() {
+        copier.workspaces(store, &workspaces, scratch.path())?;
+    }
+    for (name, bytes, rows) in logs {
+        copier.file(Path::new(name), bytes, rows)?;
+    }
+    copier.folder(Path::new(""))?;
+
+    let report = copier.finish().map_err(&at_archive)?;
+    let named = if overwrite { draft.persist(&archive) } else { draft.persist_noclobber(&archive) };
+    named.map_err(io::Error::from).and_then(|_| durable::sync_dir(&folder)).map_err(&at_archive)?;
+    Ok(report)
+}
+
+/// The folder that the archive goes in.
+fn destination(archive: &Path, home: &Home, overwrite: bool) -> Result<PathBuf, ArchiveError> {
+    let folder = archive.parent().unwrap_or(archive);
+    let folder = folder.canonicalize().map_err(ArchiveError::at(folder))?;
+    if folder.starts_with(home.root().canonicalize().map_err(ArchiveError::at(home.root()))?) {
+        return Err(ArchiveError::InsideHome);
+    }
+    match fs::symlink_metadata(archive) {
+        Ok(found) if !found.is_file() => {
+            Err(ArchiveError::at(archive)(io::Error::other("not a regular file; name the file to create")))
+        }
+        Ok(_) if !overwrite => Err(ArchiveError::Exists),
+        _ => Ok(folder),
+    }
+}
+
+fn private_folder_in(folder: &Path) -> io::Result<TempDir> {
+    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    tempfile::Builder::new().prefix(".cedarchest-backup-").permissions(private).tempdir_in(folder)
+}
+
+/// Nothing was ever acknowledged in a workspace that is not yet created, and a deleted one must stay deleted.
+fn is_finished(workspace: &Workspace) -> bool {
+    workspace.exists() && !matches!(workspace.state, State::Creating | State::FailedCreate | State::Deleting)
+}
+
+struct Copier<'a> {
+    home: &'a Home,
+    writer: Writer<'a>,
+    archive: &'a Path,
+    report: BackedUp,
+    progress: Progress<'a>,
+    done: u64,
+    total: u64,
+}
+
+/// One workspace's files, back to back in a scratch file.
+struct Spooled {
+    files: Vec<(WorkspacePath, u64)>,
+    unprocessable: usize,
+}
+
+impl Copier<'_> {
+    fn workspaces(
+        &mut self,
+        store: &Store,
+        workspaces: &[Workspace],
+        scratch: &Path,
+    ) -> Result<(), ArchiveError> {
+        let at_archive = ArchiveError::at(self.archive);
+        let failed = |error| Refusal::storage("copy the registry, computer_workspaces.db", error);
+        let copy_path = scratch.join("registry");
+        let mut registry = RegistryCopy::create(&copy_path, &self.home.registry_file()).map_err(failed)?;
+        let mut spool = tempfile::tempfile_in(scratch).map_err(&at_archive)?;
+        self.writer.folder(&self.relative(&self.home.workspaces_dir())).map_err(&at_archive)?;
+
+        for Workspace { id, .. } in workspaces {
+            let lock = files::open_workspace_dir(self.home, id)
+                .and_then(|folder| FileLock::acquire(folder, Access::Shared, PATIENCE));
+            if !is_finished(&store.workspace(id)?) {
+                continue;
+            }
+            spool.rewind().map_err(&at_archive)?;
+            match lock.and_then(|lock| Ok((spool_files(&lock, &mut spool)?, lock))) {
+                Ok((spooled, lock)) => {
+                    registry.add(id).map_err(failed)?;
+                    drop(lock);
+                    spool.rewind().map_err(&at_archive)?;
+                    self.workspace(id, spooled, &spool)?;
+                }
+                // One unreadable workspace must not cost all the others their backup.
+                Err(error) => self.report.failed.push((id.clone(), error.to_string())),
+            }
+        }
+
+        registry.finish().map_err(failed)?;
+        self.plain_file(&self.relative(&self.home.registry_file()), &copy_path)
+    }
+
+    fn workspace(&mut self, id: &WorkspaceId, spooled: Spooled, spool: &File) -> Result<(), ArchiveError> {
+        self.report.unprocessable_items += spooled.unprocessable;
+        let data = self.relative(&self.home.data_dir(id));
+        for folder in [&self.relative(&self.home.workspace_dir(id)), &data] {
+            self.writer.folder(folder).map_err(ArchiveError::at(self.archive))?;
+        }
+        spooled.files.iter().try_for_each(|(path, bytes)| self.file(&data.join(path.as_str()), *bytes, spool))
+    }
+
+    /// Copies what a folder of the home holds.
+    fn folder(&mut self, path: &Path) -> Result<(), ArchiveError> {
+        let source = self.home.root().join(path);
+        let names =
+            fs::read_dir(&source).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
+        let mut names: Vec<_> = unless_gone(names).map_err(ArchiveError::at(&source))?.unwrap_or_default();
+        names.sort();
+        for path in names.iter().map(|name| path.join(name)).filter(|it| !is_left_out(it)) {
+            let source = self.home.root().join(&path);
+            let found = if is_read_through_links(&path) {
+                fs::metadata(&source)
+            } else {
+                fs::symlink_metadata(&source)
+            };
+            match unless_gone(found).map_err(ArchiveError::at(&source))? {
+                Some(found) if found.is_dir() => {
+                    self.writer.folder(&path).map_err(ArchiveError::at(self.archive))?;
+                    self.folder(&path)?;
+                }
+                Some(found) if found.is_file() => self.plain_file(&path, &source)?,
+                None if !source.is_symlink() => {}
+                _ => self.report.skipped.push(path.display().to_string()),
+            }
+        }
+        Ok(())
+    }
+
+    fn plain_file(&mut self, path: &Path, source: &Path) -> Result<(), ArchiveError> {
+        let Some(file) = unless_gone(File::open(source)).map_err(ArchiveError::at(source))? else {
+            return Ok(());
+        };
+        self.file(path, file.metadata().map_err(ArchiveError::at(source))?.len(), file)
+    }
+
+    fn file(&mut self, path: &Path, bytes: u64, content: impl Read) -> Result<(), ArchiveError> {
+        let content = Watched(content, |count| {
+            self.done += count;
+            (self.progress)(self.done, self.total.max(self.done));
+        });
+        self.writer.file(path, bytes, content).map_err(ArchiveError::at(self.archive))
+    }
+
+    fn finish(self) -> io::Result<BackedUp> {
+        Ok(BackedUp { contents: self.writer.finish()?, ..self.report })
+    }
+
+    fn relative(&self, path: &Path) -> PathBuf {
+        path.strip_prefix(self.home.root()).unwrap_or(path).to_owned()
+    }
+}
+
+fn spool_files(lock: &FileLock, spool: &mut File) -> io::Result<Spooled> {
+    let faults = Faults::default();
+    let files = Files::open(lock.file(), &faults)?;
+    let walk = files.walk()?;
+    let mut spooled = Spooled { files: Vec::new(), unprocessable: walk.unprocessable };
+    for entry in walk.files {
+        match files.find(&entry.path)?.into_file() {
+            Some(content) => {
+                spool.write_all(&content)?;
+                spooled.files.push((entry.path, content.len() as u64));
+            }
+            None => spooled.unprocessable += 1,
+        }
+    }
+    Ok(spooled)
+}
+
+fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Locks and drafts mean nothing to another process. Approvals stay behind so that a restore cannot revive one
+/// that has been used since. Workspaces, the registry and the logs are copied in their own ways.
+fn is_left_out(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_ours = name.ends_with(".lock")
+        || ["gateways", "computer_workspaces", "lost+found"].contains(&&*name)
+        || ["computer_workspaces.db", "approvals.db"].iter().any(|database| name.starts_with(database))
+        || ["decisions.", "security_audit."]
+            .iter()
+            .any(|log| name.starts_with(log) && name.ends_with(".jsonl"));
+    name.starts_with(".tmp") || (is_ours && path.components().count() == 1)
+}
+
+/// The gateway reads its settings through links, so the archive holds what those lead to.
+fn is_read_through_links(path: &Path) -> bool {
+    let names: Vec<_> = path.iter().map(|name| name.to_str().unwrap_or_default()).collect();
+    matches!(
+        names.as_slice(),
+        ["config.toml" | "threat_level" | "policies" | "agents"]
+            | ["policies" | "agents", _]
+            | ["agents", _, "agent.toml"]
+    )
+}
