@@ -1,11 +1,55 @@
-//! `hook`.
+//! `hook`. Claude Code goes ahead on every status but 2, so every failure here has to exit 2.
 
-use super::{Failure, Home, Outcome};
+use std::io::{self, Read, Write};
+
+use super::{Exit, Home, Outcome, terminal};
+use crate::domain::Refusal;
+use crate::gateway::{Gateway, Options};
+
+const MAX_INPUT_BYTES: u64 = 8 << 20;
+const BLOCK: Exit = Exit::Status(2);
 
 /// Answer a coding agent's hook
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  cedarchest hook agent-file-guard --agent assistant < event.json")]
+pub struct Args {
+    #[command(subcommand)]
+    hook: Hook,
+}
 
-pub fn run(_home: Home, _args: Args) -> Outcome {
-    Err(Failure::new("`hook` is not written yet"))
+#[derive(clap::Subcommand)]
+enum Hook {
+    /// Keep Claude Code's own tools away from the home and from operator commands
+    ///
+    /// A PreToolUse hook: it reads the event as JSON on stdin, and exits 0 to allow the call or 2, with the
+    /// reason on stderr, to block it. It is a speed bump; `cedarchest run` is the boundary.
+    #[command(after_help = "Examples:
+  cedarchest connect claude-code --agent assistant     print the settings that register this hook
+  echo '{\"tool_name\":\"Bash\",\"tool_input\":{\"command\":\"ls\"}}' | cedarchest hook agent-file-guard --agent assistant")]
+    AgentFileGuard {
+        /// The employee that Claude Code works as
+        #[arg(long, value_name = "NAME")]
+        agent: String,
+    },
+}
+
+pub fn run(home: Home, args: Args) -> Outcome {
+    let Hook::AgentFileGuard { agent } = args.hook;
+    let Err(refusal) = guard(home, &agent) else { return Ok(Exit::Done) };
+    let policies = refusal.policies.iter().map(|id| format!(" [{id}]")).collect::<String>();
+    let _ = writeln!(io::stderr(), "Blocked by cedarchest: {}{policies}", terminal::block(&refusal.message));
+    Ok(BLOCK)
+}
+
+fn guard(home: Home, agent: &str) -> Result<(), Refusal> {
+    let mut input = Vec::new();
+    io::stdin()
+        .take(MAX_INPUT_BYTES + 1)
+        .read_to_end(&mut input)
+        .map_err(|error| Refusal::invalid(format!("The hook's input cannot be read: {error}.")))?;
+    if input.len() as u64 > MAX_INPUT_BYTES {
+        return Err(Refusal::invalid("This call is over 8 MiB, too large to check. Split it."));
+    }
+    Gateway::open(home, Options::default())?.guard_host_tool(&agent.parse()?, &input)
 }

@@ -1,1 +1,0 @@
-//! The hook use cases.
