@@ -1,11 +1,61 @@
 //! `doctor`.
 
-use super::{Failure, Home, Outcome};
+use std::io::{self, IsTerminal};
 
-/// Check the installation
+use clap::builder::styling::{AnsiColor, Style};
+
+use super::{Exit, Failure, Home, Outcome, terminal};
+use crate::doctor::{self, Report, Status};
+use crate::domain::locale::Language;
+use crate::say;
+
+const INDENT: &str = "      ";
+
+/// Check the installation, and say how to mend what is wrong
+///
+/// It creates and changes nothing. It exits 1 if a row fails; warnings alone exit 0.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  cedarchest doctor
+  cedarchest doctor --json | jq '.rows[] | select(.status != \"pass\")'")]
+pub struct Args {
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_home: Home, _args: Args) -> Outcome {
-    Err(Failure::new("`doctor` is not written yet"))
+pub fn run(home: Home, args: Args) -> Outcome {
+    let language = Language::of_terminal();
+    super::block_on(async {
+        let report = doctor::examine(home, language).await;
+        if args.json { terminal::say_json(&report) } else { print(&report, language) }?;
+        Ok(if report.status == Status::Fail { Exit::Failed } else { Exit::Done })
+    })
+}
+
+fn print(report: &Report, language: Language) -> Result<(), Failure> {
+    let in_colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty());
+    for row in &report.rows {
+        let colour = match row.status {
+            Status::Pass => AnsiColor::Green,
+            Status::Warn => AnsiColor::Yellow,
+            Status::Fail => AnsiColor::Red,
+        };
+        let style = if in_colour { colour.on_default().bold() } else { Style::new() };
+        let status = language.format(&format!("doctor-{}", row.status), &[]);
+        terminal::say(format_args!("{style}{status}{style:#}  {}", row.title))?;
+        for finding in &row.findings {
+            terminal::say(format_args!("{INDENT}{}", terminal::line(&finding.message)))?;
+            finding.workspace_ids.iter().try_for_each(|id| terminal::say(format_args!("{INDENT}  {id}")))?;
+            if let Some(mend) = &finding.mend {
+                terminal::say(format_args!("{INDENT}→ {}", terminal::line(mend)))?;
+            }
+        }
+    }
+    let count = |status| report.rows.iter().filter(|row| row.status == status).count();
+    let (passed, warned, failed) = (count(Status::Pass), count(Status::Warn), count(Status::Fail));
+    terminal::say(format_args!(
+        "\n{}",
+        say!(language, "doctor-summary", passed = passed, warned = warned, failed = failed)
+    ))
 }

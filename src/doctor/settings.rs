@@ -1,0 +1,101 @@
+//! The rows about the files that people edit: the settings, the employees and the site's policies.
+
+use std::fs;
+use std::path::Path;
+
+use super::{Exam, Finding, found, some_of};
+use crate::config::is_policy_file;
+use crate::domain::{EmployeeName, Threat};
+use crate::policy::{Engine, Source};
+
+pub(super) fn site(exam: &Exam) -> Vec<Finding> {
+    let (config, root) = (exam.settings.config(), exam.home().root());
+    if !root.exists() {
+        return vec![found!(exam, Warn, "no-home", home = root.display().to_string())];
+    }
+    let sections = [
+        config.computer_use.as_ref().err(),
+        config.permission.as_ref().err(),
+        config.notifications.as_ref().err(),
+    ];
+    let mut causes: Vec<String> = sections.into_iter().flatten().map(ToString::to_string).collect();
+    causes.dedup();
+    let mut findings: Vec<_> =
+        causes.iter().map(|cause| found!(exam, Fail, "setting-invalid", cause = cause)).collect();
+    findings.push(match exam.settings.threat_as_written() {
+        Ok(Threat::Green) => found!(exam, Pass, "threat-green"),
+        Ok(level) => found!(exam, Warn, "threat-raised", level = level.to_string()),
+        Err(invalid) => found!(exam, Fail, "setting-invalid", cause = invalid.to_string()),
+    });
+    findings.extend(["config.toml", "threat_level"].iter().filter_map(|name| misnamed(exam, root, name)));
+    findings
+}
+
+pub(super) fn employees(exam: &Exam) -> Vec<Finding> {
+    let (names, agents) = (exam.settings.employees(), exam.home().agents_dir());
+    let mut findings = vec![found!(exam, Pass, "employee-count", count = names.len())];
+    for name in &names {
+        if let Some(Err(invalid)) = exam.settings.agent(name) {
+            findings.push(found!(exam, Fail, "agent-invalid", cause = invalid.to_string()));
+        }
+        if let Err(invalid) = exam.settings.credentials(name) {
+            findings.push(found!(exam, Fail, "credentials", cause = invalid.to_string()));
+        }
+    }
+    for folder in names_in(&agents) {
+        match folder.parse::<EmployeeName>() {
+            Err(refusal) if agents.join(&folder).join("agent.toml").exists() => {
+                findings.push(found!(exam, Warn, "agent-name", folder = folder, cause = refusal.to_string()));
+            }
+            _ => findings.extend(misnamed(exam, &agents.join(&folder), "agent.toml")),
+        }
+    }
+    findings
+}
+
+pub(super) fn policies(exam: &Exam) -> Vec<Finding> {
+    let loaded = exam.settings.policy_files().map_err(|invalid| invalid.to_string()).and_then(|files| {
+        let sources: Vec<_> = files.iter().map(|file| Source::new(&file.name, &file.text)).collect();
+        Engine::builtin().and_then(|engine| engine.with_site(&sources)).map_err(|error| error.to_string())
+    });
+    let mut findings = vec![match loaded {
+        Err(cause) => found!(exam, Fail, "policies-invalid", cause = cause),
+        Ok(engine) => {
+            let site = engine.rules().iter().filter(|rule| rule.site).count();
+            let shadow = engine.rules().iter().filter(|rule| rule.shadow).count();
+            found!(
+                exam,
+                Pass,
+                "policies-loaded",
+                builtin = engine.rules().len() - site,
+                site = site,
+                shadow = shadow
+            )
+        }
+    }];
+    let folder = exam.home().policies_dir();
+    let looks_meant =
+        |name: &String| name.to_lowercase().ends_with(".cedar.txt") || folder.join(name).is_dir();
+    let ignored: Vec<String> =
+        names_in(&folder).filter(|name| !is_policy_file(name) && looks_meant(name)).collect();
+    if !ignored.is_empty() {
+        findings.push(found!(exam, Warn, "policies-ignored", names = some_of(&ignored)));
+    }
+    findings
+}
+
+/// A file that was meant to be `name` but is not read, since an editor added `.txt` or its case is off.
+fn misnamed(exam: &Exam, folder: &Path, name: &str) -> Option<Finding> {
+    let is_near = |near: &String| near.to_lowercase().trim_end_matches(".txt") == name;
+    let near = names_in(folder).find(is_near).filter(|_| !folder.join(name).exists())?;
+    Some(found!(exam, Warn, "misnamed", path = folder.join(near).display().to_string(), name = name))
+}
+
+/// Sorted, and without hidden files.
+fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<String> =
+        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    names.into_iter().filter(|name| !name.starts_with('.'))
+}

@@ -1,0 +1,118 @@
+# A finding is doctor-<code>, and how to mend it doctor-<code>-mend.
+
+doctor-pass = pass
+doctor-warn = warn
+doctor-fail = fail
+doctor-summary = Passed: { $passed }. Warnings: { $warned }. Failures: { $failed }.
+doctor-row-workspaces = Computer-use workspaces
+doctor-row-stored = Stored workspaces
+doctor-row-settings = Settings
+doctor-row-employees = Employees
+doctor-row-policies = Policies
+doctor-row-docker = Docker and the browser image
+doctor-row-sandbox = Shell sandbox
+doctor-row-permissions = File permissions
+doctor-row-logs = Logs
+doctor-row-gateway = Gateway
+doctor-off = The feature is off.
+doctor-usage = { $count ->
+        [0] No workspaces yet.
+        [one] 1 workspace, holding { $size }.
+       *[other] { $count } workspaces, holding { $size }.
+    }
+doctor-section-invalid = The section is invalid, so the feature is off. { $cause }
+doctor-section-invalid-mend = Correct config.toml. The change applies at once, without a restart.
+doctor-platform = Workspaces are not supported on { $os }.
+doctor-platform-mend = Run cedarchest on Linux or macOS.
+doctor-unreadable = { $path } cannot be read: { $cause }.
+doctor-unreadable-mend = Run cedarchest as the user who owns the home, and check that --home names a folder.
+doctor-root-not-a-folder = { $path } is unsafe: it is a link or a file, not a folder.
+doctor-root-not-a-folder-mend = Put the real folder there. To keep workspaces on another disk, mount that disk there or move the whole home.
+doctor-root-open = { $path } is unsafe: another user owns it or can write to it.
+doctor-root-open-mend = Run `chown "$USER" { $path }` and `chmod 700 { $path }`.
+doctor-registry = The registry cannot be opened. { $cause }
+doctor-registry-mend = If a newer cedarchest wrote it, upgrade. Otherwise keep this home as it is and restore a backup into a new one: `cedarchest --home NEW restore FILE`.
+doctor-no-daemon-id = Docker gave no daemon id, so no container can mount a workspace.
+doctor-no-daemon-id-mend = Start Docker, or set `runtime = "none"` under [computer_use] for workspaces without a browser.
+doctor-disk-low = The disk has { $free } free, below min_free_bytes ({ $least }), so writes are refused.
+doctor-disk-low-mend = Free some space, or lower min_free_bytes in config.toml.
+doctor-deleting = Left deleting:
+doctor-deleting-mend = The gateway finishes this when it starts, and every 10 minutes. If it stays, check the permissions of the workspace's folder.
+doctor-failed-create = Failed to create:
+doctor-failed-create-mend = The gateway clears these away when it starts, and every 10 minutes. If it recurs, check the disk and the gateway's output.
+doctor-ownerless = Ownerless, as the employee was removed or no longer holds the credential:
+doctor-ownerless-mend = Run `cedarchest ops computer-workspaces reassign ID --owner NAME`, or `delete ID --confirm`.
+doctor-unsettled-write = A write was cut off, and its outcome is unknown until it is settled:
+doctor-unsettled-write-mend = Start the gateway. It completes or undoes the write as a whole.
+doctor-unknown-write = The outcome of a write is unknown, as a file had neither its old nor its new text:
+doctor-unknown-write-mend = Look at the files and their history in the dashboard, then clear this with `cedarchest ops computer-workspaces renew ID`.
+doctor-late-write = A write landed after its lease was lost:
+doctor-late-write-mend = Look at the last changes in the dashboard, then clear this with `cedarchest ops computer-workspaces renew ID`.
+doctor-data-unreadable = The data folder cannot be read:
+doctor-data-unreadable-mend = Make computer_workspaces/ID/data a real folder of this user's again, with mode 700, or delete the workspace.
+doctor-no-home = There is no home at { $home }.
+doctor-no-home-mend = Run `cedarchest up` to set one up, or name yours with --home.
+doctor-setting-invalid = { $cause }
+doctor-setting-invalid-mend = Correct the file. The change applies at once, without a restart.
+doctor-threat-green = The threat level is GREEN.
+doctor-threat-raised = The threat level is { $level }, so employees can start and change nothing.
+doctor-threat-raised-mend = Once the danger is over, set it to GREEN in the dashboard or in the file threat_level.
+doctor-misnamed = { $path } is not read.
+doctor-misnamed-mend = Rename it to exactly { $name }.
+doctor-employee-count = { $count ->
+        [0] No employees yet; `cedarchest agent add NAME` adds one.
+        [one] 1 employee.
+       *[other] { $count } employees.
+    }
+doctor-agent-invalid = { $cause } Until then every switch of this employee is off.
+doctor-agent-invalid-mend = Correct the file. The change applies at once, without a restart.
+doctor-credentials = { $cause }.
+doctor-credentials-mend = If you remove the file, its workspaces become ownerless, and `cedarchest ops computer-workspaces reassign` gives them back.
+doctor-agent-name = agents/{ $folder } is no employee. { $cause }
+doctor-agent-name-mend = Rename the folder.
+doctor-policies-loaded = { $builtin } built-in and { $site } site policies load{ $shadow ->
+        [0] .
+       *[other] ; in shadow, and so not enforced: { $shadow }.
+    }
+doctor-policies-invalid = The site's policies do not load, so every employee is refused: { $cause }
+doctor-policies-invalid-mend = Correct the file or move it out of policies/. `cedarchest policy check` shows the place.
+doctor-policies-ignored = In policies/, these are not read: { $names }.
+doctor-policies-ignored-mend = Put each policy directly in policies/, in a file whose name ends in .cedar.
+doctor-docker-unused = Not checked, as no session on this home uses Docker.
+doctor-docker-ready = Docker { $version } has the image { $image }.
+doctor-docker-down = No computer session can start. { $cause }
+doctor-docker-down-mend = Start Docker and check that `docker info` works for this user, or set `runtime = "none"` under [computer_use].
+doctor-no-image = Docker has no image { $image }, so no computer session can start.
+doctor-no-image-mend = Run `cedarchest image build`.
+doctor-sandbox-ready = A trial command ran confined under { $runner }.
+doctor-sandbox-unused = None works here, and no employee has a shell.
+doctor-sandbox-landlock = Only Landlock works here. It cannot hide a path inside a writable root or keep .git/hooks read-only ({ $cause }).
+doctor-sandbox-landlock-mend = Install bubblewrap, and allow it unprivileged user namespaces.
+doctor-no-sandbox = No sandbox works here, so confined commands are refused ({ $cause }).
+doctor-no-sandbox-mend = Install bubblewrap, and allow it unprivileged user namespaces.
+doctor-private = Only this user can get into the home.
+doctor-home-foreign = { $path } belongs to user { $owner }, and this is user { $user }.
+doctor-home-foreign-mend = Run cedarchest as that user, or take the home over with `chown -R "$USER" { $path }`.
+doctor-home-writable = Other users can write to the home, and so replace its settings and policies.
+doctor-home-writable-mend = Run `chmod 700 { $path }`.
+doctor-exposed = Other users can change these, or read the secrets in them: { $names }.
+doctor-exposed-mend = Run `chmod -R go-rwx { $path }`.
+doctor-home-open = Other users can look into the home, though they can read no token, log or workspace.
+doctor-home-open-mend = Run `chmod -R go-rwx { $path }`.
+doctor-loose = Only the home's own mode keeps others from these: { $names }.
+doctor-loose-mend = Run `chmod -R go-rwx { $path }`.
+doctor-foreign = These belong to another user, as after a command run with sudo: { $names }.
+doctor-foreign-mend = Run `sudo chown -R "$USER" { $path }`.
+doctor-log-sound = { $finding }
+doctor-log-broken = { $finding }
+doctor-log-broken-mend = Keep that log's files as evidence. To start a new chain, stop the gateway and move all of them out of the home.
+doctor-log-unusable = { $cause }.
+doctor-log-unusable-mend = Make it a regular file that this user can read and write, or move it out of the home.
+doctor-log-read-only = { $log } cannot be appended to, and what cannot be logged is refused.
+doctor-log-read-only-mend = Run `chmod u+w { $path }`, and check that the disk is not mounted read-only.
+doctor-running = Running at { $url } (process { $pid }).
+doctor-not-running = Not running; `cedarchest up` starts it.
+doctor-restore-cut-off = A restore into this home is under way or was cut off.
+doctor-restore-cut-off-mend = If none is running, empty the home and restore again.
+doctor-inbox = The inbox, approvals.db, cannot be opened: { $cause }.
+doctor-inbox-mend = If a newer cedarchest wrote it, upgrade. Otherwise move approvals.db* out of the home; open requests are then asked again.
