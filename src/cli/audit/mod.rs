@@ -3,6 +3,8 @@
 mod tail;
 mod verify;
 
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+
 use super::{Failure, Home, Outcome};
 use crate::audit::Logs;
 use crate::domain::locale::Language;
@@ -10,6 +12,9 @@ use crate::say;
 
 /// Verify and read the logs
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  cedarchest audit verify
+  cedarchest audit tail --follow --denied")]
 pub struct Args {
     #[command(subcommand)]
     verb: Verb,
@@ -32,4 +37,13 @@ pub fn run(home: Home, args: Args) -> Outcome {
         Verb::Verify(args) => verify::run(&logs, language, args),
         Verb::Tail(args) => tail::run(&logs, language, args),
     }
+}
+
+/// A time, or a span back from now.
+pub(super) fn since(text: &str) -> Result<Timestamp, &'static str> {
+    let ago =
+        |span: Span| -> Option<SignedDuration> { span.to_duration(SpanRelativeTo::days_are_24_hours()).ok() };
+    let parsed =
+        text.parse().ok().or_else(|| Timestamp::now().checked_sub(ago(text.parse().ok()?)?.abs()).ok());
+    parsed.ok_or("give a time with its offset, such as 2030-01-31T09:00:00Z, or a span, such as 2h or 7d")
 }

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+use jiff::Timestamp;
 
+use super::since;
 use crate::audit::{DecisionEntry, Entry, Filter, Log, Logs, Position, Row, SecurityEntry};
 use crate::cli::{Exit, Failure, Outcome, terminal};
 use crate::domain::locale::Language;
@@ -58,14 +59,6 @@ pub struct Args {
 enum Which {
     Decisions,
     Security,
-}
-
-fn since(text: &str) -> Result<Timestamp, &'static str> {
-    let ago =
-        |span: Span| -> Option<SignedDuration> { span.to_duration(SpanRelativeTo::days_are_24_hours()).ok() };
-    let parsed =
-        text.parse().ok().or_else(|| Timestamp::now().checked_sub(ago(text.parse().ok()?)?.abs()).ok());
-    parsed.ok_or("give a time with its offset, such as 2030-01-31T09:00:00Z, or a span, such as 2h or 7d")
 }
 
 pub fn run(logs: &Logs, language: Language, args: Args) -> Outcome {
