@@ -6,8 +6,15 @@
 @id("employee-has-shell")
 @code("disabled")
 @reason("The shell is off for you. An operator turns it on with `shell = true` under [capabilities] in your agent.toml.")
-forbid (principal is Employee, action, resource is ShellSession)
-unless { principal.shell || action == Action::"kill_job" };
+forbid (
+  principal,
+  action in [
+    Action::"open_shell", Action::"view_shell", Action::"exec", Action::"read_file", Action::"write_file",
+    Action::"change_preset", Action::"keep_command"
+  ],
+  resource
+)
+unless { principal.shell };
 
 @id("own-running-shell-only")
 @code("no_session")

@@ -1,11 +1,94 @@
-//! `run`.
+//! `run`: a whole agent program inside an employee's sandbox.
 
-use super::{Failure, Home, Outcome};
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 
-/// Run a whole agent program in the sandbox
+use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::{Exit, Failure, Home, Outcome};
+use crate::config::running_gateways;
+use crate::domain::EmployeeName;
+use crate::domain::locale::Language;
+use crate::gateway::shell::Launch;
+use crate::mcp::dial::{TOKEN_VARIABLE, URL_VARIABLE};
+use crate::say;
+
+/// Run a whole agent program in an employee's sandbox
+///
+/// The program and its own tools can change the root, the temporary folders and what --state names, and cannot see
+/// the home. Inside, `cedarchest mcp` works as this employee and no other. Exits with the program's status.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  cedarchest run --agent assistant -- make test
+  cedarchest run --agent assistant --state ~/.codex --env OPENAI_API_KEY -- codex")]
+pub struct Args {
+    /// The employee to run as
+    #[arg(long, value_name = "NAME")]
+    agent: EmployeeName,
+    /// The folder to work in [default: this one if it is within the employee's roots, else the first of them]
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// A folder or file of the program's own that it may write too; a missing one is made as a folder
+    #[arg(long, value_name = "PATH")]
+    state: Vec<PathBuf>,
+    /// A variable to pass on, such as the program's API key, or to set
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    env: Vec<String>,
+    /// The program and its arguments
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<String>,
+}
 
-pub fn run(_home: Home, _args: Args) -> Outcome {
-    Err(Failure::new("`run` is not written yet"))
+pub fn run(home: Home, args: Args) -> Outcome {
+    let language = Language::of_terminal();
+    let mut variables: Vec<_> =
+        args.env.iter().map(|given| variable(given, language)).collect::<Result<_, _>>()?;
+    match running_gateways(&home).into_iter().next() {
+        Some(gateway) => variables.push((URL_VARIABLE.to_owned(), gateway.url)),
+        None => writeln!(io::stderr(), "cedarchest: {}", say!(language, "run-no-gateway"))?,
+    }
+    let state: Vec<PathBuf> = args.state.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
+    state.iter().filter(|path| !path.exists()).try_for_each(std::fs::create_dir_all)?;
+    let launch = Launch {
+        employee: args.agent,
+        root: args.root.map(std::path::absolute).transpose()?,
+        cwd: std::env::current_dir()?,
+        arguments: args.command,
+        state,
+        variables,
+        token_variable: TOKEN_VARIABLE,
+    };
+    let terminal = tcgetattr(io::stdin());
+    let gateway = super::ops::open(home)?;
+    super::block_on(async {
+        let ended = gateway.run_agent(launch, stop_on_signals()?).await;
+        // A program that was killed has had no chance to put the terminal back.
+        if let (Ok(settings), false) = (&terminal, ended.as_ref().is_ok_and(|exit| exit.code.is_some())) {
+            tcsetattr(io::stdin(), SetArg::TCSAFLUSH, settings).ok();
+        }
+        let exit = ended.map_err(super::ops::explain)?;
+        let status = exit.code.or(exit.signal.map(|signal| 128 + signal));
+        Ok(status.and_then(|status| u8::try_from(status).ok()).map_or(Exit::Failed, Exit::Status))
+    })
+}
+
+fn variable(given: &str, language: Language) -> Result<(String, String), Failure> {
+    let set = given.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
+    set.or_else(|| Some((given.to_owned(), std::env::var(given).ok()?)))
+        .ok_or_else(|| Failure::usage(say!(language, "run-no-variable", name = given)))
+}
+
+/// On a terminal the program gets Ctrl-C and Ctrl-\ by itself, and decides what they mean.
+fn stop_on_signals() -> io::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    let keys = [SignalKind::interrupt(), SignalKind::quit()];
+    for kind in keys.into_iter().chain([SignalKind::terminate(), SignalKind::hangup()]) {
+        let (mut received, stop) = (signal(kind)?, stop.clone());
+        if !(keys.contains(&kind) && io::stdin().is_terminal()) {
+            tokio::spawn(async move { received.recv().await.map(|()| stop.cancel()) });
+        }
+    }
+    Ok(stop)
 }

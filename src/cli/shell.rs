@@ -1,11 +1,150 @@
-//! `shell`.
+//! `shell`: a terminal on a shell session. It is one more MCP client, with no more authority than an agent.
 
-use super::{Failure, Home, Outcome};
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use nix::sys::signal::{SigSet, Signal};
+use serde_json::{Value, json};
+
+use super::{Exit, Failure, Home, Outcome, terminal};
+use crate::domain::locale::Language;
+use crate::domain::{Code, EmployeeName, Preset, Refusal};
+use crate::mcp::client::{Client, Target};
+use crate::say;
 
 /// Open a terminal on a sandboxed shell session
+///
+/// Each line runs as an agent's `bash` call would, through the running gateway. `/permission` shows the preset and
+/// `/permission PRESET` changes it: a narrower one at once, a wider one when an Admin approves it in the dashboard.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Examples:
+  cedarchest shell --agent assistant
+  cedarchest shell --agent assistant --session sh-0123456789abcdef0123456789abcdef")]
+pub struct Args {
+    /// The employee to work as
+    #[arg(long, value_name = "NAME")]
+    agent: EmployeeName,
+    /// The folder to work in [default: this one if it is within the employee's roots, else the first of them]
+    #[arg(long, value_name = "DIR", conflicts_with = "session")]
+    root: Option<PathBuf>,
+    /// Resume this session, with the root and preset that it had
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+}
 
-pub fn run(_home: Home, _args: Args) -> Outcome {
-    Err(Failure::new("`shell` is not written yet"))
+struct Terminal {
+    client: Client,
+    language: Language,
+}
+
+pub fn run(home: Home, args: Args) -> Outcome {
+    // Blocked before any thread starts, so that Ctrl-C reaches only the one that waits for it.
+    let interrupt = SigSet::from(Signal::SIGINT);
+    let interactive = io::stdin().is_terminal();
+    if interactive {
+        interrupt.thread_block()?;
+    }
+    let root = args.root.map(std::path::absolute).transpose()?;
+    let client = Client::connect(Target::new(home, args.agent.clone(), root, args.session))?;
+    if interactive {
+        let canceller = client.canceller();
+        std::thread::spawn(move || {
+            while interrupt.wait().is_ok() {
+                canceller.cancel();
+            }
+        });
+    }
+    let language = Language::of_terminal();
+    let mut terminal = Terminal { client, language };
+    show_permission(&terminal.call("permission", json!({}))?)?;
+    if interactive {
+        terminal::say(say!(language, "shell-help"))?;
+    }
+
+    let mut exit = Exit::Done;
+    loop {
+        if interactive {
+            write!(io::stdout(), "{}$ ", args.agent).and_then(|()| io::stdout().flush())?;
+        }
+        let mut line = Vec::new();
+        if io::stdin().lock().read_until(b'\n', &mut line)? == 0 {
+            return Ok(exit);
+        }
+        let line = String::from_utf8_lossy(&line);
+        let line = line.trim_start_matches('\u{feff}').trim();
+        let done = match line.split_once(char::is_whitespace).unwrap_or((line, "")) {
+            ("", _) => continue,
+            ("/exit" | "/quit" | "exit", "") => return Ok(if interactive { Exit::Done } else { exit }),
+            ("/help", _) => terminal::say(say!(language, "shell-help")).map(|()| Exit::Done),
+            ("/permission", preset) => terminal.permission(preset.trim()),
+            _ => terminal.bash(line),
+        };
+        exit = done.unwrap_or_else(Failure::report);
+    }
+}
+
+impl Terminal {
+    /// Waits out an approval, until Ctrl-C.
+    fn call(&mut self, tool: &str, arguments: Value) -> Result<Value, Failure> {
+        loop {
+            let answer = self.client.call(tool, arguments.clone())?;
+            if !answer.is_error {
+                return Ok(answer.value);
+            }
+            let refusal: Refusal = serde_json::from_value(answer.value)?;
+            if refusal.code != Code::ApprovalPending {
+                return Err(super::ops::explain(refusal));
+            }
+            terminal::say(say!(self.language, "shell-still-waiting"))?;
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
+    fn permission(&mut self, preset: &str) -> Outcome {
+        let mut permission = self.call("permission", json!({}))?;
+        if !preset.is_empty() {
+            let parse = |name: &str| name.parse::<Preset>().ok();
+            if parse(preset) > permission["preset"].as_str().and_then(parse) {
+                terminal::say(say!(self.language, "shell-asking"))?;
+            }
+            permission = self.call("permission", json!({"preset": preset}))?;
+        }
+        show_permission(&permission).map(|()| Exit::Done)
+    }
+
+    fn bash(&mut self, command: &str) -> Outcome {
+        let result = self.call("bash", json!({"command": command, "timeout_ms": 600_000}))?;
+        for (stream, out) in [("stdout", &mut io::stdout() as &mut dyn Write), ("stderr", &mut io::stderr())]
+        {
+            let text = terminal::block(result[stream].as_str().unwrap_or_default());
+            let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+            write!(out, "{text}{end}")?;
+        }
+        let note = |text: String| writeln!(io::stderr(), "[{text}]");
+        if result["sandbox"]["denied"] == true {
+            note(say!(self.language, "shell-denied"))?;
+        }
+        match (result["exit_code"].as_i64(), result["signal"].as_i64().unwrap_or_default()) {
+            _ if result["timed_out"] == true => note(say!(self.language, "shell-timed-out"))?,
+            (Some(0), _) => return Ok(Exit::Done),
+            (Some(status), _) => note(say!(self.language, "shell-exited", status = status))?,
+            (None, signal) => note(say!(self.language, "shell-signalled", signal = signal))?,
+        }
+        Ok(Exit::Failed)
+    }
+}
+
+/// The names are those of the security log's rows.
+fn show_permission(permission: &Value) -> Result<(), Failure> {
+    let rows = [
+        ("session", "session_id"),
+        ("root", "root"),
+        ("permission/preset", "preset"),
+        ("sandbox/mode", "sandbox_mode"),
+        ("approval/policy", "approval_policy"),
+    ];
+    rows.into_iter().try_for_each(|(name, key)| {
+        terminal::say(format!("{name}: {}", terminal::line(permission[key].as_str().unwrap_or_default())))
+    })
 }

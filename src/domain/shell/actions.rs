@@ -166,6 +166,7 @@ impl Exec {
     pub fn confinement(&self) -> Option<Confinement> {
         let mut confinement = self.setting.confinement(self.mode)?;
         confinement.writable.extend_from_slice(self.state());
+        confinement.protected.retain(|path| !self.state().contains(path));
         Some(confinement)
     }
 

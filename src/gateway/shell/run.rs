@@ -9,15 +9,14 @@ use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 use super::commands::Command;
-use super::facts::locate;
 use super::seat::{Origin, Seat};
 use super::step::ShellCall;
 use crate::domain::secret::{random_hex, sha256_hex};
-use crate::domain::shell::{Exec, ShellSessionId, Streams};
-use crate::domain::{Caller, EmployeeName, Preset, Refusal};
+use crate::domain::shell::{Exec, Setting, ShellSessionId, Streams};
+use crate::domain::{Caller, Code, EmployeeName, Preset, Refusal};
 use crate::facts;
 use crate::gateway::Gateway;
-use crate::host::sandbox::{Exit, sessions};
+use crate::host::sandbox::{Exit, resolve, sessions};
 
 const TOKEN_PREFIX: &str = "run-";
 
@@ -47,24 +46,26 @@ impl Gateway {
         let seat =
             Seat::for_run(Origin { root, cwd: Some(cwd), ..Origin::default() }, id, sha256_hex(&token));
         variables.push((token_variable.to_owned(), token));
-        let state = state.iter().map(|path| locate(Path::new("/"), &path.to_string_lossy()));
-        let state: Vec<PathBuf> = state.collect::<Result<_, _>>()?;
         let call = ShellCall {
             seat: Arc::new(seat),
             // The program brings a shell of its own, so whoever is denied `bash` is denied this.
             caller: Caller::new(employee, "bash"),
-            arguments: facts! { "command": arguments, "state": state },
+            arguments: facts! { "command": arguments, "state": format!("{state:?}") },
             asker: None,
             cancelled,
         };
         let started = self.step(&call, move |step| {
+            let state = state.iter().map(|path| state_place(path, &step.setting));
             let exec = Exec {
                 setting: step.setting.clone(),
                 mode: step.setting.preset().min(Preset::WorkspaceWrite),
                 arguments: arguments.clone(),
                 workdir: step.live.root.clone(),
                 time_limit: None,
-                streams: Streams::Terminal { variables: variables.clone(), state: state.clone() },
+                streams: Streams::Terminal {
+                    variables: variables.clone(),
+                    state: state.collect::<Result<_, _>>()?,
+                },
             };
             Command::start(&step, "", exec)
         });
@@ -79,5 +80,18 @@ impl Gateway {
         let current =
             session.run_token? == sha256_hex(token) && !session.stopped && sessions::run_is_alive(home, &id);
         current.then(|| (session.employee, id.to_string()))
+    }
+}
+
+/// Where `path` leads, unless an earlier command could have chosen that by leaving a link.
+fn state_place(path: &Path, setting: &Setting) -> Result<PathBuf, Refusal> {
+    let refuse = |why: String| Refusal::new(Code::InvalidPath, format!("--state {}: {why}.", path.display()));
+    let place = resolve(path).map_err(|cause| refuse(cause.to_string()))?;
+    let usual = setting.confinement(Preset::WorkspaceWrite).unwrap_or_default();
+    match place.links.iter().find(|link| usual.admits(link)) {
+        Some(link) => {
+            Err(refuse(format!("a command could have made the link {}. Name the real path", link.display())))
+        }
+        None => Ok(place.real),
     }
 }

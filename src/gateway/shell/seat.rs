@@ -32,7 +32,7 @@ pub struct Origin {
 
 /// A connection's place in a session. When the last seat in a session is dropped, its jobs end.
 pub struct Seat {
-    origin: Origin,
+    pub(super) origin: Origin,
     /// For `cedarchest run` itself: the digest of the token that it hands out.
     run_token: Option<String>,
     random_id: ShellSessionId,

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use super::jobs::Jobs;
-use super::seat::{Live, Seat};
+use super::seat::{Live, Origin, Seat};
 use crate::domain::shell::Setting;
 use crate::domain::{Action, Caller, Code, Preset, Refusal};
 use crate::gateway::Gateway;
@@ -140,7 +140,11 @@ pub(super) fn cancelled() -> Refusal {
 /// An escalation means the same in any session on the same root. A preset is one session's.
 fn question(call: &ShellCall) -> Question {
     let mut question = Question::call("", &call.arguments);
-    let Some(live) = call.seat.taken() else { return question };
+    let Some(live) = call.seat.taken() else {
+        // It is the start of the session that needs approving, so there is no root to show yet.
+        let Origin { root, cwd, resume, .. } = &call.seat.origin;
+        return Question { scope: format!("{:?}", (root, cwd, resume)), ..question };
+    };
     question.fields.push(("root".to_owned(), live.root.to_string_lossy().into_owned()));
     if call.arguments.contains_key("sandbox_permissions") {
         question.kind = Kind::Escalation;

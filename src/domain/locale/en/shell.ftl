@@ -9,3 +9,10 @@ shell-exited = exit { $status }
 shell-signalled = signal { $signal }
 run-no-gateway = No gateway is running, so `cedarchest mcp` will not work inside. Start one first with `cedarchest up` if the program needs it.
 run-no-variable = --env { $name }: no such variable is set. Set it, or write --env { $name }=VALUE.
+
+card-field-root = Root
+card-field-workdir = Working folder
+card-field-file_path = File
+card-field-sandbox_permissions = Asks for
+card-field-preset = New preset
+card-field-session = Session

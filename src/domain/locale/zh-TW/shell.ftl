@@ -10,6 +10,13 @@ shell-signalled = 訊號 { $signal }
 run-no-gateway = 目前沒有閘道在執行，沙箱內的 `cedarchest mcp` 將無法使用。若程式需要它，請先執行 `cedarchest up`。
 run-no-variable = --env { $name }：沒有這個環境變數。請先設定，或寫成 --env { $name }=VALUE。
 
+card-field-root = 根目錄
+card-field-workdir = 工作目錄
+card-field-file_path = 檔案
+card-field-sandbox_permissions = 要求的權限
+card-field-preset = 新的權限預設
+card-field-session = 工作階段
+
 policy-employee-has-shell = 這位員工的 shell 未開啟。請在其 agent.toml 的 [capabilities] 下設定 `shell = true`。
 policy-own-running-shell-only = 這個 shell 工作階段已停止，或不屬於這位員工。請不帶 `--session` 重新連線。
 policy-shell-changes-need-green = 威脅等級不是 GREEN，無法開始 shell 工作階段、執行指令或變更檔案。
