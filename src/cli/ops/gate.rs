@@ -26,20 +26,6 @@ pub fn attempt() -> Attempt {
     }
 }
 
-/// Runs `command` through the gate. `None` means that it now waits for an Admin, and that this has been printed.
-pub fn until_approved<T>(
-    gateway: &Gateway,
-    wait: bool,
-    command: impl FnMut(&Attempt) -> Result<Gated<T>, Refusal>,
-) -> Result<Option<T>, Failure> {
-    match drive(gateway, attempt(), wait, command).map_err(explain)? {
-        Gated::Done(done) => Ok(Some(done)),
-        Gated::Waiting { card, minutes } => {
-            terminal::say(waiting(gateway, &card, Some(minutes))).map(|()| None)
-        }
-    }
-}
-
 /// Runs `command`; with `wait`, runs it once more when its card has been answered.
 pub fn drive<T>(
     gateway: &Gateway,

@@ -6,7 +6,7 @@ pub(super) mod table;
 use clap::Subcommand;
 use serde_json::json;
 
-pub(super) use gate::{explain, until_approved};
+pub(super) use gate::explain;
 
 use super::{Exit, Failure, Home, Outcome, terminal};
 use crate::domain::administer::Order;

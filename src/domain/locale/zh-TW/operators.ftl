@@ -1,7 +1,5 @@
 ### Operator commands and approvals
 
-operator-terminal = 本機指令列（身分未驗證）
-
 ## The gate
 
 gate-waiting =
