@@ -59,7 +59,7 @@ def container_mib(session):
     """Proportional set size: unlike the cgroup's figure, it counts Chromium's own code whoever cached it."""
     container = subprocess.check_output(["docker", "ps", "-q", "--filter", f"label=cedarchest.session={session}"])
     rollups = "cat /proc/[0-9]*/smaps_rollup 2>/dev/null; true"
-    lines = subprocess.check_output(["docker", "exec", container.strip(), "sh", "-c", rollups]).splitlines()
+    lines = subprocess.check_output(["docker", "exec", "-u", "sandbox", container.strip(), "sh", "-c", rollups]).splitlines()
     return sum(int(line.split()[1]) for line in lines if line.startswith(b"Pss:")) / 1024
 
 

@@ -9,17 +9,12 @@ mod tabs;
 mod tunnel;
 mod wire;
 
-use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use bollard::container::{AttachContainerResults, LogOutput};
-use futures_util::TryStreamExt;
-use parking_lot::Mutex;
 use serde_json::json;
 use tokio::sync::mpsc;
-use tokio_util::io::StreamReader;
 
 pub use steps::{LoadFailure, Place};
 pub use tunnel::{Tunnel, Upstream, look_up};
@@ -27,11 +22,10 @@ pub use tunnel::{Tunnel, Upstream, look_up};
 use self::devtools::{Devtools, Fault};
 use self::wire::{MAX_TUNNELS, Wire};
 use super::Launch;
-use super::docker::{Container, Mark};
+use super::docker::{Container, Streams};
 use crate::config::Home;
+use crate::domain::Refusal;
 use crate::domain::browser::Viewport;
-use crate::domain::text::excerpt;
-use crate::domain::{Code, Refusal};
 
 const RELAY: &str = include_str!("relay.pl");
 /// Inside the container, where nothing else listens.
@@ -49,36 +43,14 @@ impl Chromium {
     /// Also gives the connections that the browser asks for. Dropping the future leaves no container.
     pub async fn launch(launch: Launch, home: &Home) -> Result<(Self, mpsc::Receiver<Tunnel>), Refusal> {
         let viewport = Viewport { width: launch.width, height: launch.height };
-        let mark = launch.mount.as_ref().map(Mark::set).transpose()?;
         let (container, streams) = Container::run(&launch, home, command(viewport)).await?;
-        let last_words = Arc::new(Mutex::new(String::new()));
-        let (devtools, tunnels) = listen(streams, viewport, last_words.clone());
-        let browser = Self { container, devtools, viewport, next_ref: AtomicU64::new(1) };
-
-        let confirmed = async {
-            match mark {
-                Some(mark) => mark.confirm(&browser.container).await,
-                None => Ok(()),
-            }
-        };
-        let failure = match tokio::time::timeout(READY_LIMIT, async {
-            tokio::join!(browser.ready(), confirmed)
-        })
-        .await
-        {
-            Ok((Ok(()), Ok(()))) => return Ok((browser, tunnels)),
-            Ok((Ok(()), Err(refusal))) => refusal,
-            Ok((Err(_), _)) | Err(_) => Refusal::new(
-                Code::RuntimeUnavailable,
-                format!(
-                    "The browser did not start; the last it printed was {}. An operator checks Docker with `cedarchest \
-                     doctor` and rebuilds the image with `cedarchest image build`.",
-                    excerpt(&last_words.lock())
-                ),
-            ),
-        };
-        browser.close().await;
-        Err(failure)
+        let (devtools, tunnels) = listen(streams, viewport);
+        let chromium = Self { container, devtools, viewport, next_ref: AtomicU64::new(1) };
+        if let Ok(Ok(())) = tokio::time::timeout(READY_LIMIT, chromium.ready()).await {
+            return Ok((chromium, tunnels));
+        }
+        chromium.close().await;
+        Err(chromium.container.failure())
     }
 
     pub fn viewport(&self) -> Viewport {
@@ -141,27 +113,14 @@ fn command(Viewport { width, height }: Viewport) -> Vec<String> {
     .into()
 }
 
-/// Serves the container's streams until they end, keeping the last line of its stderr in `last_words`.
-fn listen(
-    AttachContainerResults { output, input }: AttachContainerResults,
-    viewport: Viewport,
-    last_words: Arc<Mutex<String>>,
-) -> (Arc<Devtools>, mpsc::Receiver<Tunnel>) {
+/// Serves the container's streams until they end.
+fn listen(Streams { input, output }: Streams, viewport: Viewport) -> (Arc<Devtools>, mpsc::Receiver<Tunnel>) {
     let devtools = Arc::new(Devtools::new(Wire::new(input), viewport));
     let (opened, tunnels) = mpsc::channel(MAX_TUNNELS);
-    let stdout = output.map_err(io::Error::other).map_ok(move |output| match output {
-        LogOutput::StdOut { message } => message,
-        other => {
-            if let Some(line) = other.to_string().lines().last() {
-                line.clone_into(&mut last_words.lock());
-            }
-            bytes::Bytes::new()
-        }
-    });
     let served = devtools.clone();
     tokio::spawn(async move {
         let wire = &served.wire;
-        let receiving = wire.receive(StreamReader::new(stdout), &served, opened);
+        let receiving = wire.receive(output, &served, opened);
         if let Some(Err(error)) = wire.ended.run_until_cancelled(receiving).await {
             tracing::warn!(%error, "the stream to a browser broke");
         }

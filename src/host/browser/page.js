@@ -13,7 +13,8 @@ globalThis.cedarchest ??= (() => {
   const squeeze = (text) => (text ?? '').replace(/\s+/g, ' ').trim();
   const cut = (text, most) => (text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text);
   const quote = (text) => JSON.stringify(cut(text, 200));
-  const isSecret = (element) => element.type === 'password' || getComputedStyle(element).webkitTextSecurity !== 'none';
+  const isSecret = (element) => element.type === 'password' || /-password/.test(element.autocomplete) ||
+    getComputedStyle(element).webkitTextSecurity !== 'none';
   const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
   const takesText = (element) => !element.disabled && !element.readOnly && (element.isContentEditable ||
     element.localName === 'textarea' || (element.localName === 'input' && !UNTYPED.has(element.type)));
@@ -70,6 +71,12 @@ globalThis.cedarchest ??= (() => {
       return `[ref=e${refs.get(element)}]`;
     };
 
+    const control = (element, role) => {
+      const name = nameOf(element);
+      space(), emit(`${[role, quote(name), ...stateOf(element, role), refOf(element)].join(' ')} `);
+      return name;
+    };
+
     // A stack rather than recursion: a page chooses its own depth.
     const work = innerWidth && innerHeight ? [[document.documentElement, null]] : [];
     while (work.length && length <= 2 * most) {
@@ -97,12 +104,12 @@ globalThis.cedarchest ??= (() => {
       const role = visible && roleOf(node);
       let children = node.shadowRoot?.childNodes ?? node.childNodes;
       if (role) {
-        const name = nameOf(node);
-        space();
-        emit(`${[role, quote(name), ...stateOf(node, role), refOf(node)].join(' ')} `);
-        // Its name already holds its text, unless that was too long or hides further controls.
-        const more = tag === 'select' || isEditor(node) || name.length > 200 || node.querySelector('a, button, input, select');
-        if (!more || tag === 'textarea') continue;
+        const name = control(node, role);
+        const saysMore = name.length > 200 || (tag !== 'option' && name !== squeeze(node.innerText ?? node.textContent));
+        if (tag === 'textarea' || !(saysMore || tag === 'select' || node.querySelector('a, button, input, select'))) continue;
+      } else if (visible && tag === 'label' && node.control?.checkVisibility({ visibilityProperty: true }) === false) {
+        // A styled checkbox: only its label shows.
+        control(node.control, roleOf(node.control) ?? 'control');
       } else if (visible && (node.hasAttribute('onclick') || (style.cursor === 'pointer' && outer?.cursor !== 'pointer'))) {
         space(), emit(`clickable ${refOf(node)} `);
       } else if (visible && tag === 'img' && node.alt) {
@@ -138,7 +145,6 @@ globalThis.cedarchest ??= (() => {
       return changed(select);
     }
     let obstacle = 'hidden';
-    // A styled checkbox is often hidden behind its label.
     for (const target of [element, ...(element.labels ?? [])]) {
       target.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
       const box = [...target.getClientRects()].find((box) => box.width && box.height);

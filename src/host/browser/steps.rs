@@ -17,6 +17,7 @@ use crate::domain::{Code, Refusal};
 use crate::policy::Permit;
 
 const STEP_LIMIT: Duration = Duration::from_secs(STEP_SECONDS);
+const UNDRAWN_LIMIT: Duration = Duration::from_secs(5);
 /// How long a call that needs no work from the page may take.
 const PROMPT: Duration = Duration::from_secs(3);
 
@@ -75,20 +76,15 @@ impl Chromium {
     pub async fn screenshot(&self, permit: Permit<Look>) -> Result<(Bytes, Place), Refusal> {
         permit.into_action();
         self.within(STEP_LIMIT, async {
-            let page = self.current().await?;
-            let mut capture = std::pin::pin!(page.picture());
-            let png = match timeout(PROMPT, &mut capture).await {
+            let mut capture = std::pin::pin!(self.steadily(|page| async move { page.picture().await }));
+            let png = match timeout(UNDRAWN_LIMIT, &mut capture).await {
                 Ok(png) => png,
-                Err(_) => {
-                    // Nothing is drawn while a script or style sheet in the head is still on its way.
-                    if self.current().await?.tab.phase == Phase::Parsing {
-                        page.call("Page.stopLoading", json!({})).await?;
-                        self.note(
-                            "The page would not draw while it was loading, so its loading was stopped.",
-                        );
-                    }
-                    capture.await
+                Err(_) if matches!(self.current().await?.tab.phase, Phase::Parsing | Phase::Loading) => {
+                    let why = "The page is still loading and has drawn nothing, as when a script or style sheet is \
+                               slow. Try again, or see what has arrived with computer_page.";
+                    return Err(Refusal::new(Code::TimedOut, why));
                 }
+                Err(_) => capture.await,
             }?;
             Ok((png, self.place(None).await?))
         })
@@ -109,10 +105,24 @@ impl Chromium {
     pub async fn text(&self, permit: Permit<Look>, enough: usize) -> Result<(String, Place), Refusal> {
         permit.into_action();
         self.within(STEP_LIMIT, async {
-            let text = self.current().await?.text(&self.next_ref, enough).await?;
+            let text = self.steadily(|page| async move { page.text(&self.next_ref, enough).await }).await?;
             Ok((text, self.place(None).await?))
         })
         .await
+    }
+
+    /// Looks again if the page was replaced in the middle, as a page that redirects by script is.
+    async fn steadily<'a, T, F>(&'a self, look: impl Fn(Document<'a>) -> F) -> Result<T, Fault>
+    where
+        F: Future<Output = Result<T, Fault>>,
+    {
+        for _ in 0..5 {
+            match look(self.current().await?).await {
+                Err(Fault::Changed(_)) => tokio::time::sleep(Duration::from_millis(50)).await,
+                seen => return seen,
+            }
+        }
+        look(self.current().await?).await
     }
 
     /// The cause, if a navigation failed.

@@ -2,22 +2,33 @@
 //! it ends by itself when the gateway's stream to it does.
 
 use std::collections::HashMap;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bollard::Docker;
-use bollard::container::AttachContainerResults;
+use bollard::container::LogOutput;
 use bollard::errors::Error;
 use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
 use bollard::query_parameters::{
     AttachContainerOptionsBuilder, CreateContainerOptionsBuilder, RemoveContainerOptionsBuilder,
 };
-use futures_util::StreamExt;
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt};
+use parking_lot::Mutex;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite};
+use tokio_util::io::StreamReader;
 
+use super::mount::Mark;
 use super::{ANSWER_LIMIT, engine, is_absent, mount, no_image, sweep, unavailable};
 use crate::config::Home;
+use crate::domain::text::excerpt;
 use crate::domain::{Code, Refusal};
 use crate::host::Launch;
 
+const ACCOUNT: &str = "sandbox";
+const MAX_PRELUDE_BYTES: u64 = 256;
 const MIB: i64 = 1024 * 1024;
 const MEMORY_BYTES: i64 = 2048 * MIB;
 /// Chromium passes every frame through shared memory, and Docker's 64 MiB are too few for a large window.
@@ -28,44 +39,75 @@ const PROCESSES: i64 = 512;
 const CPU_MICROSECONDS: (i64, i64) = (200_000, 100_000);
 
 pub struct Container {
-    pub(super) docker: Docker,
-    pub(super) name: String,
+    docker: Docker,
+    name: String,
     removed: AtomicBool,
+    /// The last line on its stderr, which is read along with its stdout.
+    last_words: Arc<Mutex<String>>,
+}
+
+/// A container's stdin and stdout.
+pub struct Streams {
+    pub input: Pin<Box<dyn AsyncWrite + Send>>,
+    pub output: Pin<Box<dyn AsyncBufRead + Send>>,
 }
 
 impl Container {
-    /// Starts `command` in a new container, and gives its standard streams.
-    pub async fn run(
-        launch: &Launch,
-        home: &Home,
-        command: Vec<String>,
-    ) -> Result<(Self, AttachContainerResults), Refusal> {
+    /// Starts `command` in a new container. A workspace is confirmed to be the right folder by then.
+    pub async fn run(launch: &Launch, home: &Home, command: Vec<String>) -> Result<(Self, Streams), Refusal> {
+        let mark = launch.mount.as_ref().map(Mark::set).transpose()?;
         let (docker, body) = (engine()?, confined(launch, home, command)?);
         let name = format!("cedarchest-{}-{}", launch.employee, launch.session);
         let options = CreateContainerOptionsBuilder::new().name(&name).build();
         // The engine finishes a create whose caller has left. A task of its own sees it through, so that
         // dropping this future removes the container afterwards and not before.
         let creating = tokio::spawn(async move {
-            let container = Self { docker, name, removed: AtomicBool::new(false) };
+            let container =
+                Self { docker, name, removed: AtomicBool::new(false), last_words: Arc::default() };
             container.docker.create_container(Some(options), body).await.map(|_| container)
         });
         let created = creating.await.map_err(|error| Refusal::new(Code::Internal, error.to_string()))?;
         let container = created.map_err(|error| not_created(error, launch))?;
 
-        let streams =
-            AttachContainerOptionsBuilder::new().stream(true).stdin(true).stdout(true).stderr(true).build();
-        let streams = container.docker.attach_container(&container.name, Some(streams)).await;
-        let started = match streams {
-            Ok(streams) => container.docker.start_container(&container.name, None).await.map(|()| streams),
-            Err(error) => Err(error),
-        };
-        match started {
+        match container.start(mark).await {
             Ok(streams) => Ok((container, streams)),
-            Err(error) => {
+            Err(refusal) => {
                 container.remove().await;
-                Err(unavailable(error))
+                Err(refusal)
             }
         }
+    }
+
+    async fn start(&self, mark: Option<Mark>) -> Result<Streams, Refusal> {
+        let all =
+            AttachContainerOptionsBuilder::new().stream(true).stdin(true).stdout(true).stderr(true).build();
+        let attached = self.docker.attach_container(&self.name, Some(all)).await.map_err(unavailable)?;
+        self.docker.start_container(&self.name, None).await.map_err(|error| match error {
+            Error::DockerResponseServerError { message, .. } => not_started(&message),
+            error => unavailable(error),
+        })?;
+        let last_words = self.last_words.clone();
+        let stdout = attached.output.map_err(io::Error::other).map_ok(move |output| match output {
+            LogOutput::StdOut { message } => message,
+            other => {
+                other.to_string().lines().last().inspect(|line| *last_words.lock() = (*line).to_owned());
+                Bytes::new()
+            }
+        });
+        let mut output = Box::pin(StreamReader::new(stdout));
+        if let Some(mark) = mark {
+            let mut line = String::new();
+            match (&mut output).take(MAX_PRELUDE_BYTES).read_line(&mut line).await {
+                Ok(1..) => mark.confirm(&line)?,
+                Ok(0) | Err(_) => return Err(self.failure()),
+            }
+        }
+        Ok(Streams { input: attached.input, output })
+    }
+
+    /// Why its command ended before it was of use.
+    pub fn failure(&self) -> Refusal {
+        not_started(&format!("the last it printed was {}", excerpt(&self.last_words.lock())))
     }
 
     /// If the engine cannot be reached, the container is left to end by itself or be swept.
@@ -113,9 +155,9 @@ fn confined(launch: &Launch, home: &Home, command: Vec<String>) -> Result<Contai
         readonly_rootfs: Some(true),
         security_opt: Some(vec!["no-new-privileges".into()]),
         cap_drop: Some(vec!["ALL".into()]),
-        // For root alone, to read the 0700 folder of the user who runs the gateway. DAC_READ_SEARCH sounds
-        // narrower, but it also unlocks open_by_handle_at, which reaches past a bind mount.
-        cap_add: launch.mount.as_ref().map(|_| vec!["DAC_OVERRIDE".into()]),
+        // For root alone: to read the 0700 folder of the user who runs the gateway, and to stop being root.
+        // DAC_READ_SEARCH sounds narrower, but it also unlocks open_by_handle_at, which reaches past a mount.
+        cap_add: launch.mount.as_ref().map(|_| ["DAC_OVERRIDE", "SETUID", "SETGID"].map(String::from).into()),
         mounts: launch.mount.as_ref().map(mount::bind).transpose()?.map(|bind| vec![bind]),
         tmpfs: Some(tmpfs),
         ipc_mode: Some("private".into()),
@@ -130,11 +172,17 @@ fn confined(launch: &Launch, home: &Home, command: Vec<String>) -> Result<Contai
         auto_remove: Some(true),
         ..HostConfig::default()
     };
+    let (user, mut entrypoint) = match launch.mount {
+        Some(_) => ("root", mount::prelude(ACCOUNT)),
+        None => (ACCOUNT, Vec::new()),
+    };
+    entrypoint.extend(["/usr/bin/tini".into(), "--".into()]);
     Ok(ContainerCreateBody {
         image: Some(launch.image.clone()),
-        entrypoint: Some(vec!["/usr/bin/tini".into(), "--".into()]),
+        entrypoint: Some(entrypoint),
         cmd: Some(command),
-        user: Some("sandbox".into()),
+        user: Some(user.into()),
+        env: Some(vec!["HOME=/tmp".into()]),
         labels: Some(sweep::labels(launch, home)),
         open_stdin: Some(true),
         // Closes stdin when the gateway's stream ends, even by SIGKILL.
@@ -145,6 +193,14 @@ fn confined(launch: &Launch, home: &Home, command: Vec<String>) -> Result<Contai
         host_config: Some(host_config),
         ..ContainerCreateBody::default()
     })
+}
+
+fn not_started(cause: &str) -> Refusal {
+    let message = format!(
+        "The browser did not start: {cause}. An operator checks Docker with `cedarchest doctor`, and rebuilds the \
+         image with `cedarchest image build`."
+    );
+    Refusal::new(Code::RuntimeUnavailable, message)
 }
 
 fn not_created(error: Error, launch: &Launch) -> Refusal {

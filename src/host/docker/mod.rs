@@ -10,9 +10,8 @@ use std::time::Duration;
 use bollard::Docker;
 use bollard::errors::Error;
 
-pub(super) use container::Container;
+pub(super) use container::{Container, Streams};
 pub use image::{build_image, use_docker};
-pub(super) use mount::Mark;
 pub use sweep::{Listed, containers, home_label, sweep};
 
 use crate::domain::{Code, Refusal};

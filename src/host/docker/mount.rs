@@ -6,12 +6,9 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::time::{Duration, SystemTime};
 
-use bollard::exec::StartExecResults;
-use bollard::models::{ExecConfig, MountType};
-use futures_util::TryStreamExt;
+use bollard::models::MountType;
 use nix::fcntl::OFlag;
 
-use super::{Container, unavailable};
 use crate::domain::{Code, Refusal};
 use crate::host::Mount;
 
@@ -33,6 +30,17 @@ pub(super) fn bind(mount: &Mount) -> Result<bollard::models::Mount, Refusal> {
         read_only: Some(true),
         ..Default::default()
     })
+}
+
+/// What a container with a workspace runs first, as root: it prints one line about the mount, and gives up
+/// root for good before the command after it starts. An exec would cost a second start, and Docker 20.10
+/// gives it no capability in a container whose own user is not root.
+pub(super) fn prelude(account: &str) -> Vec<String> {
+    let script = format!(
+        "echo $(stat --format '%a %u %Y %d %i' {SCREEN_PATH} {MOUNT_PATH}); \
+         exec setpriv --reuid={account} --regid={account} --clear-groups \"$@\""
+    );
+    vec!["sh".into(), "-c".into(), script, "prelude".into()]
 }
 
 pub(super) fn unseen() -> Refusal {
@@ -70,25 +78,8 @@ impl Mark {
         mark().map_err(|cause| Refusal::storage("mount the workspace's folder", cause))
     }
 
-    /// Looks at the mount as root inside the container.
-    pub async fn confirm(self, container: &Container) -> Result<(), Refusal> {
-        let stat = ["stat", "--printf", "%a %u %Y %d %i\n", SCREEN_PATH, MOUNT_PATH];
-        let config = ExecConfig {
-            cmd: Some(stat.map(String::from).into()),
-            user: Some("0".into()),
-            attach_stdout: Some(true),
-            ..ExecConfig::default()
-        };
-        let exec = container.docker.create_exec(&container.name, config).await.map_err(unavailable)?;
-        let mut seen = String::new();
-        let started = container.docker.start_exec(&exec.id, None).await.map_err(unavailable)?;
-        if let StartExecResults::Attached { mut output, input: _open } = started {
-            while let Some(chunk) =
-                output.try_next().await.map_err(unavailable)?.filter(|_| seen.len() < 1024)
-            {
-                seen += &chunk.to_string();
-            }
-        }
+    /// `seen` is the line that the [`prelude`] printed.
+    pub fn confirm(self, seen: &str) -> Result<(), Refusal> {
         let numbers: Vec<u64> = seen.split_whitespace().map_while(|word| word.parse().ok()).collect();
         let [700, 0, _, _, _, _, _, seconds, device, inode] = numbers[..] else {
             let why = "The container does not keep /workspace to root alone. An operator rebuilds its image with \

@@ -48,7 +48,7 @@ fn the_container_of_an_ordinary_users_gateway_is_confined_and_only_root_reads_th
     }
     assert!(sandbox("ls /workspace/files").unwrap_err().contains("Permission denied"));
     assert_eq!(
-        root("stat -c '%a %U' /workspace; df --output=size /workspace | tr -dc 0-9").unwrap(),
+        root("stat -c '%a %U' /workspace; df --output=size /workspace | tail -1 | tr -dc 0-9").unwrap(),
         "700 root\n64"
     );
     assert_eq!(

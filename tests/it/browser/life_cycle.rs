@@ -48,6 +48,10 @@ fn a_missing_or_unfit_image_is_named_with_the_fix() {
         let refusal =
             ann.refused("computer_session_start", json!({"workspace": "new"}), "runtime_unavailable");
         assert_mentions(&refusal, "cedarchest image build");
+        assert_mentions(
+            &ann.refused("computer_session_start", json!({}), "runtime_unavailable"),
+            "cedarchest image build",
+        );
         assert!(workspaces(&mut ann).is_empty() && containers(&home).is_empty());
     }
 }

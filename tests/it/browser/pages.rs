@@ -59,11 +59,11 @@ fn pages_that_never_answer_or_never_finish_do_not_hold_a_call() {
         wait_until("a first answer", || {
             run.ann.call("computer_navigate", briefly.clone()).value["loading"] == true
         });
-        run.ann.ok("computer_screenshot", json!({}));
-        run.text()
+        run.ann.call("computer_screenshot", json!({}))
     };
-    assert_eq!(open_briefly("/endless"), "so far");
-    assert_eq!(open_briefly("/blank"), "");
+    assert_mentions(&open_briefly("/blank").value, "has drawn nothing");
+    wait_until("a picture of what has arrived", || open_briefly("/endless").value["title"] == "Endless");
+    assert_eq!(run.text(), "so far");
 }
 
 #[test]

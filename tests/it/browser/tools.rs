@@ -10,7 +10,7 @@ const FORM: &str = r#"<title>Form</title><h2>Sign up</h2><form action=/sent>
 <label for=n>Name</label><input id=n name=n value=old onkeyup="keys.textContent += event.key">
 <input type=password name=p aria-label=Secret><textarea name=t placeholder=Story></textarea>
 <label><input type=checkbox name=c style="display:none"> Agree</label><input type=date name=d aria-label=Day>
-<button disabled>Later</button><button>Go</button></form><p id=keys></p><p hidden>unseen</p>
+<button>Go</button><button disabled>Later</button></form><p id=keys></p><p hidden>unseen</p>
 <table><tr><th>a<th>b</table><div id=host></div><script>
 host.attachShadow({mode: 'open'}).innerHTML = '<button onclick="this.textContent = event.isTrusted">Shadow</button>';
 document.write('online: ' + navigator.onLine);
