@@ -6,7 +6,6 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Exit, Home, Outcome, terminal};
-use crate::config::Runtime;
 use crate::domain::locale::Language;
 use crate::domain::operator::at_terminal;
 use crate::gateway::{Gateway, Options};
@@ -66,8 +65,7 @@ pub fn run(home: Home, Args { command: Command::Build { base, fresh, switch } }:
     })?;
     terminal::say(say!(language, "image-built", image = image))?;
 
-    if gateway.settings().config().computer_use.as_ref().is_ok_and(|section| section.runtime == Runtime::None)
-    {
+    if !gateway.uses_docker() {
         if switch || agrees(&say!(language, "image-offer-switch"))? {
             gateway.use_docker(&operator)?;
             terminal::say(say!(language, "image-switched"))?;

@@ -9,6 +9,7 @@ use crate::domain::browser::{BuildImage, Leftover, Sweep, UseDocker};
 use crate::domain::{Action, Code, Operator, Refusal};
 use crate::gateway::Gateway;
 use crate::host::docker::{self, DockerStatus, Listed};
+use crate::host::durable;
 use crate::policy::{Permit, Verdict};
 
 /// The engine goes on creating what a killed gateway had asked for, and may finish after the first sweep.
@@ -19,6 +20,16 @@ impl Gateway {
     pub fn image(&self) -> String {
         let config = self.settings.config();
         config.computer_use.as_ref().map_or(ComputerUse::DEFAULT_IMAGE, |section| &section.image).to_owned()
+    }
+
+    /// Whether new sessions get a browser.
+    pub fn uses_docker(&self) -> bool {
+        self.settings.config().computer_use.as_ref().is_ok_and(|section| section.runtime == Runtime::Docker)
+    }
+
+    /// Whether `action` needs a browser that sessions do not get.
+    pub fn lacks_browser_for(&self, action: &str) -> bool {
+        matches!(action, "browse" | "screenshot") && !self.uses_docker()
     }
 
     /// Asks the engine who it is and whether it has the image. Changes nothing.
@@ -42,6 +53,9 @@ impl Gateway {
         if let Err(invalid) = &self.settings.config().computer_use {
             return Err(Refusal::new(Code::Disabled, invalid.0.clone()));
         }
+        // This may be the first command on a machine, and its decision needs a place.
+        durable::create_dirs(self.home().root())
+            .map_err(|cause| Refusal::storage("create the home", cause))?;
         let build = BuildImage { by: operator.clone(), image: self.image(), base, fresh };
         docker::build_image(self.authorize(build)?, progress).await
     }
@@ -66,13 +80,7 @@ impl Gateway {
     }
 
     async fn sweep(self: &Arc<Self>) {
-        if !self
-            .settings
-            .config()
-            .computer_use
-            .as_ref()
-            .is_ok_and(|section| section.runtime == Runtime::Docker)
-        {
+        if !self.uses_docker() {
             return;
         }
         let listed = docker::containers(self.home()).await;

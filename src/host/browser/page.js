@@ -52,7 +52,10 @@ globalThis.cedarchest ??= (() => {
       // A fixed mask, so that not even the length of a password shows.
       if (element.value) states.push(`value=${quote(isSecret(element) ? '********' : element.value)}`);
     }
-    if (role === 'link' && typeof element.href === 'string') states.push(`href=${quote(element.href)}`);
+    if (role === 'link' && typeof element.href === 'string') {
+      // Within the page the fragment says it all, and a table of contents would repeat the URL on every line.
+      states.push(`href=${quote(element.href.replace(`${location.href.split('#')[0]}#`, '#'))}`);
+    }
     for (const state of ['checked', 'selected', 'expanded', 'disabled']) {
       if (element[state] === true || element.getAttribute(`aria-${state}`) === 'true') states.push(state);
     }
@@ -64,7 +67,7 @@ globalThis.cedarchest ??= (() => {
     const parts = [];
     let length = 0;
     const emit = (text) => { parts.push(text.slice(0, most + 1)); length += text.length; };
-    const newline = () => { if (parts.length && !parts.at(-1).endsWith('\n')) emit('\n'); };
+    const newline = () => { if (parts.length && !parts.at(-1).endsWith('\n') && !/^#+ $/.test(parts.at(-1))) emit('\n'); };
     const space = () => { if (parts.length && parts.at(-1).at(-1)?.trim()) emit(' '); };
     const refOf = (element) => {
       if (!refs.has(element)) elements.set(next, new WeakRef(element)), refs.set(element, next++);
@@ -98,7 +101,7 @@ globalThis.cedarchest ??= (() => {
       if (style.display === 'table-cell') { if (node.previousElementSibling) space(), emit('| '); }
       else if (tag === 'br' || !/^(inline|contents|ruby)/.test(style.display)) newline(), work.push(newline);
       if (tag === 'label') space();
-      if (/^h[1-6]$/.test(tag)) emit(`${'#'.repeat(tag[1])} `);
+      if (/^h[1-6]$/.test(tag)) emit(`${'#'.repeat(tag[1])} `), work.push(() => /^#+ $/.test(parts.at(-1)) && parts.pop());
 
       const visible = style.visibility === 'visible';
       const role = visible && roleOf(node);

@@ -22,6 +22,6 @@ fn building_shows_progress_and_switches_the_runtime_only_when_told() {
     assert_eq!(home.read("config.toml"), config("\"docker\""));
     docker(&["rmi", "--no-prune", &image]);
 
-    let failed = home.cli(&["image", "build", "--base", "Not A Name"]).exits(1);
+    let failed = TestHome::empty().cli(&["image", "build", "--base", "Not A Name"]).exits(1);
     assert!(failed.stderr.contains("--base"), "{failed:?}");
 }

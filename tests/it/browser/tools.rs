@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{AGENT_TOML, Browsing, Site, assert_mentions};
 use crate::support::{unfence, wait_until};
 
-const FORM: &str = r#"<title>Form</title><h2>Sign up</h2><form action=/sent>
+const FORM: &str = r#"<title>Form</title><h2><div>Sign up</div></h2><h3></h3><a href=#keys>Down</a><form action=/sent>
 <label for=n>Name</label><input id=n name=n value=old onkeyup="keys.textContent += event.key">
 <input type=password name=p aria-label=Secret><textarea name=t placeholder=Story></textarea>
 <label><input type=checkbox name=c style="display:none"> Agree</label><input type=date name=d aria-label=Day>
@@ -52,7 +52,7 @@ fn a_form_is_read_and_filled_by_ref_and_passwords_stay_masked() {
 
     let text = run.text();
     for expected in [
-        "## Sign up\n",
+        "## Sign up\nlink \"Down\" href=\"#keys\"",
         "value=\"A.b 1\"",
         "\nA.b 1\n",
         "value=\"********\"",
