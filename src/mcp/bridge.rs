@@ -183,14 +183,20 @@ impl Bridge {
         }
         let bridge = self.this.clone();
         thread::spawn(move || {
+            let mut pause = LOOK_AGAIN;
             loop {
-                thread::sleep(LOOK_AGAIN);
+                thread::sleep(pause);
                 let Some(bridge) = bridge.upgrade() else { return };
                 let mut state = bridge.state.lock();
-                if bridge.link(&mut state).is_ok() {
-                    state.searching = false;
-                    return;
-                }
+                pause = match bridge.link(&mut state) {
+                    Ok(_) => {
+                        state.searching = false;
+                        return;
+                    }
+                    Err(absent) if absent.code == Code::GatewayUnavailable => LOOK_AGAIN,
+                    // Being turned away may cost a row in a log, and is not about to change.
+                    Err(_) => (pause * 2).min(LOOK_AGAIN * 120),
+                };
             }
         });
     }

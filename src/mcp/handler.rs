@@ -15,6 +15,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 use super::dial::Greeting;
 use super::identity::Visitor;
 use super::tools::{self, Call, Reply, Tool};
+use crate::config::Runtime;
 use crate::domain::text::excerpt;
 use crate::domain::{Caller, Code, Refusal};
 use crate::gateway::Gateway;
@@ -96,8 +97,12 @@ impl Handler {
         let _thread = self.connection.visitor.allowance.thread().await;
         let list = move || {
             let caller = |tool: &Tool| Caller::new(connection.visitor.employee.clone(), tool.name);
+            let config = connection.gateway.settings().config();
+            let has_browser =
+                config.computer_use.as_ref().is_ok_and(|section| section.runtime == Runtime::Docker);
             tools::all()
                 .iter()
+                .filter(|tool| has_browser || !tool.needs_browser)
                 .filter(|tool| connection.gateway.could_allow(&caller(tool), tool.action))
                 .collect()
         };

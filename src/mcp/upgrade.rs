@@ -9,7 +9,10 @@ use axum::extract::{Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use hyper_util::rt::TokioIo;
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, JsonRpcError, JsonRpcMessage, JsonRpcNotification, RequestId, ServerJsonRpcMessage,
+    ServerNotification,
+};
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
@@ -24,6 +27,7 @@ use super::identity::Visitor;
 use super::listener::{Entrance, refuse};
 use super::message::{self, DEADLINE, Envelope, LARGE_BYTES, MAX_BYTES};
 use crate::domain::Code;
+use crate::domain::secret::random_hex;
 
 const QUEUED_ANSWERS: usize = 16;
 
@@ -67,7 +71,7 @@ async fn converse(
     let (deliver, messages) = mpsc::channel(1);
     let (queue, queued) = mpsc::channel(QUEUED_ANSWERS);
     let answers = Answers { queue, allowance: Arc::clone(&connection.visitor.allowance) };
-    let lines = Lines { messages, answers: answers.clone() };
+    let lines = Lines { messages, answers: answers.clone(), mark: format!("{}-", random_hex::<8>()) };
     let read = async {
         if let Some(Err(error)) =
             closing.run_until_cancelled(read(reader, deliver, answers, &connection)).await
@@ -153,6 +157,9 @@ impl Answers {
 struct Lines {
     messages: mpsc::Receiver<ClientJsonRpcMessage>,
     answers: Answers,
+    /// Put before the ids of our own requests. The client outlives this connection, and its late yes to a
+    /// question of the last gateway must not pass for the answer to one of ours.
+    mark: String,
 }
 
 impl Transport<RoleServer> for Lines {
@@ -160,13 +167,37 @@ impl Transport<RoleServer> for Lines {
 
     fn send(
         &mut self,
-        message: ServerJsonRpcMessage,
+        mut message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let ours = match &mut message {
+            JsonRpcMessage::Request(request) => Some(&mut request.id),
+            JsonRpcMessage::Notification(JsonRpcNotification {
+                notification: ServerNotification::CancelledNotification(cancelled),
+                ..
+            }) => cancelled.params.request_id.as_mut(),
+            _ => None,
+        };
+        if let Some(id) = ours {
+            *id = RequestId::String(format!("{}{id}", self.mark).into());
+        }
         self.answers.send(&message)
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.messages.recv().await
+        loop {
+            let mut message = self.messages.recv().await?;
+            let id = match &mut message {
+                JsonRpcMessage::Response(response) => &mut response.id,
+                JsonRpcMessage::Error(JsonRpcError { id: Some(id), .. }) => id,
+                _ => return Some(message),
+            };
+            if let Some(number) =
+                id.to_string().strip_prefix(&self.mark).and_then(|number| number.parse().ok())
+            {
+                *id = RequestId::Number(number);
+                return Some(message);
+            }
+        }
     }
 
     async fn close(&mut self) -> io::Result<()> {

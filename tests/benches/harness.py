@@ -132,7 +132,7 @@ class Bench:
         self.report(work, ours, f"{peer_name}: {peer}", f"{ratio:.2f}×", f"≤ {at_most}×", ratio <= at_most)
 
     def report(self, work, ours, against, result, target, met):
-        row = [work, str(ours), against, result, target, "yes" if met else "no"]
+        row = [work, str(ours), against, result, target, {True: "yes", False: "no", None: ""}[met]]
         print("| " + " | ".join(row) + " |", flush=True)
 
 

@@ -54,7 +54,7 @@ def agents(bench):
 
 
 def read_many(workspace, calls, window=50):
-    """Reads without waiting for each answer, so that a million calls take a minute or so."""
+    """Reads without waiting for each answer, so that a million calls take only minutes."""
     params = {"name": "computer_workspace_read", "arguments": {"workspace_id": workspace.id, "path": "small.md"}}
     batch = "".join(
         json.dumps({"jsonrpc": "2.0", "id": f"many-{id}", "method": "tools/call", "params": params}) + "\n"
@@ -69,7 +69,7 @@ def read_many(workspace, calls, window=50):
 
 
 def memory(bench):
-    home, calls = bench.home(), bench.count(1_000_000, 500)
+    home, calls = bench.home(), bench.count(bench.options.calls, 500)
     workspace = Workspace(home)
     workspace.tool("write", path="small.md", content="a short note\n")
     idle = resident_mib(home.gateway.pid)

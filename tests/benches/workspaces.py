@@ -4,6 +4,8 @@ import itertools
 import json
 import random
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import WORKSPACE_EMPLOYEE, Client, durable_write
 
@@ -53,8 +55,20 @@ def read(bench):
     ours.fill(1, lambda _: ours.note)
     peer, path = peer_on(bench, ours.data), str(ours.data / "note-0.md")
     assert ours.note in json.loads(ours.read())["content"] and ours.note == peer.text("read_text_file", path=path)
-    timings = bench.interleave(bench.count(5000, 20), ours.read, lambda: peer.text("read_text_file", path=path))
-    bench.compare("Read 4 KiB over stdio", timings[0], PEER, timings[1], 1.0)
+
+    # For two seconds after a settings file has changed, the gateway rereads it on every call.
+    time.sleep(bench.count(2, 0))
+
+    def ping():
+        ours.client.send("ping", {})
+        ours.client.receive()
+
+    guarded, unguarded, floor = bench.interleave(
+        bench.count(5000, 20), ours.read, lambda: peer.text("read_text_file", path=path), ping
+    )
+    bench.compare("Read 4 KiB over stdio", guarded, PEER, unguarded, 1.0)
+    ratio = f"{floor.median / unguarded.median:.2f}×"
+    bench.report("Of that, the way there and back (`ping`)", floor, "the same read", ratio, "", None)
 
 
 def list_files(bench):
@@ -94,7 +108,8 @@ def search(bench):
 
 def add_workspaces(home, count):
     """As many employees as it takes, each with the most that it may own."""
-    for first in range(0, count, 20):
+
+    def add(first):
         name = f"other-{first}"
         home.write(f"agents/{name}/agent.toml", WORKSPACE_EMPLOYEE)
         client = Client(home.command("mcp", "--agent", name))
@@ -102,6 +117,9 @@ def add_workspaces(home, count):
             client.call("computer_session_start", workspace="new")
             client.call("computer_session_stop")
         client.close()
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, range(0, count, 20)))
 
 
 def scale(bench):

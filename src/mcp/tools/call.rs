@@ -37,18 +37,19 @@ impl Call {
     /// Runs a use case that waits for the disk without holding up other calls.
     pub async fn blocking<A, R>(
         self,
-        use_case: impl FnOnce(&Gateway, &Caller, A) -> Result<R, Refusal>,
+        use_case: impl FnOnce(&Gateway, &Caller, A) -> Result<R, Refusal> + Send + 'static,
     ) -> Result<Reply, Refusal>
     where
-        A: DeserializeOwned,
+        A: DeserializeOwned + Send + 'static,
         R: Serialize,
     {
         let _thread = self.connection.visitor.allowance.thread().await;
         if self.cancelled.is_cancelled() {
             return Err(cancelled());
         }
-        // The work starts on this thread at once. Waking another one for it would cost a tenth of a read.
-        tokio::task::block_in_place(|| Reply::json(&use_case(&self.gateway, &self.caller, self.args()?)?))
+        // `block_in_place` would save a wake-up, but it spreads the workers over many threads and their heaps.
+        let (caller, arguments) = (self.caller.clone(), self.args()?);
+        self.gateway.blocking(move |gateway| Reply::json(&use_case(gateway, &caller, arguments)?)).await
     }
 }
 

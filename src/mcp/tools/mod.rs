@@ -18,8 +18,10 @@ pub use call::{Call, Reply, cancelled};
 
 use crate::domain::{Code, Refusal};
 
-static TABLE: LazyLock<Vec<Tool>> =
-    LazyLock::new(|| [workspace::tools(), browser::tools(), shell::tools()].into_iter().flatten().collect());
+static TABLE: LazyLock<Vec<Tool>> = LazyLock::new(|| {
+    let browsing = browser::tools().into_iter().map(|tool| Tool { needs_browser: true, ..tool });
+    workspace::tools().into_iter().chain(browsing).chain(shell::tools()).collect()
+});
 
 /// Every tool, in the order in which they are listed.
 pub fn all() -> &'static [Tool] {
@@ -41,6 +43,8 @@ pub struct Tool {
     pub name: &'static str,
     /// The tool is listed for an employee that could be allowed this Cedar action.
     pub action: &'static str,
+    /// Without a container runtime it could be allowed, but never work.
+    pub needs_browser: bool,
     description: &'static str,
     args: Vec<Arg>,
     max_argument_bytes: usize,
@@ -65,6 +69,7 @@ impl Tool {
             name,
             action,
             description,
+            needs_browser: false,
             args: Vec::new(),
             max_argument_bytes: usize::MAX,
             annotations: ToolAnnotations::new().read_only(false).destructive(false).open_world(false),
