@@ -2,7 +2,6 @@
 
 use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use nix::sys::signal::{SigSet, Signal};
 use serde_json::{Value, json};
@@ -36,6 +35,9 @@ pub struct Args {
 struct Terminal {
     client: Client,
     language: Language,
+    interactive: bool,
+    /// Whether a script has left a request in the inbox.
+    left_waiting: bool,
 }
 
 pub fn run(home: Home, args: Args) -> Outcome {
@@ -56,7 +58,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
         });
     }
     let language = Language::of_terminal();
-    let mut terminal = Terminal { client, language };
+    let mut terminal = Terminal { client, language, interactive, left_waiting: false };
     show_permission(&terminal.call("permission", json!({}))?)?;
     if interactive {
         terminal::say(say!(language, "shell-help"))?;
@@ -81,11 +83,14 @@ pub fn run(home: Home, args: Args) -> Outcome {
             _ => terminal.bash(line),
         };
         exit = done.unwrap_or_else(Failure::report);
+        if terminal.left_waiting {
+            return Ok(Exit::Waiting);
+        }
     }
 }
 
 impl Terminal {
-    /// Waits out an approval, until Ctrl-C.
+    /// With a person at the keys, waits out an approval until Ctrl-C.
     fn call(&mut self, tool: &str, arguments: Value) -> Result<Value, Failure> {
         loop {
             let answer = self.client.call(tool, arguments.clone())?;
@@ -93,11 +98,12 @@ impl Terminal {
                 return Ok(answer.value);
             }
             let refusal: Refusal = serde_json::from_value(answer.value)?;
-            if refusal.code != Code::ApprovalPending {
+            let pending = refusal.code == Code::ApprovalPending;
+            if !(pending && self.interactive) {
+                self.left_waiting = pending;
                 return Err(super::ops::explain(refusal));
             }
             terminal::say(say!(self.language, "shell-still-waiting"))?;
-            std::thread::sleep(Duration::from_millis(100));
         }
     }
 
