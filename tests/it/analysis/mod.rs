@@ -1,1 +1,67 @@
-//! Tests: analysis.
+//! The reviewer's tools, and the evidence that the policies do what they claim.
+
+mod check;
+mod diff;
+mod engine;
+mod examples;
+mod explain;
+mod install;
+mod matrix;
+mod model;
+mod proofs;
+mod replay;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
+
+use cedarchest::analysis::Subject;
+use cedarchest::policy::{Builtin, Engine};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+use serde_json::{Value, json};
+
+use crate::support::TestHome;
+
+const NO_DRAFTS: &str = r#"@id("no-drafts") @reason("Write under notes/ instead.")
+forbid (principal == Employee::"ann", action == Action::"write", resource)
+when { context.path like "drafts/*" };
+"#;
+
+/// The built-in policies, with no site's.
+static BUILTIN: LazyLock<Subject> = LazyLock::new(|| {
+    Subject::new(&Builtin::embedded().schema, Arc::new(Engine::builtin().unwrap())).unwrap()
+});
+
+fn in_repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Makes a folder beside the home, and returns its path as an argument.
+fn folder(home: &TestHome, name: &str, files: &[(&str, &str)]) -> String {
+    let folder = home.beside(name);
+    for (name, text) in files {
+        fs::write(folder.join(name), text).unwrap();
+    }
+    folder.display().to_string()
+}
+
+fn file(home: &TestHome, name: &str, text: &str) -> String {
+    format!("{}/{name}", folder(home, "proposed", &[(name, text)]))
+}
+
+fn note(workspace: &str, path: &str) -> Value {
+    json!({ "workspace_id": workspace, "path": path, "content": "text" })
+}
+
+/// The same cases on every run. `PROPTEST_CASES` asks for more of them.
+fn seeded(cases: u32) -> TestRunner {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
+    let rng_seed = RngSeed::Fixed(6);
+    TestRunner::new(Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        max_shrink_time: 60_000,
+        ..Config::default()
+    })
+}

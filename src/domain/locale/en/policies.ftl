@@ -1,1 +1,137 @@
-### The policy commands
+## policy check and policy install
+
+check-valid = Valid: { $builtin } built-in policies, { $site } of the site's own, { $properties } properties.
+check-warning = { $place }: warning: { $policy }: { $message }
+check-annotation = @{ $name } means nothing here. A site policy takes @id, @reason and @shadow.
+check-no-employee = this home has no employee named "{ $name }". Check the spelling.
+check-host-spelling = no host is ever called "{ $name }". Write it in lower case, in Punycode, with no final dot.
+check-not-nfc = its text is not in Unicode NFC, as every path is, so an accented name in it may never match. Retype the name.
+check-rooted-path = a workspace path never starts with "/" or ".", so this pattern never matches. Write it like "notes/*".
+check-third-entity = it reads an attribute of an entity that is neither the principal nor the resource. A request does not carry those, so the policy can fail and refuse the request.
+install-done = Installed { $path }. It applies from the next request on.
+install-no-builtin = --builtin does not go with `policy install`: a gateway always uses the policies that are built into it.
+install-bad-name = A policy file's name must end in .cedar and must not start with a dot, or no gateway would read it. Rename { $name }.
+install-too-large = { $name } is over { $kib } KiB, which is more than an Admin can be shown. Split it into several files.
+install-does-not-load = Nothing was installed, because the policies would not load: { $cause }
+
+## policy prove
+
+prove-no-solver = This command needs the solver cvc5, which could not be started: { $cause }. Install it (on Debian or Ubuntu: `apt install cvc5`; elsewhere from https://cvc5.github.io), then put it on PATH or name it in the variable CVC5. The gateway does not need it.
+prove-no-properties = There are no properties to prove. They belong in properties/*.cedar.
+prove-for-any = Whatever the site's policies say:
+prove-for-none = With the built-in policies alone:
+prove-for-installed = With the site policies that are installed:
+prove-failed = NOT PROVED { $id }: { $says }
+prove-allowed = Yet this is allowed, by { $policies }: { $call }.
+prove-site-could-allow = Yet no guardrail stands against this, so one permit would allow it: { $call }.
+prove-refused = Yet this is refused, by { $policies }: { $call }.
+prove-site-could-refuse = Yet a site policy could refuse this: { $call }.
+prove-ungranted = Yet no policy allows this: { $call }.
+prove-never-fails = No built-in policy and no property can fail to evaluate.
+prove-fails = Yet { $policy } ({ $place }) fails on this: { $call }.
+prove-not-dead = Every built-in policy and every property bears on some request.
+prove-dead = Yet { $policy } ({ $place }) bears on none.
+prove-also = It fails too for: { $actions }.
+prove-done = Proved: { $properties } properties, over every request of { $actions } actions. None of the { $policies } built-in policies can fail to evaluate or is dead.
+prove-not-done = { $count ->
+        [one] 1 claim does not hold.
+       *[other] { $count } claims do not hold.
+    }
+
+## policy diff
+
+diff-more = { $actions }: allows more
+diff-less = { $actions }: allows less
+diff-both = { $actions }: allows both more and less
+diff-same = The same as before: { $actions }
+diff-now-allowed = Newly allowed (see { $policies }): { $call }.
+diff-now-refused = Newly refused (see { $policies }): { $call }.
+diff-allows-more = The change allows requests that were refused before.
+diff-allows-no-more = The change allows nothing new.
+
+## policy replay
+
+replay-no-log = { $home } has no logged decisions to replay. Check --home.
+replay-summary = { $changed } of { $replayed } logged decisions would have gone differently.
+replay-turn = { $employee }, { $policy }: { $calls } { $was }, would be { $now }
+replay-first = first: { $call } at { $at } (decision { $id })
+replay-allow = allowed
+replay-ask = held for approval
+replay-deny = refused
+replay-withhold = allowed with files withheld
+replay-shadow = The shadow policy { $policy } would have matched { $calls } of them.
+replay-unreadable = Rows that are damaged or do not fit the schema, and were not replayed: { $count }. `cedarchest audit verify` finds damage.
+
+## policy explain
+
+explain-allow = Allowed: { $call }. { $reason }
+explain-ask = Needs approval: { $call }. { $reason }
+explain-deny = Refused: { $call }. { $reason }
+explain-changes = What would have to change
+explain-policies = Deciding policies
+explain-facts = Facts
+explain-logged = This is decision { $id }, made at { $at }.
+explain-batch = The call put { $count } questions, and one of them is shown.
+explain-withheld = The call went ahead, with { $count } of its paths withheld.
+explain-differs-today = On the same facts, today's policies answer "{ $verdict }". What would have to change is told of today's.
+explain-policy-gone = The policy { $policy } is no longer installed.
+explain-shadow = The shadow policy { $policy } matches too, and is not enforced.
+explain-approval-suffices = An Admin's approval alone would allow it.
+explain-lifted-once = { $policy } no longer applies once { $change }.
+explain-never-lifted = { $policy } applies whatever the facts are. It would have to be changed or removed.
+explain-mend-policy = { $policy } fails to evaluate on these facts and has to be corrected.
+explain-mend-site = The site's policies have to load again: { $cause }
+explain-ungranted = A policy has to permit it, and none does. { $ways }
+explain-granted-once = { $policy } would, once { $change }.
+explain-no-request = That decision was about no request.
+explain-unknown-action = The schema has no action { $action } for that principal and resource.
+explain-no-decision = The decision log has no row { $id }. `cedarchest audit tail` shows the ids; the oldest rows are rotated away.
+explain-no-refusal = None of the latest decisions refused such a call. Give a decision's id, or --agent and --action.
+explain-no-employee = There is no employee named { $name }. `cedarchest agent list` shows them.
+explain-not-live = Only these actions can be tried out: { $actions }. For any other, explain a logged decision by its id.
+explain-needs-workspace = Explaining { $action } takes the id of a workspace.
+explain-needs-path = Explaining { $action } takes a path.
+explain-assumes-session = A session's state is known only to its gateway. The one that holds the lease is taken to be running and not paused.
+explain-assumes-no-session = A session's state is known only to its gateway. The employee is taken to have none.
+explain-assumes-size = The write is taken to be of one byte.
+
+## Conditions in words
+
+words-call = { $who } asks to `{ $action }` on { $what }
+words-call-alone = { $who } asks to `{ $action }`
+words-and = { $left } and { $right }
+words-or = { $left } or { $right }
+words-is = { $left } is { $right }
+words-is-not = { $left } is not { $right }
+words-below = { $left } is below { $right }
+words-at-most = { $left } is at most { $right }
+words-above = { $left } is above { $right }
+words-at-least = { $left } is at least { $right }
+words-among = { $left } is in { $right }
+words-not-among = { $left } is not in { $right }
+words-overlaps = { $left } shares an entry with { $right }
+words-disjoint = { $left } shares no entry with { $right }
+words-covers = { $left } includes all of { $right }
+words-does-not-cover = { $left } lacks some of { $right }
+words-like = { $left } matches { $right }
+words-unlike = { $left } does not match { $right }
+words-empty = { $fact } is empty
+words-not-empty = { $fact } is not empty
+words-present = { $fact } is given
+words-absent = { $fact } is not given
+words-true = { $fact } is true
+words-false = { $fact } is false
+words-fails = `{ $expression }` cannot be evaluated, with { $facts }
+words-valued = { $fact } ({ $value })
+words-valued-now = { $fact } (now { $value })
+
+entity-Employee = employee { $id }
+entity-Operator = operator { $id }
+entity-Maintenance = the gateway's maintenance
+entity-Workspace = workspace { $id }
+entity-Session = session { $id }
+entity-Host = host { $id }
+entity-Container = container { $id }
+entity-Card = approval request { $id }
+entity-Account = account { $id }
+entity-ShellSession = shell session { $id }

@@ -1,1 +1,134 @@
-### The policy commands
+## policy check 與 policy install
+
+check-valid = 有效：內建政策 { $builtin } 條，站台政策 { $site } 條，性質 { $properties } 項。
+check-warning = { $place }：警告：{ $policy }：{ $message }
+check-annotation = @{ $name } 在這裡沒有作用。站台政策可用 @id、@reason 與 @shadow。
+check-no-employee = 這個資料目錄沒有名為「{ $name }」的員工，請檢查拼字。
+check-host-spelling = 不會有主機叫做「{ $name }」。請用小寫與 Punycode，結尾不加句點。
+check-not-nfc = 路徑一律是 Unicode NFC，這條政策的文字卻不是，帶重音的名稱可能永遠比對不到。請重新輸入名稱。
+check-rooted-path = 工作區路徑不會以「/」或「.」開頭，這個樣式永遠比對不到。請寫成 "notes/*" 的形式。
+check-third-entity = 它讀取了主體與資源以外實體的屬性。請求不帶這些屬性，政策可能因此出錯而拒絕請求。
+install-done = 已安裝 { $path }，從下一個請求起生效。
+install-no-builtin = `policy install` 不能搭配 --builtin：閘道一律使用自己內建的政策。
+install-bad-name = 政策檔的名稱必須以 .cedar 結尾且不能以句點開頭，否則閘道不會讀取。請將 { $name } 改名。
+install-too-large = { $name } 超過 { $kib } KiB，無法完整顯示給管理員。請拆成多個檔案。
+install-does-not-load = 政策將無法載入，因此沒有安裝：{ $cause }
+
+## policy prove
+
+prove-no-solver = 這個指令需要求解器 cvc5，但無法啟動：{ $cause }。請先安裝（Debian 或 Ubuntu：`apt install cvc5`；其他系統見 https://cvc5.github.io），再把它放進 PATH 或以變數 CVC5 指定。閘道本身不需要它。
+prove-no-properties = 沒有可證明的性質。性質應放在 properties/*.cedar。
+prove-for-any = 不論站台政策怎麼寫：
+prove-for-none = 只有內建政策時：
+prove-for-installed = 在已安裝的站台政策下：
+prove-failed = 未能證明 { $id }：{ $says }
+prove-allowed = 但 { $policies } 允許了這個請求：{ $call }。
+prove-site-could-allow = 但沒有護欄擋住這個請求，一條 permit 就能允許它：{ $call }。
+prove-refused = 但 { $policies } 拒絕了這個請求：{ $call }。
+prove-site-could-refuse = 但站台政策可以拒絕這個請求：{ $call }。
+prove-ungranted = 但沒有政策允許這個請求：{ $call }。
+prove-never-fails = 內建政策與性質在求值時都不會出錯。
+prove-fails = 但 { $policy }（{ $place }）會在這個請求上出錯：{ $call }。
+prove-not-dead = 每條內建政策與每項性質都至少影響一個請求。
+prove-dead = 但 { $policy }（{ $place }）不影響任何請求。
+prove-also = 以下動作也不成立：{ $actions }。
+prove-done = 已證明 { $properties } 項性質，涵蓋 { $actions } 種動作的所有請求。{ $policies } 條內建政策都不會出錯，也沒有無用的政策。
+prove-not-done = 有 { $count } 項主張不成立。
+
+## policy diff
+
+diff-more = { $actions }：允許的變多
+diff-less = { $actions }：允許的變少
+diff-both = { $actions }：允許的有增有減
+diff-same = 與先前相同：{ $actions }
+diff-now-allowed = 改為允許（見 { $policies }）：{ $call }。
+diff-now-refused = 改為拒絕（見 { $policies }）：{ $call }。
+diff-allows-more = 這項變更會允許先前被拒絕的請求。
+diff-allows-no-more = 這項變更不會多允許任何請求。
+
+## policy replay
+
+replay-no-log = { $home } 沒有可重播的決策紀錄。請檢查 --home。
+replay-summary = { $replayed } 筆決策紀錄中，有 { $changed } 筆的結果會不同。
+replay-turn = { $employee }，{ $policy }：{ $calls } 筆原為{ $was }，將改為{ $now }
+replay-first = 第一筆：{ $call }，時間 { $at }（決策 { $id }）
+replay-allow = 允許
+replay-ask = 等待核准
+replay-deny = 拒絕
+replay-withhold = 允許但隱去部分檔案
+replay-shadow = 影子政策 { $policy } 會比對到其中 { $calls } 筆。
+replay-unreadable = 有 { $count } 筆紀錄已損壞或不符合綱要，未能重播。可用 `cedarchest audit verify` 找出損壞之處。
+
+## policy explain
+
+explain-allow = 允許：{ $call }。{ $reason }
+explain-ask = 需要核准：{ $call }。{ $reason }
+explain-deny = 拒絕：{ $call }。{ $reason }
+explain-changes = 需要改變什麼
+explain-policies = 作出決定的政策
+explain-facts = 事實
+explain-logged = 這是決策 { $id }，時間 { $at }。
+explain-batch = 這次呼叫共有 { $count } 個問題，這裡顯示其中一個。
+explain-withheld = 呼叫已執行，但有 { $count } 個路徑被隱去。
+explain-differs-today = 在相同的事實下，現行政策的答案是「{ $verdict }」。需要改變的事項以現行政策為準。
+explain-policy-gone = 政策 { $policy } 已不在。
+explain-shadow = 影子政策 { $policy } 也比對到了，但不會強制執行。
+explain-approval-suffices = 只要管理員核准即可允許。
+explain-lifted-once = 符合下列條件時，{ $policy } 便不再適用：{ $change }。
+explain-never-lifted = 不論事實為何，{ $policy } 都適用，必須修改或移除它。
+explain-mend-policy = { $policy } 在這些事實上求值出錯，必須修正。
+explain-mend-site = 站台政策必須能重新載入：{ $cause }
+explain-ungranted = 必須有政策允許這個請求，但目前沒有。{ $ways }
+explain-granted-once = 符合下列條件時，{ $policy } 會允許：{ $change }。
+explain-no-request = 那筆決策沒有任何請求。
+explain-unknown-action = 綱要中沒有適用於該主體與資源的動作 { $action }。
+explain-no-decision = 決策紀錄中沒有 { $id }。`cedarchest audit tail` 會列出編號；最舊的紀錄會被輪替掉。
+explain-no-refusal = 最近的決策中沒有這類被拒絕的呼叫。請給決策編號，或 --agent 與 --action。
+explain-no-employee = 沒有名為 { $name } 的員工。`cedarchest agent list` 會列出所有員工。
+explain-not-live = 只有這些動作可以試算：{ $actions }。其他動作請以編號解釋已記錄的決策。
+explain-needs-workspace = 解釋 { $action } 需要工作區編號。
+explain-needs-path = 解釋 { $action } 需要路徑。
+explain-assumes-session = 只有所屬的閘道知道工作階段的狀態。這裡假設持有租約的工作階段正在執行且未暫停。
+explain-assumes-no-session = 只有所屬的閘道知道工作階段的狀態。這裡假設員工沒有工作階段。
+explain-assumes-size = 這裡假設寫入的內容只有一個位元組。
+
+## 以文字敘述條件
+
+words-call = { $who } 要求對{ $what } 執行 `{ $action }`
+words-call-alone = { $who } 要求執行 `{ $action }`
+words-and = { $left }，且{ $right }
+words-or = { $left }，或{ $right }
+words-is = { $left }是 { $right }
+words-is-not = { $left }不是 { $right }
+words-below = { $left }小於 { $right }
+words-at-most = { $left }不超過 { $right }
+words-above = { $left }大於 { $right }
+words-at-least = { $left }至少為 { $right }
+words-among = { $left }在 { $right } 之中
+words-not-among = { $left }不在 { $right } 之中
+words-overlaps = { $left }與 { $right } 有共同項目
+words-disjoint = { $left }與 { $right } 沒有共同項目
+words-covers = { $left }包含 { $right } 的全部
+words-does-not-cover = { $left }未包含 { $right } 的全部
+words-like = { $left }符合 { $right }
+words-unlike = { $left }不符合 { $right }
+words-empty = { $fact }是空的
+words-not-empty = { $fact }不是空的
+words-present = 有提供 { $fact }
+words-absent = 未提供 { $fact }
+words-true = { $fact } 為真
+words-false = { $fact } 為假
+words-fails = 無法對 `{ $expression }` 求值，其中 { $facts }
+words-valued = { $fact }（{ $value }）
+words-valued-now = { $fact }（目前為 { $value }）
+
+entity-Employee = 員工 { $id }
+entity-Operator = 操作者 { $id }
+entity-Maintenance = 閘道的維護程序
+entity-Workspace = 工作區 { $id }
+entity-Session = 工作階段 { $id }
+entity-Host = 主機 { $id }
+entity-Container = 容器 { $id }
+entity-Card = 核准請求 { $id }
+entity-Account = 帳號 { $id }
+entity-ShellSession = 殼層工作階段 { $id }

@@ -1,0 +1,54 @@
+// What is claimed of computer sessions. workspaces.cedar says how to read a property.
+
+// ---- Never ----
+
+@id("nothing-without-computer-use")
+@says("Without `computer_use` an employee starts no session, keeps none, and reaches no workspace and no browser.")
+forbid (principal is Employee, action, resource)
+when {
+  resource is Workspace || resource is Host ||
+  action in [Action::"start", Action::"keep", Action::"enumerate", Action::"browse", Action::"screenshot"]
+}
+unless { principal.computerUse };
+
+@id("no-session-past-the-limits")
+@says("A new session starts only under a valid configuration, below `max_sessions`, for an employee that has none.")
+forbid (principal, action == Action::"start", resource)
+unless { context.configured && !context.session.running && context.sessions < context.maxSessions }
+// Asking for the workspace that is attached already starts nothing new.
+unless {
+  context.configured && context.session.running &&
+  context has workspace && context.session has lease && context.workspace == context.session.lease.workspace
+};
+
+@id("nobody-reaches-anothers-session")
+@says("An employee acts only on its own computer session, and only while that runs.")
+forbid (principal is Employee, action, resource is Session)
+when { resource.employee != principal || !resource.running };
+
+@id("every-session-ends")
+@says("No session goes on under RED, past its deadline, or after it has been idle too long.")
+forbid (principal, action == Action::"keep", resource)
+unless { context.threat != Threat::"RED" && context.now < context.deadline && context.now < context.idleDeadline };
+
+// ---- Always ----
+
+@id("an-employee-can-start")
+@says("An employee with `computer_use` and no session can start one while the gateway has room.")
+permit (principal, action == Action::"start", resource)
+when {
+  principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  context.configured && context.threat == Threat::"GREEN" &&
+  !context.session.running && context.sessions < context.maxSessions
+};
+
+@id("an-employee-can-always-stop")
+@says("An employee can always stop its own session.")
+@sites("any")
+permit (principal, action == Action::"stop", resource)
+when { resource.employee == principal && resource.running };
+
+@id("the-gateway-can-always-end-a-session")
+@says("The gateway can always end a session by itself.")
+@sites("any")
+permit (principal is Maintenance, action == Action::"end", resource);

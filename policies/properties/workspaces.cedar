@@ -1,0 +1,174 @@
+// What is claimed of an employee's workspaces. `cedarchest policy prove` proves each claim for every request.
+//
+// These take no part in any decision. A `forbid` here claims that no request it matches is ever allowed,
+// whatever a site's policies say. A `permit` claims that the built-in policies allow every request it matches.
+
+// ---- Never ----
+
+@id("nobody-reaches-anothers-workspace")
+@says("No employee reaches a workspace of another employee, in any way.")
+forbid (principal is Employee, action, resource is Workspace)
+when { resource.owner != principal };
+
+@id("a-name-is-not-enough")
+@says("No employee reaches an existing workspace whose credential it lacks, or that dates from before its name was removed.")
+forbid (principal is Employee, action, resource is Workspace)
+unless { action == Action::"create" }
+unless { principal.credential == resource.credential && principal.removedAt <= resource.ownedSince };
+
+@id("revoked-means-status-only")
+@says("A revoked workspace gives its owner its status and nothing else.")
+forbid (principal is Employee, action, resource is Workspace)
+when { resource.state == State::"revoked" }
+unless { action == Action::"status" };
+
+@id("expired-means-read-only")
+@says("An expired workspace can only be looked at, listed and read.")
+forbid (principal is Employee, action, resource is Workspace)
+when { resource.state == State::"expired" && action != Action::"create" }
+unless { action in [Action::"status", Action::"list", Action::"read"] };
+
+@id("other-states-are-closed")
+@says("An employee gets nothing from an ownerless, half-deleted or failed workspace, and nothing out of one that is still being created.")
+forbid (principal is Employee, action, resource is Workspace)
+unless { [State::"ready", State::"expired", State::"revoked"].contains(resource.state) }
+unless { resource.state == State::"creating" && action in [Action::"create", Action::"hold"] };
+
+@id("nothing-without-both-switches")
+@says("No workspace is created, attached, kept attached or changed without the global switch and the employee's own.")
+forbid (
+  principal,
+  action in [Action::"create", Action::"attach", Action::"hold", Action::"write", Action::"remove"],
+  resource
+)
+unless { context.enabled && principal.workspaces && principal.computerUse };
+
+@id("nothing-changes-unless-green")
+@says("No session starts and no workspace is created, attached or changed unless the threat level is GREEN.")
+forbid (
+  principal,
+  action in [Action::"start", Action::"create", Action::"attach", Action::"write", Action::"remove"],
+  resource
+)
+when { context.threat != Threat::"GREEN" };
+
+@id("no-change-without-a-running-session")
+@says("A workspace is changed only from a session that is running and not paused.")
+forbid (principal, action in [Action::"write", Action::"remove"], resource)
+when { !context.session.running || context.session.paused };
+
+@id("no-change-without-the-lease")
+@says("A workspace is changed or kept attached only by the session that holds its live lease.")
+forbid (principal, action in [Action::"hold", Action::"write", Action::"remove"], resource)
+unless {
+  resource.leased && context.session has lease &&
+  context.session.lease == { workspace: resource, epoch: resource.leaseEpoch }
+};
+
+@id("no-write-without-room")
+@says("No write takes a workspace past a quota or further past it, and none eats into the disk's reserve.")
+forbid (principal, action == Action::"write", resource)
+unless {
+  (context.bytesAfter <= context.maxBytes || context.bytesAfter <= context.bytesBefore) &&
+  (context.filesAfter <= context.maxFiles || context.filesAfter <= context.filesBefore) &&
+  context.minFreeBytes < context.freeBytesAfter
+};
+
+@id("no-workspace-past-the-limit")
+@says("No employee gets more than `max_per_agent` workspaces.")
+forbid (principal, action == Action::"create", resource)
+unless { context.owned < context.maxPerAgent };
+
+@id("a-lease-is-never-shared")
+@says("A workspace that one session holds is attached by no other.")
+forbid (principal, action == Action::"attach", resource)
+when { resource.leased }
+unless { context.session has lease && context.session.lease == { workspace: resource, epoch: resource.leaseEpoch } };
+
+@id("tool-lists-hold")
+@says("No employee uses a tool that is denied to it, or that its list of allowed tools leaves out.")
+forbid (principal is Employee, action, resource)
+when {
+  context has tool &&
+  (principal.deniedTools.contains(context.tool) ||
+    !(principal.allowedTools.isEmpty() || principal.allowedTools.contains(context.tool)))
+};
+
+@id("a-mount-is-a-read")
+@says("No workspace is mounted for an employee that may not use the read tool.")
+forbid (principal, action in [Action::"create", Action::"attach"], resource)
+when { context.mounted }
+unless {
+  !principal.deniedTools.contains("computer_workspace_read") &&
+  (principal.allowedTools.isEmpty() || principal.allowedTools.contains("computer_workspace_read"))
+};
+
+@id("maintenance-loses-nothing")
+@says("Maintenance never touches a live lease, and erases only what an unfinished create or delete left.")
+forbid (principal is Maintenance, action, resource is Workspace)
+when {
+  (resource.leased && action != Action::"settle") ||
+  (action == Action::"erase" &&
+    [State::"ready", State::"expired", State::"revoked", State::"ownerless"].contains(resource.state))
+};
+
+@id("a-second-gateway-does-no-upkeep")
+@says("A gateway without the instance lock does no upkeep of the registry beyond what a call of its own needs.")
+forbid (principal, action in [Action::"settle", Action::"release", Action::"expire", Action::"erase"], resource)
+when { !principal.holdsInstanceLock && (!context.forCall || action in [Action::"release", Action::"expire"]) };
+
+// ---- Always ----
+
+@id("an-owner-can-read")
+@says("An owner can list and read a ready or expired workspace, with no session, at any threat level, with workspaces switched off.")
+permit (principal, action in [Action::"status", Action::"list", Action::"read"], resource)
+when {
+  principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  resource.owner == principal && resource.credential == principal.credential &&
+  principal.removedAt < resource.ownedSince &&
+  (resource.state == State::"ready" || resource.state == State::"expired" ||
+    (resource.state == State::"revoked" && action == Action::"status"))
+};
+
+@id("an-owner-can-write")
+@says("An owner's running session can change the ready workspace that it holds, and can always shrink it.")
+permit (principal, action in [Action::"write", Action::"remove"], resource)
+when {
+  principal.computerUse && principal.workspaces && context.enabled && context.threat == Threat::"GREEN" &&
+  principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  resource.owner == principal && resource.credential == principal.credential &&
+  principal.removedAt < resource.ownedSince && resource.state == State::"ready" &&
+  context.session.running && !context.session.paused && resource.leased &&
+  context.session has lease && context.session.lease == { workspace: resource, epoch: resource.leaseEpoch }
+}
+when {
+  action == Action::"remove" ||
+  (context has bytesAfter && context.freeBytesAfter > context.minFreeBytes &&
+    ((context.bytesAfter <= context.maxBytes && context.filesAfter <= context.maxFiles) ||
+      (context.bytesAfter <= context.bytesBefore && context.filesAfter <= context.filesBefore)))
+};
+
+@id("an-employee-can-create")
+@says("An employee with both switches can create a workspace while it has fewer than `max_per_agent`.")
+permit (principal, action == Action::"create", resource)
+when {
+  principal.computerUse && principal.workspaces && context.enabled && context.threat == Threat::"GREEN" &&
+  principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  resource.owner == principal && resource.state == State::"creating" && context.owned < context.maxPerAgent
+};
+
+@id("an-owner-can-attach")
+@says("An owner with both switches can attach a ready workspace that no session holds.")
+permit (principal, action == Action::"attach", resource)
+when {
+  principal.computerUse && principal.workspaces && context.enabled && context.threat == Threat::"GREEN" &&
+  principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  resource.owner == principal && resource.credential == principal.credential &&
+  principal.removedAt < resource.ownedSince && resource.state == State::"ready" && !resource.leased
+};
+
+@id("the-first-gateway-tidies-up")
+@says("The gateway with the instance lock can settle, release and expire any workspace that no session holds.")
+@sites("any")
+permit (principal, action in [Action::"settle", Action::"release", Action::"expire"], resource)
+when { principal.holdsInstanceLock && !resource.leased };

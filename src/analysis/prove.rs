@@ -1,0 +1,260 @@
+//! Proves properties of the policies for every request that the schema allows.
+//!
+//! A site can add to what is allowed only by permits, and take from it only by forbids. So a claim holds for
+//! every site if it holds beside the worst one: a policy that permits everything for a claim of "never", and
+//! one that forbids all that a site may for a claim of "always".
+
+use std::collections::BTreeMap;
+
+use cedar_policy_symcc::CompiledPolicySet;
+use serde::Serialize;
+
+use super::kind::Kind;
+use super::solver::{Solver, everything, solve_each};
+use super::{Claim, Error, Example, Property, Sites, Subject};
+use crate::domain::locale::Language;
+use crate::policy::Rule;
+use crate::say;
+
+/// What failures are filed under that concern a policy or property itself.
+const NEVER_FAILS: &str = "nothing-fails-to-evaluate";
+const NOT_DEAD: &str = "nothing-is-dead";
+
+pub struct Prover<'a> {
+    subject: &'a Subject,
+    rules: Vec<&'a Rule>,
+    properties: &'a [Property],
+    language: Language,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Proof {
+    pub proved: bool,
+    pub actions: usize,
+    /// How many built-in policies were examined.
+    pub policies: usize,
+    pub properties: Vec<Outcome>,
+    pub counterexamples: Vec<Counterexample>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Outcome {
+    #[serde(flatten)]
+    pub property: Property,
+    pub proved: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Counterexample {
+    /// The id of the property that does not hold.
+    pub property: String,
+    pub says: String,
+    /// What goes wrong, as a sentence that the example's circumstances complete.
+    pub finding: String,
+    /// Every action on which it goes wrong. The example shows the first.
+    pub actions: Vec<String>,
+    /// The policies that decide the example, or the one that is at fault.
+    pub policies: Vec<String>,
+    /// A dead policy has none, since no request matches it.
+    #[serde(flatten)]
+    pub example: Option<Example>,
+}
+
+enum Job<'a> {
+    Claims(&'a Kind),
+    Health { rule: &'a Rule, is_grant: bool },
+}
+
+impl<'a> Prover<'a> {
+    pub fn new(subject: &'a Subject, properties: &'a [Property], language: Language) -> Self {
+        Self { subject, rules: subject.engine.rules().iter().collect(), properties, language }
+    }
+
+    /// Proves as if the policy `id` did not exist.
+    pub fn without(mut self, id: &str) -> Self {
+        self.rules.retain(|rule| rule.id != id);
+        self
+    }
+
+    /// Proves every property, and that no built-in policy and no property can fail to evaluate or is dead.
+    pub fn prove(&self) -> Result<Proof, Error> {
+        if self.properties.is_empty() {
+            return Err(Error::Facts(say!(self.language, "prove-no-properties")));
+        }
+        let builtin: Vec<&Rule> = self.rules.iter().copied().filter(|rule| !rule.site).collect();
+        let jobs = (self.subject.kinds.iter().map(Job::Claims))
+            .chain(builtin.iter().map(|rule| Job::Health { rule, is_grant: !rule.forbids }))
+            .chain(
+                self.properties.iter().map(|property| Job::Health { rule: &property.rule, is_grant: false }),
+            );
+        let counterexamples = self.run(&jobs.collect::<Vec<_>>())?;
+        let outcome = |property: &Property| {
+            let blames = |found: &Counterexample| match found.property.as_str() {
+                NEVER_FAILS | NOT_DEAD => found.policies.contains(&property.id),
+                other => other == property.id,
+            };
+            Outcome { proved: !counterexamples.iter().any(blames), property: property.clone() }
+        };
+        Ok(Proof {
+            proved: counterexamples.is_empty(),
+            actions: self.subject.actions().len(),
+            policies: builtin.len(),
+            properties: self.properties.iter().map(outcome).collect(),
+            counterexamples,
+        })
+    }
+
+    /// The properties that do not hold of one action.
+    pub fn refute(&self, action: &str) -> Result<Vec<Counterexample>, Error> {
+        let kinds = self.subject.kinds.iter().filter(|kind| kind.action == action);
+        self.run(&kinds.map(Job::Claims).collect::<Vec<_>>())
+    }
+
+    fn run(&self, jobs: &[Job]) -> Result<Vec<Counterexample>, Error> {
+        let found = solve_each(self.subject, jobs, |solver, job| match job {
+            Job::Claims(kind) => self.claims(solver, kind),
+            Job::Health { rule, is_grant } => Ok(Vec::from_iter(self.health(solver, rule, *is_grant)?)),
+        })?;
+        let mut merged: Vec<Counterexample> = Vec::new();
+        for found in found.into_iter().flatten() {
+            let about_a_claim = ![NEVER_FAILS, NOT_DEAD].contains(&found.property.as_str());
+            match merged.iter_mut().find(|earlier| about_a_claim && earlier.property == found.property) {
+                Some(earlier) => {
+                    earlier.actions.extend(found.actions);
+                    earlier.actions.dedup();
+                }
+                None => merged.push(found),
+            }
+        }
+        Ok(merged)
+    }
+
+    /// Claims of one sort go to the solver together, so a kind of which all hold costs a few questions.
+    fn claims(&self, solver: &mut Solver, kind: &Kind) -> Result<Vec<Counterexample>, Error> {
+        let mut groups: BTreeMap<(Claim, Sites), Vec<&Property>> = BTreeMap::new();
+        for property in self.properties.iter().filter(|property| kind.is_in_scope(&property.rule.policy)) {
+            groups.entry((property.claim, property.sites)).or_default().push(property);
+        }
+        let mut counterexamples = Vec::new();
+        for ((claim, sites), mut open) in groups {
+            let rules = self.bearing_on(kind, sites);
+            let allowed = allowed(solver, kind, &rules, claim, sites)?;
+            while !open.is_empty() {
+                let claims = open.iter().map(|property| property.rule.policy.clone());
+                let gap = if claim == Claim::Never {
+                    let tolerated = solver.compile_set(kind, claims.chain([everything("permit")?]))?;
+                    solver.gap(kind, &allowed, &tolerated)?
+                } else {
+                    let promised = solver.compile_set(kind, claims)?;
+                    solver.gap(kind, &promised, &allowed)?
+                };
+                let Some(scene) = gap else { break };
+                let Some(at) = open.iter().position(|property| scene.matches(&property.rule) == Some(true))
+                else {
+                    let cause = "its example breaks no property".to_owned();
+                    return Err(Error::Undecided { action: kind.action.clone(), cause });
+                };
+                let property = open.remove(at);
+                let deciding = scene.deciding(&rules, claim == Claim::Never);
+                let finding = match (claim, deciding.is_empty()) {
+                    (Claim::Never, false) => "prove-allowed",
+                    (Claim::Never, true) => "prove-site-could-allow",
+                    (Claim::Always, false) => "prove-refused",
+                    (Claim::Always, true) if sites == Sites::Any && kind.site_binds => {
+                        "prove-site-could-refuse"
+                    }
+                    (Claim::Always, true) => "prove-ungranted",
+                };
+                let telling = if claim == Claim::Never { vec![&property.rule] } else { deciding.clone() };
+                let kept = [rules.as_slice(), &[&property.rule]].concat();
+                let example = Example::new(self.subject, scene, &kept, &telling, self.language)?;
+                let policies: Vec<String> = deciding.iter().map(|rule| rule.id.clone()).collect();
+                counterexamples.push(Counterexample {
+                    property: property.id.clone(),
+                    says: property.says.clone(),
+                    finding: say!(
+                        self.language,
+                        finding,
+                        call = example.call.as_str(),
+                        policies = policies.join(", ")
+                    ),
+                    actions: vec![kind.action.clone()],
+                    policies,
+                    example: Some(example),
+                });
+            }
+        }
+        Ok(counterexamples)
+    }
+
+    /// A property that fails to evaluate or matches nothing would pass while saying nothing, so properties
+    /// are held to this too. A grant is dead as well if guardrails forbid all that it matches.
+    fn health(
+        &self,
+        solver: &mut Solver,
+        rule: &Rule,
+        is_grant: bool,
+    ) -> Result<Option<Counterexample>, Error> {
+        let place = format!("{}:{}", rule.file, rule.line);
+        let mut alive = false;
+        for kind in self.subject.kinds.iter().filter(|kind| kind.is_in_scope(&rule.policy)) {
+            let compiled = solver.compile(kind, &rule.policy)?;
+            if let Some(scene) = solver.failure(kind, &compiled)? {
+                let example = Example::new(self.subject, scene, &[], &[rule], self.language)?;
+                let call = example.call.as_str();
+                return Ok(Some(Counterexample {
+                    property: NEVER_FAILS.to_owned(),
+                    says: say!(self.language, "prove-never-fails"),
+                    finding: say!(
+                        self.language,
+                        "prove-fails",
+                        policy = rule.id.as_str(),
+                        place = place,
+                        call = call
+                    ),
+                    actions: vec![kind.action.clone()],
+                    policies: vec![rule.id.clone()],
+                    example: Some(example),
+                }));
+            }
+            if !alive && is_grant {
+                let guardrails = self.bearing_on(kind, Sites::None).into_iter().filter(|other| other.forbids);
+                let alone =
+                    solver.compile_set(kind, guardrails.chain([rule]).map(|rule| rule.policy.clone()))?;
+                alive = solver.can_allow(kind, &alone)?;
+            } else if !alive {
+                alive = solver.can_match(kind, &compiled)?;
+            }
+        }
+        Ok((!alive).then(|| Counterexample {
+            property: NOT_DEAD.to_owned(),
+            says: say!(self.language, "prove-not-dead"),
+            finding: say!(self.language, "prove-dead", policy = rule.id.as_str(), place = place),
+            actions: Vec::new(),
+            policies: vec![rule.id.clone()],
+            example: None,
+        }))
+    }
+
+    fn bearing_on(&self, kind: &Kind, sites: Sites) -> Vec<&'a Rule> {
+        let rules = self.rules.iter().copied();
+        rules.filter(|rule| (sites == Sites::Installed || !rule.site) && kind.is_bound_by(rule)).collect()
+    }
+}
+
+/// What `rules` allow, beside the site policy that is worst for the claim. "Never" is given a permit even
+/// where sites have no say, which shows that it rests on guardrails and that no new grant can undo it.
+fn allowed(
+    solver: &mut Solver,
+    kind: &Kind,
+    rules: &[&Rule],
+    claim: Claim,
+    sites: Sites,
+) -> Result<CompiledPolicySet, Error> {
+    let worst = match (sites, claim) {
+        (Sites::Any, Claim::Never) => everything("permit")?,
+        (Sites::Any, Claim::Always) if kind.site_binds => everything("forbid")?,
+        _ => return solver.compile_enforced(kind, rules),
+    };
+    solver.compile_set(kind, rules.iter().map(|rule| rule.policy.clone()).chain([worst]))
+}

@@ -1,0 +1,125 @@
+//! Decides the logged calls again under other policies. Rows are read one at a time, so memory grows with
+//! the number of employees and policies and not with the log.
+//!
+//! Each call is replayed on the facts that it had. What a refusal would have done to later calls is unknown.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::explain::telling_question;
+use super::{Error, Logged};
+use crate::audit::Snapshot;
+use crate::domain::Code;
+use crate::policy::{Decision, Engine, Verdict};
+
+/// Which rows to replay, by the time at which they were logged.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Window {
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Replay {
+    pub replayed: u64,
+    pub changed: u64,
+    /// Rows that are damaged, or whose facts do not fit the schema. Nothing is known of them.
+    pub unreadable: u64,
+    /// The most frequent first.
+    pub differences: Vec<Difference>,
+    /// How many calls each `@shadow` policy of the candidate would have matched.
+    pub shadow: BTreeMap<String, u64>,
+}
+
+/// The calls of one employee that one policy turns the same way.
+#[derive(Debug, Serialize)]
+pub struct Difference {
+    #[serde(flatten)]
+    pub turn: Turn,
+    pub calls: u64,
+    pub first: Sample,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Turn {
+    /// The principal's name.
+    pub employee: String,
+    /// The policy that would refuse the calls, or the one that refused them then.
+    pub policy: String,
+    /// `allow`, `ask`, `deny`, or `withhold` for a call that goes ahead without some of its paths.
+    pub was: &'static str,
+    pub would_be: &'static str,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Sample {
+    /// The row's id in the decision log.
+    pub id: String,
+    pub at: Timestamp,
+    pub action: String,
+    /// The path, if the call has one; else the resource.
+    pub target: String,
+}
+
+/// `progress` is told how many bytes of the log are behind.
+pub fn replay(
+    log: &Snapshot,
+    candidate: &Engine,
+    window: Window,
+    mut progress: impl FnMut(u64),
+) -> Result<Replay, Error> {
+    let mut replay = Replay::default();
+    let mut turns: BTreeMap<Turn, (u64, Sample)> = BTreeMap::new();
+    for row in log.oldest_first(None) {
+        let row = row?;
+        progress(log.bytes_before(row.end()));
+        let Ok(logged) = row.parse::<Logged>() else {
+            replay.unreadable += 1;
+            continue;
+        };
+        let at = logged.timestamp;
+        if window.since.is_some_and(|since| at < since) || window.until.is_some_and(|until| at >= until) {
+            continue;
+        }
+        let now = candidate.decide(&logged.record.requests);
+        let Some(first) = logged.record.requests.first().filter(|_| now.code != Some(Code::Internal)) else {
+            replay.unreadable += 1;
+            continue;
+        };
+        replay.replayed += 1;
+        for id in &now.shadow {
+            *replay.shadow.entry(id.clone()).or_default() += 1;
+        }
+        let then = &logged.record.decision;
+        if (then.verdict, &then.withheld) == (now.verdict, &now.withheld) {
+            continue;
+        }
+        replay.changed += 1;
+        let question = telling_question(candidate, &logged.record.requests, &now.policies);
+        let question = question.as_ref().unwrap_or(first);
+        let alone = candidate.decide(std::slice::from_ref(question));
+        let blamed = [&alone, then].into_iter().find(|one| one.verdict != Verdict::Allow).unwrap_or(&now);
+        // Where nothing forbade the call, the permit that it lacked or gains makes the difference.
+        let policy = [blamed, &now, then].into_iter().find_map(|one| one.policies.first());
+        let turn = Turn {
+            employee: question.principal.id.clone(),
+            policy: policy.cloned().unwrap_or_default(),
+            was: outcome(then),
+            would_be: outcome(&now),
+        };
+        let path = question.context.get("path").and_then(|path| path.as_str());
+        let target = path.unwrap_or(&question.resource.id).to_owned();
+        let sample = Sample { id: logged.id.clone(), at, action: question.action.clone(), target };
+        turns.entry(turn).or_insert((0, sample)).0 += 1;
+    }
+    replay.differences =
+        turns.into_iter().map(|(turn, (calls, first))| Difference { turn, calls, first }).collect();
+    replay.differences.sort_by_key(|difference| std::cmp::Reverse(difference.calls));
+    Ok(replay)
+}
+
+fn outcome(decision: &Decision) -> &'static str {
+    if decision.withheld.is_empty() { decision.verdict.into() } else { "withhold" }
+}

@@ -1,0 +1,104 @@
+//! One concrete request, on which any part of a policy's condition can be evaluated by Cedar itself.
+
+use std::sync::Arc;
+
+use cedar_policy::pst::{
+    BinaryOp, Clause, EntityOrSlot, Expr, Literal, PrincipalConstraint, ResourceConstraint, UnaryOp, Var,
+};
+use cedar_policy::{Entities, EvalResult, Expression, eval_expression};
+
+use super::Error;
+use super::kind::Kind;
+use crate::domain::Request;
+use crate::policy::{Rule, Translator};
+
+pub(super) struct Scene<'a> {
+    pub kind: &'a Kind,
+    pub request: cedar_policy::Request,
+    pub entities: Entities,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(kind: &'a Kind, translator: &Translator, request: &Request) -> Result<Self, Error> {
+        Ok(Self {
+            kind,
+            request: translator.request(request, &[]).map_err(Error::Facts)?,
+            entities: translator.entities([&request.principal, &request.resource]).map_err(Error::Facts)?,
+        })
+    }
+
+    /// `None` if evaluation fails.
+    pub fn evaluate(&self, expression: &Expression) -> Option<EvalResult> {
+        eval_expression(&self.request, &self.entities, expression).ok()
+    }
+
+    pub fn value(&self, expr: &Expr) -> Option<EvalResult> {
+        self.evaluate(&expr.to_string().parse().ok()?)
+    }
+
+    pub fn truth(&self, expr: &Expr) -> Option<bool> {
+        self.value(expr).map(|value| value == EvalResult::Bool(true))
+    }
+
+    /// Whether a rule that has this kind of request in scope matches; `None` if it fails to evaluate.
+    pub fn matches(&self, rule: &Rule) -> Option<bool> {
+        self.truth(&condition(rule).ok()?)
+    }
+
+    /// The permits that match if the request is `allowed`; if not, the forbids that match and whatever fails.
+    pub fn deciding<'r>(&self, rules: &[&'r Rule], allowed: bool) -> Vec<&'r Rule> {
+        let decides =
+            |rule: &&Rule| self.matches(rule).map_or(!allowed, |yes| yes && rule.forbids != allowed);
+        rules.iter().copied().filter(decides).collect()
+    }
+}
+
+/// All that a rule demands of a request whose kind is in its scope, as one expression.
+pub(super) fn condition(rule: &Rule) -> Result<Expr, Error> {
+    let policy = rule.policy.to_pst().map_err(|cause| Error::Facts(format!("{}: {cause}", rule.id)))?;
+    let body = policy.body();
+    let principal = match &body.principal {
+        PrincipalConstraint::Eq(one) | PrincipalConstraint::In(one) | PrincipalConstraint::IsIn(_, one) => {
+            equals(Var::Principal, one)
+        }
+        _ => None,
+    };
+    let resource = match &body.resource {
+        ResourceConstraint::Eq(one) | ResourceConstraint::In(one) | ResourceConstraint::IsIn(_, one) => {
+            equals(Var::Resource, one)
+        }
+        _ => None,
+    };
+    let clauses = body.clauses().iter().map(|clause| match clause {
+        Clause::When(expr) => Expr::clone(expr),
+        Clause::Unless(expr) => Expr::UnaryOp { op: UnaryOp::Not, expr: expr.clone() },
+    });
+    let parts = principal.into_iter().chain(resource).chain(clauses);
+    let all = parts.reduce(|left, right| binary(BinaryOp::And, left, right));
+    Ok(all.unwrap_or(Expr::Literal(Literal::Bool(true))))
+}
+
+/// The names along a chain of attributes, such as `context`, `session`, `paused`.
+pub(super) fn path(expr: &Expr) -> Option<Vec<&str>> {
+    match expr {
+        Expr::Var(Var::Principal) => Some(vec!["principal"]),
+        Expr::Var(Var::Resource) => Some(vec!["resource"]),
+        Expr::Var(Var::Context) => Some(vec!["context"]),
+        Expr::GetAttr { expr, attr } => Some([path(expr)?, vec![attr.as_str()]].concat()),
+        _ => None,
+    }
+}
+
+/// Whether `test` holds of `expr` or of anything inside it.
+pub(super) fn anywhere(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
+    expr.reduce(&|part| test(part).then_some(true), &|left, right| left || right, false)
+}
+
+fn binary(op: BinaryOp, left: Expr, right: Expr) -> Expr {
+    Expr::BinaryOp { op, left: Arc::new(left), right: Arc::new(right) }
+}
+
+fn equals(var: Var, one: &EntityOrSlot) -> Option<Expr> {
+    let EntityOrSlot::Entity(uid) = one else { return None };
+    Some(binary(BinaryOp::Eq, Expr::Var(var), Expr::Literal(Literal::EntityUID(uid.clone()))))
+}

@@ -1,0 +1,68 @@
+//! `policy check`.
+
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use super::sources::Flaw;
+use super::{Exit, Failure, Outcome, Setting, print, terminal};
+use crate::analysis::{self, Subject, Warning};
+use crate::say;
+
+/// Validate site policies and properties, and warn of policies that cannot work as meant
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file to check beside the installed policies, or a folder to check in their place [default: the installed ones]
+    path: Option<PathBuf>,
+}
+
+pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
+    let Setting { sources, language, .. } = setting;
+    let load = || {
+        let site = args.path.map_or_else(|| sources.installed(), |path| sources.candidate(&path))?;
+        let subject = sources.subject(&site)?;
+        Ok::<_, Flaw>((sources.properties(&subject)?.len(), subject))
+    };
+    let (properties, subject) = match load() {
+        Err(flaw) if setting.json => return report(&flaw),
+        loaded => loaded?,
+    };
+    let warnings = warnings(setting, &subject)?;
+    let site = subject.engine.rules().iter().filter(|rule| rule.site).count();
+    let builtin = subject.engine.rules().len() - site;
+    if setting.json {
+        terminal::say_json(&json!({
+            "valid": true, "builtin": builtin, "site": site, "properties": properties, "errors": [], "warnings": warnings,
+        }))?;
+    } else {
+        print_warnings(setting, &warnings)?;
+        print(0, &say!(language, "check-valid", builtin = builtin, site = site, properties = properties))?;
+    }
+    Ok(Exit::Done)
+}
+
+pub(super) fn report(flaw: &Flaw) -> Outcome {
+    let error = json!({ "file": flaw.file, "line": flaw.line, "message": flaw.message });
+    terminal::say_json(&json!({ "valid": false, "errors": [error], "warnings": [] }))?;
+    Ok(Exit::Failed)
+}
+
+pub(super) fn warnings(setting: &Setting, subject: &Subject) -> Result<Vec<Warning>, Failure> {
+    Ok(analysis::warnings(subject, |name| setting.sources.is_employee(name), setting.language)?)
+}
+
+pub(super) fn print_warnings(setting: &Setting, warnings: &[Warning]) -> Result<(), Failure> {
+    warnings.iter().try_for_each(|Warning { policy, file, line, message }| {
+        let (place, message) = (format!("{file}:{line}"), message.as_str());
+        print(
+            0,
+            &say!(
+                setting.language,
+                "check-warning",
+                place = place,
+                policy = policy.as_str(),
+                message = message
+            ),
+        )
+    })
+}

@@ -1,0 +1,77 @@
+//! `policy replay`.
+
+use std::path::PathBuf;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+
+use super::{Failure, Outcome, Setting, exit, print, terminal};
+use crate::analysis::{self, Replay, Window};
+use crate::audit::{Log, Logs};
+use crate::cli::audit::since;
+use crate::domain::locale::Language;
+use crate::say;
+
+/// Decide the logged calls again under other site policies; exit 1 if any would have gone differently
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder of site policies to use in place of the installed ones, or a file to use beside them
+    candidate: PathBuf,
+    /// Only calls since a time (2030-01-31T09:00:00Z) or for a span (90m, 24h, 7d)
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    since: Option<Timestamp>,
+    /// Only calls before a time, or before so long ago
+    #[arg(long, value_name = "WHEN", value_parser = since)]
+    until: Option<Timestamp>,
+}
+
+pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
+    let candidate = setting.sources.subject(&setting.sources.candidate(&args.candidate)?)?;
+    let log = Logs::new(setting.home.root()).read(Log::Decisions)?;
+    if log.total_bytes() == 0 {
+        let home = setting.home.root().display().to_string();
+        return Err(Failure::new(say!(setting.language, "replay-no-log", home = home)));
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?;
+    let bar = ProgressBar::new(log.total_bytes()).with_style(style);
+    let window = Window { since: args.since, until: args.until };
+    let replay = analysis::replay(&log, &candidate.engine, window, |bytes| bar.set_position(bytes));
+    bar.finish_and_clear();
+    let replay = replay?;
+    if setting.json {
+        terminal::say_json(&replay)?;
+    } else {
+        show(&replay, setting.language)?;
+    }
+    exit(replay.changed == 0 && replay.unreadable == 0)
+}
+
+fn show(replay: &Replay, language: Language) -> Result<(), Failure> {
+    print(0, &say!(language, "replay-summary", replayed = replay.replayed, changed = replay.changed))?;
+    for difference in &replay.differences {
+        let (turn, first) = (&difference.turn, &difference.first);
+        let [was, would_be] = [turn.was, turn.would_be].map(|one| say!(language, &format!("replay-{one}")));
+        let (employee, policy, calls) = (turn.employee.as_str(), turn.policy.as_str(), difference.calls);
+        print(
+            2,
+            &say!(
+                language,
+                "replay-turn",
+                employee = employee,
+                policy = policy,
+                calls = calls,
+                was = was,
+                now = would_be
+            ),
+        )?;
+        let (call, at) = (format!("{} {}", first.action, first.target), format!("{:.0}", first.at));
+        print(4, &say!(language, "replay-first", call = call, at = at, id = first.id.as_str()))?;
+    }
+    for (policy, calls) in &replay.shadow {
+        print(0, &say!(language, "replay-shadow", policy = policy.as_str(), calls = *calls))?;
+    }
+    if replay.unreadable > 0 {
+        print(0, &say!(language, "replay-unreadable", count = replay.unreadable))?;
+    }
+    Ok(())
+}

@@ -1,1 +1,0 @@
-//! The policies use cases.

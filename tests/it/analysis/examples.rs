@@ -1,0 +1,143 @@
+//! Each of `policies/examples/` does what its comment says, and the policies in the docs load.
+
+use std::fs;
+use std::sync::LazyLock;
+
+use cedarchest::analysis::{Property, matrix};
+use cedarchest::policy::{Request, Source, Verdict, reference};
+use serde_json::{Value, json};
+
+use super::{BUILTIN, in_repository};
+use Verdict::{Allow, Ask, Deny};
+
+/// The matrix's usual request for `action`, made by `employee`, with some facts of the context changed.
+fn request(employee: &str, action: &str, facts: Value) -> Request {
+    static USUAL: LazyLock<Vec<Request>> = LazyLock::new(|| {
+        let rows = matrix(&BUILTIN).unwrap().tables.into_iter().flat_map(|table| table.rows);
+        rows.filter(|row| row.case.is_empty()).flat_map(|row| row.requests).collect()
+    });
+    let usual =
+        serde_json::to_string(USUAL.iter().find(|request| request.action == action).unwrap()).unwrap();
+    let mut request: Request =
+        serde_json::from_str(&usual.replace("\"ann\"", &format!("{employee:?}"))).unwrap();
+    request.context.extend(facts.as_object().unwrap().clone());
+    request
+}
+
+/// Every case is allowed without the example, so that its verdict is the example's doing.
+#[track_caller]
+fn assert_example(name: &str, cases: &[(&str, &str, Value, Verdict)]) {
+    let example = Source::read(&in_repository("policies/examples").join(name)).unwrap();
+    let engine = BUILTIN.engine.with_site(&[example]).unwrap();
+    for (employee, action, facts, expected) in cases {
+        let request = [request(employee, action, facts.clone())];
+        assert_eq!(BUILTIN.engine.decide(&request).verdict, Allow, "{employee} {action} {facts}");
+        assert_eq!(engine.decide(&request).verdict, *expected, "{employee} {action} {facts}");
+    }
+}
+
+#[test]
+fn a_read_only_employee_reads_and_changes_nothing() {
+    let case = |employee, action, verdict| (employee, action, json!({}), verdict);
+    let refused = ["create", "write", "remove"].map(|action| case("auditor", action, Deny));
+    let allowed =
+        [case("auditor", "read", Allow), case("auditor", "list", Allow), case("ann", "write", Allow)];
+    assert_example("read-only-employee.cedar", &[refused, allowed].concat());
+}
+
+#[test]
+fn a_protected_folder_is_read_and_never_changed() {
+    let case = |action, path, verdict| ("ann", action, json!({ "path": path }), verdict);
+    assert_example(
+        "protected-folder.cedar",
+        &[
+            case("write", "signed/2030/a.md", Deny),
+            case("remove", "signed/a.md", Deny),
+            case("read", "signed/a.md", Allow),
+            case("write", "signed-off.md", Allow),
+        ],
+    );
+}
+
+#[test]
+fn office_hours_run_from_nine_to_six_on_weekdays() {
+    let case = |action, weekday, hour, verdict| {
+        ("ann", action, json!({ "weekday": weekday, "hour": hour }), verdict)
+    };
+    assert_example(
+        "office-hours.cedar",
+        &[
+            case("write", 1, 8, Deny),
+            case("write", 1, 9, Allow),
+            case("start", 5, 17, Allow),
+            case("start", 5, 18, Deny),
+            case("remove", 6, 12, Deny),
+            case("read", 7, 3, Allow),
+        ],
+    );
+}
+
+#[test]
+fn a_change_in_the_reports_folder_waits_for_a_person() {
+    let case =
+        |path, approved, verdict| ("ann", "write", json!({ "path": path, "approved": approved }), verdict);
+    assert_example(
+        "approval-for-a-folder.cedar",
+        &[
+            case("reports/q1.md", false, Ask),
+            case("reports/q1.md", true, Allow),
+            case("notes/q1.md", false, Allow),
+        ],
+    );
+}
+
+#[test]
+fn a_blocked_host_is_refused_with_all_below_it() {
+    let case = |patterns, verdict| {
+        ("ann", "connect", json!({ "allowedDomains": ["*"], "patterns": patterns }), verdict)
+    };
+    assert_example(
+        "host-blocklist.cedar",
+        &[
+            case(["tracker.example", "*.example", "*"], Deny),
+            case(["cdn.tracker.example", "*.tracker.example", "*"], Deny),
+            case(["notracker.example", "*.example", "*"], Allow),
+        ],
+    );
+}
+
+#[test]
+fn no_approval_gives_the_intern_full_access() {
+    let case = |employee, action, mode, verdict| {
+        (employee, action, json!({ "mode": reference("Preset", mode), "approved": true }), verdict)
+    };
+    let full = "danger-full-access";
+    assert_example(
+        "no-full-access.cedar",
+        &[
+            case("intern", "exec", full, Deny),
+            case("intern", "read_file", full, Deny),
+            case("intern", "change_preset", full, Deny),
+            case("intern", "exec", "workspace-write", Allow),
+            case("ann", "exec", full, Allow),
+        ],
+    );
+}
+
+#[test]
+fn the_policies_and_properties_in_the_manual_load() {
+    for page in ["docs/policies.md", "docs/reviewing.md"] {
+        let text = fs::read_to_string(in_repository(page)).unwrap();
+        let blocks: Vec<&str> =
+            text.split("```cedar\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+        assert!(!blocks.is_empty());
+        for block in blocks {
+            let source = [Source::new(page, block)];
+            if block.contains("@says") {
+                assert!(!Property::read(&BUILTIN, &[], &source).unwrap().is_empty());
+            } else {
+                assert!(BUILTIN.engine.with_site(&source).unwrap().rules().iter().any(|rule| rule.site));
+            }
+        }
+    }
+}
