@@ -123,7 +123,12 @@ fn make_plain(facts: &mut Value, still_true: impl Fn(&Value) -> bool) {
         if !done.iter().any(twin) {
             let nth = done.iter().filter(|other| other.sort == leaf.sort).count();
             let plain = json!(plain_text(leaf, nth));
-            attempt(leaves.iter().filter(twin).map(|same| (same, plain.clone())).collect());
+            // Text can also be tied to equal text under another name, as a path is to a list of folders.
+            let tied = |other: &&Leaf| !other.names_entity && !leaf.names_entity && other.value == leaf.value;
+            let rename = |same| (same, plain.clone());
+            if !attempt(leaves.iter().filter(twin).map(rename).collect()) {
+                attempt(leaves.iter().filter(tied).map(rename).collect());
+            }
             done.push(leaf);
         }
     }
@@ -133,6 +138,7 @@ fn plain_text(leaf: &Leaf, nth: usize) -> String {
     match (leaf.sort.as_str(), PEOPLE.get(nth)) {
         ("Employee", Some(name)) => (*name).to_owned(),
         ("Operator", _) if nth == 0 => "olive".to_owned(),
+        ("ShellSession", _) => format!("shell-{}", nth + 1),
         ("path", _) if nth == 0 => "notes.md".to_owned(),
         (sort, _) if leaf.names_entity => format!("{}-{}", sort.to_lowercase(), nth + 1),
         (sort, _) => format!("{sort}-{}", nth + 1),

@@ -10,6 +10,7 @@ use cedar_policy_symcc::CompiledPolicySet;
 use serde::Serialize;
 
 use super::kind::Kind;
+use super::scene::Scene;
 use super::solver::{Solver, everything, solve_each};
 use super::{Claim, Error, Example, Property, Sites, Subject};
 use crate::domain::locale::Language;
@@ -139,52 +140,56 @@ impl<'a> Prover<'a> {
         for ((claim, sites), mut open) in groups {
             let rules = self.bearing_on(kind, sites);
             let allowed = allowed(solver, kind, &rules, claim, sites)?;
-            while !open.is_empty() {
-                let claims = open.iter().map(|property| property.rule.policy.clone());
-                let gap = if claim == Claim::Never {
-                    let tolerated = solver.compile_set(kind, claims.chain([everything("permit")?]))?;
-                    solver.gap(kind, &allowed, &tolerated)?
-                } else {
-                    let promised = solver.compile_set(kind, claims)?;
-                    solver.gap(kind, &promised, &allowed)?
-                };
-                let Some(scene) = gap else { break };
+            while let Some(mut scene) = breach(solver, kind, &allowed, claim, &open)? {
                 let Some(at) = open.iter().position(|property| scene.matches(&property.rule) == Some(true))
                 else {
                     let cause = "its example breaks no property".to_owned();
                     return Err(Error::Undecided { action: kind.action.clone(), cause });
                 };
                 let property = open.remove(at);
-                let deciding = scene.deciding(&rules, claim == Claim::Never);
-                let finding = match (claim, deciding.is_empty()) {
-                    (Claim::Never, false) => "prove-allowed",
-                    (Claim::Never, true) => "prove-site-could-allow",
-                    (Claim::Always, false) => "prove-refused",
-                    (Claim::Always, true) if sites == Sites::Any && kind.site_binds => {
-                        "prove-site-could-refuse"
-                    }
-                    (Claim::Always, true) => "prove-ungranted",
-                };
-                let telling = if claim == Claim::Never { vec![&property.rule] } else { deciding.clone() };
-                let kept = [rules.as_slice(), &[&property.rule]].concat();
-                let example = Example::new(self.subject, scene, &kept, &telling, self.language)?;
-                let policies: Vec<String> = deciding.iter().map(|rule| rule.id.clone()).collect();
-                counterexamples.push(Counterexample {
-                    property: property.id.clone(),
-                    says: property.says.clone(),
-                    finding: say!(
-                        self.language,
-                        finding,
-                        call = example.call.as_str(),
-                        policies = policies.join(", ")
-                    ),
-                    actions: vec![kind.action.clone()],
-                    policies,
-                    example: Some(example),
-                });
+                if sites == Sites::Any {
+                    // A breach that needs no site's help is the graver one to show.
+                    let unaided = solver.compile_enforced(kind, &rules)?;
+                    scene = breach(solver, kind, &unaided, claim, &[property])?.unwrap_or(scene);
+                }
+                counterexamples.push(self.counterexample(property, scene, &rules)?);
             }
         }
         Ok(counterexamples)
+    }
+
+    fn counterexample(
+        &self,
+        property: &Property,
+        scene: Scene,
+        rules: &[&Rule],
+    ) -> Result<Counterexample, Error> {
+        let (kind, never) = (scene.kind, property.claim == Claim::Never);
+        let deciding = scene.deciding(rules, never);
+        let finding = match (never, deciding.is_empty()) {
+            (true, false) => "prove-allowed",
+            (true, true) => "prove-site-could-allow",
+            (false, false) => "prove-refused",
+            (false, true) if scene.deciding(rules, true).is_empty() => "prove-ungranted",
+            (false, true) => "prove-site-could-refuse",
+        };
+        let telling = if never || deciding.is_empty() { vec![&property.rule] } else { deciding.clone() };
+        let kept = [rules, &[&property.rule]].concat();
+        let example = Example::new(self.subject, scene, &kept, &telling, self.language)?;
+        let policies: Vec<String> = deciding.iter().map(|rule| rule.id.clone()).collect();
+        Ok(Counterexample {
+            property: property.id.clone(),
+            says: property.says.clone(),
+            finding: say!(
+                self.language,
+                finding,
+                call = example.call.as_str(),
+                policies = policies.join(", ")
+            ),
+            actions: vec![kind.action.clone()],
+            policies,
+            example: Some(example),
+        })
     }
 
     /// A property that fails to evaluate or matches nothing would pass while saying nothing, so properties
@@ -239,6 +244,24 @@ impl<'a> Prover<'a> {
     fn bearing_on(&self, kind: &Kind, sites: Sites) -> Vec<&'a Rule> {
         let rules = self.rules.iter().copied();
         rules.filter(|rule| (sites == Sites::Installed || !rule.site) && kind.is_bound_by(rule)).collect()
+    }
+}
+
+/// A request on which one of `properties`, which all make `claim`, is false of what is `allowed`.
+fn breach<'k>(
+    solver: &mut Solver,
+    kind: &'k Kind,
+    allowed: &CompiledPolicySet,
+    claim: Claim,
+    properties: &[&Property],
+) -> Result<Option<Scene<'k>>, Error> {
+    let claims = properties.iter().map(|property| property.rule.policy.clone());
+    if claim == Claim::Never {
+        let tolerated = solver.compile_set(kind, claims.chain([everything("permit")?]))?;
+        solver.gap(kind, allowed, &tolerated)
+    } else {
+        let promised = solver.compile_set(kind, claims)?;
+        solver.gap(kind, &promised, allowed)
     }
 }
 

@@ -94,7 +94,7 @@ pub(super) fn anywhere(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
     expr.reduce(&|part| test(part).then_some(true), &|left, right| left || right, false)
 }
 
-fn binary(op: BinaryOp, left: Expr, right: Expr) -> Expr {
+pub(super) fn binary(op: BinaryOp, left: Expr, right: Expr) -> Expr {
     Expr::BinaryOp { op, left: Arc::new(left), right: Arc::new(right) }
 }
 

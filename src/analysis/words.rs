@@ -3,10 +3,13 @@
 //! The words come from the policy's own syntax tree, so they cannot drift from it, and they serve a site's
 //! policies as well as the built-in ones.
 
+use std::net::IpAddr;
+use std::sync::Arc;
+
 use cedar_policy::pst::{BinaryOp, Expr, UnaryOp, Var};
 use cedar_policy::{EntityUid, EvalResult};
 
-use super::scene::{Scene, anywhere, path};
+use super::scene::{Scene, anywhere, binary, path};
 use crate::domain::locale::Language;
 use crate::say;
 
@@ -57,7 +60,7 @@ impl<'a> Words<'a> {
 
     /// Facts that together give `expr` the value that it has.
     pub fn grounds(&self, expr: &Expr) -> Vec<String> {
-        match expr {
+        match fieldwise(expr).as_ref().unwrap_or(expr) {
             Expr::UnaryOp { op: UnaryOp::Not, expr } => self.grounds(expr),
             Expr::BinaryOp { op: op @ (BinaryOp::And | BinaryOp::Or), left, right } => {
                 let settles = Some(*op == BinaryOp::Or);
@@ -85,7 +88,7 @@ impl<'a> Words<'a> {
     }
 
     fn need(&self, expr: &Expr, want: bool) -> Need {
-        match expr {
+        match fieldwise(expr).as_ref().unwrap_or(expr) {
             _ if self.scene.truth(expr) == Some(want) => Need::Nothing,
             Expr::UnaryOp { op: UnaryOp::Not, expr } => self.need(expr, !want),
             Expr::BinaryOp { op: op @ (BinaryOp::And | BinaryOp::Or), left, right } => {
@@ -250,6 +253,7 @@ impl<'a> Words<'a> {
             EvalResult::Set(items) => {
                 format!("[{}]", items.iter().map(|item| self.show(item)).collect::<Vec<_>>().join(", "))
             }
+            EvalResult::ExtensionValue(call) => short_address(call).unwrap_or_else(|| call.clone()),
             other => other.to_string(),
         };
         match whole.char_indices().nth(MAX_VALUE_CHARS) {
@@ -257,6 +261,25 @@ impl<'a> Words<'a> {
             None => whole,
         }
     }
+}
+
+/// A comparison with a record, as one comparison for each field, so that only the field that differs is told.
+fn fieldwise(expr: &Expr) -> Option<Expr> {
+    let Expr::BinaryOp { op: BinaryOp::Eq, left, right } = expr else { return None };
+    let Expr::Record(fields) = &**right else { return None };
+    let compare = |(name, value): (&String, &Arc<Expr>)| {
+        binary(BinaryOp::Eq, Expr::GetAttr { expr: left.clone(), attr: name.into() }, Expr::clone(value))
+    };
+    fields.iter().map(compare).reduce(|left, right| binary(BinaryOp::And, left, right))
+}
+
+/// Cedar writes one address as `ip("0000:0000:0000:0000:0000:0000:0000:0001/128")`.
+fn short_address(call: &str) -> Option<String> {
+    let text = call.strip_prefix("ip(\"")?.strip_suffix("\")")?;
+    let (address, prefix) = text.split_once('/').unwrap_or((text, ""));
+    let address: IpAddr = address.parse().ok()?;
+    let is_single = prefix.is_empty() || prefix == if address.is_ipv4() { "32" } else { "128" };
+    Some(if is_single { address.to_string() } else { format!("{address}/{prefix}") })
 }
 
 impl Need {

@@ -66,7 +66,7 @@ fn step() -> impl Strategy<Value = Step> {
         4 => (who(), pick(), path()).prop_map(|(who, pick, path)| Step::Remove(who, pick, path)),
         10 => (who(), pick(), path()).prop_map(|(who, pick, path)| Step::Read(who, pick, path)),
         4 => who().prop_map(Step::List),
-        3 => (who(), any::<bool>()).prop_map(|(who, paused)| Step::Pause(who, paused)),
+        7 => (who(), any::<bool>()).prop_map(|(who, paused)| Step::Pause(who, paused)),
         6 => (0..8_usize, select(orders)).prop_map(|(at, order)| Step::Order(at, order)),
         4 => mostly().prop_map(Step::Enable),
         4 => (who(), mostly()).prop_map(|(who, on)| Step::Switch(who, on)),
@@ -409,7 +409,7 @@ fn admin() -> Operator {
 #[test]
 fn the_gateway_behaves_as_the_model_of_the_rules_does() {
     let seen = RefCell::new(BTreeSet::new());
-    let outcome = seeded(16).run(&vec(step(), 0..160), |steps| {
+    let outcome = seeded(24).run(&vec(step(), 0..160), |steps| {
         let mut run = Run::new();
         let (opening, closing) = ([Step::Create(0), Step::Create(1)], [Step::List(0), Step::List(1)]);
         for (number, step) in opening.into_iter().chain(steps).chain(closing).enumerate() {

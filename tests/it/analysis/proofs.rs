@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use cedarchest::analysis::{Property, Prover};
+use cedarchest::analysis::{Counterexample, Property, Prover};
 use cedarchest::domain::locale::Language;
 use cedarchest::policy::{Builtin, Request, Verdict};
 use serde_json::{Value, json};
@@ -45,11 +45,18 @@ fn every_property_holds() {
 #[ignore = "needs cvc5"]
 fn removing_any_one_guardrail_breaks_a_proof() {
     let properties = properties();
+    let guide = fs::read_to_string(in_repository("docs/reviewing.md")).unwrap();
     let mut unmissed = Vec::new();
     for rule in BUILTIN.engine.rules().iter().filter(|rule| rule.forbids) {
         let prover = Prover::new(&BUILTIN, &properties, Language::English).without(&rule.id);
         let mut actions = BUILTIN.actions_of(rule).into_iter();
-        let Some(found) = actions.find_map(|action| prover.refute(action).unwrap().pop()) else {
+        let row =
+            guide.lines().find(|line| line.starts_with('|') && line.contains(&format!("`{}`", rule.id)));
+        let is_beside_it =
+            |found: &Counterexample| row.is_some_and(|row| row.contains(&format!("`{}`", found.property)));
+        let Some(found) =
+            actions.find_map(|action| prover.refute(action).unwrap().into_iter().find(is_beside_it))
+        else {
             unmissed.push(&rule.id);
             continue;
         };
@@ -60,7 +67,7 @@ fn removing_any_one_guardrail_breaks_a_proof() {
         assert_ne!(decision.verdict, Verdict::Allow);
         assert_eq!(decision.policies, [rule.id.as_str()], "{decision:?}");
     }
-    assert!(unmissed.is_empty(), "no property in policies/properties/ needs {unmissed:?}");
+    assert!(unmissed.is_empty(), "no property that docs/reviewing.md puts beside them needs {unmissed:?}");
 }
 
 #[test]
@@ -80,16 +87,17 @@ fn removing_any_one_grant_breaks_a_proof() {
 #[ignore = "needs cvc5"]
 fn a_missing_guardrail_is_told_as_a_request_in_plain_words() {
     let home = TestHome::empty();
-    let copy = altered_copy(&home, &["owner-only", "no-changes-while-paused"], "");
+    let copy = altered_copy(&home, &["owner-only", "approval-covers-the-state", "byte-quota"], "");
     home.cli(&["policy", "prove", "--builtin", &copy])
         .exits(1)
         .says("NOT PROVED nobody-reaches-anothers-workspace: No employee reaches a workspace of another employee")
         .says(r#"one permit would allow it: employee "ann" asks to `attach` on workspace "workspace-1"."#)
         .says(r#"- the workspace's owner (employee "bob") is not employee "ann""#)
-        .says("Yet this is allowed, by employees-use-their-workspaces")
-        .says("- its session is paused")
-        .says("It fails too for: write.")
-        .says("2 claims do not hold.");
+        .says("It fails too for: create, hold, list, read, remove, status, write.")
+        .says(r#"Yet this is allowed, by operators-administer: operator "olive" asks to `delete`"#)
+        .says(r#"Yet this is allowed, by employees-use-their-workspaces: employee "ann" asks to `write`"#)
+        .says("is above `max_bytes` (")
+        .says("3 claims do not hold.");
 }
 
 #[test]

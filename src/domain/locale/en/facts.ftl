@@ -140,3 +140,6 @@ fact-context-jobs-yes = the command is to run in the background
 fact-context-jobs-no = the command is to run in the foreground
 fact-context-jobs-running = the number of running jobs
 fact-context-jobs-max = the limit of jobs
+fact-context-approval-workspace-id = the approved workspace
+fact-context-approval-workspace-state = its state when approved
+fact-context-approval-workspace-stateVersion = its state version when approved

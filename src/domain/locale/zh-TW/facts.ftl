@@ -139,3 +139,6 @@ fact-context-jobs-yes = 指令將在背景執行
 fact-context-jobs-no = 指令將在前景執行
 fact-context-jobs-running = 執行中的背景工作數
 fact-context-jobs-max = 背景工作數上限
+fact-context-approval-workspace-id = 核准的工作區
+fact-context-approval-workspace-state = 核准時的狀態
+fact-context-approval-workspace-stateVersion = 核准時的狀態版本
