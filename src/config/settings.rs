@@ -27,6 +27,7 @@ pub struct Settings {
     threat: Watched<Result<Threat, Invalid>>,
     agents: Watched<Result<Arc<AgentConfig>, Invalid>>,
     credentials: Watched<Result<Digests, Invalid>>,
+    tokens: Watched<String>,
     trash: Watched<HashMap<String, i64>>,
     policy_names: Watched<Vec<String>>,
     policies: Watched<PolicyFile>,
@@ -40,6 +41,7 @@ impl Settings {
             threat: Watched::default(),
             agents: Watched::default(),
             credentials: Watched::default(),
+            tokens: Watched::default(),
             trash: Watched::default(),
             policy_names: Watched::default(),
             policies: Watched::default(),
@@ -101,6 +103,11 @@ impl Settings {
             .collect();
         names.sort();
         names
+    }
+
+    /// What an employee's token file holds, if it has one that can be read.
+    pub fn token(&self, name: &EmployeeName) -> Option<Arc<String>> {
+        self.tokens.file(self.home.token_file(name), |text| text.trim().to_owned()).ok().flatten()
     }
 
     /// The digests of the owner credentials that an employee holds.

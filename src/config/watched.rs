@@ -1,6 +1,7 @@
 //! A cache of parsed files that is never stale: every use asks the file system whether the file changed.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
@@ -41,7 +42,7 @@ struct Entry<T> {
     value: Arc<T>,
 }
 
-pub(super) struct Watched<T>(RwLock<HashMap<PathBuf, Entry<T>>>);
+pub(super) struct Watched<T>(RwLock<HashMap<OsString, Entry<T>>>);
 
 impl<T> Default for Watched<T> {
     fn default() -> Self {
@@ -77,12 +78,18 @@ impl<T> Watched<T> {
             other => other?,
         };
         let stamp = Stamp::of(&metadata);
-        if let Some(entry) = self.0.read().get(&path).filter(|entry| entry.settled == Some(stamp)) {
+        if let Some(entry) = self.0.read().get(path.as_os_str()).filter(|entry| entry.settled == Some(stamp))
+        {
             return Ok(Some(entry.value.clone()));
         }
         let settled = stamp.has_settled().then_some(stamp);
         let raw = read(&path, &metadata)?;
-        let same = self.0.read().get(&path).filter(|entry| entry.raw == raw).map(|entry| entry.value.clone());
+        let same = self
+            .0
+            .read()
+            .get(path.as_os_str())
+            .filter(|entry| entry.raw == raw)
+            .map(|entry| entry.value.clone());
         let value = match same {
             Some(value) => value,
             None => Arc::new(parse(&raw)?),
@@ -91,7 +98,7 @@ impl<T> Watched<T> {
         if entries.len() >= MAX_ENTRIES {
             entries.clear();
         }
-        entries.insert(path, Entry { settled, raw, value: value.clone() });
+        entries.insert(path.into(), Entry { settled, raw, value: value.clone() });
         Ok(Some(value))
     }
 }

@@ -15,8 +15,17 @@ const LEAD_BYTES: usize = 80;
 pub struct Pattern {
     /// Matches within one composed line.
     line: Regex,
-    /// For a literal query: matches either spelling in the raw text, so that most files need no normalising.
-    anywhere: Option<Regex>,
+    sieve: Sieve,
+}
+
+/// How a whole file is ruled out without splitting or normalising it.
+enum Sieve {
+    /// Matches a literal query in any of its spellings.
+    Spellings(Regex),
+    /// The line's pattern, tried on the whole text if nothing in that could compose.
+    WholeText,
+    /// The pattern means something else in a whole text, or has characters that normalising replaces.
+    None,
 }
 
 impl Pattern {
@@ -27,13 +36,18 @@ impl Pattern {
             )));
         }
         let compile = |source: &str| {
-            RegexBuilder::new(source).case_insensitive(!case_sensitive).size_limit(2 << 20).build().map_err(|error| {
+            RegexBuilder::new(source).case_insensitive(!case_sensitive).multi_line(true).crlf(true).size_limit(2 << 20).build().map_err(|error| {
                 Refusal::invalid(format!("`query` is not a usable regular expression. Simplify it, or leave out `regex`. {error}"))
             })
         };
         let composed: String = query.nfc().collect();
         if is_regex {
-            return Ok(Self { line: compile(&composed)?, anywhere: None });
+            let local = composed == query
+                && ![r"\A", r"\z", "(?"].iter().any(|sign| query.replace("(?:", "").contains(sign));
+            return Ok(Self {
+                line: compile(&composed)?,
+                sieve: if local { Sieve::WholeText } else { Sieve::None },
+            });
         }
         let either_spelling = |c: char| {
             let (whole, parts) = (c.to_string(), c.nfd().collect::<String>());
@@ -43,16 +57,24 @@ impl Pattern {
                 format!("(?:{}|{})", regex::escape(&whole), regex::escape(&parts))
             }
         };
-        let anywhere = compile(&composed.chars().map(either_spelling).collect::<String>())?;
-        Ok(Self { line: compile(&regex::escape(&composed))?, anywhere: Some(anywhere) })
+        let anywhere = composed.chars().map(either_spelling).collect::<String>();
+        let spellings = compile(&if composed == query {
+            anywhere
+        } else {
+            format!("{anywhere}|{}", regex::escape(query))
+        })?;
+        Ok(Self { line: compile(&regex::escape(&composed))?, sieve: Sieve::Spellings(spellings) })
     }
 
     /// Up to `limit` line numbers, each with the part of its line around the match. What is not UTF-8 has none.
     pub fn matching_lines(&self, content: &[u8], limit: usize) -> Vec<(usize, String)> {
-        if self.anywhere.as_ref().is_some_and(|anywhere| !anywhere.is_match(content)) {
-            return Vec::new();
-        }
-        let text = std::str::from_utf8(content).unwrap_or_default().trim_start_matches('\u{FEFF}');
+        let content = content.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(content);
+        let possible = match &self.sieve {
+            Sieve::Spellings(spellings) => spellings.is_match(content),
+            Sieve::WholeText => self.line.is_match(content) || could_compose(content),
+            Sieve::None => true,
+        };
+        let text = if possible { std::str::from_utf8(content).unwrap_or_default() } else { "" };
         let matching = |(number, line): (usize, &str)| {
             let line: Cow<str> =
                 if line.is_ascii() || is_nfc(line) { line.into() } else { line.nfc().collect() };
@@ -66,9 +88,33 @@ impl Pattern {
     }
 }
 
+/// Looks for the leading bytes of every character that composes with the one before it.
+fn could_compose(text: &[u8]) -> bool {
+    let rare: [&[u8]; 4] = [b"\xE3\x82\x99", b"\xE3\x82\x9A", b"\xF0\x91", b"\xF0\x96"];
+    memchr::memchr3(0xCC, 0xCD, 0xD9, text).or_else(|| memchr::memchr2(0xE0, 0xE1, text)).is_some()
+        || rare.iter().any(|start| memchr::memmem::find(text, start).is_some())
+}
+
 #[cfg(test)]
 mod tests {
+    use unicode_normalization::{IsNormalized, is_nfc_quick};
+
     use super::*;
+
+    #[test]
+    fn the_sieve_knows_every_character_that_composes() {
+        let composing =
+            (char::MIN..='\u{1FFFF}').filter(|c| is_nfc_quick([*c].into_iter()) == IsNormalized::Maybe);
+        assert_eq!(composing.filter(|c| !could_compose(c.to_string().as_bytes())).collect::<String>(), "");
+    }
+
+    #[test]
+    fn anchors_hold_for_each_line_and_a_replaced_character_finds_itself() {
+        for query in ["^b$", r"\Ab\z", "(?-m)^b$"] {
+            assert_eq!(lines(query, true, "\u{FEFF}b\r\na\r\nb\r\nbb"), [1, 3], "{query}");
+        }
+        assert_eq!([true, false].map(|regex| lines("\u{F90A}", regex, "a\n\u{F90A}")), [[2], [2]]);
+    }
 
     fn lines(query: &str, is_regex: bool, text: &str) -> Vec<usize> {
         let found = Pattern::new(query, is_regex, false).unwrap().matching_lines(text.as_bytes(), 10);

@@ -83,6 +83,11 @@ impl<'a> Files<'a> {
         self.data.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
     }
 
+    /// Whether this file system takes names that differ only by letter case for the same.
+    pub fn ignores_case(&self) -> bool {
+        fstatat(self.workspace, "DATA", AtFlags::AT_SYMLINK_NOFOLLOW) != Err(Errno::ENOENT)
+    }
+
     pub fn free_bytes(&self) -> io::Result<i64> {
         let disk = fstatvfs(&self.data)?;
         Ok(i64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()))

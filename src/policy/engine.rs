@@ -120,6 +120,16 @@ impl Engine {
         decision
     }
 
+    /// As [`Engine::decide`], but a single request that repeats the last allowed one is not evaluated again.
+    pub(super) fn decide_or_recall(&self, requests: &[Request]) -> Decision {
+        if let [request] = requests
+            && let Some(slice) = self.index.slice(&self.rules, &request.action, &request.principal.id)
+        {
+            return slice.memo.recall_or(request, slice.mentions_path, || self.decide(requests));
+        }
+        self.decide(requests)
+    }
+
     /// False only if some forbid refuses `action` whatever the resource and the facts beyond `known` are.
     #[doc(hidden)]
     pub fn could_allow(&self, principal: &Entity, action: &str, known: &Facts) -> bool {

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use cedar_policy::{ActionConstraint, PolicySet, PrincipalConstraint};
 
 use super::Rule;
+use super::memo::Memo;
 
 /// The policies to evaluate for one action and principal.
 #[derive(Default)]
@@ -15,6 +16,7 @@ pub(super) struct Slice {
     pub shadow: PolicySet,
     /// When false, every path gets the same answer, so one evaluation serves a whole batch.
     pub mentions_path: bool,
+    pub memo: Memo,
 }
 
 /// Positions in the list of rules, and their slice once it has been needed.
@@ -69,6 +71,7 @@ impl Index {
                 enforced: set(false),
                 shadow: set(true),
                 mentions_path: members.iter().any(|rule| mentions_path(rule)),
+                memo: Memo::default(),
             }
         }))
     }

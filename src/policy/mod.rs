@@ -43,6 +43,7 @@ mod decision;
 mod engine;
 mod index;
 mod load;
+mod memo;
 mod permit;
 mod translate;
 

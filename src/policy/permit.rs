@@ -74,7 +74,7 @@ impl Engine {
         log: impl FnOnce(&Record) -> io::Result<()>,
     ) -> Result<Permit<A>, Refusal> {
         let requests = action.requests();
-        let record = Record { decision: self.decide(&requests), requests };
+        let record = Record { decision: self.decide_or_recall(&requests), requests };
         let logged = log(&record);
         if let Some(mut refusal) = record.decision.refusal() {
             if let Some(detail) = action.detail(refusal.code).filter(|_| refusal.code != Code::NotFound) {

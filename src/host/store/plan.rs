@@ -176,10 +176,13 @@ impl Store {
         content: Vec<u8>,
         leaving: &BTreeSet<WorkspacePath>,
     ) -> Result<Step, Refusal> {
-        let found = self.files(locked)?.find(&path).map_err(io_failure("read the file"))?;
+        let files = self.files(locked)?;
+        let found = files.find(&path).map_err(io_failure("read the file"))?;
         let old = match found {
             Found::Unprocessable => return Err(Refusal::not_found()),
-            Found::File(old) if !self.is_alias(&locked.workspace, &path)? => Some(old),
+            Found::File(old) if !(files.ignores_case() && self.is_alias(&locked.workspace, &path)?) => {
+                Some(old)
+            }
             Found::Folder if !leaving.iter().any(|other| other.is_below(&path)) => {
                 return Err(conflict(&path, "is a folder. Name a file inside it, or choose another name"));
             }

@@ -110,10 +110,11 @@ impl Store {
     }
 
     pub(super) fn current(&self, locked: &Locked, path: &WorkspacePath) -> Result<Option<Vec<u8>>, Refusal> {
-        if self.is_alias(&locked.workspace, path)? {
+        let files = self.files(locked)?;
+        if files.ignores_case() && self.is_alias(&locked.workspace, path)? {
             return Ok(None);
         }
-        Ok(self.files(locked)?.find(path).map_err(io_failure("read the file"))?.into_file())
+        Ok(files.find(path).map_err(io_failure("read the file"))?.into_file())
     }
 
     /// Whether `path` is another file's name in another letter case. A file system that ignores case would

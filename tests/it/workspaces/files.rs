@@ -91,6 +91,19 @@ fn look_alike_names_are_one_file_and_names_that_differ_by_case_conflict() {
     );
 }
 
+/// A file system that ignores case answers to `DATA` and to `A.md`; two more entries make this one do so.
+#[test]
+#[cfg(target_os = "linux")]
+fn where_case_is_ignored_a_file_is_not_reached_by_another_spelling() {
+    let mut desk = Desk::new();
+    desk.write("a.md", "one");
+    fs::create_dir(desk.data().with_file_name("DATA")).unwrap();
+    fs::copy(desk.data().join("a.md"), desk.data().join("A.md")).unwrap();
+    desk.refused("read", json!({"path": "A.md"}), "not_found");
+    desk.refused("write", json!({"path": "A.md", "content": ""}), "path_conflict");
+    assert_eq!(desk.read("a.md"), "one");
+}
+
 #[test]
 fn a_file_holds_48_kib_and_a_request_64_kib() {
     let mut desk = Desk::new();
