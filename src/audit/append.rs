@@ -195,9 +195,10 @@ fn mend_tail(mut file: &File, length: u64) -> io::Result<Tail> {
     let mut lines = Backwards::new(length);
     let (start, unfinished) = lines.next(file)?.unwrap_or_default();
     row::refuse_newer(&unfinished)?;
-    if let Some(link) = Link::of(&unfinished) {
+    if row::is_whole(&unfinished) {
+        let head = last_row(file, &mut Backwards::new(length))?;
         file.write_all(b"\n")?;
-        return Ok(Tail { head: Some(link.head()), length: length + 1, torn_bytes: None });
+        return Ok(Tail { head, length: length + 1, torn_bytes: None });
     }
     let head = last_row(file, &mut lines)?;
     if start < length {

@@ -74,8 +74,8 @@ pub(super) struct Segment {
     file: File,
     /// Where its last whole row ends.
     length: u64,
-    /// The length of what follows that.
-    pub torn_bytes: u64,
+    /// What follows that, without a line break.
+    pub unfinished: Row,
 }
 
 impl Segment {
@@ -84,9 +84,9 @@ impl Segment {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             file => file?,
         };
-        let whole = file.metadata()?.len();
-        let (length, _) = Backwards::new(whole).next(&file)?.unwrap_or_default();
-        Ok(Some(Self { name, generation, file, length, torn_bytes: whole - length }))
+        let (length, bytes) = Backwards::new(file.metadata()?.len()).next(&file)?.unwrap_or_default();
+        let unfinished = Row { bytes, start: Position { generation, offset: length } };
+        Ok(Some(Self { name, generation, file, length, unfinished }))
     }
 
     fn row(&self, (offset, bytes): Line) -> Row {

@@ -132,6 +132,12 @@ impl<'a> Link<'a> {
     }
 }
 
+/// Whether a last line that has no line break is a row all the same. No part of a row is valid JSON, so a crash
+/// cannot be the excuse for one that is.
+pub(super) fn is_whole(line: &[u8]) -> bool {
+    serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok()
+}
+
 /// Fails for a line that a newer cedarchest wrote.
 pub(super) fn refuse_newer(line: &[u8]) -> io::Result<()> {
     match number_after(br#"{"v":"#, line) {

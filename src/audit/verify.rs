@@ -86,8 +86,11 @@ impl Snapshot {
     /// is told the size of each row.
     pub fn verify(&self, kept_heads: &[String], mut progress: impl FnMut(u64)) -> io::Result<Verification> {
         let mut walk = Walk { kept_heads, ..Walk::default() };
+        let mut torn_bytes = 0;
         for segment in &self.segments {
-            for (row, line) in segment.clone().rows_from(0).zip(1..) {
+            let last = row::is_whole(&segment.unfinished.bytes).then(|| Ok(segment.unfinished.clone()));
+            torn_bytes = if last.is_some() { 0 } else { segment.unfinished.bytes.len() as u64 };
+            for (row, line) in segment.clone().rows_from(0).chain(last).zip(1..) {
                 let row = row?;
                 progress(row.bytes.len() as u64 + 1);
                 walk.step(&row, &segment.name, line);
@@ -99,7 +102,7 @@ impl Snapshot {
             rows: walk.rows,
             first_seq: walk.start.map(|(seq, _)| seq),
             head: walk.last.filter(|_| fault.is_none()),
-            torn_bytes: self.segments.last().map_or(0, |segment| segment.torn_bytes),
+            torn_bytes,
             fault,
             kept_heads_found: walk.kept_heads_found,
         })

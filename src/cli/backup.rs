@@ -110,12 +110,12 @@ fn with_progress<T>(
         }
     });
     bar.finish_and_clear();
-    outcome.map_err(|error| Failure::new(explain(error, shown(file), language)))
+    outcome.map_err(|error| explain(error, shown(file), language))
 }
 
-fn explain(error: ArchiveError, file: String, language: Language) -> String {
-    match error {
-        ArchiveError::Refused(refusal) => language.refusal(&refusal.policies, &refusal.message),
+fn explain(error: ArchiveError, file: String, language: Language) -> Failure {
+    Failure::new(match error {
+        ArchiveError::Refused(refusal) => return super::ops::explain(refusal),
         ArchiveError::Io { path, cause } => {
             say!(language, "backup-io", path = shown(&path), cause = cause.to_string())
         }
@@ -127,7 +127,7 @@ fn explain(error: ArchiveError, file: String, language: Language) -> String {
         ArchiveError::NoRoom { needed, free } => {
             say!(language, "restore-no-room", needed = size(needed), free = size(free))
         }
-    }
+    })
 }
 
 fn describe(contents: &Contents, language: Language) -> String {

@@ -27,14 +27,16 @@ impl AgentConfig {
     pub fn parse(file: &str, text: &str) -> Result<Self, Invalid> {
         const YEAR_MINUTES: i64 = 525_600;
         let table = section::parse(file, text)?;
-        let mut capabilities = Section::root(file, &table).section("capabilities")?;
+        let mut root = Section::root(file, &table);
+        root.misplaced(&["denied_tools", "allowed_tools"], "[capabilities]")?;
+        let mut capabilities = root.section("capabilities")?;
         let mut computer = capabilities.section("computer_use_config")?;
         let mut shell = capabilities.section("shell_config")?;
         let read = Self {
             computer_use: capabilities.switch("computer_use")?,
             shell: capabilities.switch("shell")?,
-            denied_tools: tool_names(capabilities.texts("denied_tools")?),
-            allowed_tools: tool_names(capabilities.texts("allowed_tools")?),
+            denied_tools: tool_names(&mut capabilities, "denied_tools")?,
+            allowed_tools: tool_names(&mut capabilities, "allowed_tools")?,
             workspace: computer.switch("workspace")?,
             allowed_domains: computer.texts("allowed_domains")?,
             max_session_minutes: computer.number("max_session_minutes", 1..=YEAR_MINUTES, 60)?,
@@ -51,6 +53,11 @@ impl AgentConfig {
 }
 
 /// Every tool's name is lower case, so `"Bash"` in a list can only mean `bash`.
-fn tool_names(names: Vec<String>) -> Vec<String> {
-    names.iter().map(|name| name.trim().to_ascii_lowercase()).collect()
+fn tool_names(section: &mut Section, key: &'static str) -> Result<Vec<String>, Invalid> {
+    let names = section.texts(key)?;
+    // These would match no tool. `Bash(git *)` is another program's entry, and is left to it.
+    if names.iter().any(|name| name.contains([',', '，', '*']) && !name.contains('(')) {
+        return Err(section.complain(key, "takes whole names without wildcards, each in its own quotes"));
+    }
+    Ok(names.iter().map(|name| name.trim().to_ascii_lowercase()).collect())
 }

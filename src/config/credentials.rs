@@ -27,19 +27,19 @@ impl Default for Credentials {
 impl Credentials {
     pub fn parse(file: &str, text: &str) -> Result<Self, Invalid> {
         // serde's own message can quote a value, and the values here are secrets.
-        let read: Self = serde_json::from_str(text.trim_start_matches('\u{FEFF}')).map_err(|error| {
+        let damaged = |error: serde_json::Error| {
             Invalid(format!(
                 "{file} is damaged at line {}. Restore it from a backup, or remove it",
                 error.line()
             ))
-        })?;
-        if read.version > VERSION {
-            return Err(Invalid(format!(
-                "{file} has format {}, from a newer cedarchest. Upgrade",
-                read.version
-            )));
+        };
+        let text = text.trim_start_matches('\u{FEFF}');
+        // The version is read first: a newer file may have another shape, and must not be called damaged.
+        let version = serde_json::from_str::<serde_json::Value>(text).map_err(damaged)?["version"].as_u64();
+        if let Some(newer) = version.filter(|version| *version > VERSION.into()) {
+            return Err(Invalid(format!("{file} has format {newer}, from a newer cedarchest. Upgrade")));
         }
-        Ok(Self { version: VERSION, ..read })
+        Ok(Self { version: VERSION, ..serde_json::from_str(text).map_err(damaged)? })
     }
 
     /// Only digests travel to the registry, to Cedar and to the logs.

@@ -42,14 +42,22 @@ impl<'a> Section<'a> {
     }
 
     pub fn section(&mut self, key: &'static str) -> Result<Self, Invalid> {
-        // Unknown tables belong to other programs, but ours in another letter case must not pass for one.
-        if let Some(near) =
-            self.entries().map(|(name, _)| name).find(|name| *name != key && name.eq_ignore_ascii_case(key))
+        // Unknown tables belong to other programs, but ours in another spelling must not pass for one.
+        if let Some(near) = self
+            .entries()
+            .map(|(name, _)| name)
+            .find(|name| *name != key && name.replace('-', "_").eq_ignore_ascii_case(key))
         {
             return Err(self.complain(near, &format!("must be written `{key}`")));
         }
         let table = self.typed(key, "a table", Value::as_table)?;
         Ok(Self { file: self.file, name: format!("{}{key}.", self.name), table, known: Vec::new() })
+    }
+
+    /// Refuses `keys` here, where they would be ignored.
+    pub fn misplaced(&self, keys: &[&str], table: &str) -> Result<(), Invalid> {
+        let found = self.entries().find(|(key, _)| keys.contains(&key.as_str()));
+        found.map_or(Ok(()), |(key, _)| Err(self.complain(key, &format!("belongs under {table}"))))
     }
 
     pub fn switch(&mut self, key: &'static str) -> Result<bool, Invalid> {
@@ -125,7 +133,7 @@ impl<'a> Section<'a> {
             .transpose()
     }
 
-    fn complain(&self, key: &str, complaint: &str) -> Invalid {
+    pub fn complain(&self, key: &str, complaint: &str) -> Invalid {
         Invalid(format!("In {}, {} {complaint}.", self.file, excerpt(&format!("{}{key}", self.name))))
     }
 }

@@ -58,25 +58,33 @@ pub struct Report {
 /// Runs every check.
 pub async fn examine(home: Home, language: Language) -> Report {
     let exam = Exam { settings: Arc::new(Settings::new(home)), language };
-    let docker = runtimes::probe_docker(&exam).await;
-    let topics = [
-        ("workspaces", workspaces::feature(&exam, docker.as_ref())),
-        ("stored", workspaces::while_off(&exam)),
-        ("settings", settings::site(&exam)),
-        ("employees", settings::employees(&exam)),
-        ("policies", settings::policies(&exam)),
-        ("docker", runtimes::docker(&exam, docker.as_ref())),
-        ("sandbox", runtimes::sandbox(&exam)),
-        ("permissions", permissions::check(&exam)),
-        ("logs", stores::logs(&exam)),
-        ("gateway", stores::gateway(&exam)),
-    ];
+    let topics = match permissions::inaccessible(&exam) {
+        // Every other row would only repeat this.
+        Some(finding) => vec![("permissions", vec![finding])],
+        None => topics(&exam).await,
+    };
     let row = |(id, findings): (&'static str, Vec<Finding>)| {
         let status = findings.iter().map(|finding| finding.status).max()?;
         Some(Row { id, title: language.format(&format!("doctor-row-{id}"), &[]), status, findings })
     };
     let rows: Vec<Row> = topics.into_iter().filter_map(row).collect();
     Report { status: rows.iter().map(|row| row.status).max().unwrap_or(Status::Pass), rows }
+}
+
+async fn topics(exam: &Exam) -> Vec<(&'static str, Vec<Finding>)> {
+    let docker = runtimes::probe_docker(exam).await;
+    vec![
+        ("workspaces", workspaces::feature(exam, docker.as_ref())),
+        ("stored", workspaces::while_off(exam)),
+        ("settings", settings::site(exam)),
+        ("employees", settings::employees(exam)),
+        ("policies", settings::policies(exam)),
+        ("docker", runtimes::docker(exam, docker.as_ref())),
+        ("sandbox", runtimes::sandbox(exam)),
+        ("permissions", permissions::check(exam)),
+        ("logs", stores::logs(exam)),
+        ("gateway", stores::gateway(exam)),
+    ]
 }
 
 struct Exam {

@@ -12,14 +12,16 @@ const DEPTH: usize = 4;
 /// Down to `computer_workspaces/<id>/data`: the files below are many, and that folder guards them.
 const WORKSPACE_DEPTH: usize = 2;
 
+pub(super) fn inaccessible(exam: &Exam) -> Option<Finding> {
+    let root = exam.home().root();
+    let error = fs::read_dir(root).err().filter(|error| error.kind() != ErrorKind::NotFound)?;
+    Some(found!(exam, Fail, "unreadable", path = quoted(root), cause = error.to_string()))
+}
+
 pub(super) fn check(exam: &Exam) -> Vec<Finding> {
     let (root, user) = (exam.home().root(), nix::unistd::geteuid().as_raw());
     let path = quoted(root);
-    let home = match fs::read_dir(root).and_then(|_| fs::metadata(root)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Vec::new(),
-        Err(error) => return vec![found!(exam, Fail, "unreadable", path = path, cause = error.to_string())],
-        Ok(home) => home,
-    };
+    let Ok(home) = fs::metadata(root) else { return Vec::new() };
     if home.uid() != user {
         return vec![found!(exam, Fail, "home-foreign", path = path, owner = home.uid(), user = user)];
     }

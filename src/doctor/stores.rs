@@ -1,4 +1,4 @@
-//! The rows about what the gateway keeps for itself: the logs, the inbox, and whether it runs.
+//! The rows about what the gateway keeps for itself: the logs, the accounts, the inbox, and whether it runs.
 
 use std::fs;
 
@@ -8,7 +8,7 @@ use super::{Exam, Finding, found, quoted};
 use crate::audit::{Log, Logs};
 use crate::config::running_gateways;
 use crate::domain::Refusal;
-use crate::host::{approvals, backup, database};
+use crate::host::{accounts, approvals, backup, database};
 
 pub(super) fn logs(exam: &Exam) -> Vec<Finding> {
     let (root, logs) = (exam.home().root(), Logs::new(exam.home().root()));
@@ -45,6 +45,9 @@ pub(super) fn gateway(exam: &Exam) -> Vec<Finding> {
     if home.root().join(backup::STAGING).exists() {
         findings.push(found!(exam, Fail, "restore-cut-off"));
     }
+    findings.extend(
+        accounts::read(home).err().map(|refusal| found!(exam, Fail, "accounts", cause = cause(&refusal))),
+    );
     let inbox = home.root().join(approvals::FILE);
     if inbox.exists()
         && let Err(error) = database::open_read_only(&inbox, approvals::MIGRATIONS)

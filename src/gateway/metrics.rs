@@ -14,6 +14,7 @@ use strum::IntoEnumIterator;
 
 use super::Gateway;
 use crate::domain::{Code, State, Threat, Workspace};
+use crate::host::sandbox;
 use crate::policy::Record;
 
 /// The media type of [`Gateway::render_metrics`].
@@ -93,14 +94,9 @@ impl Gateway {
     /// The counters, with the sessions and the usage of this moment. It reads the registry, so it blocks.
     pub fn render_metrics(&self) -> String {
         let mut registry = self.metrics.registry();
-        let sessions = [("computer", self.sessions.all().len())];
-        gauges(
-            &mut registry,
-            "sessions",
-            "Live sessions",
-            "kind",
-            sessions.map(|(kind, n)| (kind, n as i64)),
-        );
+        let shells = sandbox::sessions::live(self.home()).ok().map(|live| ("shell", live.len() as i64));
+        let sessions = [("computer", self.sessions.all().len() as i64)].into_iter().chain(shells);
+        gauges(&mut registry, "sessions", "Live sessions", "kind", sessions);
         let in_force = self.settings.threat();
         let levels = Threat::iter().map(|level| (level.into(), i64::from(level == in_force)));
         gauges(&mut registry, "threat_level", "1 for the level in force", "level", levels);

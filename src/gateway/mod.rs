@@ -27,7 +27,7 @@ use jiff::Timestamp;
 use crate::audit::Logs;
 use crate::config::{Home, Settings};
 use crate::domain::{Clock, Code, Faults, Refusal, SystemClock};
-use crate::host::{Instance, Store};
+use crate::host::{Instance, Store, formats};
 
 /// Turns a host's name into its addresses. It may block.
 pub type Resolver = Arc<dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync>;
@@ -72,6 +72,7 @@ impl Gateway {
         let settings = Arc::new(Settings::new(home));
         let audit = Logs::new(settings.home().root());
         audit.check_versions().map_err(|error| Refusal::storage("open the logs", error))?;
+        formats::refuse_newer(settings.home())?;
         Ok(Arc::new(Self {
             site_policies: site_policies::SitePolicies::new()?,
             audit,

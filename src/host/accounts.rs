@@ -40,6 +40,13 @@ pub fn read(home: &Home) -> Result<Roster, Refusal> {
     }
 }
 
+/// Whether a newer cedarchest wrote the file.
+pub fn is_newer(home: &Home) -> bool {
+    let stored =
+        fs::read(file(home)).ok().and_then(|bytes| serde_json::from_slice::<Stored<()>>(&bytes).ok());
+    stored.is_some_and(|stored| stored.version > VERSION)
+}
+
 /// Held from reading the roster for a change until that change is written.
 pub fn lock(home: &Home) -> Result<FileLock, Refusal> {
     let path = home.root().join("accounts.lock");

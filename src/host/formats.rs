@@ -3,7 +3,7 @@
 //! Other damage is left to whatever needs the file, so that one broken store does not stop the rest.
 
 use super::database::{self, OpenError};
-use super::{approvals, registry};
+use super::{accounts, approvals, registry};
 use crate::config::Home;
 use crate::domain::{Code, Refusal};
 
@@ -18,5 +18,5 @@ pub fn refuse_newer(home: &Home) -> Result<(), Refusal> {
             return Err(Refusal::new(Code::StorageFailed, message));
         }
     }
-    Ok(())
+    if accounts::is_newer(home) { accounts::read(home).map(drop) } else { Ok(()) }
 }

@@ -10,6 +10,7 @@ pub mod docker;
 pub mod durable;
 pub mod employees;
 mod files;
+pub mod formats;
 mod instance;
 pub mod lock;
 mod registry;

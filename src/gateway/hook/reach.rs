@@ -37,7 +37,9 @@ impl Event {
 
     pub(super) fn reach(&self, home: &Path) -> Result<Reach, Refusal> {
         let cwd = std::path::absolute(self.cwd.as_deref().unwrap_or(Path::new(".")))
-            .map_err(|_| unreadable("names no usable working folder"))?;
+            .ok()
+            .and_then(|cwd| Place::default().join(&cwd))
+            .ok_or_else(|| unreadable("names no usable working folder"))?;
         let mut reader = Reader { home, cwd, reach: Reach::default(), seen: BTreeSet::new() };
         let required = match self.tool_name.as_str() {
             "Bash" => Some("command"),
@@ -58,7 +60,10 @@ impl Event {
         if let "Grep" | "Glob" = self.tool_name.as_str() {
             reader.enter(&reader.expand(self.text("path").unwrap_or(".")));
             if self.tool_name == "Grep" {
-                reader.reach.searched.extend(real_name(&reader.cwd));
+                reader
+                    .reach
+                    .searched
+                    .extend(real_name(&reader.cwd.found).filter(|_| reader.cwd.missing == 0));
             } else if let Some(pattern) = self.text("pattern") {
                 reader.name(&reader.expand(pattern));
             }
@@ -77,7 +82,7 @@ fn unreadable(fault: &str) -> Refusal {
 
 struct Reader<'a> {
     home: &'a Path,
-    cwd: PathBuf,
+    cwd: Place,
     reach: Reach,
     seen: BTreeSet<PathBuf>,
 }
@@ -141,22 +146,18 @@ impl Reader<'_> {
 
     fn enter(&mut self, folder: &str) {
         self.name(folder);
-        if let Some(folder) = self.resolve(folder) {
+        if let Some(folder) = self.cwd.join(Path::new(folder)) {
             self.cwd = folder;
         }
     }
 
     fn name(&mut self, path: &str) {
-        let Some(path) = self.resolve(path).filter(|path| self.seen.insert(path.clone())) else { return };
-        if let Some(folder) = path.ancestors().find(|path| path.is_dir()).and_then(real_name) {
+        let Some(Place { found, .. }) = self.cwd.join(Path::new(path)) else { return };
+        if self.seen.insert(found.clone())
+            && let Some(folder) = found.ancestors().find(|path| path.is_dir()).and_then(real_name)
+        {
             self.reach.folders.extend(Path::new(&folder).ancestors().map(|path| path.display().to_string()));
         }
-    }
-
-    /// The part of `path` that exists, with links and `..` resolved. `None` if the kernel would refuse it.
-    fn resolve(&self, path: &str) -> Option<PathBuf> {
-        let mut links = MAX_LINKS;
-        (path.len() <= MAX_PATH_BYTES).then(|| follow(&self.cwd.join(path), &mut links))?
     }
 }
 
@@ -165,25 +166,44 @@ fn is_verb(word: &str) -> bool {
     word.len() <= 12 && word.bytes().all(|byte| byte.is_ascii_lowercase())
 }
 
-/// Unlike `canonicalize`, this follows a link to a file that does not exist yet, as a write would.
-fn follow(path: &Path, links: &mut usize) -> Option<PathBuf> {
-    let (mut resolved, mut missing) = (PathBuf::new(), 0_usize);
-    for component in path.components() {
-        match component {
-            Component::ParentDir if missing > 0 => missing -= 1,
-            Component::ParentDir => drop(resolved.pop()),
-            _ if missing > 0 => missing += 1,
-            _ => match fs::symlink_metadata(resolved.join(component)) {
-                Ok(found) if found.is_symlink() => {
-                    *links = links.checked_sub(1)?;
-                    resolved = follow(&resolved.join(fs::read_link(resolved.join(component)).ok()?), links)?;
-                }
-                Ok(_) => resolved.push(component),
-                Err(_) => missing = 1,
-            },
-        }
+/// Where a path leads, with links and `..` resolved. Unlike `canonicalize`, it can lead to what a write would
+/// create, also through a link.
+#[derive(Clone, Default)]
+struct Place {
+    /// The part that exists.
+    found: PathBuf,
+    /// How many names follow that.
+    missing: usize,
+}
+
+impl Place {
+    /// `None` if the kernel would refuse the path.
+    fn join(&self, path: &Path) -> Option<Self> {
+        let (mut place, mut links) = (self.clone(), MAX_LINKS);
+        (path.as_os_str().len() <= MAX_PATH_BYTES).then(|| place.walk(path, &mut links))??;
+        Some(place)
     }
-    Some(resolved)
+
+    fn walk(&mut self, path: &Path, links: &mut usize) -> Option<()> {
+        for component in path.components() {
+            match component {
+                Component::RootDir => *self = Self { found: "/".into(), missing: 0 },
+                Component::CurDir => {}
+                Component::ParentDir if self.missing > 0 => self.missing -= 1,
+                Component::ParentDir => drop(self.found.pop()),
+                _ if self.missing > 0 => self.missing += 1,
+                name => match fs::symlink_metadata(self.found.join(name)) {
+                    Ok(found) if found.is_symlink() => {
+                        *links = links.checked_sub(1)?;
+                        self.walk(&fs::read_link(self.found.join(name)).ok()?, links)?;
+                    }
+                    Ok(_) => self.found.push(name),
+                    Err(_) => self.missing = 1,
+                },
+            }
+        }
+        Some(())
+    }
 }
 
 /// The one spelling of a path that exists, letter case included.

@@ -131,6 +131,17 @@ fn a_line_torn_at_any_byte_is_no_fault_and_appending_goes_on() {
 }
 
 #[test]
+fn a_changed_last_row_cannot_pass_for_torn_by_losing_its_line_break() {
+    for (from, to) in [("\"n\":2", "\"n\":7"), ("\"seq\":2", "\"seq\": 2")] {
+        let (home, path) = filled(2);
+        edit_lines(&path, |lines| lines[1] = lines[1].trim_end().replace(from, to));
+        assert_eq!(fault(home.path()), Some((FaultKind::Changed, 2)));
+        append(&Logs::new(home.path()), 3);
+        assert_eq!(fault(home.path()), Some((FaultKind::Changed, 2)));
+    }
+}
+
+#[test]
 fn a_damaged_last_row_stays_as_evidence_and_does_not_stop_appending() {
     let (home, path) = filled(2);
     edit_lines(&path, |lines| lines.push("oops\n".into()));

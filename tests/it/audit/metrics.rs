@@ -33,6 +33,7 @@ fn metrics_count_decisions_calls_sessions_and_usage() {
         r#"tool_calls_total{tool="computer_workspace_write",outcome="policy_denied"} 1"#,
         r#"tool_call_seconds_count{tool="computer_workspace_write"} 3"#,
         r#"sessions{kind="computer"} 1"#,
+        r#"sessions{kind="shell"} 0"#,
         r#"workspaces{state="ready"} 1"#,
         r#"workspace_bytes{owner="ann"} 10"#,
         r#"workspace_files{owner="ann"} 2"#,

@@ -27,6 +27,7 @@ fn each_file_that_is_wrong_or_not_read_is_named() {
         ("policies/a.cedar", "\nforbid (", "fail policies/policies-invalid", "policies/a.cedar:2"),
         ("policies/a.cedar.txt", "", "warn policies/policies-ignored", "a.cedar.txt"),
         ("approvals.db", "not a database at all", "fail gateway/inbox", "not a database"),
+        ("accounts.json", "{", "fail gateway/accounts", "accounts.json"),
         (".restoring/config.toml", "", "fail gateway/restore-cut-off", "cut off"),
     ] {
         let home = roomy_home();
@@ -35,6 +36,13 @@ fn each_file_that_is_wrong_or_not_read_is_named() {
         assert_eq!(report.problems(), [problem]);
         report.says(problem.split_once('/').unwrap().1, cause);
     }
+}
+
+#[test]
+fn a_home_that_is_no_folder_is_one_finding() {
+    let home = TestHome::empty();
+    fs::write(home.path(), "").unwrap();
+    assert_eq!(doctor(&home).problems(), ["fail permissions/unreadable"]);
 }
 
 #[test]

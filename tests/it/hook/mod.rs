@@ -87,6 +87,7 @@ fn the_home_is_blocked_however_it_is_named() {
         ("Bash", json!({ "command": "cat \"$HOME\"/home/config.toml" })),
         ("Bash", json!({ "command": "echo RED>${CEDARCHEST_HOME}/threat_level" })),
         ("Bash", json!({ "command": "cd && cat home/config.toml" })),
+        ("Bash", json!({ "command": "mkdir new && cd new && cat ../../home/config.toml" })),
         ("Bash", json!({ "command": "ls 'two words'" })),
         ("Bash", json!({ "command": format!("python3 -c \"open('{}/x')\"", home.path().display()) })),
     ] {

@@ -1,1 +1,5 @@
-//! Tests: strangers.
+//! Files that cedarchest did not write: saved by people's editors, or left by another version.
+
+mod newer;
+mod older;
+mod saved;

@@ -116,3 +116,5 @@ doctor-restore-cut-off = A restore into this home is under way or was cut off.
 doctor-restore-cut-off-mend = If none is running, empty the home and restore again.
 doctor-inbox = The inbox, approvals.db, cannot be opened: { $cause }.
 doctor-inbox-mend = If a newer cedarchest wrote it, upgrade. Otherwise move approvals.db* out of the home; open requests are then asked again.
+doctor-accounts = Nobody can sign in to the dashboard. { $cause }
+doctor-accounts-mend = If a newer cedarchest wrote it, upgrade. Otherwise take accounts.json from a backup, or remove it and add the first Admin again with `cedarchest user add`.

@@ -105,3 +105,5 @@ doctor-restore-cut-off = 這個資料目錄的還原仍在進行，或已中斷�
 doctor-restore-cut-off-mend = 若沒有正在進行的還原，請清空資料目錄後重新還原。
 doctor-inbox = 待辦資料庫 approvals.db 打不開：{ $cause }。
 doctor-inbox-mend = 若是較新版的 cedarchest 寫入的，請升級；否則請把 approvals.db* 移出資料目錄，未決的請求需要重新提出。
+doctor-accounts = 沒有人能登入儀表板。{ $cause }
+doctor-accounts-mend = 若是較新版的 cedarchest 寫入的，請升級；否則請從備份取回 accounts.json，或移除它後以 `cedarchest user add` 重新建立第一位管理員。

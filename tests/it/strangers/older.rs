@@ -1,0 +1,71 @@
+//! The homes and backups in `tests/fixtures/`, each made by an earlier version, open whole.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use cedarchest::config::Home;
+use cedarchest::domain::Faults;
+use cedarchest::host::approvals::{Approvals, Inbox};
+use cedarchest::host::sandbox::sessions;
+use serde_json::json;
+
+use crate::support::{TestHome, unfence};
+
+fn fixtures(name: &str) -> Vec<PathBuf> {
+    let versions = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).unwrap();
+    let found: Vec<_> =
+        versions.map(|it| it.unwrap().path().join(name)).filter(|path| path.exists()).collect();
+    assert!(!found.is_empty());
+    found
+}
+
+fn located(home: &TestHome) -> Home {
+    Home::locate(Some(home.path().into())).unwrap()
+}
+
+fn works_as_it_did(home: &TestHome) {
+    assert_eq!(home.cli(&["doctor", "--json"]).exits(0).json()["status"], "pass");
+    let stored_token = home.read("agents/ann/state/token");
+    let embedded = home.embed();
+    let mut ann = home.http(&embedded.url, "ann");
+    assert_eq!(home.token("ann"), stored_token.trim());
+
+    let id = ann.ok("computer_workspace_list", json!({}))["workspaces"][0]["workspace_id"].take();
+    for (revision, text) in [(1, "first"), (2, "第二")] {
+        let read = json!({ "workspace_id": id, "path": "筆記/a.md", "revision": revision });
+        assert_eq!(unfence(&ann.ok("computer_workspace_read", read)["content"]), text);
+    }
+    ann.ok("computer_session_start", json!({ "workspace": id }));
+    let write = |path| json!({ "workspace_id": id, "path": path, "content": "" });
+    assert_eq!(ann.ok("computer_workspace_write", write("b.md"))["data_revision"], 3);
+    ann.refused("computer_workspace_write", write("drafts/b.md"), "policy_denied");
+
+    embedded.gateway.sign_in("ada", "a fixture password").unwrap();
+
+    let records = fs::read_dir(home.path().join("shell_sessions")).unwrap();
+    let mut ids = records.filter_map(|it| it.ok()?.file_name().to_str()?.strip_suffix(".json")?.parse().ok());
+    let session = sessions::load(&located(home), &ids.next().unwrap()).unwrap().unwrap();
+    assert_eq!(session.employee.as_str(), "ann");
+    home.cli(&["audit", "verify"]).exits(0);
+}
+
+#[test]
+fn an_earlier_versions_home_opens_whole() {
+    for fixture in fixtures("home.tar.gz") {
+        let home = TestHome::empty();
+        let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(File::open(fixture).unwrap()));
+        archive.unpack(home.path().parent().unwrap()).unwrap();
+        let cards = Approvals::new(&located(&home), Faults::default()).look(Inbox::all).unwrap();
+        assert_eq!(cards.len(), 1);
+        works_as_it_did(&home);
+    }
+}
+
+#[test]
+fn an_earlier_versions_backup_restores_whole() {
+    for fixture in fixtures("backup.tar.gz") {
+        let home = TestHome::empty();
+        home.cli(&["restore", fixture.to_str().unwrap()]).exits(0);
+        works_as_it_did(&home);
+    }
+}
