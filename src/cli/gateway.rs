@@ -85,7 +85,7 @@ impl Bound {
 
         gateway.announce(&self.url)?;
         let maintenance = tokio::spawn(Arc::clone(&gateway).maintain());
-        let (pages, stopping) = (axum::Router::new(), CancellationToken::new());
+        let (pages, stopping) = (crate::dashboard::router(Arc::clone(&gateway)), CancellationToken::new());
         let serving = tokio::spawn(listener::serve(
             self.listener,
             Arc::clone(&gateway),

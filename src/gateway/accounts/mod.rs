@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
-pub use sign_in::SIGN_IN_SECONDS;
+pub use sign_in::{SIGN_IN_SECONDS, page_token};
 
 use super::Gateway;
 use crate::audit::Severity;

@@ -32,6 +32,14 @@ impl SignIn {
     }
 }
 
+/// What a browser's cookie holds: enough to see pages, and of no use for finding `token`, which acting takes.
+///
+/// A browser sends a cookie to every port of a host, so a server that an agent starts on this machine gets it
+/// too as soon as an Admin opens that server.
+pub fn page_token(token: &str) -> String {
+    sha256_hex(format!("page:{token}"))
+}
+
 impl Gateway {
     /// Returns the token of a new sign-in.
     pub fn sign_in(&self, name: &str, password: &str) -> Result<String, Refusal> {
@@ -45,15 +53,19 @@ impl Gateway {
         if let Some(oldest) = oldest.filter(|_| own().count() >= MAX_SIGN_INS_PER_ACCOUNT) {
             sign_ins.remove(&oldest);
         }
-        sign_ins.insert(sha256_hex(&token), SignIn { name, password_hash, at: now });
+        sign_ins.insert(sha256_hex(page_token(&token)), SignIn { name, password_hash, at: now });
         Ok(token)
     }
 
     /// The operator that `token` stands for, with the role that its account has now.
     pub fn signed_in(&self, token: &str) -> Result<Operator, Refusal> {
+        self.signed_in_to_pages(&page_token(token))
+    }
+
+    pub fn signed_in_to_pages(&self, page_token: &str) -> Result<Operator, Refusal> {
         let unknown =
             || Refusal::new(Code::Unauthorized, "You are not signed in, or no longer. Sign in again.");
-        let sign_in = self.accounts.sign_ins.lock().get(&sha256_hex(token)).cloned();
+        let sign_in = self.accounts.sign_ins.lock().get(&sha256_hex(page_token)).cloned();
         let sign_in = sign_in.filter(|sign_in| sign_in.is_fresh(self.now())).ok_or_else(unknown)?;
         let roster = store::read(self.home())?;
         let account =
@@ -61,8 +73,8 @@ impl Gateway {
         account.map(|account| Operator::dashboard(&account.name, account.role)).ok_or_else(unknown)
     }
 
-    pub fn sign_out(&self, token: &str) {
-        let ended = self.accounts.sign_ins.lock().remove(&sha256_hex(token));
+    pub fn sign_out(&self, page_token: &str) {
+        let ended = self.accounts.sign_ins.lock().remove(&sha256_hex(page_token));
         if let Some(sign_in) = ended {
             self.record("dashboard_sign_out", &sign_in.name, Severity::Info, json!({}));
         }

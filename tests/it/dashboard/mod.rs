@@ -1,1 +1,136 @@
-//! Tests: dashboard.
+//! The dashboard: accounts, the API, the pages over plain HTTP, and the pages in a real Chromium.
+
+mod accounts;
+mod api;
+mod chromium;
+mod in_chromium;
+mod pages;
+
+use cedarchest::gateway::accounts::page_token;
+use serde_json::{Value, json};
+use ureq::http::{HeaderMap, Response};
+
+use crate::support::{Client, TestHome, finish, http_agent};
+
+const PASSWORD: &str = "correct horse 電池";
+
+/// A home with the employee `ann`, who also has a shell, and the Admin `ada`.
+fn home() -> TestHome {
+    let home = TestHome::new();
+    let root = home.beside("project");
+    home.cli(&["agent", "add", "ann", "--workspaces", "--shell", root.to_str().unwrap()]).exits(0);
+    finish(&mut home.command(&["user", "add", "ada", "--password-stdin"]), PASSWORD).exits(0);
+    home
+}
+
+fn write(client: &mut Client, id: &str, path: &str, content: &str) {
+    client.ok("computer_workspace_write", json!({"workspace_id": id, "path": path, "content": content}));
+}
+
+fn read(client: &mut Client, id: &str, path: &str) -> String {
+    let file = client.ok("computer_workspace_read", json!({"workspace_id": id, "path": path}));
+    crate::support::unfence(&file["content"]).to_owned()
+}
+
+#[derive(Debug)]
+struct Reply {
+    status: u16,
+    headers: HeaderMap,
+    bytes: Vec<u8>,
+}
+
+impl Reply {
+    fn of(response: Result<Response<ureq::Body>, ureq::Error>) -> Self {
+        let (head, mut body) = response.unwrap().into_parts();
+        Self { status: head.status.as_u16(), headers: head.headers, bytes: body.read_to_vec().unwrap() }
+    }
+
+    #[track_caller]
+    fn is(self, status: u16) -> Self {
+        assert_eq!(self.status, status, "{}", self.text());
+        self
+    }
+
+    fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes).into_owned()
+    }
+
+    fn json(&self) -> Value {
+        serde_json::from_slice(&self.bytes).unwrap()
+    }
+
+    fn header(&self, name: &str) -> &str {
+        self.headers[name].to_str().unwrap()
+    }
+}
+
+/// Someone at the dashboard. One sign-in serves both the API and the pages.
+struct Visitor {
+    url: String,
+    token: String,
+}
+
+impl Visitor {
+    fn stranger(url: &str) -> Self {
+        Self { url: url.to_owned(), token: "unknown".to_owned() }
+    }
+
+    fn try_login(url: &str, name: &str, password: &str) -> Reply {
+        Self::stranger(url).call("login", json!({"name": name, "password": password}))
+    }
+
+    #[track_caller]
+    fn login(url: &str, name: &str) -> Self {
+        let token = Self::try_login(url, name, PASSWORD).is(200).json()["token"].as_str().unwrap().to_owned();
+        Self { url: url.to_owned(), token }
+    }
+
+    /// Adds the viewer `vic` and signs in as them.
+    fn viewer(&self) -> Self {
+        self.ok("users.add", json!({"name": "vic", "password": PASSWORD, "role": "viewer"}));
+        Self::login(&self.url, "vic")
+    }
+
+    fn send(&self, method: &str, body: &str) -> Reply {
+        let request = http_agent().post(format!("{}/api/{method}", self.url));
+        Reply::of(request.header("authorization", format!("Bearer {}", self.token)).send(body))
+    }
+
+    fn call(&self, method: &str, body: Value) -> Reply {
+        self.send(method, &body.to_string())
+    }
+
+    #[track_caller]
+    fn ok(&self, method: &str, body: Value) -> Value {
+        self.call(method, body).is(200).json()
+    }
+
+    #[track_caller]
+    fn refused(&self, method: &str, body: Value, status: u16, code: &str) {
+        let refusal = self.call(method, body).is(status).json();
+        assert!(refusal["code"] == code && refusal["message"].is_string(), "{method}: {refusal}");
+    }
+
+    fn get_in(&self, language: &str, path: &str) -> Reply {
+        let request = http_agent().get(format!("{}{path}", self.url)).header("accept-language", language);
+        Reply::of(request.header("cookie", self.cookie()).call())
+    }
+
+    fn get(&self, path: &str) -> Reply {
+        self.get_in("en", path)
+    }
+
+    #[track_caller]
+    fn page(&self, path: &str) -> String {
+        self.get(path).is(200).text()
+    }
+
+    fn post(&self, path: &str, form: &[(&str, &str)]) -> Reply {
+        let request = http_agent().post(format!("{}{path}", self.url));
+        Reply::of(request.header("cookie", self.cookie()).send_form(form.to_vec()))
+    }
+
+    fn cookie(&self) -> String {
+        format!("cedarchest={}", page_token(&self.token))
+    }
+}

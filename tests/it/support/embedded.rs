@@ -39,7 +39,7 @@ impl TestHome {
         let url = listener::local_url(socket.local_addr().unwrap());
         let gateway = Gateway::open(Home::locate(Some(self.path().into())).unwrap(), options).unwrap();
         gateway.announce(&url).unwrap();
-        let (pages, stopping) = (axum::Router::new(), CancellationToken::new());
+        let (pages, stopping) = (cedarchest::dashboard::router(gateway.clone()), CancellationToken::new());
         let serving =
             runtime.spawn(listener::serve(socket, gateway.clone(), pages, Vec::new(), stopping.clone()));
         Embedded { gateway, clock, url, runtime, stopping, serving }

@@ -57,6 +57,7 @@ dash-setup-about = This link works once. Other accounts are added under Settings
 dash-setup-submit = Create the account
 dash-password-rule = At least 8 characters.
 dash-no-account = There is no account yet. Open the link that “cedarchest up” printed, or run:
+dash-no-script = Without JavaScript you can look, but not act.
 dash-lost-password = Lost your password?
 dash-lost-password-about = Stop the gateway, then run this on its machine:
 

@@ -57,6 +57,7 @@ dash-setup-about = 這個連結只能用一次。其他帳號之後在「設定�
 dash-setup-submit = 建立帳號
 dash-password-rule = 至少 8 個字元。
 dash-no-account = 目前還沒有帳號。請開啟「cedarchest up」印出的連結，或執行：
+dash-no-script = 沒有 JavaScript 時只能查看，無法操作。
 dash-lost-password = 忘記密碼？
 dash-lost-password-about = 先停止 gateway，再到它所在的機器上執行：
 

@@ -1,0 +1,85 @@
+//! The pages for someone who is not signed in: signing in, and making the first Admin.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{RawQuery, State};
+use axum::http::HeaderMap;
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use minijinja::context;
+
+use super::render::Reader;
+use super::visit::{Fields, Visit};
+use super::{blocking, cookies, status_of};
+use crate::domain::{Code, Refusal};
+use crate::gateway::Gateway;
+use crate::gateway::accounts::{SIGN_IN_SECONDS, page_token};
+
+pub(super) fn routes() -> Router<Arc<Gateway>> {
+    Router::new().route("/login", get(form).post(enter)).route("/setup", get(form).post(enter))
+}
+
+pub(super) async fn nowhere(visit: Result<Visit, Response>, headers: HeaderMap) -> Response {
+    let refusal = Refusal::new(Code::NotFound, "There is no page at this address.");
+    match visit {
+        Ok(visit) => visit.answer(|_| Err(refusal)).await,
+        Err(_) => Reader::of(&headers).problem(&refusal, context! {}),
+    }
+}
+
+async fn form(
+    State(gateway): State<Arc<Gateway>>,
+    headers: HeaderMap,
+    RawQuery(query): RawQuery,
+) -> Response {
+    let fields = Fields::of(query.unwrap_or_default().as_bytes());
+    let refusal = fields.get("token").and_then(|token| gateway.check_first_admin_link(token).err());
+    show(&gateway, &headers, &fields, refusal)
+}
+
+/// With the one-time link's `token`, makes the account before signing in to it.
+async fn enter(State(gateway): State<Arc<Gateway>>, headers: HeaderMap, body: Bytes) -> Response {
+    blocking(move || {
+        let fields = Fields::of(&body);
+        let (name, password) = (fields.text("name"), fields.text("password"));
+        let entered = from_our_page(&headers)
+            .and_then(|()| {
+                fields.get("token").map(|token| gateway.claim_first_admin(token, name, password)).transpose()
+            })
+            .and_then(|_| gateway.sign_in(name, password));
+        match entered {
+            Ok(token) => {
+                let cookie = cookies::set(&headers, cookies::SIGN_IN, &page_token(&token), SIGN_IN_SECONDS);
+                let page =
+                    Reader::of(&headers).render("entered.html", context! { token, back => fields.back() });
+                ([cookie], page).into_response()
+            }
+            Err(refusal) => show(&gateway, &headers, &fields, Some(refusal)),
+        }
+    })
+    .await
+}
+
+/// There is no sign-in yet to bind a form token to, so this takes the browser's word for where a form is from.
+fn from_our_page(headers: &HeaderMap) -> Result<(), Refusal> {
+    match headers.get("sec-fetch-site") {
+        Some(site) if site != "same-origin" => {
+            Err(Refusal::new(Code::Forbidden, "That form came from another site. Sign in here instead."))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn show(gateway: &Gateway, headers: &HeaderMap, fields: &Fields, refusal: Option<Refusal>) -> Response {
+    let reader = Reader::of(headers);
+    let values = context! {
+        token => fields.get("token").filter(|token| gateway.check_first_admin_link(token).is_ok()),
+        name => fields.text("name"),
+        back => fields.back(),
+        no_account => gateway.admin_exists() == Ok(false),
+        problem => refusal.as_ref().map(|refusal| reader.wording(refusal)),
+    };
+    (refusal.as_ref().map(status_of).unwrap_or_default(), reader.render("door.html", values)).into_response()
+}

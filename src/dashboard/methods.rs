@@ -1,0 +1,200 @@
+//! Every method, once. The API sends its arguments as JSON and a page as a form; both end up here.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+
+use crate::domain::administer::Order;
+use crate::domain::locale::Language;
+use crate::domain::text::excerpt;
+use crate::domain::{Code, EmployeeName, Operator, Preset, Refusal, Role, SessionId, Threat, WorkspaceId};
+use crate::gateway::Gateway;
+use crate::gateway::gate::{Attempt, Gated};
+use crate::gateway::operator::Switch;
+use crate::gateway::shell::Steer;
+
+#[derive(Clone, Copy)]
+pub(super) enum Arguments<'a> {
+    Json(&'a [u8]),
+    Form(&'a [u8]),
+}
+
+impl Arguments<'_> {
+    pub fn parse<T: DeserializeOwned>(self) -> Result<T, Refusal> {
+        let parsed = match self {
+            Self::Json(body) => {
+                let body = if body.trim_ascii().is_empty() { b"{}" } else { body };
+                serde_json::from_slice(body).map_err(|cause| cause.to_string())
+            }
+            Self::Form(body) => serde_urlencoded::from_bytes(body).map_err(|cause| cause.to_string()),
+        };
+        parsed
+            .map_err(|cause| Refusal::invalid(format!("The arguments do not fit this method: {cause:.300}")))
+    }
+}
+
+/// Declares a method's arguments and binds each to a variable of its name.
+macro_rules! take {
+    ($arguments:expr => $($name:ident: $kind:ty),+) => {
+        #[derive(Deserialize)]
+        struct Body { $($name: $kind),+ }
+        let Body { $($name),+ } = $arguments.parse()?;
+    };
+}
+
+/// Blocks, and must be called on a thread of the runtime's blocking pool.
+pub(super) fn run(
+    gateway: &Arc<Gateway>,
+    operator: &Operator,
+    language: Language,
+    method: &str,
+    arguments: Arguments,
+) -> Result<Value, Refusal> {
+    let call = Call { gateway, operator, language, method, arguments };
+    match method.split_once('.') {
+        Some(("computer_workspaces", verb)) => call.on_workspaces(verb),
+        Some(("sessions", verb)) => call.on_sessions(verb),
+        Some(("users", verb)) => call.on_accounts(verb),
+        _ => call.on_the_rest(),
+    }
+}
+
+/// Computer and shell sessions as one list, each with its `kind`.
+pub(super) fn sessions(gateway: &Gateway, operator: &Operator) -> Result<Vec<Value>, Refusal> {
+    fn of_kind(kind: &'static str, sessions: Vec<impl Serialize>) -> impl Iterator<Item = Value> {
+        sessions.into_iter().map(move |session| {
+            let mut session = json!(session);
+            session["kind"] = kind.into();
+            session
+        })
+    }
+    let computers = of_kind("computer", gateway.computer_sessions(operator)?);
+    Ok(computers.chain(of_kind("shell", gateway.shell_sessions(operator)?)).collect())
+}
+
+struct Call<'a> {
+    gateway: &'a Arc<Gateway>,
+    operator: &'a Operator,
+    language: Language,
+    method: &'a str,
+    arguments: Arguments<'a>,
+}
+
+impl Call<'_> {
+    fn on_workspaces(&self, verb: &str) -> Result<Value, Refusal> {
+        let Self { gateway, operator, language, arguments, .. } = *self;
+        let order = match verb {
+            "list" => {
+                take!(arguments => owner: Option<String>);
+                return Ok(json!({ "workspaces": gateway.workspace_rows(operator, owner.as_deref())? }));
+            }
+            "restore" => return Ok(json!(gateway.roll_back(operator, arguments.parse()?)?)),
+            "purge" => {
+                take!(arguments => workspace_id: WorkspaceId, path: String);
+                return Ok(json!({ "versions": gateway.purge_history(operator, &workspace_id, &path)? }));
+            }
+            "fence" => Order::Fence,
+            "revoke" => Order::Revoke,
+            "regrant" => Order::Regrant,
+            "renew" => Order::Renew,
+            "delete" => Order::Delete,
+            "reassign" => {
+                take!(arguments => owner: EmployeeName);
+                Order::Reassign(owner)
+            }
+            _ => return Err(self.unknown()),
+        };
+        take!(arguments => workspace_id: WorkspaceId, reason: Option<String>);
+        let attempt = Attempt { language, ..Attempt::new(operator.clone()) };
+        match gateway.order(&attempt, &workspace_id, order, &reason.unwrap_or_default())? {
+            Gated::Done(_) => Ok(json!({ "workspace_id": workspace_id })),
+            Gated::Waiting { .. } => {
+                Err(Refusal::new(Code::ApprovalPending, "This is waiting in the inbox."))
+            }
+        }
+    }
+
+    fn on_sessions(&self, verb: &str) -> Result<Value, Refusal> {
+        let Self { gateway, operator, arguments, .. } = *self;
+        let steer = match verb {
+            "list" => return Ok(json!({ "sessions": sessions(gateway, operator)? })),
+            "pause" => Steer::Pause,
+            "resume" => Steer::Resume,
+            "stop" => Steer::Stop,
+            _ => return Err(self.unknown()),
+        };
+        take!(arguments => session_id: String);
+        match (session_id.parse::<SessionId>(), steer) {
+            (Ok(id), Steer::Stop) => Handle::current().block_on(gateway.end_computer_session(operator, &id)),
+            (Ok(id), steer) => gateway.pause_computer_session(operator, &id, matches!(steer, Steer::Pause)),
+            (Err(_), steer) => gateway.steer_shell_session(operator, &session_id, steer),
+        }?;
+        Ok(json!({ "session_id": session_id }))
+    }
+
+    fn on_accounts(&self, verb: &str) -> Result<Value, Refusal> {
+        let Self { gateway, operator, arguments, .. } = *self;
+        match verb {
+            "list" => return Ok(json!(gateway.account_list(operator)?)),
+            "add" => {
+                take!(arguments => name: String, password: String, role: String);
+                let role = [Role::Admin, Role::Viewer].into_iter().find(|known| known.to_string() == role);
+                let role = role.ok_or_else(|| Refusal::invalid("`role` is `admin` or `viewer`."))?;
+                gateway.add_account(operator, &name, &password, role)?;
+            }
+            "remove" => {
+                take!(arguments => name: String);
+                gateway.remove_account(operator, &name)?;
+            }
+            "set_password" => {
+                take!(arguments => current: String, password: String);
+                gateway.change_password(operator, &current, &password)?;
+            }
+            _ => return Err(self.unknown()),
+        }
+        Ok(json!({}))
+    }
+
+    fn on_the_rest(&self) -> Result<Value, Refusal> {
+        let Self { gateway, operator, language, method, arguments } = *self;
+        match method {
+            "approvals.list" => return Ok(json!({ "approvals": gateway.approvals(operator, language)? })),
+            "employees.list" => return Ok(json!({ "employees": gateway.employee_rows(operator)? })),
+            "metrics.issue_token" => return Ok(json!({ "token": gateway.issue_scrape_token(operator)? })),
+            "approvals.decide" => {
+                take!(arguments => id: String, approve: bool);
+                gateway.decide(operator, &id, approve)?;
+            }
+            "employees.set_switch" => {
+                take!(arguments => name: EmployeeName, switch: Switch, on: bool);
+                gateway.set_switch(operator, &name, switch, on)?;
+            }
+            "permission.set" => {
+                take!(arguments => session_id: String, preset: Preset, acknowledge: Option<bool>);
+                gateway.set_shell_preset(operator, &session_id, preset, acknowledge == Some(true))?;
+            }
+            "permission.set_default" => {
+                take!(arguments => preset: Preset, acknowledge: Option<bool>);
+                gateway.set_default_preset(operator, preset, acknowledge == Some(true))?;
+            }
+            "threat.set" => {
+                take!(arguments => level: String);
+                let level = level.parse::<Threat>();
+                gateway.set_threat(
+                    operator,
+                    level.map_err(|_| Refusal::invalid("`level` is GREEN, YELLOW or RED."))?,
+                )?;
+            }
+            _ => return Err(self.unknown()),
+        }
+        Ok(json!({}))
+    }
+
+    fn unknown(&self) -> Refusal {
+        let message = format!("There is no method {}. docs/dashboard.md lists them.", excerpt(self.method));
+        Refusal::new(Code::NotFound, message)
+    }
+}

@@ -1,0 +1,77 @@
+//! The signed-in pages. Each is a plain function from a [`Visit`] to a response.
+
+mod activity;
+mod history;
+mod overview;
+mod sessions;
+mod settings;
+mod workspaces;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Bytes;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{MethodRouter, get, post};
+use minijinja::context;
+
+use super::cookies;
+use super::methods::{self, Arguments};
+use super::visit::{Fields, Visit};
+use crate::domain::Refusal;
+use crate::gateway::Gateway;
+
+type Answer = Result<Response, Refusal>;
+
+pub(super) fn routes() -> Router<Arc<Gateway>> {
+    Router::new()
+        .route("/", page(overview::overview))
+        .route("/inbox", page(overview::inbox))
+        .route("/workspaces", page(workspaces::list))
+        .route("/workspaces/{id}", page(workspaces::files))
+        .route("/workspaces/{id}/file", page(workspaces::file))
+        .route("/workspaces/{id}/archive", page(workspaces::archive))
+        .route("/workspaces/{id}/history", page(history::history))
+        .route("/sessions", page(sessions::sessions))
+        .route("/sessions/{id}/screenshot", page(sessions::screenshot))
+        .route("/employees", page(settings::employees))
+        .route("/activity", page(activity::activity))
+        .route("/settings", page(settings::settings).merge(form(settings::issue_scrape_token)))
+        .route("/preferences", form(settings::prefer))
+        .route("/logout", post(|visit: Visit| visit.answer(sign_out)))
+        .route("/pulse", page(pulse))
+        .route("/do/{method}", post(act))
+}
+
+fn page(show: fn(&Visit) -> Answer) -> MethodRouter<Arc<Gateway>> {
+    get(move |visit: Visit| visit.answer(show))
+}
+
+fn form(act: fn(&Visit, &Fields) -> Answer) -> MethodRouter<Arc<Gateway>> {
+    post(move |visit: Visit, body: Bytes| visit.answer_form(body, act))
+}
+
+/// Calls a method for a form, and sends the browser back to the page that it came from.
+async fn act(visit: Visit, body: Bytes) -> Response {
+    let call = visit.answer_form(body.clone(), move |visit, form| {
+        let method = &visit.subject;
+        methods::run(&visit.gateway, &visit.operator, visit.reader.language, method, Arguments::Form(&body))?;
+        Ok(([cookies::set(&visit.headers, cookies::DONE, method, 20)], Redirect::to(form.back()))
+            .into_response())
+    });
+    call.await
+}
+
+/// Takes no token, so that a browser that has lost its own can still start afresh.
+fn sign_out(visit: &Visit) -> Answer {
+    visit.gateway.sign_out(&visit.cookie);
+    Ok(([cookies::clear(&visit.headers, cookies::SIGN_IN)], Redirect::to("/login")).into_response())
+}
+
+/// The bare frame, and a value that changes when a page that `follows` the inbox or all activity would.
+fn pulse(visit: &Visit) -> Answer {
+    let inbox = visit.gateway.inbox_pulse().unwrap_or_default();
+    let activity = (visit.query.text("follows") == "activity").then(|| visit.gateway.activity_pulse());
+    let pulse = format!("{}/{}/{}", inbox.revision, inbox.pending, activity.transpose()?.unwrap_or_default());
+    Ok(([("x-pulse", pulse)], visit.show("frame.html", context! {})?).into_response())
+}

@@ -1,0 +1,46 @@
+//! The overview and the inbox: what is waiting for a person.
+
+use minijinja::context;
+use minijinja::value::Serde;
+
+use super::activity::{DAY, chart, total};
+use super::{Answer, Visit};
+use crate::audit::Tally;
+use crate::domain::Refusal;
+use crate::domain::operator::CardState;
+use crate::gateway::gate::CardView;
+
+const CARDS_ON_OVERVIEW: usize = 3;
+const EARLIER_CARDS: usize = 50;
+
+pub(super) fn overview(visit: &Visit) -> Answer {
+    let Visit { gateway, operator, .. } = visit;
+    let (logbook, workspaces) = (gateway.logbook(operator)?, gateway.workspace_rows(operator, None)?);
+    let pending: Vec<_> = cards(visit)?.0.into_iter().take(CARDS_ON_OVERVIEW).collect();
+    let values = context! {
+        pending => Serde(pending),
+        computers => gateway.computer_sessions(operator)?.len(),
+        shells => gateway.shell_sessions(operator)?.len(),
+        workspaces => workspaces.len(),
+        bytes_used => workspaces.iter().map(|workspace| workspace.status.usage.bytes_used).sum::<i64>(),
+        day => total(&logbook.buckets(DAY.minutes, DAY.bars)?),
+        chart => chart(visit, &logbook)?,
+        denials => Serde(logbook.tally(Tally::latest_denials)?),
+    };
+    visit.show("overview.html", values)
+}
+
+pub(super) fn inbox(visit: &Visit) -> Answer {
+    let (pending, mut earlier) = cards(visit)?;
+    earlier.truncate(EARLIER_CARDS);
+    visit.show("inbox.html", context! { pending => Serde(pending), earlier => Serde(earlier) })
+}
+
+/// The pending cards, oldest first so that a new one moves no other, and the rest.
+fn cards(visit: &Visit) -> Result<(Vec<CardView>, Vec<CardView>), Refusal> {
+    let cards = visit.gateway.approvals(&visit.operator, visit.reader.language)?;
+    let (mut pending, earlier): (Vec<_>, _) =
+        cards.into_iter().partition(|card| card.state == CardState::Pending);
+    pending.sort_by_key(|card| card.created_at);
+    Ok((pending, earlier))
+}

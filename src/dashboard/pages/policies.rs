@@ -1,0 +1,41 @@
+//! The policies with their hits, and the explanation of one decision.
+
+use minijinja::context;
+use minijinja::value::Serde;
+
+use super::{Answer, Visit};
+use crate::analysis::Question;
+use crate::dashboard::paging::Page;
+use crate::domain::Refusal;
+
+pub(super) fn policies(visit: &Visit) -> Answer {
+    let Visit { gateway, operator, query, reader, .. } = visit;
+    let listing = gateway.policies(operator)?;
+    let wanted = query.text("q").trim().to_lowercase();
+    let mut rows: Vec<_> =
+        listing.policies.iter().filter(|it| it.source.to_lowercase().contains(&wanted)).collect();
+    // The site's own come first: they are the ones that an operator changes.
+    rows.sort_by_key(|policy| (policy.origin != "site", &policy.file, policy.line));
+    let page = Page::of(&rows, query.parse("page")?);
+    let explained = question(visit)?.map(|question| gateway.explain(operator, &question, reader.language));
+    let values = context! {
+        groups => Serde(page.rows.chunk_by(|a, b| a.file == b.file).collect::<Vec<_>>()),
+        page => Serde(&page),
+        chosen => Serde(listing.policies.iter().find(|policy| policy.id == query.text("id"))),
+        site_error => listing.site_error.as_deref(),
+        hits => Serde(gateway.logbook(operator)?.tally(|tally| tally.hits().clone())?),
+        explanation => Serde(explained.as_ref().and_then(|explained| explained.as_ref().ok())),
+        problem => explained.and_then(Result::err).map(|refusal| reader.wording(&refusal)),
+    };
+    visit.show("policies.html", values)
+}
+
+fn question(visit: &Visit) -> Result<Option<Question>, Refusal> {
+    let query = &visit.query;
+    if let Some(id) = query.parse("decision")? {
+        return Ok(Some(Question::Logged { id }));
+    }
+    let (workspace, path) = (query.parse("workspace")?, query.parse("path")?);
+    let action = query.text("action").to_owned();
+    Ok(query.parse("agent")?.map(|agent| Question::Live { agent, action, workspace, path }))
+}

@@ -1,0 +1,37 @@
+//! The live sessions, with what each browser last showed.
+
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use futures_util::future::join_all;
+use minijinja::context;
+use minijinja::value::Serde;
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+
+use super::{Answer, Visit};
+use crate::dashboard::methods;
+use crate::domain::{Code, Refusal};
+
+pub(super) fn sessions(visit: &Visit) -> Answer {
+    let mut sessions = methods::sessions(&visit.gateway, &visit.operator)?;
+    let browsers = sessions.iter_mut().filter(|session| session["has_browser"] == true);
+    Handle::current().block_on(join_all(browsers.map(|session| add_screenshot(visit, session))));
+    visit.show("sessions.html", context! { sessions => Serde(sessions) })
+}
+
+pub(super) fn screenshot(visit: &Visit) -> Answer {
+    let id = visit.subject.parse()?;
+    let latest = Handle::current().block_on(visit.gateway.latest_screenshot(&visit.operator, &id))?;
+    let latest = latest.ok_or_else(|| Refusal::new(Code::NotFound, "This session has no screenshot yet."))?;
+    Ok(([(CONTENT_TYPE, "image/png")], latest.png).into_response())
+}
+
+/// A session without a picture is still listed, so that it can be stopped.
+async fn add_screenshot(visit: &Visit, session: &mut Value) {
+    if let Some(Ok(id)) = session["session_id"].as_str().map(str::parse)
+        && let Ok(Some(latest)) = visit.gateway.latest_screenshot(&visit.operator, &id).await
+    {
+        session["screenshot_at"] = json!(latest.taken_at);
+        session["url"] = latest.url.into();
+    }
+}

@@ -1,0 +1,105 @@
+//! The list of workspaces, and one workspace's files.
+
+use std::cmp::Reverse;
+use std::io::Seek;
+
+use axum::body::Body;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
+use axum::response::IntoResponse;
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+use strum::IntoEnumIterator;
+use tokio_util::io::ReaderStream;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Answer, Visit};
+use crate::dashboard::paging::Page;
+use crate::dashboard::status_of;
+use crate::domain::{Code, Refusal, State, WorkspaceId};
+use crate::gateway::workspaces::{ListArguments, Version};
+
+/// The most that `max_files` can be.
+const ALL_FILES: usize = 10_000;
+
+pub(super) fn list(visit: &Visit) -> Answer {
+    let mut rows = visit.gateway.workspace_rows(&visit.operator, None)?;
+    let (total, state) = (rows.len(), visit.query.parse::<State>("state")?);
+    let wanted = visit.query.text("q").trim().to_lowercase();
+    rows.retain(|row| {
+        state.is_none_or(|state| state == row.status.state)
+            && (row.owner.to_lowercase().contains(&wanted)
+                || row.status.workspace_id.as_str().starts_with(&wanted))
+    });
+    match visit.query.text("order") {
+        "size" => rows.sort_by_key(|row| Reverse(row.status.usage.bytes_used)),
+        "owner" => rows.sort_by(|a, b| a.owner.cmp(&b.owner)),
+        _ => rows.sort_by_key(|row| Reverse((row.status.leased, row.status.expires_at))),
+    }
+    let values = context! {
+        total,
+        page => Serde(Page::of(&rows, visit.query.parse("page")?)),
+        states => Serde(State::iter().collect::<Vec<_>>()),
+    };
+    visit.show("workspaces.html", values)
+}
+
+/// A page under a workspace's head. The head, with its actions, shows even when the files cannot be read.
+pub(super) fn tab(
+    visit: &Visit,
+    name: &str,
+    content: impl FnOnce(WorkspaceId) -> Result<Value, Refusal>,
+) -> Answer {
+    let rows = visit.gateway.workspace_rows(&visit.operator, None)?;
+    let row = rows.into_iter().find(|row| row.status.workspace_id.as_str() == visit.subject);
+    let row = row.ok_or_else(Refusal::not_found)?;
+    let (head, template) = (context! { workspace => Serde(&row), tab => name }, format!("{name}.html"));
+    match content(row.status.workspace_id) {
+        Ok(values) => visit.show(&template, context! { ..values, ..head }),
+        Err(refusal) => {
+            let page =
+                visit.show(&template, context! { problem => visit.reader.wording(&refusal), ..head })?;
+            Ok((status_of(&refusal), page).into_response())
+        }
+    }
+}
+
+pub(super) fn files(visit: &Visit) -> Answer {
+    tab(visit, "files", |id| {
+        let all =
+            ListArguments { workspace_id: Some(id), limit: Some(ALL_FILES), ..ListArguments::default() };
+        let (_, mut listing) = visit.gateway.inspect_files(&visit.operator, &all)?;
+        let wanted = visit.query.text("q").trim().nfc().collect::<String>().to_lowercase();
+        listing.files.retain(|file| file.path.as_str().to_lowercase().contains(&wanted));
+        Ok(context! {
+            page => Serde(Page::of(&listing.files, visit.query.parse("page")?)),
+            unprocessable => listing.unprocessable_items,
+        })
+    })
+}
+
+pub(super) fn file(visit: &Visit) -> Answer {
+    tab(visit, "file", |id| {
+        match visit.gateway.inspect_file(&visit.operator, &id, visit.query.text("path"), None)? {
+            Version::Text(text) => Ok(context! { text => text.replace("\r\n", "\n") }),
+            Version::NotText => {
+                Err(Refusal::new(Code::NotText, "This file is not UTF-8 text. Download it instead."))
+            }
+            Version::Absent | Version::Gone => Err(Refusal::not_found()),
+        }
+    })
+}
+
+/// Packed into a nameless file first, so that a slow download holds up no write.
+pub(super) fn archive(visit: &Visit) -> Answer {
+    let id: WorkspaceId = visit.subject.parse()?;
+    let failed = |cause| Refusal::storage("pack the workspace", cause);
+    let mut file = tempfile::tempfile().map_err(failed)?;
+    visit.gateway.archive_workspace(&visit.operator, &id, &mut file)?;
+    let length = file.stream_position().and_then(|length| file.rewind().map(|()| length)).map_err(failed)?;
+    let headers = [
+        (CONTENT_TYPE, "application/gzip".to_owned()),
+        (CONTENT_LENGTH, length.to_string()),
+        (CONTENT_DISPOSITION, format!("attachment; filename=\"{id}.tar.gz\"")),
+    ];
+    Ok((headers, Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(file)))).into_response())
+}

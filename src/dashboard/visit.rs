@@ -1,0 +1,162 @@
+//! One request for a page by someone who is signed in. No page can be written without one.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequestParts, Path};
+use axum::http::HeaderMap;
+use axum::http::request::Parts;
+use axum::response::{IntoResponse, Redirect, Response};
+use minijinja::value::Serde;
+use minijinja::{Value, context};
+use subtle::ConstantTimeEq;
+use url::form_urlencoded;
+
+use super::render::Reader;
+use super::{blocking, cookies};
+use crate::domain::{Code, Operator, Refusal, Role};
+use crate::gateway::Gateway;
+use crate::gateway::accounts::page_token;
+
+/// The fields of a query string or a form. An empty field is an absent one.
+#[derive(serde::Serialize)]
+pub(super) struct Fields(BTreeMap<String, String>);
+
+impl Fields {
+    pub fn of(encoded: &[u8]) -> Self {
+        Self(form_urlencoded::parse(encoded).into_owned().filter(|(_, value)| !value.is_empty()).collect())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        self.get(name).unwrap_or_default()
+    }
+
+    pub fn parse<T: FromStr<Err: Display>>(&self, name: &str) -> Result<Option<T>, Refusal> {
+        let parsed = self.get(name).map(|text| text.trim().parse()).transpose();
+        parsed.map_err(|cause| Refusal::invalid(format!("`{name}` is not valid: {cause}")))
+    }
+
+    /// Where to go next: the field `back` if it is a page of this dashboard, else the overview.
+    pub fn back(&self) -> &str {
+        let is_ours = |back: &&str| {
+            back.starts_with('/')
+                && !back[1..].starts_with(['/', '\\'])
+                && back.bytes().all(|byte| byte.is_ascii_graphic())
+        };
+        self.get("back").filter(is_ours).unwrap_or("/")
+    }
+}
+
+pub(super) struct Visit {
+    pub gateway: Arc<Gateway>,
+    pub operator: Operator,
+    pub reader: Reader,
+    pub headers: HeaderMap,
+    pub query: Fields,
+    /// The route's one parameter, if it has one.
+    pub subject: String,
+    pub cookie: String,
+    here: String,
+}
+
+impl FromRequestParts<Arc<Gateway>> for Visit {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Response> {
+        let subject = Path::<String>::from_request_parts(parts, gateway).await.map(|path| path.0);
+        let reader = Reader::of(&parts.headers);
+        let cookie = cookies::get(&parts.headers, cookies::SIGN_IN).unwrap_or_default();
+        let here = parts.uri.path_and_query().map_or("/", |here| here.as_str()).to_owned();
+        let operator = gateway.signed_in_to_pages(&cookie).map_err(|refusal| {
+            if refusal.code != Code::Unauthorized || !parts.method.is_safe() {
+                return reader.problem(&refusal, context! {});
+            }
+            let back: String = form_urlencoded::byte_serialize(here.as_bytes()).collect();
+            Redirect::to(&if here == "/" { "/login".to_owned() } else { format!("/login?back={back}") })
+                .into_response()
+        })?;
+        Ok(Self {
+            gateway: Arc::clone(gateway),
+            operator,
+            reader,
+            headers: parts.headers.clone(),
+            query: Fields::of(parts.uri.query().unwrap_or_default().as_bytes()),
+            subject: subject.unwrap_or_default(),
+            cookie,
+            here,
+        })
+    }
+}
+
+impl Visit {
+    /// Answers with what `page` makes, or with the page for its refusal.
+    pub async fn answer(
+        self,
+        page: impl FnOnce(&Self) -> Result<Response, Refusal> + Send + 'static,
+    ) -> Response {
+        blocking(move || page(&self).unwrap_or_else(|refusal| self.reader.problem(&refusal, self.frame())))
+            .await
+    }
+
+    /// As [`Visit::answer`], for a form. Its `csrf` field must be the sign-in's token, which the script keeps
+    /// where only this origin can read it. Neither another site nor a stolen cookie can supply that.
+    pub async fn answer_form(
+        self,
+        body: Bytes,
+        act: impl FnOnce(&Self, &Fields) -> Result<Response, Refusal> + Send + 'static,
+    ) -> Response {
+        let form = Fields::of(&body);
+        self.answer(move |visit| {
+            if !bool::from(page_token(form.text("csrf")).as_bytes().ct_eq(visit.cookie.as_bytes())) {
+                let message =
+                    "This form did not come from a page of this sign-in. Sign out, and sign in again.";
+                return Err(Refusal::new(Code::Forbidden, message));
+            }
+            act(visit, &form)
+        })
+        .await
+    }
+
+    pub fn show(&self, template: &str, values: Value) -> Result<Response, Refusal> {
+        // The script's own reloads must not use up the confirmation that the next real page owes.
+        let done =
+            cookies::get(&self.headers, cookies::DONE).filter(|_| !self.headers.contains_key("x-refresh"));
+        let cleared = done.as_ref().map(|_| [cookies::clear(&self.headers, cookies::DONE)]);
+        let done = done
+            .map(|method| {
+                self.reader.language.format(&format!("dash-done-{}", method.replace('.', "-")), &[])
+            })
+            .filter(|message| !message.starts_with('['));
+        let values = context! { ..values, ..context! { done, ..self.frame() } };
+Ok((cleared, self.reader.render(template, values))
+            .into_response())
+    }
+
+    /// What `frame.html` needs. It does not fail, so the threat switch is there when all else is broken.
+    fn frame(&self) -> Value {
+        let section = self.here.split(['/', '?']).nth(1).filter(|name| !name.is_empty());
+        // A form in the frame leads back to the page that it is seen on, which these are not.
+        let here = match section {
+            Some("pulse") => self.query.back(),
+            Some("do" | "logout" | "preferences") => "/",
+            _ => self.here.as_str(),
+        };
+        context! {
+            section => section.unwrap_or("overview"),
+            here,
+            query => Serde(&self.query),
+            me => self.operator.name.as_str(),
+            role => self.operator.role.to_string(),
+            greyed => if self.operator.role == Role::Viewer { "disabled" } else { "" },
+            threat => self.gateway.settings().threat().to_string(),
+            waiting => self.gateway.inbox_pulse().map_or(0, |pulse| pulse.pending),
+        }
+    }
+}
