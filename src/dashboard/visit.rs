@@ -135,8 +135,7 @@ impl Visit {
             })
             .filter(|message| !message.starts_with('['));
         let values = context! { ..values, ..context! { done, ..self.frame() } };
-Ok((cleared, self.reader.render(template, values))
-            .into_response())
+        Ok((cleared, self.reader.render(template, values)).into_response())
     }
 
     /// What `frame.html` needs. It does not fail, so the threat switch is there when all else is broken.
