@@ -6,6 +6,7 @@ use std::io::{self, BufRead, IsTerminal, Read, Write};
 use clap::Subcommand;
 use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
 
+use super::ops::{explain, open};
 use super::{Exit, Failure, Home, Outcome, terminal};
 use crate::domain::Role;
 use crate::domain::locale::Language;
@@ -49,18 +50,16 @@ struct Credentials {
 
 pub fn run(home: Home, args: Args) -> Outcome {
     let (language, operator) = (Language::of_terminal(), at_terminal());
-    let (gateway, password) = (Gateway::open(home, Options::default())?, read_password(language)?);
-    let done = match &args.command {
-        Command::Add(Credentials { name, .. }) => gateway
-            .add_account(&operator, name, &password, Role::Admin)
-            .map(|()| say!(language, "dash-user-added", name = name.trim())),
-        Command::ResetPassword(Credentials { name, .. }) => gateway
-            .reset_password(&operator, name, &password)
-            .map(|()| say!(language, "dash-user-reset", name = name.trim())),
+    let done = match args.command {
+        // The first Admin may be the first thing in a new home.
+        Command::Add(Credentials { name, .. }) => Gateway::open(home, Options::default())?
+            .add_account(&operator, &name, &read_password(language)?, Role::Admin)
+            .map(|()| say!(language, "account-added", name = name.trim())),
+        Command::ResetPassword(Credentials { name, .. }) => open(home)?
+            .reset_password(&operator, &name, &read_password(language)?)
+            .map(|()| say!(language, "account-reset", name = name.trim())),
     };
-    terminal::say(
-        done.map_err(|refusal| Failure::new(language.refusal(&refusal.policies, &refusal.message)))?,
-    )?;
+    terminal::say(done.map_err(explain)?)?;
     Ok(Exit::Done)
 }
 
@@ -71,7 +70,7 @@ fn read_password(language: Language) -> Result<String, Failure> {
         silent.local_flags.remove(LocalFlags::ECHO);
         silent.local_flags.insert(LocalFlags::ECHONL);
         tcsetattr(&stdin, SetArg::TCSANOW, &silent)?;
-        write!(io::stderr(), "{} ", say!(language, "dash-user-prompt"))?;
+        write!(io::stderr(), "{} ", say!(language, "account-prompt"))?;
     }
     let mut line = String::new();
     let read = stdin.lock().take(MAX_INPUT_BYTES).read_line(&mut line);

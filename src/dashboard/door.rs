@@ -13,7 +13,7 @@ use minijinja::context;
 use super::render::Reader;
 use super::visit::{Fields, Visit};
 use super::{blocking, cookies, status_of};
-use crate::domain::{Code, Refusal};
+use crate::domain::{Refusal, refusal};
 use crate::gateway::Gateway;
 use crate::gateway::accounts::{SIGN_IN_SECONDS, page_token};
 
@@ -22,7 +22,7 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
 }
 
 pub(super) async fn nowhere(visit: Result<Visit, Response>, headers: HeaderMap) -> Response {
-    let refusal = Refusal::new(Code::NotFound, "There is no page at this address.");
+    let refusal = refusal!(NotFound, "dash-no-page");
     match visit {
         Ok(visit) => visit.answer(|_| Err(refusal)).await,
         Err(_) => Reader::of(&headers).problem(&refusal, context! {}),
@@ -65,9 +65,7 @@ async fn enter(State(gateway): State<Arc<Gateway>>, headers: HeaderMap, body: By
 /// There is no sign-in yet to bind a form token to, so this takes the browser's word for where a form is from.
 fn from_our_page(headers: &HeaderMap) -> Result<(), Refusal> {
     match headers.get("sec-fetch-site") {
-        Some(site) if site != "same-origin" => {
-            Err(Refusal::new(Code::Forbidden, "That form came from another site. Sign in here instead."))
-        }
+        Some(site) if site != "same-origin" => Err(refusal!(Forbidden, "dash-foreign-form")),
         _ => Ok(()),
     }
 }

@@ -13,6 +13,7 @@ use minijinja::{Environment, Error, State, Value, context, escape_formatter};
 
 use super::{assets, cookies, highlight, status_of};
 use crate::domain::locale::{self, Language};
+use crate::domain::operator::TERMINAL;
 use crate::domain::text::spell_out;
 use crate::domain::{Code, Refusal};
 
@@ -30,6 +31,7 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
         _ if value.is_none() => Ok(()),
         _ => escape_formatter(out, state, value),
     });
+    environment.add_global("TERMINAL", TERMINAL);
     environment.add_function("t", translate);
     environment.add_function("link", link);
     environment.add_function("asset", assets::url);
@@ -87,17 +89,14 @@ impl Reader {
 
     /// A refusal in the reader's language. One with no translation keeps its English, after a line that has.
     pub fn wording(self, refusal: &Refusal) -> String {
-        let text = self.language.refusal(&refusal.policies, &refusal.message);
+        let text = refusal.text(self.language);
         if self.language == Language::English || text != refusal.message {
             return text;
         }
         let kind = match refusal.code {
-            Code::Unauthorized
-            | Code::Throttled
-            | Code::NotFound
-            | Code::InvalidArguments
-            | Code::RevisionConflict
-            | Code::HistoryGone => refusal.code.into(),
+            Code::NotFound | Code::InvalidArguments | Code::RevisionConflict | Code::HistoryGone => {
+                refusal.code.into()
+            }
             _ => "other",
         };
         format!("{} {text}", self.language.format(&format!("dash-refused-{kind}"), &[]))

@@ -17,7 +17,7 @@ use url::form_urlencoded;
 
 use super::render::Reader;
 use super::{blocking, cookies};
-use crate::domain::{Code, Operator, Refusal, Role};
+use crate::domain::{Code, Operator, Refusal, Role, refusal};
 use crate::gateway::Gateway;
 use crate::gateway::accounts::page_token;
 
@@ -45,13 +45,15 @@ impl Fields {
 
     /// Where to go next: the field `back` if it is a page of this dashboard, else the overview.
     pub fn back(&self) -> &str {
-        let is_ours = |back: &&str| {
-            back.starts_with('/')
-                && !back[1..].starts_with(['/', '\\'])
-                && back.bytes().all(|byte| byte.is_ascii_graphic())
-        };
-        self.get("back").filter(is_ours).unwrap_or("/")
+        own_page(self.text("back"))
     }
+}
+
+/// `address` if it is on this dashboard, else the overview. A browser takes `//name` for another host.
+fn own_page(address: &str) -> &str {
+    let is_ours = address.strip_prefix('/').is_some_and(|rest| !rest.starts_with(['/', '\\']))
+        && address.bytes().all(|byte| byte.is_ascii_graphic());
+    if is_ours { address } else { "/" }
 }
 
 pub(super) struct Visit {
@@ -115,9 +117,7 @@ impl Visit {
         let form = Fields::of(&body);
         self.answer(move |visit| {
             if !bool::from(page_token(form.text("csrf")).as_bytes().ct_eq(visit.cookie.as_bytes())) {
-                let message =
-                    "This form did not come from a page of this sign-in. Sign out, and sign in again.";
-                return Err(Refusal::new(Code::Forbidden, message));
+                return Err(refusal!(Forbidden, "dash-stale-form"));
             }
             act(visit, &form)
         })
@@ -129,11 +129,9 @@ impl Visit {
         let done =
             cookies::get(&self.headers, cookies::DONE).filter(|_| !self.headers.contains_key("x-refresh"));
         let cleared = done.as_ref().map(|_| [cookies::clear(&self.headers, cookies::DONE)]);
-        let done = done
-            .map(|method| {
-                self.reader.language.format(&format!("dash-done-{}", method.replace('.', "-")), &[])
-            })
-            .filter(|message| !message.starts_with('['));
+        let done = done.and_then(|method| {
+            self.reader.language.lookup(&format!("dash-done-{}", method.replace('.', "-")), &[])
+        });
         let values = context! { ..values, ..context! { done, ..self.frame() } };
         Ok((cleared, self.reader.render(template, values)).into_response())
     }
@@ -145,7 +143,7 @@ impl Visit {
         let here = match section {
             Some("pulse") => self.query.back(),
             Some("do" | "logout" | "preferences") => "/",
-            _ => self.here.as_str(),
+            _ => own_page(&self.here),
         };
         context! {
             section => section.unwrap_or("overview"),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use super::text::excerpt;
-use super::{Action, Code, Entity, Operator, Refusal, Request, Role, reference};
+use super::{Action, Entity, Operator, Refusal, Request, Role, reference, refusal};
 use crate::facts;
 
 const MAX_ACCOUNTS: usize = 500;
@@ -48,10 +48,10 @@ impl Roster {
 
     fn position(&self, name: &str) -> Result<usize, Refusal> {
         let wanted = folded_name(name);
-        self.accounts.iter().position(|account| folded_name(&account.name) == wanted).ok_or_else(|| {
-            let message = format!("There is no account {}. The names are in accounts.json.", excerpt(name));
-            Refusal::new(Code::NotFound, message)
-        })
+        self.accounts
+            .iter()
+            .position(|account| folded_name(&account.name) == wanted)
+            .ok_or_else(|| refusal!(NotFound, "account-missing", name = excerpt(name)))
     }
 }
 
@@ -68,25 +68,20 @@ pub fn checked_name(name: &str) -> Result<String, Refusal> {
     if fits {
         return Ok(name);
     }
-    Err(Refusal::invalid(format!(
-        "{} is not an account name. Use up to {MAX_NAME_CHARS} letters, digits and `-_.@`, starting with a \
-         letter or a digit.",
-        excerpt(&name)
-    )))
+    Err(refusal!(InvalidArguments, "account-bad-name", name = excerpt(&name), most = MAX_NAME_CHARS))
 }
 
 pub fn check_password(password: &str) -> Result<(), Refusal> {
     if password.len() > MAX_PASSWORD_BYTES || password.chars().count() < MIN_PASSWORD_CHARS {
-        return Err(Refusal::invalid(format!(
-            "A password has at least {MIN_PASSWORD_CHARS} characters and at most {MAX_PASSWORD_BYTES} bytes. \
-             Choose another."
-        )));
+        return Err(refusal!(
+            InvalidArguments,
+            "account-password-length",
+            least = MIN_PASSWORD_CHARS,
+            most = MAX_PASSWORD_BYTES
+        ));
     }
     if password.contains(char::is_control) {
-        return Err(Refusal::invalid(
-            "The password has a line break or a control character, which a sign-in form cannot take. Choose \
-             another.",
-        ));
+        return Err(refusal!(InvalidArguments, "account-password-control"));
     }
     Ok(())
 }
@@ -127,13 +122,10 @@ impl ChangeAccounts {
         let mut roster = self.roster;
         match self.change {
             Change::AddAccount(account) if roster.find(&account.name).is_some() => {
-                let message = format!("The name {} is taken. Choose another.", excerpt(&account.name));
-                return Err(Refusal::new(Code::Conflict, message));
+                return Err(refusal!(Conflict, "account-taken", name = excerpt(&account.name)));
             }
             Change::AddAccount(_) if roster.accounts.len() >= MAX_ACCOUNTS => {
-                let message =
-                    format!("There are {MAX_ACCOUNTS} accounts, the most there can be. Remove one.");
-                return Err(Refusal::new(Code::Conflict, message));
+                return Err(refusal!(Conflict, "account-limit", most = MAX_ACCOUNTS));
             }
             Change::AddAccount(account) => roster.accounts.push(account),
             Change::RemoveAccount { name } => drop(roster.accounts.remove(roster.position(&name)?)),

@@ -33,6 +33,7 @@ pub use ids::{EmployeeName, InstanceId, SessionId, WorkspaceId};
 pub use path::WorkspacePath;
 pub use preset::Preset;
 pub use principal::{Maintenance, Operator, Role, Surface};
+pub(crate) use refusal::refusal;
 pub use refusal::{Code, Refusal};
 pub use request::{Action, Entity, Facts, Request, reference};
 pub use session::{LEASE_SECONDS, Lease, RENEW_SECONDS, START_BUDGET_SECONDS, SessionFacts};

@@ -5,6 +5,8 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
+use super::locale::Language;
+
 /// Why a request failed. When several guardrails match, the code that stands first here is reported.
 #[derive(
     Clone,
@@ -96,12 +98,34 @@ pub struct Refusal {
     /// Whether a person's approval would turn this refusal into a permit.
     #[serde(skip)]
     pub ask: bool,
+    /// `message` in Traditional Chinese, if it is meant for an operator and no policy gave it.
+    #[serde(skip)]
+    pub(crate) chinese: Option<String>,
 }
+
+/// A refusal for an operator, from a message of the locale files: `refusal!(Conflict, "agent-exists", name = n)`.
+macro_rules! refusal {
+    ($code:ident, $($message:tt)+) => {
+        $crate::domain::Refusal::worded($crate::domain::Code::$code, |language| $crate::say!(language, $($message)+))
+    };
+}
+pub(crate) use refusal;
 
 impl Refusal {
     /// A refusal that no policy decided.
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), policies: Vec::new(), ask: false }
+        Self { code, message: message.into(), policies: Vec::new(), ask: false, chinese: None }
+    }
+
+    /// Carries both languages, so that whoever refuses need not know who will read it.
+    pub(crate) fn worded(code: Code, words: impl Fn(Language) -> String) -> Self {
+        Self { chinese: Some(words(Language::Chinese)), ..Self::new(code, words(Language::English)) }
+    }
+
+    /// The message in `language`, or in English if there is no translation.
+    pub(crate) fn text(&self, language: Language) -> String {
+        let translated = self.chinese.clone().filter(|_| language == Language::Chinese);
+        translated.unwrap_or_else(|| language.refusal(&self.policies, &self.message))
     }
 
     /// The one answer for whatever is absent or hidden, so that the two cannot be told apart.

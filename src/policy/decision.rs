@@ -69,10 +69,9 @@ impl Decision {
             _ if self.verdict == Verdict::Allow => None,
             Code::NotFound => Some(Refusal::not_found()),
             code => Some(Refusal {
-                code,
-                message: self.reason.clone().unwrap_or_default(),
                 policies: self.policies.clone(),
                 ask: self.verdict == Verdict::Ask,
+                ..Refusal::new(code, self.reason.clone().unwrap_or_default())
             }),
         }
     }

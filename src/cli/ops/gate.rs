@@ -84,7 +84,7 @@ pub fn explain(refusal: Refusal) -> Failure {
 
 fn sentence(refusal: &Refusal) -> String {
     let language = Language::of_terminal();
-    let text = language.refusal(&refusal.policies, &refusal.message);
+    let text = refusal.text(language);
     match identity_variable().filter(|_| refusal.code == Code::AgentIdentity) {
         Some(variable) => format!("{text} {}", say!(language, "gate-identity", variable = variable)),
         None => text,

@@ -34,8 +34,13 @@ function showTimes() {
 // Elements change in the browser (times, typing), so each is compared with what the server last sent.
 const sent = new WeakMap();
 const remember = (element) => sent.set(element, element.outerHTML);
+let pointedAt = 0;
+document.addEventListener("pointermove", () => (pointedAt = Date.now()));
+// Rows must not move under a pointer that is on its way to one of them.
+const isAimedAt = (element) => element.matches(":has(tbody:hover)") && Date.now() - pointedAt < POLL_MS;
 const inUse = (element) =>
   element.matches(":has(dialog[open], [aria-busy])") ||
+  isAimedAt(element) ||
   (!getSelection().isCollapsed && getSelection().containsNode(element, true));
 
 function update(element, fresh) {
@@ -95,7 +100,7 @@ async function poll() {
   lastPulse = pulse;
   if (follows && readsDue > 0) {
     updateAll("main :is([data-live], [data-cards])", (await load(location.href)).page);
-    if (!document.querySelector("dialog[open]")) readsDue -= 1;
+    if (!document.querySelector("dialog[open]") && !isAimedAt(document.body)) readsDue -= 1;
   }
   all("[data-cards]:not(:hover) > .stale").forEach((card) => card.remove());
 }
@@ -177,5 +182,9 @@ document.addEventListener("keydown", (event) => {
 
 all("[data-live], [data-cards] > *").forEach(remember);
 showTimes();
+for (const chosen of all(".timeline [aria-current]")) {
+  const timeline = chosen.closest(".timeline");
+  timeline.scrollTop = chosen.offsetTop - (timeline.clientHeight - chosen.offsetHeight) / 2;
+}
 setTimeout(() => document.querySelector(".toast.good")?.remove(), 5000);
 if (document.getElementById("offline")) setTimeout(keepFresh, POLL_MS);

@@ -3,6 +3,7 @@
 mod activity;
 mod history;
 mod overview;
+mod policies;
 mod sessions;
 mod settings;
 mod workspaces;
@@ -36,6 +37,7 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
         .route("/sessions/{id}/screenshot", page(sessions::screenshot))
         .route("/employees", page(settings::employees))
         .route("/activity", page(activity::activity))
+        .route("/policies", page(policies::policies))
         .route("/settings", page(settings::settings).merge(form(settings::issue_scrape_token)))
         .route("/preferences", form(settings::prefer))
         .route("/logout", post(|visit: Visit| visit.answer(sign_out)))

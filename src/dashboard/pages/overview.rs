@@ -10,15 +10,13 @@ use crate::domain::Refusal;
 use crate::domain::operator::CardState;
 use crate::gateway::gate::CardView;
 
-const CARDS_ON_OVERVIEW: usize = 3;
 const EARLIER_CARDS: usize = 50;
 
 pub(super) fn overview(visit: &Visit) -> Answer {
     let Visit { gateway, operator, .. } = visit;
     let (logbook, workspaces) = (gateway.logbook(operator)?, gateway.workspace_rows(operator, None)?);
-    let pending: Vec<_> = cards(visit)?.0.into_iter().take(CARDS_ON_OVERVIEW).collect();
     let values = context! {
-        pending => Serde(pending),
+        oldest => Serde(cards(visit)?.0.first()),
         computers => gateway.computer_sessions(operator)?.len(),
         shells => gateway.shell_sessions(operator)?.len(),
         workspaces => workspaces.len(),

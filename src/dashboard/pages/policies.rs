@@ -14,13 +14,13 @@ pub(super) fn policies(visit: &Visit) -> Answer {
     let wanted = query.text("q").trim().to_lowercase();
     let mut rows: Vec<_> =
         listing.policies.iter().filter(|it| it.source.to_lowercase().contains(&wanted)).collect();
-    // The site's own come first: they are the ones that an operator changes.
-    rows.sort_by_key(|policy| (policy.origin != "site", &policy.file, policy.line));
-    let page = Page::of(&rows, query.parse("page")?);
+    rows.sort_by_key(|policy| (&policy.file, policy.line));
+    // A site may have thousands. The built-in ones are few enough to show whole.
+    let (site, builtin): (Vec<_>, Vec<_>) = rows.into_iter().partition(|policy| policy.origin == "site");
     let explained = question(visit)?.map(|question| gateway.explain(operator, &question, reader.language));
     let values = context! {
-        groups => Serde(page.rows.chunk_by(|a, b| a.file == b.file).collect::<Vec<_>>()),
-        page => Serde(&page),
+        page => Serde(Page::of(&site, query.parse("page")?)),
+        builtin => Serde(builtin.chunk_by(|a, b| a.file == b.file).collect::<Vec<_>>()),
         chosen => Serde(listing.policies.iter().find(|policy| policy.id == query.text("id"))),
         site_error => listing.site_error.as_deref(),
         hits => Serde(gateway.logbook(operator)?.tally(|tally| tally.hits().clone())?),

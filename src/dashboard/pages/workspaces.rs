@@ -15,7 +15,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Answer, Visit};
 use crate::dashboard::paging::Page;
 use crate::dashboard::status_of;
-use crate::domain::{Code, Refusal, State, WorkspaceId};
+use crate::domain::{Refusal, State, WorkspaceId, refusal};
 use crate::gateway::workspaces::{ListArguments, Version};
 
 /// The most that `max_files` can be.
@@ -49,11 +49,12 @@ pub(super) fn tab(
     name: &str,
     content: impl FnOnce(WorkspaceId) -> Result<Value, Refusal>,
 ) -> Answer {
-    let rows = visit.gateway.workspace_rows(&visit.operator, None)?;
-    let row = rows.into_iter().find(|row| row.status.workspace_id.as_str() == visit.subject);
-    let row = row.ok_or_else(Refusal::not_found)?;
-    let (head, template) = (context! { workspace => Serde(&row), tab => name }, format!("{name}.html"));
-    match content(row.status.workspace_id) {
+    let id = visit.subject.parse().map_err(|_| refusal!(NotFound, "dash-no-page"))?;
+    let row = visit.gateway.workspace_row(&visit.operator, &id)?;
+    let heirs = (row.status.state == State::Ownerless).then(|| visit.gateway.employee_rows(&visit.operator));
+    let head = context! { workspace => Serde(&row), heirs => Serde(heirs.transpose()?), tab => name };
+    let template = format!("{name}.html");
+    match content(id) {
         Ok(values) => visit.show(&template, context! { ..values, ..head }),
         Err(refusal) => {
             let page =
@@ -81,9 +82,7 @@ pub(super) fn file(visit: &Visit) -> Answer {
     tab(visit, "file", |id| {
         match visit.gateway.inspect_file(&visit.operator, &id, visit.query.text("path"), None)? {
             Version::Text(text) => Ok(context! { text => text.replace("\r\n", "\n") }),
-            Version::NotText => {
-                Err(Refusal::new(Code::NotText, "This file is not UTF-8 text. Download it instead."))
-            }
+            Version::NotText => Err(refusal!(NotText, "dash-not-text")),
             Version::Absent | Version::Gone => Err(Refusal::not_found()),
         }
     })

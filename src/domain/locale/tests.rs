@@ -51,7 +51,7 @@ fn both_languages_have_the_same_messages_and_variables() {
 #[test]
 fn every_message_that_the_code_names_exists() {
     let english = messages(Language::English);
-    let used = Regex::new(r#"say!\(\s*[\w.:()]+,\s*"([\w-]+)""#).unwrap();
+    let used = Regex::new(r#"(?:say|refusal)!\(\s*[\w.:()]+,\s*"([\w-]+)""#).unwrap();
     let mut missing = Vec::new();
     for path in files(Path::new("src"), "rs") {
         let text = fs::read_to_string(path).unwrap();
@@ -59,6 +59,20 @@ fn every_message_that_the_code_names_exists() {
         missing.extend(keys.filter(|key| !english.contains_key(key)));
     }
     assert!(missing.is_empty(), "{missing:?}");
+}
+
+#[test]
+fn every_guardrails_reason_is_translated_and_no_translation_outlives_its_policy() {
+    let with_reason = Regex::new(r#"@id\("([\w-]+)"\)(?:\s*@\w+(?:\("[^"]*"\))?)*?\s*@reason"#).unwrap();
+    let mut wanted = BTreeSet::new();
+    for path in files(Path::new("policies/guardrails"), "cedar") {
+        let text = fs::read_to_string(path).unwrap();
+        wanted.extend(with_reason.captures_iter(&text).map(|found| format!("policy-{}", &found[1])));
+    }
+    let translated =
+        messages(Language::Chinese).into_keys().filter(|key| key.starts_with("policy-")).collect();
+    let differing: Vec<_> = wanted.symmetric_difference(&translated).collect();
+    assert!(wanted.contains("policy-owner-only") && differing.is_empty(), "{differing:?}");
 }
 
 #[test]

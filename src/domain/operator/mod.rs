@@ -7,11 +7,16 @@ use strum::{Display, EnumString};
 
 pub use card::{Answer, Binding, Card, CardState, Decide, File, Kind, Matter};
 
-use super::{Action, EmployeeName, Entity, Facts, Operator, Request, Threat, reference};
+use super::{Action, EmployeeName, Entity, Facts, Operator, Request, Surface, Threat, reference};
 use crate::facts;
 
 /// How the logs name whoever is at a terminal: "local command line, identity not verified".
 pub const TERMINAL: &str = "本機指令列（身分未驗證）";
+
+/// An operator's `agent_id` in the security log.
+pub fn logged_name(operator: &Operator) -> &str {
+    if operator.surface == Surface::Terminal { TERMINAL } else { &operator.name }
+}
 
 /// Whoever runs this process, marked as an agent if it carries an [`identity_variable`].
 pub fn at_terminal() -> Operator {

@@ -14,8 +14,9 @@ use super::Gateway;
 use crate::audit::Severity;
 use crate::config::running_gateways;
 use crate::domain::account::{Account, Change, ChangeAccounts, ScrapeToken, checked_name};
+use crate::domain::operator::{logged_name, on_gateway};
 use crate::domain::secret::{random_hex, sha256_hex};
-use crate::domain::{Code, Entity, Facts, Operator, Refusal, Request, Role};
+use crate::domain::{Facts, Operator, Refusal, Role, refusal};
 use crate::host::accounts as store;
 
 #[derive(Default)]
@@ -58,8 +59,7 @@ impl Gateway {
         if is_ours && store::read(self.home())?.accounts.is_empty() {
             return Ok(());
         }
-        let message = "This link has been used, or is from an earlier run of the gateway.";
-        Err(Refusal::new(Code::Unauthorized, message))
+        Err(refusal!(Unauthorized, "account-link-used"))
     }
 
     pub fn claim_first_admin(&self, token: &str, name: &str, password: &str) -> Result<(), Refusal> {
@@ -75,8 +75,7 @@ impl Gateway {
     }
 
     pub fn account_list(&self, operator: &Operator) -> Result<AccountList, Refusal> {
-        self.authorize(Request::new(operator.entity(), "list_accounts", Entity::gateway(), Facts::new()))
-            .map(drop)?;
+        self.authorize(on_gateway(operator, "list_accounts", Facts::new())).map(drop)?;
         let roster = store::read(self.home())?;
         let row = |Account { name, role, created_at, .. }| AccountRow { name, role, created_at };
         Ok(AccountList {
@@ -139,7 +138,7 @@ impl Gateway {
         })?;
         store::change(self.home(), &held, permit)?;
         let severity = if is_reset { Severity::Critical } else { Severity::Info };
-        self.record("account_changed", &operator.name, severity, details);
+        self.record("account_changed", logged_name(operator), severity, details);
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::domain::account::check_password;
-use crate::domain::{Code, Refusal};
+use crate::domain::{Code, Refusal, refusal};
 
 /// Above 32 MiB glibc maps the memory afresh and gives it back, so an idle gateway does not keep it.
 const MEMORY_KIB: u32 = 46 * 1024;
@@ -50,9 +50,7 @@ impl Passwords {
             work(&argon2, composed.as_bytes())
         });
         self.waiting.fetch_sub(1, Ordering::SeqCst);
-        done.ok_or_else(|| {
-            Refusal::new(Code::Throttled, "Too many sign-ins are being checked. Try again shortly.")
-        })
+        done.ok_or_else(|| refusal!(Throttled, "account-busy"))
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::audit::Severity;
 use crate::domain::account::{Account, folded_name};
 use crate::domain::secret::{random_hex, sha256_hex};
-use crate::domain::{Code, Operator, Refusal};
+use crate::domain::{Code, Operator, Refusal, refusal};
 use crate::gateway::Gateway;
 use crate::host::accounts as store;
 
@@ -63,8 +63,7 @@ impl Gateway {
     }
 
     pub fn signed_in_to_pages(&self, page_token: &str) -> Result<Operator, Refusal> {
-        let unknown =
-            || Refusal::new(Code::Unauthorized, "You are not signed in, or no longer. Sign in again.");
+        let unknown = || refusal!(Unauthorized, "account-signed-out");
         let sign_in = self.accounts.sign_ins.lock().get(&sha256_hex(page_token)).cloned();
         let sign_in = sign_in.filter(|sign_in| sign_in.is_fresh(self.now())).ok_or_else(unknown)?;
         let roster = store::read(self.home())?;
@@ -106,7 +105,7 @@ impl Gateway {
                 let name = account.map(|account| account.name).unwrap_or_default();
                 let details = json!({ "known_account": !name.is_empty() });
                 self.record("dashboard_sign_in_failed", &name, Severity::Warning, details);
-                Err(Refusal::new(Code::Unauthorized, "The name or the password is wrong."))
+                Err(refusal!(Unauthorized, "account-wrong"))
             }
         }
     }

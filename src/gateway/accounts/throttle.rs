@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::domain::{Code, Refusal};
+use crate::domain::{Refusal, refusal};
 
 const FREE_ATTEMPTS: u32 = 5;
 const FIRST_WAIT_SECONDS: i64 = 15;
@@ -34,8 +34,7 @@ impl Throttle {
             let wait = (FIRST_WAIT_SECONDS << doublings.min(16)).min(MAX_WAIT_SECONDS);
             let left = attempts.last_second + wait - now_second;
             if left > 0 {
-                let message = format!("Too many wrong passwords for this name. Try again in {left} s.");
-                return Err(Refusal::new(Code::Throttled, message));
+                return Err(refusal!(Throttled, "account-throttled", seconds = left));
             }
         }
         *attempts = Attempts { count: attempts.count.saturating_add(1), last_second: now_second, is_account };

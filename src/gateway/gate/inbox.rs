@@ -8,7 +8,7 @@ use super::{Gateway, Kind, Trail, card_details};
 use crate::audit::Severity;
 use crate::domain::locale::Language;
 use crate::domain::operator::{Card, CardState, Decide, on_gateway};
-use crate::domain::{Code, EmployeeName, Facts, Operator, Refusal, WorkspaceId};
+use crate::domain::{EmployeeName, Facts, Operator, Refusal, WorkspaceId, refusal};
 use crate::host::approvals::Inbox;
 use crate::say;
 
@@ -69,7 +69,7 @@ impl Gateway {
     /// Answers a pending card. The answer is kept only if it could be logged.
     pub fn decide(&self, operator: &Operator, id: &str, approve: bool) -> Result<(), Refusal> {
         let decide = |inbox: &mut Inbox| {
-            let gone = || Refusal::new(Code::NotFound, "There is no such request. Reload the inbox.");
+            let gone = || refusal!(NotFound, "gate-no-card");
             let card = inbox.card(id)?.ok_or_else(gone)?;
             let (now, usable_for) = (self.now(), self.usable_for(card.matter.kind));
             let card = inbox.decide(self.authorize(Decide {

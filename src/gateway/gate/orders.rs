@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::{Gateway, Kind, Run, Step};
 use crate::audit::Severity;
 use crate::domain::locale::Language;
-use crate::domain::operator::{Card, Matter, TERMINAL, on_gateway};
-use crate::domain::{Action, Code, Facts, Operator, Refusal, Request, Surface};
+use crate::domain::operator::{Card, Matter, logged_name, on_gateway};
+use crate::domain::{Action, Facts, Operator, Refusal, Request, refusal};
 use crate::policy::Permit;
 use crate::say;
 
@@ -106,7 +106,7 @@ impl Gateway {
         action: impl Fn(Facts) -> A,
         act: impl FnOnce(Permit<A>) -> Result<T, Refusal>,
     ) -> Result<Gated<T>, Refusal> {
-        let (language, usable_for) = (attempt.language, self.usable_for(matter.kind));
+        let usable_for = self.usable_for(matter.kind);
         let step = match self.authorize(action(matter.unapproved(self.now(), usable_for))) {
             Err(refusal) if refusal.ask => {
                 self.consult(attempt.operator.entity(), matter, attempt.run(), action)
@@ -115,7 +115,7 @@ impl Gateway {
         };
         let refusal = match step {
             Ok(Step::Go(permit, card)) => {
-                return self.apply_approved(language, trail, card, || act(permit)).map(Gated::Done);
+                return self.apply_approved(trail, card, || act(permit)).map(Gated::Done);
             }
             Ok(ref step @ (Step::Filed { ref card, .. } | Step::Pending(ref card))) => {
                 self.log_phase(trail, "requested", json!({ "approval_id": card.id }));
@@ -126,10 +126,10 @@ impl Gateway {
             }
             Ok(Step::Denied(card)) => {
                 let admin = card.answer.map(|answer| answer.by).unwrap_or_default();
-                Refusal::new(Code::ApprovalRejected, say!(language, "gate-denied", admin = admin))
+                refusal!(ApprovalRejected, "gate-denied", admin = &admin)
             }
-            Ok(Step::Taken) => Refusal::new(Code::Conflict, say!(language, "gate-taken")),
-            Ok(Step::Void) => Refusal::new(Code::Conflict, say!(language, "gate-void")),
+            Ok(Step::Taken) => refusal!(Conflict, "gate-taken"),
+            Ok(Step::Void) => refusal!(Conflict, "gate-void"),
             Err(refusal) => refusal,
         };
         self.log_refused(trail, &refusal);
@@ -139,7 +139,6 @@ impl Gateway {
     /// Acts on a card that is already used up, so that a crash can never leave it usable twice.
     fn apply_approved<T>(
         &self,
-        language: Language,
         trail: &Trail<'_>,
         card: Card,
         act: impl FnOnce() -> Result<T, Refusal>,
@@ -152,7 +151,9 @@ impl Gateway {
         if let Err(refusal) = self.cards().change(|inbox| inbox.finish(card, note, self.now())) {
             tracing::warn!("{refusal}");
         }
-        done.map_err(|cause| Refusal::new(cause.code, say!(language, "gate-used", cause = cause.message)))
+        done.map_err(|cause| {
+            Refusal::worded(cause.code, |language| say!(language, "gate-used", cause = cause.text(language)))
+        })
     }
 
     /// Runs `act` and logs it as applied or refused.
@@ -173,14 +174,12 @@ impl Gateway {
     /// What is reported here has happened, so a row that cannot be written is only warned of. The decision
     /// log, without whose row nothing but a brake goes ahead, has it too.
     fn log_phase(&self, trail: &Trail<'_>, phase: &str, mut details: Value) {
-        let Operator { name, surface, .. } = trail.operator;
         details["phase"] = json!(phase);
-        details["surface"] = json!(surface);
+        details["surface"] = json!(trail.operator.surface);
         for (key, value) in trail.details.as_object().into_iter().flatten() {
             details[key] = value.clone();
         }
-        let who = if *surface == Surface::Terminal { TERMINAL } else { name };
         let severity = if phase == "refused" { Severity::Warning } else { Severity::Info };
-        self.record(trail.event, who, severity, details);
+        self.record(trail.event, logged_name(trail.operator), severity, details);
     }
 }

@@ -4,13 +4,13 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::config::Config;
 use crate::domain::administer::{Administer, Order};
 use crate::domain::operator::{Binding, Kind, Matter, on_gateway};
-use crate::domain::{Code, Facts, Operator, Refusal, Surface, Workspace, WorkspaceId};
+use crate::domain::{Code, Facts, Operator, Refusal, Surface, Workspace, WorkspaceId, refusal};
 use crate::gateway::Gateway;
 use crate::gateway::gate::{Attempt, Gated, Trail};
 use crate::gateway::workspaces::Status;
-use crate::say;
 
 const MAX_REASON_CHARS: usize = 500;
 /// An owner that keeps attaching must not be able to outrun an Admin's revoke.
@@ -27,6 +27,17 @@ pub struct WorkspaceRow {
     pub state_version: i64,
 }
 
+impl WorkspaceRow {
+    fn of(workspace: Workspace, config: &Config) -> Self {
+        Self {
+            status: Status::of(&workspace, config),
+            lease_until: workspace.lease_until(),
+            state_version: workspace.state_version,
+            owner: workspace.owner,
+        }
+    }
+}
+
 impl Gateway {
     /// Every workspace, or those that carry `owner`'s name, oldest first. One decision covers them all.
     pub fn workspace_rows(
@@ -37,13 +48,13 @@ impl Gateway {
         let trail = trail(operator, "list", None);
         self.may_list(operator).inspect_err(|refusal| self.log_refused(&trail, refusal))?;
         let config = self.settings.config();
-        let row = |workspace: Workspace| WorkspaceRow {
-            status: Status::of(&workspace, &config),
-            lease_until: workspace.lease_until(),
-            state_version: workspace.state_version,
-            owner: workspace.owner,
-        };
-        Ok(self.store.workspaces(owner)?.into_iter().map(row).collect())
+        Ok(self.store.workspaces(owner)?.into_iter().map(|found| WorkspaceRow::of(found, &config)).collect())
+    }
+
+    pub fn workspace_row(&self, operator: &Operator, id: &WorkspaceId) -> Result<WorkspaceRow, Refusal> {
+        self.may_list(operator)?;
+        let found = Some(self.store.workspace(id)?).filter(Workspace::exists).ok_or_else(|| missing(id))?;
+        Ok(WorkspaceRow::of(found, &self.settings.config()))
     }
 
     /// Carries out `order`, or asks for its approval. A session of this gateway that loses the workspace has
@@ -118,9 +129,9 @@ impl Gateway {
     ) -> Result<Workspace, Refusal> {
         let (workspace, language) = (self.store.workspace(id)?, attempt.language);
         let checked = if reason.chars().nth(MAX_REASON_CHARS).is_some() {
-            Err(Refusal::invalid(say!(language, "ops-reason-too-long", most = MAX_REASON_CHARS)))
+            Err(refusal!(InvalidArguments, "ops-reason-too-long", most = MAX_REASON_CHARS))
         } else if !workspace.exists() {
-            Err(Refusal::new(Code::NotFound, say!(language, "ops-no-workspace", id = id.as_str())))
+            Err(missing(id))
         } else if let Order::Reassign(owner) = order {
             self.require_employee(owner, language)
         } else {
@@ -142,6 +153,10 @@ impl Gateway {
             }
         }
     }
+}
+
+fn missing(id: &WorkspaceId) -> Refusal {
+    refusal!(NotFound, "ops-no-workspace", id = id.as_str())
 }
 
 fn trail<'a>(operator: &'a Operator, action: &str, id: Option<&WorkspaceId>) -> Trail<'a> {

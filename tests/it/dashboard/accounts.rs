@@ -38,6 +38,24 @@ fn an_agent_cannot_make_the_first_admin_and_bad_input_makes_none() {
 }
 
 #[test]
+fn refusals_about_accounts_come_in_the_readers_language() {
+    let home = home();
+    let mut command = home.command(&["user", "reset-password", "ada", "--password-stdin"]);
+    finish(command.env("LANG", "zh_TW.UTF-8"), "short").exits(1).says("密碼至少要 8 個字元");
+    let server = home.serve();
+    let login = http_agent().post(format!("{}/login", server.url)).header("accept-language", "zh-TW");
+    let page = Reply::of(login.send_form([("name", "ada"), ("password", "wrong")])).is(401).text();
+    assert!(page.contains(">名稱或密碼不正確。<"), "{page}");
+}
+
+#[test]
+fn resetting_a_password_in_a_mistyped_home_creates_nothing() {
+    let home = TestHome::empty();
+    user(&home, "reset-password", "ada", PASSWORD).exits(1).says("no home at");
+    assert!(!home.path().exists());
+}
+
+#[test]
 fn a_password_from_a_file_and_a_name_in_another_case_still_sign_in() {
     let home = TestHome::new();
     user(&home, "add", "Ada", "\u{feff}gru\u{308}n und blau\r\n").exits(0);
@@ -143,6 +161,7 @@ fn a_lost_password_is_reset_only_while_no_gateway_runs() {
     let rows = home.rows("security_audit.jsonl");
     let resets: Vec<_> = rows.iter().filter(|row| row["details"]["action"] == "reset_password").collect();
     assert!(matches!(resets[..], [row] if row["severity"] == "critical"), "{resets:?}");
+    assert_eq!(resets[0]["agent_id"], "本機指令列（身分未驗證）");
 }
 
 #[test]

@@ -103,6 +103,7 @@ fn a_form_needs_the_token_of_its_own_sign_in_and_leads_nowhere_else() {
         let form = [("csrf", &*ada.token), ("level", "GREEN"), ("back", back)];
         assert_eq!(ada.post("/do/threat.set", &form).is(303).header("location"), location);
     }
+    assert!(ada.get("//other.test").is(404).text().contains(r#"name="back" value="&#x2f;">"#));
     let login = http_agent().post(format!("{}/login", server.url)).header("sec-fetch-site", "same-site");
     Reply::of(login.send_form([("name", "ada"), ("password", PASSWORD)])).is(403);
 }
@@ -161,6 +162,41 @@ fn a_denial_leads_to_its_policy_with_hits_shadow_results_and_an_explanation() {
         assert!(page.contains(">Denied<") && page.contains(r#"data-policy="no-drafts""#), "{path}");
     }
     assert!(ada.page(&live("notes/b.md")).contains(">Allowed<"));
+}
+
+#[test]
+fn a_card_warns_of_text_that_has_to_be_scrolled_to() {
+    let home = home();
+    let server = home.serve();
+    let (ada, id) = (Visitor::login(&server.url, "ada"), home.stdio("ann").new_workspace());
+    let inbox_after = |reason: &str| {
+        home.cli(&["ops", "computer-workspaces", "fence", &id, "--reason", reason]).exits(3);
+        ada.page("/inbox")
+    };
+    assert!(!inbox_after("two\nlines").contains("scroll to read"));
+    let inbox = inbox_after(&format!("harmless{}the rest", "\n".repeat(40)));
+    assert!(inbox.contains("scroll to read all 56 characters") && inbox.contains("the rest"));
+}
+
+#[test]
+fn a_workspace_offers_the_orders_that_fit_its_state() {
+    let home = home().with_employee("bob");
+    let server = home.serve();
+    let (ada, mut ann) = (Visitor::login(&server.url, "ada"), home.stdio("ann"));
+    let id = ann.new_workspace();
+    let button =
+        Regex::new(r#"data-open="(fence|reassign|delete)"|/do/computer_workspaces\.(re(?:voke|grant|new))"#)
+            .unwrap();
+    let offered = || {
+        let page = ada.page(&format!("/workspaces/{id}"));
+        button.captures_iter(&page).map(|found| found.extract::<1>().1[0]).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(offered(), "fence revoke renew delete");
+    ada.ok("computer_workspaces.revoke", json!({"workspace_id": id}));
+    assert_eq!(offered(), "regrant delete");
+    std::fs::remove_file(home.path().join("agents/ann/agent.toml")).unwrap();
+    assert_eq!(offered(), "reassign delete");
+    assert!(ada.page(&format!("/workspaces/{id}")).contains(r#"<option value="bob""#));
 }
 
 #[test]

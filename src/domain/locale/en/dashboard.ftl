@@ -61,12 +61,14 @@ dash-no-script = Without JavaScript you can look, but not act.
 dash-lost-password = Lost your password?
 dash-lost-password-about = Stop the gateway, then run this on its machine:
 
-## Refusals. English shows the refusal's own sentence; other languages put one of these before it.
+## Refusals. In Chinese, a `dash-refused` line stands before a refusal that exists only in English.
 
 dash-problem = That was not done
 dash-problem-missing = Not found
-dash-refused-unauthorized = The name, password or link was not accepted.
-dash-refused-throttled = Too many attempts.
+dash-no-page = There is no page at this address.
+dash-foreign-form = That form came from another site. Sign in here instead.
+dash-stale-form = This form did not come from a page of this sign-in. Sign out, and sign in again.
+dash-not-text = This file is not UTF-8 text. Download the workspace to see it.
 dash-refused-not_found = It does not exist.
 dash-refused-invalid_arguments = Some input is not valid.
 dash-refused-revision_conflict = The workspace has changed.
@@ -115,6 +117,7 @@ dash-welcome-about = This prints the configuration to paste into an MCP client. 
 dash-inbox-about = Requests that only a person can allow. A yes covers exactly what the card shows, once.
 dash-inbox-none = Nothing is waiting
 dash-inbox-none-about = Requests from terminals and agents appear here as they arrive. There is no need to reload.
+dash-long-value = Long: scroll to read all { $count } characters.
 dash-approve = Approve
 dash-deny = Deny
 dash-lapses = Expires
@@ -138,7 +141,7 @@ dash-files = Files
 dash-lease = Lease
 dash-lease-held = In use
 dash-lease-free = Free
-dash-lease-until = Unless renewed, until
+dash-lease-until = Until
 dash-expires = Expires
 dash-state-any = Any state
 dash-state-creating = Creating
@@ -218,7 +221,7 @@ dash-ends = Ends
 dash-root = Root
 dash-jobs = Jobs
 dash-screenshot = Latest screenshot
-dash-no-browser = This session has no browser
+dash-browser = Browser
 dash-page = Page
 dash-pause = Pause
 dash-resume = Resume
@@ -254,7 +257,7 @@ dash-list-denied_tools = Denied tools
 ## Activity
 
 dash-activity-about = Every decision, and the policy that made it.
-dash-resource = Workspace, session or host
+dash-resource = Id or host
 dash-activity-none = Nothing has happened yet
 dash-activity-none-about = Calls are listed here as they are decided.
 dash-decisions = Decisions
@@ -265,6 +268,8 @@ dash-span-week = Week
 dash-counts = { $allowed } allowed, { $denied } denied
 dash-time = Time
 dash-who = Who
+dash-on = On
+dash-terminal = Terminal (unverified)
 dash-request = Request
 dash-policy = Policy
 dash-event = Event
@@ -286,6 +291,11 @@ dash-forbid = forbid
 dash-shadow = shadow
 dash-origin-builtin = Built in
 dash-origin-site = This site’s
+dash-site-none = This site has no policies of its own. Each .cedar file in the home’s policies folder is one; this checks a file and puts it there:
+dash-policy-count = { $count ->
+        [one] 1 policy
+       *[other] { $count } policies
+    }
 dash-hits = { $count ->
         [0] No hits
         [one] 1 hit
@@ -332,9 +342,3 @@ dash-scrape-issue = Issue a token
 dash-scrape-replace = Replace the token
 dash-scrape-issued = Copy the scrape token now.
 dash-scrape-issued-about = Only its hash is kept, so it cannot be shown again.
-
-## The `user` command
-
-dash-user-added = { $name } is the first Admin. Sign in at the gateway’s address.
-dash-user-reset = { $name } has a new password. Start the gateway and sign in.
-dash-user-prompt = Password (not shown):

@@ -17,6 +17,7 @@ gate-void = The request expired or was withdrawn, so nothing was done. Run the c
 gate-used =
     { $cause }
     The approval was used; a new request is needed (核准已使用，需要重新申請).
+gate-no-card = There is no such request. Reload the inbox.
 gate-identity = The variable { $variable } is set.
 
 ## Notices and cards
@@ -108,3 +109,20 @@ agent-column-shell = SHELL
 agent-column-roots = ROOTS
 agent-on = on
 agent-off = off
+
+## Accounts
+
+account-missing = There is no account { $name }. The names are in accounts.json.
+account-bad-name = { $name } is not an account name. Use up to { $most } letters, digits and `-_.@`, starting with a letter or a digit.
+account-password-length = A password has at least { $least } characters and at most { $most } bytes. Choose another.
+account-password-control = The password has a line break or a control character, which a sign-in form cannot take. Choose another.
+account-taken = The name { $name } is taken. Choose another.
+account-limit = There are { $most } accounts, the most there can be. Remove one.
+account-link-used = This link has been used, or is from an earlier run of the gateway.
+account-busy = Too many sign-ins are being checked. Try again shortly.
+account-signed-out = You are not signed in, or no longer. Sign in again.
+account-wrong = The name or the password is wrong.
+account-throttled = Too many wrong passwords for this name. Try again in { $seconds } s.
+account-added = { $name } is the first Admin. Sign in at the gateway’s address.
+account-reset = { $name } has a new password. Start the gateway and sign in.
+account-prompt = Password (not shown):

@@ -61,12 +61,14 @@ dash-no-script = 沒有 JavaScript 時只能查看，無法操作。
 dash-lost-password = 忘記密碼？
 dash-lost-password-about = 先停止 gateway，再到它所在的機器上執行：
 
-## Refusals. English shows the refusal's own sentence; other languages put one of these before it.
+## Refusals. In Chinese, a `dash-refused` line stands before a refusal that exists only in English.
 
 dash-problem = 沒有執行
 dash-problem-missing = 找不到
-dash-refused-unauthorized = 名稱、密碼或連結不正確。
-dash-refused-throttled = 嘗試次數過多，請稍後再試。
+dash-no-page = 這個網址沒有頁面。
+dash-foreign-form = 這份表單來自其他網站，請直接在這裡登入。
+dash-stale-form = 這份表單不屬於目前這次登入，請登出後重新登入。
+dash-not-text = 這個檔案不是 UTF-8 文字，請下載工作區來查看。
 dash-refused-not_found = 找不到這個項目。
 dash-refused-invalid_arguments = 輸入的內容有誤。
 dash-refused-revision_conflict = 工作區已有新的變更，請重新載入後再試。
@@ -103,9 +105,9 @@ dash-tile-waiting-about = { $count ->
         [0] 沒有待辦事項
        *[other] 等待管理員決定
     }
-dash-tile-sessions-about = 電腦操作 { $computers } 個，Shell { $shells } 個
+dash-tile-sessions-about = 電腦 { $computers }，Shell { $shells }
 dash-tile-workspaces-about = 共存放 { $size }
-dash-tile-denied-about = 24 小時內共 { $total } 次呼叫
+dash-tile-denied-about = 24 小時共 { $total } 次
 dash-latest-denials = 最近的拒絕
 dash-all-activity = 所有活動
 dash-denials-none = 還沒有任何拒絕
@@ -115,6 +117,7 @@ dash-welcome-about = 下面的指令會印出要貼進 MCP 用戶端的設定。
 dash-inbox-about = 必須由人同意的請求。核准只涵蓋卡片上的內容，而且只能用一次。
 dash-inbox-none = 沒有待辦事項
 dash-inbox-none-about = 來自終端機與員工的請求會即時出現在這裡，不必重新載入。
+dash-long-value = 內容很長，請捲動閱讀全部 { $count } 個字元。
 dash-approve = 核准
 dash-deny = 駁回
 dash-lapses = 失效時間：
@@ -138,7 +141,7 @@ dash-files = 檔案
 dash-lease = 租約
 dash-lease-held = 使用中
 dash-lease-free = 閒置
-dash-lease-until = 若未續約，到期時間：
+dash-lease-until = 至
 dash-expires = 到期
 dash-state-any = 所有狀態
 dash-state-creating = 建立中
@@ -215,7 +218,7 @@ dash-ends = 最晚結束
 dash-root = 根目錄
 dash-jobs = 背景工作
 dash-screenshot = 最新截圖
-dash-no-browser = 這個工作階段沒有瀏覽器
+dash-browser = 瀏覽器
 dash-page = 頁面
 dash-pause = 暫停
 dash-resume = 繼續
@@ -251,7 +254,7 @@ dash-list-denied_tools = 禁用的工具
 ## Activity
 
 dash-activity-about = 每一次決定，以及做出決定的政策。
-dash-resource = 工作區、工作階段或主機
+dash-resource = id 或主機
 dash-activity-none = 還沒有任何活動
 dash-activity-none-about = 每次呼叫在做出決定後就會列在這裡。
 dash-decisions = 決定
@@ -262,6 +265,8 @@ dash-span-week = 1 週
 dash-counts = 允許 { $allowed } 次，拒絕 { $denied } 次
 dash-time = 時間
 dash-who = 執行者
+dash-on = 對象
+dash-terminal = 本機指令列（身分未驗證）
 dash-request = 請求
 dash-policy = 政策
 dash-event = 事件
@@ -283,6 +288,8 @@ dash-forbid = 禁止
 dash-shadow = 試行
 dash-origin-builtin = 內建
 dash-origin-site = 本站
+dash-site-none = 本站還沒有自己的政策。資料目錄的 policies 資料夾裡每個 .cedar 檔都會生效；下面的指令會先檢查檔案再放進去：
+dash-policy-count = { $count } 條政策
 dash-hits = 命中 { $count } 次
 dash-shadow-forbid = 若生效會多拒絕 { $allowed } 次；另有 { $denied } 次原本就被拒絕
 dash-shadow-permit = 符合 { $denied } 次被拒絕與 { $allowed } 次被允許的呼叫
@@ -325,12 +332,6 @@ dash-scrape-issue = 核發權杖
 dash-scrape-replace = 取代權杖
 dash-scrape-issued = 請現在就複製抓取權杖。
 dash-scrape-issued-about = 系統只保存它的雜湊，之後無法再次顯示。
-
-## The `user` command
-
-dash-user-added = 已建立第一位管理員 { $name }，請到 gateway 的網址登入。
-dash-user-reset = 已重設 { $name } 的密碼，請啟動 gateway 後登入。
-dash-user-prompt = 密碼（不會顯示）：
 
 ## Guardrails
 

@@ -14,6 +14,7 @@ gate-void = 請求已過期或已撤回，因此沒有執行。重新執行指�
 gate-used =
     { $cause }
     核准已使用，需要重新申請。
+gate-no-card = 沒有這筆請求，請重新載入待辦清單。
 gate-identity = 偵測到環境變數 { $variable }。
 
 ## Notices and cards
@@ -28,7 +29,7 @@ notice-home =
     { notice-unverified }
 notice-call = 待核准：{ $employee } 要求呼叫 { $tool }
 
-card-title-fence = 從 session 手上收回工作區
+card-title-fence = 凍結工作區，收回工作階段的控制權
 card-title-revoke = 暫停工作區的授權
 card-title-regrant = 恢復工作區的授權
 card-title-renew = 延長工作區的保留期限
@@ -74,7 +75,7 @@ ops-column-expires = 保留期限
 ops-no-workspace = 找不到工作區 { $id }。`cedarchest ops computer-workspaces list` 會列出全部。
 ops-reason-too-long = 理由超過 { $most } 個字元，請縮短。
 ops-confirm = 這會永久刪除工作區及其所有檔案。確定要刪除請加上 --confirm。
-ops-done-fence = 已收回 { $id }。原本掛著它的 session 無法再做任何變更，並會在 15 秒內結束。
+ops-done-fence = 已收回 { $id }。原本掛著它的工作階段無法再做任何變更，並會在 15 秒內結束。
 ops-done-revoke = 已暫停 { $id } 的授權，擁有者現在只看得到狀態；可用 `regrant` 恢復。
 ops-done-regrant = 已恢復 { $id } 的授權，擁有者可以繼續使用。
 ops-done-renew = 已延長 { $id }，保留期限從現在重新起算。
@@ -119,3 +120,20 @@ policy-approval-covers-the-state = 申請之後工作區的狀態變了，請重
 policy-cards-are-decided-once = 這筆請求已不在等待決定。
 policy-inbox-is-bounded = 你在儀表板待辦清單中的請求太多了。請等管理員處理一部分，或等它們過期。
 policy-order-fits-the-state = 工作區目前的狀態不適用這個動作：`regrant` 用於已暫停授權的工作區，`renew` 用於可用或已到期的，`reassign` 用於無主的，`revoke` 用於擁有者還能使用的。
+
+## Accounts
+
+account-missing = 沒有 { $name } 這個帳號。所有帳號的名稱都在 accounts.json 裡。
+account-bad-name = { $name } 不能當作帳號名稱。請使用最多 { $most } 個文字、數字或 `-_.@`，並以文字或數字開頭。
+account-password-length = 密碼至少要 { $least } 個字元，最多 { $most } 個位元組，請換一個。
+account-password-control = 密碼含有換行或控制字元，登入表單無法輸入，請換一個。
+account-taken = { $name } 這個名稱已有人使用，請換一個。
+account-limit = 帳號已達上限 { $most } 個，請先移除一個。
+account-link-used = 這個連結已經用過，或來自 gateway 先前的某次執行。
+account-busy = 正在驗證的登入太多，請稍後再試。
+account-signed-out = 你尚未登入，或登入已失效，請重新登入。
+account-wrong = 名稱或密碼不正確。
+account-throttled = 這個名稱輸錯密碼太多次，請在 { $seconds } 秒後再試。
+account-added = 已建立第一位管理員 { $name }，請到 gateway 的網址登入。
+account-reset = 已重設 { $name } 的密碼，請啟動 gateway 後登入。
+account-prompt = 密碼（不會顯示）：
