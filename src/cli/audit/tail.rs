@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::since;
 use crate::audit::{DecisionEntry, Entry, Filter, Log, Logs, Position, Row, SecurityEntry};
@@ -167,6 +168,18 @@ fn decision_line(entry: &DecisionEntry) -> String {
     format!("{line}  #{}", entry.id)
 }
 
+/// Text other than a plain word keeps its JSON quotes, so it cannot pose as further details.
 fn security_line(entry: &SecurityEntry) -> String {
-    format!("{:<8} {}  {}  {}", entry.severity, entry.agent_id, entry.event_type, entry.details)
+    let mut line = format!("{:<8} {}  {} ", entry.severity, entry.agent_id, entry.event_type);
+    let is_word =
+        |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
+    for (name, value) in entry.details.as_object().into_iter().flatten() {
+        match value {
+            Value::Null => {}
+            Value::Array(items) if items.is_empty() => {}
+            Value::String(text) if is_word(text) => line += &format!(" {name}={text}"),
+            value => line += &format!(" {name}={value}"),
+        }
+    }
+    line.trim_end().to_owned()
 }

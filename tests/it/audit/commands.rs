@@ -94,6 +94,7 @@ fn tail_shows_what_an_agent_wrote_as_text() {
         assert_eq!(shown.lines().count(), 4);
         assert!(!shown.contains(['\u{1b}', '\u{9b}', '\u{202e}']), "{shown:?}");
     }
+    home.cli(&["audit", "tail"]).says(r#"cli_action  action=fence workspace_id=ws-2 reason="\u001b[2J\n"#);
 }
 
 #[test]
