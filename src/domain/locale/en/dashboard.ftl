@@ -289,9 +289,9 @@ dash-policies-search = Id or text
 dash-permit = permit
 dash-forbid = forbid
 dash-shadow = shadow
-dash-origin-builtin = Built in
-dash-origin-site = This site’s
-dash-site-none = This site has no policies of its own. Each .cedar file in the home’s policies folder is one; this checks a file and puts it there:
+dash-origin-builtin = Built-in policies
+dash-origin-site = Site policies
+dash-site-none = This site has no policies of its own. They are .cedar files in the home’s policies folder. This checks one and puts it there:
 dash-policy-count = { $count ->
         [one] 1 policy
        *[other] { $count } policies
