@@ -1,9 +1,12 @@
 //! Finding lines. Time is linear in the text, and composed and decomposed accents match each other.
 
 use std::borrow::Cow;
+use std::iter::once;
+use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use unicode_normalization::char::canonical_combining_class;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc, is_nfc_quick, is_nfd};
 
 use super::Refusal;
 
@@ -12,19 +15,29 @@ const MAX_QUERY_BYTES: usize = 1000;
 const SHOWN_BYTES: usize = 240;
 const LEAD_BYTES: usize = 80;
 
+/// The characters that composing always replaces, such as CJK compatibility ideographs, and what they become.
+static REPLACED: LazyLock<Vec<(char, String)>> = LazyLock::new(|| {
+    let known = ('\u{300}'..='\u{2FFF}').chain('\u{F900}'..='\u{FB4F}').chain('\u{1D100}'..='\u{1D1FF}');
+    let replaced =
+        known.chain('\u{2F800}'..='\u{2FA1F}').filter(|c| is_nfc_quick(once(*c)) == IsNormalized::No);
+    replaced.map(|c| (c, c.nfc().collect())).collect()
+});
+
 pub struct Pattern {
     /// Matches within one composed line.
     line: Regex,
     sieve: Sieve,
+    /// Those of [`REPLACED`] that become a character of the query. A file that has one passes the sieve.
+    stand_ins: Option<Regex>,
 }
 
 /// How a whole file is ruled out without splitting or normalising it.
 enum Sieve {
-    /// Matches a literal query in any of its spellings.
-    Spellings(Regex),
+    /// A part of a literal query that has only one spelling.
+    Part(Regex),
     /// The line's pattern, tried on the whole text if nothing in that could compose.
     WholeText,
-    /// The pattern means something else in a whole text, or has characters that normalising replaces.
+    /// The pattern means something else in a whole text, or has marks that a file may hold in another order.
     None,
 }
 
@@ -41,39 +54,37 @@ impl Pattern {
             })
         };
         let composed: String = query.nfc().collect();
-        if is_regex {
-            let local = composed == query
-                && ![r"\A", r"\z", "(?"].iter().any(|sign| query.replace("(?:", "").contains(sign));
-            return Ok(Self {
-                line: compile(&composed)?,
-                sieve: if local { Sieve::WholeText } else { Sieve::None },
-            });
-        }
-        let either_spelling = |c: char| {
-            let (whole, parts) = (c.to_string(), c.nfd().collect::<String>());
-            if whole == parts {
-                regex::escape(&whole)
-            } else {
-                format!("(?:{}|{})", regex::escape(&whole), regex::escape(&parts))
-            }
-        };
-        let anywhere = composed.chars().map(either_spelling).collect::<String>();
-        let spellings = compile(&if composed == query {
-            anywhere
+        let is_mark = |c: char| canonical_combining_class(c) != 0;
+        let has_parts = |c: char| !is_nfd(c.encode_utf8(&mut [0; 4]));
+        let has_marks = composed.contains(is_mark);
+        let sieve = if is_regex {
+            let local = ![r"\A", r"\z", "(?"].iter().any(|sign| query.replace("(?:", "").contains(sign));
+            if local && !has_marks { Sieve::WholeText } else { Sieve::None }
+        } else if composed.contains(has_parts) && !has_marks {
+            Sieve::WholeText
         } else {
-            format!("{anywhere}|{}", regex::escape(query))
-        })?;
-        Ok(Self { line: compile(&regex::escape(&composed))?, sieve: Sieve::Spellings(spellings) })
+            let part = composed.split(|c| is_mark(c) || has_parts(c)).max_by_key(|part| part.len());
+            Sieve::Part(compile(&regex::escape(part.unwrap_or_default()))?)
+        };
+        let stand_ins = REPLACED.iter().filter(|(_, becomes)| becomes.contains(|c| composed.contains(c)));
+        let stand_ins: String = stand_ins.map(|(c, _)| c).collect();
+        Ok(Self {
+            line: compile(&if is_regex { composed } else { regex::escape(&composed) })?,
+            sieve,
+            stand_ins: (!stand_ins.is_empty())
+                .then(|| compile(&format!("(?-i)[{stand_ins}]")))
+                .transpose()?,
+        })
     }
 
     /// Up to `limit` line numbers, each with the part of its line around the match. What is not UTF-8 has none.
     pub fn matching_lines(&self, content: &[u8], limit: usize) -> Vec<(usize, String)> {
         let content = content.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(content);
         let possible = match &self.sieve {
-            Sieve::Spellings(spellings) => spellings.is_match(content),
+            Sieve::Part(part) => part.is_match(content),
             Sieve::WholeText => self.line.is_match(content) || could_compose(content),
             Sieve::None => true,
-        };
+        } || self.stand_ins.as_ref().is_some_and(|stand_ins| stand_ins.is_match(content));
         let text = if possible { std::str::from_utf8(content).unwrap_or_default() } else { "" };
         let matching = |(number, line): (usize, &str)| {
             let line: Cow<str> =
@@ -97,9 +108,42 @@ fn could_compose(text: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use unicode_normalization::{IsNormalized, is_nfc_quick};
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    /// Latin with stacked accents, Hangul and its parts, ideographs, Devanagari, Hebrew, Arabic, kana, Greek.
+    const TRICKY: &str = "[eEêệk \u{302}\u{323}\u{212A}Å\u{212B}]{1,5}|[가각\u{1100}\u{1161}\u{11A8}金\u{F90A}]{1,3}|\
+                          [क\u{93C}\u{958}\u{94D}a]{1,3}|[ש\u{5C1}\u{5B8}\u{FB2A}]{1,3}|[ب\u{651}\u{64E}]{1,3}|\
+                          [かが\u{3099}άΆ\u{1F71}]{1,3}";
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_line_finds_itself_in_every_spelling(text in TRICKY, is_regex: bool, case_sensitive: bool) {
+            let spellings = [text.nfc().collect(), text.nfd().collect(), text];
+            for query in &spellings {
+                let pattern = Pattern::new(query, is_regex, case_sensitive).unwrap();
+                for text in &spellings {
+                    let found = pattern.matching_lines(format!("-\n{text}\r\n").as_bytes(), 9);
+                    prop_assert_eq!(found, [(2, spellings[0].clone())], "{:?} in {:?}", query, text);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn an_accent_may_be_half_composed_as_vietnamese_keyboards_type_it() {
+        assert_eq!(lines("việt", false, "Viet\nVi\u{EA}\u{323}t"), [2]);
+    }
+
+    #[test]
+    fn every_character_that_is_replaced_is_known() {
+        let all = (char::MIN..='\u{3FFFF}').filter(|c| is_nfc_quick(once(*c)) == IsNormalized::No);
+        assert!(all.eq(REPLACED.iter().map(|(c, _)| *c)));
+    }
 
     #[test]
     fn the_sieve_knows_every_character_that_composes() {
