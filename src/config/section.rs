@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use toml::{Table, Value};
 
-use crate::domain::text::excerpt;
+use crate::domain::text::{excerpt, is_unprintable};
 
 /// Why a file or a section cannot be used, as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,8 +25,17 @@ pub(super) fn parse(file: &str, text: &str) -> Result<Table, Invalid> {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let (line, start) = (before.split('\n').count(), before.rsplit('\n').next().unwrap_or_default());
         let key = start.split_once('=').map(|(key, _)| format!(" at `{}`", key.trim())).unwrap_or_default();
-        Invalid(format!("{file} line {line} is not valid TOML{key}: {}.", error.message().trim_end()))
+        let pasted = text.lines().nth(line - 1).and_then(|line| line.chars().find(|c| is_look_alike(*c)));
+        let pasted = pasted.map_or_else(String::new, |c| {
+            format!(" The line holds U+{:04X}; retype it with plain spaces and quotes.", u32::from(c))
+        });
+        Invalid(format!("{file} line {line} is not valid TOML{key}: {}.{pasted}", error.message().trim_end()))
     })
+}
+
+/// What a web page or an input method leaves where TOML wants ASCII.
+fn is_look_alike(c: char) -> bool {
+    !c.is_ascii() && (c.is_whitespace() || is_unprintable(c) || "“”‘’＝，＂".contains(c))
 }
 
 pub(super) struct Section<'a> {
@@ -70,7 +79,7 @@ impl<'a> Section<'a> {
         range: RangeInclusive<i64>,
         default: i64,
     ) -> Result<i64, Invalid> {
-        let wanted = format!("a whole number from {} to {}", range.start(), range.end());
+        let wanted = format!("a whole number from {} to {}, without quotes", range.start(), range.end());
         Ok(self
             .typed(key, &wanted, |value| value.as_integer().filter(|n| range.contains(n)))?
             .unwrap_or(default))

@@ -1,5 +1,6 @@
 //! Files that cedarchest did not write: saved by people's editors, or left by another version.
 
+mod fuzzed;
 mod newer;
 mod older;
 mod saved;

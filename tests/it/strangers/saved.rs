@@ -8,10 +8,10 @@ use cedarchest::policy::{Engine, Source};
 
 use crate::support::TestHome;
 
-const CONFIG: &str = "# 設定\n[computer_use]\nruntime = \"none\"\n\n[computer_use.workspaces]\nenabled = true\nmax_files = 7\n";
-const AGENT: &str = "[capabilities]\ncomputer_use = true\ndenied_tools = [\"bash\"]\n\n\
+pub const CONFIG: &str = "# 設定\n[computer_use]\nruntime = \"none\"\n\n[computer_use.workspaces]\nenabled = true\nmax_files = 7\n";
+pub const AGENT: &str = "[capabilities]\ncomputer_use = true\ndenied_tools = [\"bash\"]\n\n\
                      [capabilities.computer_use_config]\nworkspace = true\n";
-const POLICY: &str = "// 草稿\n@id(\"no-drafts\")\nforbid (principal, action == Action::\"write\", resource)\n\
+pub const POLICY: &str = "// 草稿\n@id(\"no-drafts\")\nforbid (principal, action == Action::\"write\", resource)\n\
                       when { context.path like \"drafts/*\" };\n";
 
 /// What editors do to a file without being asked.
@@ -100,8 +100,10 @@ fn a_config_that_cannot_be_taken_as_meant_names_the_cause() {
         ("= 7", "= 1,000", &["line 7", "max_files"]),
         ("= 7", "= ７", &["line 7", "max_files"]),
         ("= 7", "= 7\nmax_files = 8", &["line 8", "duplicate"]),
-        ("\"none\"", "“none”", &["line 3", "runtime"]),
-        ("enabled =", "enabled\u{a0}=", &["line 6"]),
+        ("\"none\"", "“none”", &["line 3", "runtime", "U+201C"]),
+        ("enabled =", "enabled\u{a0}=", &["line 6", "U+00A0"]),
+        ("= 7", "=\u{3000}7", &["line 7", "U+3000"]),
+        ("= 7", "= \"7\"", &["max_files", "without quotes"]),
         ("enabled = ", "enabled: ", &["line 6"]),
     ] {
         names(config(CONFIG.replace(from, to)), &[causes, &["config.toml"]].concat());
