@@ -88,11 +88,6 @@ pub fn close_intent(
     max_bytes: Option<i64>,
 ) -> Result<()> {
     let (id, revision) = (&seen.id, seen.data_revision + 1);
-    for row in changes {
-        let entry =
-            row.sha256.is_some().then(|| ledger::Entry { size: row.size, sha256: row.sha256.clone() });
-        ledger::set(db, id, &row.path, entry.as_ref())?;
-    }
     let added = "SELECT coalesce(sum(length(content)), 0) FROM versions WHERE workspace = ? AND revision = ?";
     let mut kept = seen.history_bytes
         + db.prepare_cached(added)?.query_row(params![id, revision], |row| row.get::<_, i64>(0))?;
@@ -110,11 +105,18 @@ pub fn close_intent(
     }
     db.prepare_cached("DELETE FROM changes WHERE workspace = ? AND revision <= ?")?
         .execute(params![id, forgotten])?;
-    db.prepare_cached(
-        "UPDATE workspaces SET unsettled = 0, data_revision = ?, history_bytes = ? WHERE id = ?",
-    )?
-    .execute(params![revision, kept, id])
-    .map(drop)
+    let close = "UPDATE workspaces SET unsettled = 0, data_revision = ?, history_bytes = ?
+                 WHERE id = ? AND state != 'deleting'";
+    // A delete does not wait for a frozen writer, which must not put names and hashes back when it wakes.
+    if db.prepare_cached(close)?.execute(params![revision, kept, id])? == 0 {
+        return Ok(());
+    }
+    for row in changes {
+        let entry =
+            row.sha256.is_some().then(|| ledger::Entry { size: row.size, sha256: row.sha256.clone() });
+        ledger::set(db, id, &row.path, entry.as_ref())?;
+    }
+    Ok(())
 }
 
 /// Counts the write as late if the lease that it was made under has been voided since.

@@ -134,13 +134,20 @@ impl Store {
             return Ok(());
         }
         let rows = self.registry.read(|db| history::intent(db, seen))?;
+        let failed = io_failure("complete a change that was cut off");
         for row in &rows {
-            if hash_on_disk(&files, row)? != row.sha256 {
+            let found = files.find(&row.path).map_err(&failed)?;
+            let is_gone = found == Found::Nothing;
+            if found.into_file().map(sha256_hex) != row.sha256 {
                 return self.undo(&files, seen, &rows);
             }
-            files.sync_above(&row.path).map_err(io_failure("sync the workspace's folder"))?;
+            if is_gone {
+                // The folders that its removal left empty may still stand, in the way of a file of their name.
+                files.remove(&row.path).map_err(&failed)?;
+            }
+            files.sync_above(&row.path).map_err(&failed)?;
         }
-        files.discard_staged().map_err(io_failure("remove a temporary file"))?;
+        files.discard_staged().map_err(&failed)?;
         self.complete(seen, &rows, false)
     }
 
@@ -190,7 +197,10 @@ impl Store {
                 outcome_unknown = true;
             } else if row.old_sha256.is_none() {
                 files.remove(&row.path).map_err(&failed)?;
-            } else if hash != row.old_sha256 {
+            } else if hash == row.old_sha256 {
+                // An earlier undo may have been cut off between its rename and its sync.
+                files.sync_above(&row.path).map_err(&failed)?;
+            } else {
                 let old = self.replaced(seen, row)?.unwrap_or_default();
                 files.stage(&old).and_then(|()| files.install(&row.path)).map_err(&failed)?;
             }
@@ -198,8 +208,4 @@ impl Store {
         self.registry
             .write("drop the intent", Commit::Synced, |db| history::drop_intent(db, seen, outcome_unknown))
     }
-}
-
-fn hash_on_disk(files: &Files, row: &ChangeRow) -> Result<Option<String>, Refusal> {
-    Ok(files.find(&row.path).map_err(io_failure("read the file"))?.into_file().map(sha256_hex))
 }

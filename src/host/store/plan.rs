@@ -183,7 +183,7 @@ impl Store {
             Found::File(old) if !(files.ignores_case() && self.is_alias(&locked.workspace, &path)?) => {
                 Some(old)
             }
-            Found::Folder if !leaving.iter().any(|other| other.is_below(&path)) => {
+            Found::Folder if !self.is_vacated(locked, &path, leaving)? => {
                 return Err(conflict(&path, "is a folder. Name a file inside it, or choose another name"));
             }
             Found::BelowFile if !leaving.iter().any(|other| path.is_below(other)) => {
@@ -192,6 +192,18 @@ impl Store {
             _ => self.check_case(locked, &path, leaving).map(|()| None)?,
         };
         Ok(Step { path, old, new: Some(content) })
+    }
+
+    /// Whether a folder goes away with the files in `leaving`.
+    fn is_vacated(
+        &self,
+        locked: &Locked,
+        folder: &WorkspacePath,
+        leaving: &BTreeSet<WorkspacePath>,
+    ) -> Result<bool, Refusal> {
+        let staying =
+            |db: &_| ledger::at_or_below(db, &locked.workspace.id, folder, |other| leaving.contains(other));
+        Ok(leaving.iter().any(|other| other.is_below(folder)) && self.registry.read(staying)?.is_none())
     }
 
     /// Names that differ only by case would be one file after a copy to macOS or Windows.

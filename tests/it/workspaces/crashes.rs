@@ -7,7 +7,8 @@ use std::time::Duration;
 use cedarchest::domain::secret::sha256_hex;
 use serde_json::json;
 
-use super::{Desk, START, column, tool, with_id};
+use super::model::{Change, Files, Model};
+use super::{Desk, START, column, rounds, tool, with_id};
 use crate::support::{Server, TestHome, wait_until};
 
 fn text(revision: i64) -> String {
@@ -16,34 +17,34 @@ fn text(revision: i64) -> String {
 
 #[test]
 fn whatever_was_acknowledged_survives_sigkill_under_load() {
-    let rounds = if std::env::var_os("CEDARCHEST_TEST_LONG").is_some() { 1000 } else { 12 };
-    let mut desk = Desk::new();
-    desk.write("a.md", &text(1));
-    let mut revision = 1;
-    for round in 0..rounds {
+    let (mut desk, mut model) = (Desk::new(), Model::seeded(1));
+    for round in 0..rounds(12, 1000) as u64 {
         let pid = nix::unistd::Pid::from_raw(desk.server.pid() as i32);
         let killer = std::thread::spawn(move || {
-            std::thread::sleep(Duration::from_micros(5000 + round * 7919 % 60_000));
+            std::thread::sleep(Duration::from_micros(5000 + round * 7919 % 200_000));
             nix::sys::signal::kill(pid, nix::sys::signal::SIGKILL).unwrap();
         });
-        loop {
-            match desk.call("write", json!({"path": "a.md", "content": text(revision + 1)})).code() {
-                "" => revision += 1,
-                code => break assert_eq!(code, "gateway_unavailable"),
+        let cut_off = loop {
+            let Change { verb, arguments, outcome: Ok(files) } = model.next_change() else { continue };
+            match desk.call(verb, arguments).code() {
+                "" => model.revisions.push(files),
+                "gateway_unavailable" => break files,
+                code => panic!("round {round}: {verb} was refused with {code}"),
             }
-        }
+        };
         killer.join().unwrap();
         desk.server.restart();
 
-        let attached = desk.attach();
-        let found = attached["data_revision"].as_i64().unwrap();
-        assert!(
-            (revision..=revision + 1).contains(&found),
-            "round {round}: {revision} acknowledged, {found} found"
-        );
-        assert_eq!((desk.read("a.md"), &attached["bytes_used"]), (text(found), &json!(text(found).len())));
-        assert_eq!(column(&desk.list()["files"], "sha256"), [sha256_hex(text(found))]);
-        revision = found;
+        // Listed before it is attached, which would bring the ledger in line with the disk.
+        let listed = desk.list();
+        if listed["data_revision"] == model.revisions.len() {
+            model.revisions.push(cut_off);
+        }
+        assert_eq!(listed["data_revision"], model.revisions.len() - 1, "round {round}");
+        let found: Files = desk.paths().into_iter().map(|path| (path.clone(), desk.read(&path))).collect();
+        assert_eq!(&found, model.files(), "round {round}");
+        assert_eq!(column(&listed["files"], "sha256"), found.values().map(sha256_hex).collect::<Vec<_>>());
+        assert_eq!(desk.attach()["bytes_used"], found.values().map(String::len).sum::<usize>());
     }
     desk.home.cli(&["audit", "verify"]).exits(0);
 }
@@ -118,7 +119,7 @@ fn a_really_full_disk_refuses_writes_loses_nothing_and_recovers() {
 
 #[test]
 #[ignore = "needs strace"]
-fn a_write_is_answered_only_after_its_three_syncs_in_order() {
+fn a_change_is_answered_only_after_its_syncs_in_order() {
     let mut desk = Desk::new();
     desk.write("a.md", "old");
     let trace = desk.home.beside("trace").join("calls");
@@ -129,7 +130,7 @@ fn a_write_is_answered_only_after_its_three_syncs_in_order() {
             "-s",
             "2000",
             "-e",
-            "trace=fsync,fdatasync,renameat,renameat2,write,writev,sendto,sendmsg",
+            "trace=fsync,fdatasync,renameat,renameat2,mkdirat,unlinkat,write,writev,sendto,sendmsg",
             "-p",
         ])
         .arg(desk.server.pid().to_string())
@@ -141,7 +142,8 @@ fn a_write_is_answered_only_after_its_three_syncs_in_order() {
     let traced = || fs::read_to_string(&trace).unwrap_or_default();
     wait_until("strace to attach", || desk.read("a.md") == "old" && traced().contains("untrusted-data"));
     desk.write("a.md", "new");
-    wait_until("the answer to be traced", || traced().contains("files_used"));
+    desk.ok("move", json!({"from": "a.md", "to": "new/b.md"}));
+    wait_until("the answers to be traced", || traced().contains("files_changed"));
     desk.server.kill();
     strace.wait().unwrap();
 
@@ -149,10 +151,16 @@ fn a_write_is_answered_only_after_its_three_syncs_in_order() {
         _ if line.contains("sync(") && line.contains(".db-wal>") => Some("sync the intent"),
         _ if line.contains("sync(") && line.contains("/incoming>") => Some("sync the file"),
         _ if line.contains("sync(") && line.contains("/data>") => Some("sync the folder"),
+        _ if line.contains("sync(") && line.contains("/data/new>") => Some("sync the new folder"),
         _ if line.contains("sync(") => Some("another sync"),
         _ if line.contains("renameat") && line.contains("incoming") => Some("rename"),
+        _ if line.contains("unlinkat(") => Some("unlink"),
+        _ if line.contains("mkdirat(") => Some("make a folder"),
         _ => line.contains("files_used").then_some("answer"),
     };
     let events: Vec<_> = traced().lines().filter_map(event).collect();
-    assert_eq!(events, ["sync the intent", "sync the file", "rename", "sync the folder", "answer"]);
+    let write = "sync the intent, sync the file, rename, sync the folder, answer";
+    let moved = "sync the intent, unlink, sync the folder, sync the file, make a folder, sync the folder, rename, \
+                 sync the new folder, answer";
+    assert_eq!(events.join(", "), format!("{write}, {moved}"));
 }

@@ -1,60 +1,15 @@
-//! Fails the Nth I/O step of every change, for every N, once as an error and once as a crash. A crash fails
-//! every later step too, so that nothing is cleaned up, and then the gateway is replaced.
+//! Fails the Nth I/O step of every change, for every N, once as an error and once as a crash.
 
-use std::sync::{Arc, mpsc};
-use std::{fs, io};
+use std::fs;
 
 use cedarchest::domain::administer::Order;
 use cedarchest::domain::secret::sha256_hex;
-use cedarchest::domain::{Code, Faults, Refusal, State, WorkspaceId};
-use parking_lot::Mutex;
+use cedarchest::domain::{Refusal, State, WorkspaceId};
 use serde_json::json;
 
-use super::files_below;
-use super::rig::{Rig, ann, arguments};
-
-#[derive(Default)]
-struct Plan {
-    /// How many more steps succeed; `None` while nothing is to fail.
-    remaining: Option<usize>,
-    crash: bool,
-    struck: bool,
-}
-
-#[derive(Clone, Default)]
-struct Saboteur(Arc<Mutex<Plan>>);
-
-impl Saboteur {
-    fn faults(&self) -> Faults {
-        let plan = self.0.clone();
-        Faults::new(move |step| {
-            let mut plan = plan.lock();
-            if plan.remaining != Some(0) {
-                plan.remaining = plan.remaining.map(|steps| steps - 1);
-                return Ok(());
-            }
-            (plan.struck, plan.remaining) = (true, plan.crash.then_some(0));
-            Err(io::Error::other(format!("injected at: {step}")))
-        })
-    }
-
-    /// Runs `act` with its `n`th step failing, then lets the gateway recover. `None` once `act` has fewer steps.
-    fn strike<T>(
-        &self,
-        rig: &mut Option<Rig>,
-        n: usize,
-        crash: bool,
-        act: impl FnOnce(&Rig) -> T,
-    ) -> Option<T> {
-        *self.0.lock() = Plan { remaining: Some(n), crash, struck: false };
-        let outcome = act(rig.as_ref().unwrap());
-        let struck = std::mem::take(&mut *self.0.lock()).struck;
-        if crash {
-            *rig = rig.take().map(|rig| rig.restart(self.faults()));
-        }
-        struck.then_some(outcome)
-    }
-}
+use super::files_holding;
+use super::rig::{Rig, admin, ann, arguments};
+use super::saboteur::Saboteur;
 
 /// Calls `round(saboteur, rig, n, crash)` until it reports that there is no `n`th step, and checks the count.
 fn for_every_step(steps: usize, mut round: impl FnMut(&Saboteur, &mut Option<Rig>, usize, bool) -> bool) {
@@ -67,22 +22,6 @@ fn for_every_step(steps: usize, mut round: impl FnMut(&Saboteur, &mut Option<Rig
             "the number of steps"
         );
     }
-}
-
-/// Ledger, usage and disk agree, and nothing is left beside the files.
-#[track_caller]
-fn assert_sound(rig: &Rig, id: &WorkspaceId) {
-    let (listed, contents, registered) = (rig.list(id), rig.contents(id), rig.workspace(id));
-    let hashes: Vec<_> = contents.iter().map(|(_, text)| Some(sha256_hex(text))).collect();
-    assert_eq!(listed.files.iter().map(|file| file.sha256.clone()).collect::<Vec<_>>(), hashes);
-    assert_eq!(
-        (registered.usage, registered.unsettled, registered.unknown_writes),
-        (listed.status.usage, false, 0)
-    );
-    assert_eq!(
-        files_below(&rig.home.path().join("computer_workspaces").join(id.as_str())).len(),
-        contents.len()
-    );
 }
 
 const OLD: [(&str, &str); 2] = [("a.md", "one"), ("x/y/b.md", "bee")];
@@ -118,7 +57,7 @@ fn all_or_nothing(steps: usize, new: &[(&str, &str)], change: fn(&Rig, &Workspac
             Some(Err(_)) => assert_eq!(found, (&OLD[..], 6), "step {n}"),
             _ => assert_eq!(found, (new, 7), "step {n}, crash {crash}"),
         }
-        assert_sound(rig, &id);
+        rig.assert_sound(&id);
         rig.start(id.as_str()).unwrap();
         rig.write(&id, "after.md", "it goes on").unwrap();
         rig.order(&id, Order::Delete).unwrap();
@@ -168,6 +107,75 @@ fn a_restore_of_the_whole_workspace_is_all_or_nothing() {
     });
 }
 
+#[test]
+fn a_restore_of_one_file_is_all_or_nothing() {
+    all_or_nothing(7, &[("a.md", "nil"), OLD[1]], |rig, id| {
+        rig.gateway.restore_files(&ann(), arguments(id, json!({"revision": 1, "path": "a.md"}))).map(drop)
+    });
+}
+
+/// Crashes a restore of the whole workspace at `cut_at`, then fails each step of the recovery.
+fn recovers(cut_at: usize, steps: usize, revision: i64, files: &[(&str, &str)]) {
+    for_every_step(steps, |saboteur, slot, n, crash| {
+        let id = prepared(slot.as_ref().unwrap());
+        let restore = |rig: &Rig| rig.gateway.restore_files(&ann(), arguments(&id, json!({"revision": 3})));
+        assert!(saboteur.strike(slot, cut_at, true, restore).is_some());
+        let outcome = saboteur.strike(slot, n, crash, |rig| rig.read(&id, "a.md"));
+        let rig = slot.as_ref().unwrap();
+        assert!(!matches!(outcome, Some(Ok(_))), "step {n}: half a change was read");
+        let expected: Vec<_> = files.iter().map(|&(path, text)| (path.to_owned(), text.to_owned())).collect();
+        assert_eq!((rig.contents(&id), rig.workspace(&id).data_revision), (expected, revision), "step {n}");
+        rig.assert_sound(&id);
+        rig.order(&id, Order::Delete).unwrap();
+        outcome.is_some()
+    });
+}
+
+#[test]
+fn undoing_a_change_can_itself_be_cut_off() {
+    recovers(17, 19, 6, &OLD);
+}
+
+#[test]
+fn completing_a_change_can_itself_be_cut_off() {
+    recovers(19, 6, 7, &[("a.md", "was"), ("n/c.md", "sea")]);
+}
+
+#[test]
+fn an_attach_that_fails_keeps_no_lease() {
+    for_every_step(2, |saboteur, slot, n, crash| {
+        let id = prepared(slot.as_ref().unwrap());
+        slot.as_ref().unwrap().stop();
+        let outcome = saboteur.strike(slot, n, crash, |rig| rig.start(id.as_str()));
+        let rig = slot.as_ref().unwrap();
+        assert!(outcome.as_ref().is_none_or(|started| started.is_err() && !rig.workspace(&id).leased));
+        rig.start(id.as_str()).unwrap();
+        rig.assert_sound(&id);
+        rig.order(&id, Order::Delete).unwrap();
+        outcome.is_some()
+    });
+}
+
+#[test]
+fn a_purge_that_is_cut_off_says_so_and_can_be_repeated() {
+    for_every_step(2, |saboteur, slot, n, crash| {
+        let id = prepared(slot.as_ref().unwrap());
+        for text in ["plum-4471", "gone"] {
+            slot.as_ref().unwrap().write(&id, "key.md", text).unwrap();
+        }
+        let purge = |rig: &Rig| rig.gateway.purge_history(&admin(), &id, "key.md");
+        let outcome = saboteur.strike(slot, n, crash, purge);
+        let rig = slot.as_ref().unwrap();
+        if let Some(outcome) = &outcome {
+            assert!(outcome.is_err() && purge(rig).is_ok(), "step {n}");
+        }
+        assert_eq!(files_holding(&rig.home, "plum-4471"), [""; 0]);
+        rig.assert_sound(&id);
+        rig.order(&id, Order::Delete).unwrap();
+        outcome.is_some()
+    });
+}
+
 /// The workspaces that are left after a maintenance pass. No folder may be left without one.
 fn survivors(rig: &Rig) -> Vec<WorkspaceId> {
     rig.gateway.reconcile().unwrap();
@@ -203,6 +211,7 @@ fn a_delete_that_is_cut_off_is_finished_or_never_began() {
             assert_eq!(rig.contents(&id).len(), OLD.len());
             rig.order(&id, Order::Delete).unwrap();
         }
+        assert_eq!(files_holding(&rig.home, &sha256_hex("nil")), [""; 0], "step {n}, crash {crash}");
         outcome.is_some()
     });
 }
@@ -216,37 +225,4 @@ fn a_cut_off_write_whose_file_was_changed_on_the_host_is_reported_as_unknown() {
     let rig = slot.unwrap();
     rig.home.write(&format!("computer_workspaces/{id}/data/a.md"), "neither");
     assert_eq!((rig.read(&id, "a.md").unwrap().as_str(), rig.workspace(&id).unknown_writes), ("neither", 1));
-}
-
-/// Freezes a write just before `step`, has another gateway's Admin fence the workspace, and lets it go on.
-fn fenced_at(step: &'static str) -> (Result<(), Code>, String, i64) {
-    let ((reached, frozen), (wake, woken)) = (mpsc::channel(), mpsc::channel());
-    let woken = Mutex::new(woken);
-    let rig = Rig::new().restart(Faults::new(move |at| {
-        if at == step {
-            reached.send(()).unwrap();
-            woken.lock().recv().unwrap()
-        }
-        Ok(())
-    }));
-    let id = rig.start_new();
-    rig.home.write(&format!("computer_workspaces/{id}/data/a.md"), "old");
-    let (gateway, write) = (rig.gateway.clone(), arguments(&id, json!({"path": "a.md", "content": "new"})));
-    let writer = std::thread::spawn(move || {
-        gateway.write_file(&ann(), write).map(drop).map_err(|refusal| refusal.code)
-    });
-    frozen.recv().unwrap();
-    rig.beside().order(&id, Order::Fence).unwrap();
-    wake.send(()).unwrap();
-    (writer.join().unwrap(), rig.read(&id, "a.md").unwrap(), rig.workspace(&id).late_writes)
-}
-
-#[test]
-fn a_frozen_write_that_has_not_passed_its_last_check_is_refused_after_a_fence() {
-    assert_eq!(fenced_at("sync the temporary file"), (Err(Code::LeaseLost), "old".to_owned(), 0));
-}
-
-#[test]
-fn a_frozen_write_that_has_passed_its_last_check_finishes_and_is_reported_as_late() {
-    assert_eq!(fenced_at("rename"), (Ok(()), "new".to_owned(), 1));
 }

@@ -6,8 +6,12 @@ mod faults;
 mod files;
 mod history;
 mod leases;
+mod model;
 mod owners;
+mod races;
 mod rig;
+mod saboteur;
+mod seeded;
 mod site_policies;
 mod switches;
 
@@ -89,6 +93,11 @@ impl Desk {
     fn data(&self) -> PathBuf {
         self.home.path().join("computer_workspaces").join(&self.id).join("data")
     }
+}
+
+/// `tests/run --long` asks for the second.
+fn rounds(quick: usize, long: usize) -> usize {
+    if std::env::var_os("CEDARCHEST_TEST_LONG").is_some() { long } else { quick }
 }
 
 fn tool(verb: &str) -> String {

@@ -1,10 +1,12 @@
 //! A gateway in this process, with a clock and faults that the test controls, used by the employee `ann`.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use cedarchest::config::Home;
 use cedarchest::domain::administer::Order;
+use cedarchest::domain::secret::sha256_hex;
 use cedarchest::domain::{Caller, Faults, ManualClock, Operator, Refusal, Role, Workspace, WorkspaceId};
 use cedarchest::gateway::gate::Attempt;
 use cedarchest::gateway::sessions::{SessionStarted, StartArguments};
@@ -111,6 +113,24 @@ impl Rig {
             .iter()
             .map(|file| (file.path.to_string(), self.read(id, file.path.as_str()).unwrap()))
             .collect()
+    }
+
+    /// Ledger, usage and disk agree, and no temporary file or empty folder is left.
+    #[track_caller]
+    pub fn assert_sound(&self, id: &WorkspaceId) {
+        let (listed, contents, registered) = (self.list(id), self.contents(id), self.workspace(id));
+        let hashes: Vec<_> = contents.iter().map(|(_, text)| Some(sha256_hex(text))).collect();
+        assert_eq!(listed.files.iter().map(|file| file.sha256.clone()).collect::<Vec<_>>(), hashes);
+        assert_eq!(
+            (registered.usage, registered.unsettled, registered.unknown_writes),
+            (listed.status.usage, false, 0)
+        );
+        let folder = self.home.path().join("computer_workspaces").join(id.as_str());
+        let files: Vec<_> = contents.iter().map(|(path, _)| folder.join("data").join(path)).collect();
+        let strays = crate::doctor::tree(&folder).into_keys().filter(|found| {
+            *found != folder.join("data") && !files.iter().any(|file| file.starts_with(found))
+        });
+        assert_eq!(strays.collect::<Vec<_>>(), [] as [PathBuf; 0]);
     }
 
     /// The registry's view.
