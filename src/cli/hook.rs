@@ -34,7 +34,7 @@ enum Hook {
     },
 }
 
-pub fn run(home: Home, args: Args) -> Outcome {
+pub fn run(home: io::Result<Home>, args: Args) -> Outcome {
     let Hook::AgentFileGuard { agent } = args.hook;
     let Err(refusal) = guard(home, &agent) else { return Ok(Exit::Done) };
     let policies = refusal.policies.iter().map(|id| format!(" [{id}]")).collect::<String>();
@@ -42,7 +42,8 @@ pub fn run(home: Home, args: Args) -> Outcome {
     Ok(BLOCK)
 }
 
-fn guard(home: Home, agent: &str) -> Result<(), Refusal> {
+fn guard(home: io::Result<Home>, agent: &str) -> Result<(), Refusal> {
+    let home = home.map_err(|cause| Refusal::storage("find the home", cause))?;
     let mut input = Vec::new();
     io::stdin()
         .take(MAX_INPUT_BYTES + 1)

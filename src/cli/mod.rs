@@ -117,7 +117,7 @@ fn dispatch(cli: Cli) -> Outcome {
         Verb::Policy(args) => policy::run(home()?, args),
         Verb::Audit(args) => audit::run(home()?, args),
         Verb::Doctor(args) => doctor::run(home()?, args),
-        Verb::Hook(args) => hook::run(home()?, args),
+        Verb::Hook(args) => hook::run(home(), args),
         Verb::Image(args) => image::run(home()?, args),
         Verb::Backup(args) => backup::run(home()?, args),
         Verb::Restore(args) => backup::restore(home()?, args),

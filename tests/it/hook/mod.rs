@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::symlink;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -105,6 +106,15 @@ fn whatever_cannot_be_checked_is_blocked() {
     feed(&home, vec![b' '; 9 << 20]).exits(2).says("8 MiB");
     std::fs::create_dir(home.path().join("decisions.jsonl")).unwrap();
     bash(&home, "ls").exits(2).says("decisions.jsonl");
+}
+
+#[test]
+fn a_home_that_cannot_be_found_blocks_too() {
+    let home = TestHome::new();
+    let script = r#"rmdir "$PWD" && exec "$0" --home home hook agent-file-guard --agent ann"#;
+    let mut command = Command::new("sh");
+    command.args(["-c", script, env!("CARGO_BIN_EXE_cedarchest")]).current_dir(home.beside("gone"));
+    finish(&mut command, "{}").exits(2).says("find the home");
 }
 
 #[test]
