@@ -180,6 +180,10 @@ document.addEventListener("keydown", (event) => {
   afterG = !afterG && event.key === "g";
 });
 
+// A page that answered a form becomes an ordinary one. Reloading it would otherwise send the form again, and
+// so replace the scrape token that was just copied.
+history.replaceState(null, "");
+
 all("[data-live], [data-cards] > *").forEach(remember);
 showTimes();
 for (const chosen of all(".timeline [aria-current]")) {

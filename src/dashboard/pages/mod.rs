@@ -64,6 +64,13 @@ async fn act(visit: Visit, body: Bytes) -> Response {
     call.await
 }
 
+/// The next step on a home that has no workspaces yet.
+fn connect_command(visit: &Visit) -> Result<String, Refusal> {
+    let employees = visit.gateway.employee_rows(&visit.operator)?;
+    let name = employees.first().map_or("NAME", |employee| employee.name.as_str());
+    Ok(format!("cedarchest connect claude-code --agent {name}"))
+}
+
 /// Takes no token, so that a browser that has lost its own can still start afresh.
 fn sign_out(visit: &Visit) -> Answer {
     visit.gateway.sign_out(&visit.cookie);

@@ -4,7 +4,7 @@ use minijinja::context;
 use minijinja::value::Serde;
 
 use super::activity::{DAY, chart, total};
-use super::{Answer, Visit};
+use super::{Answer, Visit, connect_command};
 use crate::audit::Tally;
 use crate::domain::Refusal;
 use crate::domain::operator::CardState;
@@ -20,6 +20,7 @@ pub(super) fn overview(visit: &Visit) -> Answer {
         computers => gateway.computer_sessions(operator)?.len(),
         shells => gateway.shell_sessions(operator)?.len(),
         workspaces => workspaces.len(),
+        connect => workspaces.is_empty().then(|| connect_command(visit)).transpose()?,
         bytes_used => workspaces.iter().map(|workspace| workspace.status.usage.bytes_used).sum::<i64>(),
         day => total(&logbook.buckets(DAY.minutes, DAY.bars)?),
         chart => chart(visit, &logbook)?,

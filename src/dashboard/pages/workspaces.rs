@@ -12,7 +12,7 @@ use strum::IntoEnumIterator;
 use tokio_util::io::ReaderStream;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Answer, Visit};
+use super::{Answer, Visit, connect_command};
 use crate::dashboard::paging::Page;
 use crate::dashboard::status_of;
 use crate::domain::{Refusal, State, WorkspaceId, refusal};
@@ -37,6 +37,7 @@ pub(super) fn list(visit: &Visit) -> Answer {
     }
     let values = context! {
         total,
+        connect => (total == 0).then(|| connect_command(visit)).transpose()?,
         page => Serde(Page::of(&rows, visit.query.parse("page")?)),
         states => Serde(State::iter().collect::<Vec<_>>()),
     };

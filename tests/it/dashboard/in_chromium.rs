@@ -183,6 +183,10 @@ fn switches_shortcuts_and_preferences_work_and_every_page_fits_a_phone() {
     browser.until("!document.querySelector('#top .alarm')");
 
     browser.follow("nav a", "Settings");
+    browser.follow("button", "Issue a token");
+    let issued = home.read("accounts.json");
+    browser.follow("button", "Green");
+    assert_eq!(home.read("accounts.json"), issued, "the reload after an action must not issue another token");
     browser.follow("button", "Dark");
     browser.until("getComputedStyle(document.documentElement).colorScheme == 'dark'");
     browser.follow("button", "繁體中文");
@@ -194,5 +198,29 @@ fn switches_shortcuts_and_preferences_work_and_every_page_fits_a_phone() {
         browser.open(&format!("{}{path}", server.url));
         assert!(browser.evaluate("document.documentElement.scrollWidth").as_u64().unwrap() <= 360, "{path}");
     }
+    assert_eq!(browser.complaints, [""; 0]);
+}
+
+#[test]
+#[ignore = "needs chromium-headless-shell, Docker and the browser image"]
+fn a_session_shows_its_latest_screenshot_and_is_paused_and_stopped() {
+    let home = home();
+    home.edit("config.toml", "\"none\"", "\"docker\"");
+    let server = home.serve();
+    let allowed = format!("allowed_domains = [\"{}\"]", server.address());
+    home.edit("agents/ann/agent.toml", "allowed_domains = []", &allowed);
+    let mut browser = signed_in(&server.url, "ada", "/sessions");
+    browser.sees("No live sessions");
+
+    let (mut ann, page) = (home.stdio("ann"), json!({"url": format!("{}/healthz", server.url)}));
+    ann.ok("computer_session_start", json!({"width": 800, "height": 600}));
+    ann.ok("computer_navigate", page.clone());
+    browser.until("document.querySelector('.screen img').naturalWidth == 800");
+    browser.sees("/healthz");
+
+    browser.follow("button", "Pause");
+    ann.refused("computer_navigate", page, "session_paused");
+    browser.follow("button", "Stop");
+    browser.sees("No live sessions");
     assert_eq!(browser.complaints, [""; 0]);
 }

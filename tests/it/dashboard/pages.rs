@@ -46,6 +46,7 @@ fn every_page_needs_a_sign_in_and_comes_in_both_languages_empty_or_full() {
         }
     };
     SECTIONS.into_iter().for_each(check);
+    assert!(["/", "/workspaces"].iter().all(|path| ada.page(path).contains("--agent ann")));
 
     let mut ann = home.stdio("ann");
     let id = ann.new_workspace();
