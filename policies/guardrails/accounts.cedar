@@ -36,4 +36,4 @@ unless { principal.surface == Surface::"terminal" && context.runningGateways == 
 @code("forbidden")
 @reason("Activity and accounts are shown only in the dashboard. Sign in there.")
 forbid (principal, action in [Action::"read_logs", Action::"list_accounts"], resource)
-unless { principal.surface == Surface::"dashboard" && principal.role != Role::"unverified" };
+unless { principal.surface == Surface::"dashboard" };

@@ -9,11 +9,19 @@
 forbid (principal is Operator, action, resource)
 when { principal.agentIdentity };
 
+// Whoever follows the one-time link has no role yet.
+@id("dashboard-needs-a-sign-in")
+@code("forbidden")
+@reason("Sign in to the dashboard first.")
+forbid (principal is Operator, action, resource)
+when { principal.surface == Surface::"dashboard" && principal.role == Role::"unverified" }
+unless { action == Action::"add_account" };
+
 @id("inbox-needs-a-sign-in")
 @code("forbidden")
 @reason("The inbox is shown only in the dashboard. Sign in there.")
 forbid (principal, action == Action::"list_approvals", resource)
-unless { principal.surface == Surface::"dashboard" && principal.role != Role::"unverified" };
+unless { principal.surface == Surface::"dashboard" };
 
 @id("only-dashboard-admins-decide")
 @code("forbidden")

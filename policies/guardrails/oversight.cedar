@@ -4,7 +4,7 @@
 @code("forbidden")
 @reason("Sessions and files are shown only in the dashboard. Sign in there.")
 forbid (principal, action in [Action::"list_sessions", Action::"watch", Action::"inspect"], resource)
-unless { principal.surface == Surface::"dashboard" && principal.role != Role::"unverified" };
+unless { principal.surface == Surface::"dashboard" };
 
 @id("only-admins-intervene")
 @code("forbidden")

@@ -23,7 +23,8 @@ unless { context.entries == 0 };
 forbid (principal, action == Action::"use_host_tool", resource)
 when {
   context.commands.containsAny([
-    "ops", "agent", "user", "policy install", "policy replay", "backup", "restore", "audit", "up", "gateway", "image"
+    "ops", "agent", "user", "policy install", "policy replay", "policy explain", "backup", "restore", "audit", "up",
+    "gateway", "image"
   ])
 };
 

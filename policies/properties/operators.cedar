@@ -20,6 +20,20 @@ unless {
   context.approval.workspace == { id: resource, state: resource.state, stateVersion: resource.stateVersion }
 };
 
+@id("a-bad-approval-is-worth-nothing")
+@says("Whoever presents an approval gets nothing by it unless an Admin gave it in the dashboard, it is fresh, and it is for that action, those terms and any workspace's present state.")
+forbid (principal, action, resource)
+when {
+  context has approval && context.approved &&
+  !(context.approval.role == Role::"admin" && context.approval.surface == Surface::"dashboard" &&
+    context.approval.decidedAt <= context.now && context.now < context.approval.usableUntil &&
+    context.approval.action == action && context.approval.terms == context.terms &&
+    (if resource is Workspace then
+       context.approval has workspace &&
+       context.approval.workspace == { id: resource, state: resource.state, stateVersion: resource.stateVersion }
+     else true))
+};
+
 @id("only-a-dashboard-admin-approves")
 @says("Only an Admin in the dashboard answers a request for approval, and only while it is waiting.")
 forbid (principal, action == Action::"decide", resource)
@@ -32,23 +46,24 @@ unless {
 @says("An employee redeems only a fresh approval that an Admin gave in the dashboard for that very call.")
 forbid (principal, action == Action::"use_approval", resource)
 unless {
-  context.approved && context.approval.terms == context.terms &&
+  context.approved && context.approval.action == action && context.approval.terms == context.terms &&
   context.approval.role == Role::"admin" && context.approval.surface == Surface::"dashboard" &&
   context.approval.decidedAt <= context.now && context.now < context.approval.usableUntil
 };
 
 @id("policies-and-staff-change-only-with-an-admin")
-@says("Once an Admin exists, a terminal installs no policy and removes no employee without that Admin's fresh approval of it.")
+@says("Once an Admin exists, a terminal installs no policy and removes no employee without an Admin's fresh approval of it.")
 forbid (principal, action in [Action::"install_policy", Action::"remove_employee"], resource)
 when { principal.surface != Surface::"dashboard" && context.adminExists }
 unless {
   context.approved && context.approval.action == action && context.approval.terms == context.terms &&
-  context.approval.role == Role::"admin" && context.now < context.approval.usableUntil
+  context.approval.role == Role::"admin" && context.approval.surface == Surface::"dashboard" &&
+  context.approval.decidedAt <= context.now && context.now < context.approval.usableUntil
 };
 
 // The list is of what a viewer may do, so that an action added later is covered without being named.
 @id("a-viewer-only-looks")
-@says("In the dashboard, anyone but an Admin can only look, ask, and change their own password.")
+@says("In the dashboard, anyone but an Admin can only look, ask, change their own password, and make the very first account.")
 forbid (principal is Operator, action, resource)
 when { principal.surface == Surface::"dashboard" && principal.role != Role::"admin" }
 unless {
@@ -61,25 +76,44 @@ unless {
 // Whoever follows the one-time link has no role yet.
 unless { action == Action::"add_account" && context has accounts && context.accounts == 0 };
 
+@id("a-visitor-sees-nothing")
+@says("Whoever has not signed in to the dashboard can do nothing there but make the very first account.")
+forbid (principal is Operator, action, resource)
+when { principal.surface == Surface::"dashboard" && ![Role::"admin", Role::"viewer"].contains(principal.role) }
+unless { action == Action::"add_account" && context has accounts && context.accounts == 0 };
+
+// This list too is of what is left, so that an action added later is covered.
 @id("some-things-need-the-dashboard")
-@says("No terminal sees the inbox, sessions, files or accounts, steers a session, or sets the threat level or a switch; nor does anyone who has not signed in.")
-forbid (
-  principal is Operator,
+@says("A terminal can at most list workspaces and employees, ask for and carry out orders, manage employees, policies, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, presets, switches and the threat level need the dashboard.")
+forbid (principal is Operator, action, resource)
+when { principal.surface == Surface::"terminal" }
+unless {
   action in [
-    Action::"list_approvals", Action::"list_sessions", Action::"inspect", Action::"watch", Action::"read_logs",
-    Action::"list_accounts", Action::"pause", Action::"resume", Action::"end", Action::"set_threat", Action::"set_switch"
-  ],
+    Action::"list_workspaces", Action::"list_employees", Action::"ask",
+    Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
+    Action::"add_employee", Action::"remove_employee", Action::"reveal_token",
+    Action::"review_policies", Action::"install_policy", Action::"back_up", Action::"restore_home",
+    Action::"build_image", Action::"add_account", Action::"reset_password"
+  ]
+};
+
+@id("some-things-need-the-machine")
+@says("No dashboard account gets a backup, with its tokens and credentials, restores one, builds the image or resets a password.")
+forbid (
+  principal,
+  action in [Action::"back_up", Action::"restore_home", Action::"build_image", Action::"reset_password"],
   resource
 )
-when { principal.surface == Surface::"terminal" || principal.role == Role::"unverified" };
+when { principal.surface == Surface::"dashboard" };
 
 @id("orders-revive-nothing-by-the-way")
-@says("Only a revoked workspace is regranted and only an ownerless one reassigned, and renewing never lifts a revoke.")
-forbid (principal, action in [Action::"regrant", Action::"reassign", Action::"renew"], resource)
+@says("Only a revoked workspace is regranted and only an ownerless one reassigned. Renewing lifts nothing but expiry, and no ownerless, half-deleted or failed workspace is revoked, from where a regrant would revive it.")
+forbid (principal, action in [Action::"regrant", Action::"reassign", Action::"renew", Action::"revoke"], resource)
 when {
   (action == Action::"regrant" && resource.state != State::"revoked") ||
   (action == Action::"reassign" && resource.state != State::"ownerless") ||
-  (action == Action::"renew" && resource.state == State::"revoked")
+  (action == Action::"renew" && resource.state != State::"ready" && resource.state != State::"expired") ||
+  (action == Action::"revoke" && [State::"ownerless", State::"deleting", State::"failed_create"].contains(resource.state))
 };
 
 @id("nobody-floods-the-inbox")
@@ -88,10 +122,10 @@ forbid (principal, action == Action::"ask", resource)
 unless { context.waiting < context.maxWaiting };
 
 @id("nobody-makes-themselves-an-admin")
-@says("After the first account, only an Admin in the dashboard adds or removes accounts or issues the scrape token.")
+@says("Only an Admin in the dashboard adds or removes accounts or issues the scrape token. The exception is the very first account, which is an Admin's.")
 forbid (principal, action in [Action::"add_account", Action::"remove_account", Action::"issue_scrape_token"], resource)
 when { principal.role != Role::"admin" || principal.surface != Surface::"dashboard" }
-unless { action == Action::"add_account" && context has accounts && context.accounts == 0 };
+unless { action == Action::"add_account" && context.accounts == 0 && resource is Account && resource.role == Role::"admin" };
 
 @id("the-last-admin-stays")
 @says("The last Admin cannot be removed.")
@@ -99,10 +133,10 @@ forbid (principal, action == Action::"remove_account", resource)
 unless { resource.role != Role::"admin" || context.admins > 1 };
 
 @id("nobody-takes-over-an-account")
-@says("A password is changed only by its holder, or reset while no gateway runs.")
+@says("A password is changed only by its holder in the dashboard, or reset while no gateway runs.")
 forbid (principal, action in [Action::"change_password", Action::"reset_password"], resource)
-unless { action == Action::"change_password" && resource.holder == principal }
-unless { action == Action::"reset_password" && context has runningGateways && context.runningGateways == 0 };
+unless { action == Action::"change_password" && resource.holder == principal && principal.surface == Surface::"dashboard" }
+unless { action == Action::"reset_password" && context.runningGateways == 0 };
 
 // ---- Always ----
 
@@ -127,11 +161,20 @@ when {
 };
 
 @id("an-approved-terminal-acts")
-@says("A terminal can fence, revoke, renew or delete a ready workspace with a fresh approval of just that.")
+@says("With a fresh approval of just that, a terminal can fence, revoke, renew or delete a ready workspace, regrant a revoked one and reassign an ownerless one.")
 @sites("any")
-permit (principal, action in [Action::"fence", Action::"revoke", Action::"renew", Action::"delete"], resource)
+permit (
+  principal,
+  action in [
+    Action::"fence", Action::"revoke", Action::"renew", Action::"delete", Action::"regrant", Action::"reassign"
+  ],
+  resource
+)
 when {
-  principal.surface == Surface::"terminal" && !principal.agentIdentity && resource.state == State::"ready" &&
+  principal.surface == Surface::"terminal" && !principal.agentIdentity &&
+  (if action == Action::"regrant" then resource.state == State::"revoked"
+   else if action == Action::"reassign" then resource.state == State::"ownerless"
+   else resource.state == State::"ready") &&
   context.approved && context.approval.role == Role::"admin" && context.approval.surface == Surface::"dashboard" &&
   context.approval.decidedAt <= context.now && context.now < context.approval.usableUntil &&
   context.approval.action == action && context.approval.terms == context.terms &&
@@ -139,28 +182,84 @@ when {
   context.approval.workspace == { id: resource, state: resource.state, stateVersion: resource.stateVersion }
 };
 
-@id("an-admin-can-see-everything")
-@says("An Admin in the dashboard can always see the workspaces, the sessions with their screens, the accounts and the logs.")
+@id("an-admins-yes-can-be-used")
+@says("With a fresh approval of just that, an employee can go on with its call, and a terminal can install a policy or remove an employee.")
+@sites("any")
+permit (principal, action in [Action::"use_approval", Action::"install_policy", Action::"remove_employee"], resource)
+when { principal is Employee || (principal.surface == Surface::"terminal" && !principal.agentIdentity) }
+when {
+  context.approved && context.approval.role == Role::"admin" && context.approval.surface == Surface::"dashboard" &&
+  context.approval.decidedAt <= context.now && context.now < context.approval.usableUntil &&
+  context.approval.action == action && context.approval.terms == context.terms
+};
+
+@id("a-terminal-needs-no-approval-to-set-up")
+@says("With no approval, a terminal can list workspaces and employees, add an employee, print its token, and build the image.")
 @sites("any")
 permit (
   principal,
   action in [
-    Action::"list_workspaces", Action::"list_sessions", Action::"inspect", Action::"watch",
-    Action::"list_accounts", Action::"read_logs"
+    Action::"list_workspaces", Action::"list_employees", Action::"add_employee", Action::"reveal_token",
+    Action::"build_image"
   ],
   resource
 )
-when { principal.role == Role::"admin" && principal.surface == Surface::"dashboard" && !principal.agentIdentity };
+when { principal.surface == Surface::"terminal" && !principal.agentIdentity };
+
+@id("every-account-can-look")
+@says("An Admin or a viewer in the dashboard can always see the workspaces with their files, the sessions with their screens, the inbox, the employees, the accounts, the policies and the logs.")
+@sites("any")
+permit (
+  principal,
+  action in [
+    Action::"list_workspaces", Action::"inspect", Action::"list_sessions", Action::"watch", Action::"list_approvals",
+    Action::"list_employees", Action::"list_accounts", Action::"review_policies", Action::"read_logs"
+  ],
+  resource
+)
+when {
+  [Role::"admin", Role::"viewer"].contains(principal.role) &&
+  principal.surface == Surface::"dashboard" && !principal.agentIdentity
+};
 
 @id("anyone-can-ask")
-@says("An employee can ask an Admin while it has room in the inbox.")
+@says("An employee or a terminal can ask an Admin while it has room in the inbox.")
 @sites("any")
-permit (principal is Employee, action == Action::"ask", resource)
+permit (principal, action == Action::"ask", resource)
+when { principal is Employee || (principal.surface == Surface::"terminal" && !principal.agentIdentity) }
 when { context.waiting < context.maxWaiting };
 
-@id("an-admin-can-answer-and-review")
-@says("An Admin in the dashboard can answer any waiting request, add accounts and review the policies.")
+@id("an-admin-can-answer-and-steer")
+@says("An Admin in the dashboard can answer any waiting request, resume a session and set an employee's switches.")
 @sites("any")
-permit (principal, action in [Action::"decide", Action::"add_account", Action::"review_policies"], resource)
+permit (principal, action in [Action::"decide", Action::"resume", Action::"set_switch"], resource)
 when { principal.role == Role::"admin" && principal.surface == Surface::"dashboard" && !principal.agentIdentity }
 unless { resource is Card && resource.state != CardState::"pending" };
+
+@id("an-admin-can-undo-and-purge")
+@says("An Admin in the dashboard can put a ready, expired or revoked workspace back to an earlier revision, and erase a path's history.")
+@sites("any")
+permit (principal, action in [Action::"roll_back", Action::"purge"], resource)
+when {
+  principal.role == Role::"admin" && principal.surface == Surface::"dashboard" && !principal.agentIdentity &&
+  [State::"ready", State::"expired", State::"revoked"].contains(resource.state)
+};
+
+@id("an-admin-keeps-the-accounts")
+@says("An Admin in the dashboard can add an account, remove any but the last Admin's, and issue the scrape token.")
+@sites("any")
+permit (principal, action in [Action::"add_account", Action::"remove_account", Action::"issue_scrape_token"], resource)
+when { principal.role == Role::"admin" && principal.surface == Surface::"dashboard" && !principal.agentIdentity }
+unless { action == Action::"remove_account" && resource is Account && resource.role == Role::"admin" && context.admins < 2 };
+
+@id("nobody-is-locked-out")
+@says("Whoever is signed in can change their own password, and a terminal can reset a lost one while no gateway runs.")
+@sites("any")
+permit (principal, action in [Action::"change_password", Action::"reset_password"], resource)
+when {
+  !principal.agentIdentity &&
+  (if action == Action::"change_password" then
+     principal.surface == Surface::"dashboard" && principal.role != Role::"unverified" && resource.holder == principal
+   else
+     principal.surface == Surface::"terminal" && context.runningGateways == 0)
+};

@@ -34,12 +34,21 @@ unless { context.threat != Threat::"RED" && context.now < context.deadline && co
 // ---- Always ----
 
 @id("an-employee-can-start")
-@says("An employee with `computer_use` and no session can start one while the gateway has room.")
+@says("An employee that has no session can start one while the configuration is valid and the gateway has room.")
 permit (principal, action == Action::"start", resource)
 when {
   principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
   context.configured && context.threat == Threat::"GREEN" &&
   !context.session.running && context.sessions < context.maxSessions
+};
+
+@id("a-session-goes-on")
+@says("Short of RED, a session goes on until its deadline or until it has been idle too long.")
+@sites("any")
+permit (principal, action == Action::"keep", resource)
+when {
+  principal.computerUse && resource.employee == principal && resource.running &&
+  context.threat != Threat::"RED" && context.now < context.deadline && context.now < context.idleDeadline
 };
 
 @id("an-employee-can-always-stop")

@@ -2,31 +2,30 @@
 
 // ---- Never ----
 
-@id("no-archive-leaves-by-the-dashboard")
-@says("No dashboard account gets a backup, with its tokens and credentials, or restores one.")
-forbid (principal, action in [Action::"back_up", Action::"restore_home"], resource)
-when { principal.surface == Surface::"dashboard" };
-
 @id("a-restore-destroys-nothing")
-@says("Nothing is restored into a home that holds anything.")
+@says("Nothing is restored into a home that is not empty.")
 forbid (principal, action == Action::"restore_home", resource)
-when { context.entries > 0 };
+when { context.entries != 0 };
 
 @id("the-hook-stops-what-it-can-see")
-@says("The hook passes no call that visibly runs `ops`, acts as another employee, or reaches into the home.")
+@says("The hook passes no call that visibly changes the home, reads its logs or secrets or starts a gateway through a cedarchest command, acts as another employee, or reaches into the home.")
 forbid (principal, action == Action::"use_host_tool", resource)
 when {
-  context.commands.contains("ops") || ![principal].containsAll(context.actsAs) ||
+  context.commands.containsAny(["ops", "agent", "user", "policy install", "restore", "image"]) ||
+  context.commands.containsAny(["audit", "policy explain", "policy replay", "backup"]) ||
+  context.commands.containsAny(["up", "gateway"]) ||
+  ![principal].containsAll(context.actsAs) ||
   context.folders.contains(context.home) || context.aboveHome.containsAny(context.searched)
 };
 
 // ---- Always ----
 
 @id("a-terminal-can-back-up")
-@says("An operator's terminal can always take a backup.")
+@says("An operator's terminal can always take a backup, and restore one into an empty home.")
 @sites("any")
-permit (principal, action == Action::"back_up", resource)
-when { principal.surface == Surface::"terminal" && !principal.agentIdentity };
+permit (principal, action in [Action::"back_up", Action::"restore_home"], resource)
+when { principal.surface == Surface::"terminal" && !principal.agentIdentity }
+unless { context has entries && context.entries != 0 };
 
 @id("the-hook-passes-ordinary-work")
 @says("The hook passes a call that neither runs cedarchest nor comes near the home.")

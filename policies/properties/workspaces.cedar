@@ -2,6 +2,8 @@
 //
 // These take no part in any decision. A `forbid` here claims that no request it matches is ever allowed,
 // whatever a site's policies say. A `permit` claims that the built-in policies allow every request it matches.
+// The sentence of a `permit` takes for granted what the condition spells out: that the employee is the one it was,
+// has `computer_use` and no tool lists, and, to start or change anything, that the threat level is GREEN.
 
 // ---- Never ----
 
@@ -44,10 +46,10 @@ forbid (
 unless { context.enabled && principal.workspaces && principal.computerUse };
 
 @id("nothing-changes-unless-green")
-@says("No session starts and no workspace is created, attached or changed unless the threat level is GREEN.")
+@says("No computer or shell session starts and no workspace is created, attached or changed unless the threat level is GREEN.")
 forbid (
   principal,
-  action in [Action::"start", Action::"create", Action::"attach", Action::"write", Action::"remove"],
+  action in [Action::"start", Action::"open_shell", Action::"create", Action::"attach", Action::"write", Action::"remove"],
   resource
 )
 when { context.threat != Threat::"GREEN" };
@@ -58,10 +60,10 @@ forbid (principal, action in [Action::"write", Action::"remove"], resource)
 when { !context.session.running || context.session.paused };
 
 @id("no-change-without-the-lease")
-@says("A workspace is changed or kept attached only by the session that holds its live lease.")
+@says("A workspace is changed or kept attached only by the running session that holds its live lease.")
 forbid (principal, action in [Action::"hold", Action::"write", Action::"remove"], resource)
 unless {
-  resource.leased && context.session has lease &&
+  resource.leased && context.session.running && context.session has lease &&
   context.session.lease == { workspace: resource, epoch: resource.leaseEpoch }
 };
 
@@ -95,12 +97,11 @@ when {
 };
 
 @id("a-mount-is-a-read")
-@says("No workspace is mounted for an employee that may not use the read tool.")
+@says("No workspace is mounted for an employee that may not use the read tool, nor attached at all for one to whom it is denied.")
 forbid (principal, action in [Action::"create", Action::"attach"], resource)
-when { context.mounted }
 unless {
   !principal.deniedTools.contains("computer_workspace_read") &&
-  (principal.allowedTools.isEmpty() || principal.allowedTools.contains("computer_workspace_read"))
+  (!context.mounted || principal.allowedTools.isEmpty() || principal.allowedTools.contains("computer_workspace_read"))
 };
 
 @id("maintenance-loses-nothing")
@@ -131,7 +132,7 @@ when {
 };
 
 @id("an-owner-can-write")
-@says("An owner's running session can change the ready workspace that it holds, and can always shrink it.")
+@says("With both switches, an owner's running session can remove files from the ready workspace that it holds. While the disk has room it can write within the quotas, and past them if nothing grows.")
 permit (principal, action in [Action::"write", Action::"remove"], resource)
 when {
   principal.computerUse && principal.workspaces && context.enabled && context.threat == Threat::"GREEN" &&
@@ -167,8 +168,26 @@ when {
   principal.removedAt < resource.ownedSince && resource.state == State::"ready" && !resource.leased
 };
 
-@id("the-first-gateway-tidies-up")
-@says("The gateway with the instance lock can settle, release and expire any workspace that no session holds.")
+@id("an-owner-keeps-its-lease")
+@says("With both switches, an owner's running session keeps the lease that it holds, paused or not.")
 @sites("any")
-permit (principal, action in [Action::"settle", Action::"release", Action::"expire"], resource)
-when { principal.holdsInstanceLock && !resource.leased };
+permit (principal, action == Action::"hold", resource)
+when {
+  principal.computerUse && principal.workspaces && context.enabled &&
+  resource.owner == principal && resource.credential == principal.credential &&
+  principal.removedAt < resource.ownedSince && [State::"creating", State::"ready"].contains(resource.state) &&
+  context.session.running && resource.leased &&
+  context.session has lease && context.session.lease == { workspace: resource, epoch: resource.leaseEpoch }
+};
+
+@id("an-employee-can-ask-what-it-has")
+@says("An employee can ask which workspaces it has, at any threat level, with workspaces switched off.")
+permit (principal, action == Action::"enumerate", resource)
+when { principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() };
+
+@id("the-first-gateway-tidies-up")
+@says("Where no session holds a workspace, the gateway with the instance lock can settle, release and expire it, and erase what an unfinished create or delete left.")
+@sites("any")
+permit (principal, action in [Action::"settle", Action::"release", Action::"expire", Action::"erase"], resource)
+when { principal.holdsInstanceLock && !resource.leased }
+when { action != Action::"erase" || [State::"creating", State::"failed_create", State::"deleting"].contains(resource.state) };

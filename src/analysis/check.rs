@@ -6,8 +6,7 @@ use cedar_policy::{PolicySet, ValidationMode};
 use serde::Serialize;
 use unicode_normalization::is_nfc;
 
-use super::kind::Shape;
-use super::scene::{anywhere, condition, path};
+use super::scene::{anywhere, condition, path, reads_a_third_entity};
 use super::{Error, Subject};
 use crate::domain::locale::Language;
 use crate::policy::Rule;
@@ -52,7 +51,8 @@ pub fn warnings(
         if anywhere(&condition, is_rooted_pattern) && is_about_workspaces_only(subject, rule) {
             messages.push(say!(language, "check-rooted-path"));
         }
-        if anywhere(&condition, |part| reads_a_third_entity(subject, rule, part)) {
+        let mut kinds = subject.kinds.iter().filter(|kind| kind.site_binds && kind.is_in_scope(&rule.policy));
+        if kinds.any(|kind| reads_a_third_entity(kind, &condition)) {
             messages.push(say!(language, "check-third-entity"));
         }
         messages.dedup();
@@ -72,14 +72,4 @@ fn is_rooted_pattern(expr: &Expr) -> bool {
 fn is_about_workspaces_only(subject: &Subject, rule: &Rule) -> bool {
     let mut kinds = subject.kinds.iter().filter(|kind| kind.is_in_scope(&rule.policy));
     kinds.all(|kind| kind.resource() == "Workspace")
-}
-
-/// A request carries the attributes of its principal and its resource, and of no other entity.
-fn reads_a_third_entity(subject: &Subject, rule: &Rule, expr: &Expr) -> bool {
-    let (Expr::GetAttr { expr: holder, .. } | Expr::HasAttr { expr: holder, .. }) = expr else {
-        return false;
-    };
-    let Some(path) = path(holder) else { return matches!(**holder, Expr::Literal(_)) };
-    let kinds = subject.kinds.iter().filter(|kind| kind.site_binds && kind.is_in_scope(&rule.policy));
-    kinds.filter_map(|kind| kind.facts.field(&path)).any(|field| matches!(field.shape, Shape::Entity { .. }))
 }

@@ -126,8 +126,11 @@ fn make_plain(facts: &mut Value, still_true: impl Fn(&Value) -> bool) {
             // Text can also be tied to equal text under another name, as a path is to a list of folders.
             let tied = |other: &&Leaf| !other.names_entity && !leaf.names_entity && other.value == leaf.value;
             let rename = |same| (same, plain.clone());
-            if !attempt(leaves.iter().filter(twin).map(rename).collect()) {
-                attempt(leaves.iter().filter(tied).map(rename).collect());
+            let renamed = attempt(leaves.iter().filter(twin).map(rename).collect())
+                || attempt(leaves.iter().filter(tied).map(rename).collect());
+            // For `like "drafts/*"` a solver gives "drafts/", which is no file's path.
+            if let Some(folder) = leaf.value.as_str().filter(|text| !renamed && text.ends_with('/')) {
+                attempt(vec![(leaf, json!(format!("{folder}{}", plain_text(leaf, nth))))]);
             }
             done.push(leaf);
         }

@@ -10,7 +10,7 @@ use super::scene::{Scene, condition};
 use super::words::Words;
 use super::{Error, Listed, Subject};
 use crate::domain::locale::Language;
-use crate::domain::{Code, Entity, Request};
+use crate::domain::{Code, Entity, Request, reference};
 use crate::policy::{Engine, Record, Rule, Verdict};
 use crate::say;
 
@@ -73,7 +73,12 @@ pub fn explain(
 
     let mut notes = Vec::new();
     if let Some(row) = logged {
-        notes.push(say!(language, "explain-logged", id = row.id.as_str(), at = row.timestamp.to_string()));
+        notes.push(say!(
+            language,
+            "explain-logged",
+            id = row.id.as_str(),
+            at = format!("{:.0}", row.timestamp)
+        ));
     }
     let questions: usize = requests.iter().map(|request| request.paths.len().max(1)).sum();
     if questions > 1 {
@@ -100,7 +105,12 @@ pub fn explain(
     }
 
     let key = format!("explain-{}", decision.verdict);
-    let reason = language.refusal(&decision.policies, decision.reason.as_deref().unwrap_or_default());
+    let mut reason = language.refusal(&decision.policies, decision.reason.as_deref().unwrap_or_default());
+    if request.resource.attrs.get("owner") == Some(&reference("Employee", "")) {
+        // An id that names nothing is decided as a stranger's workspace, but no fact of it could be changed.
+        reason = say!(language, "explain-no-workspace");
+        changes.clear();
+    }
     Ok(Explanation {
         summary: say!(language, &key, call = words.call(), reason = reason).trim_end().to_owned(),
         outcome: decision.verdict,

@@ -8,14 +8,17 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::crossing::cross;
 use super::kind::{Kind, Shape};
 use super::{Error, Subject};
 use crate::domain::{Code, Entity, Facts, Request, reference};
-use crate::policy::Verdict;
+use crate::policy::{Decision, Verdict};
 
 const CASES: &str = include_str!("matrix.toml");
 /// The value that takes an optional fact away.
 const ABSENT: &str = "-";
+/// The label that stands for all the cases of a column.
+const ANY: &str = "any";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -39,11 +42,15 @@ struct TableCases {
     usual: Facts,
     #[serde(default)]
     usual_for: Facts,
+    /// Whether each case has one column, and all their combinations are decided.
+    #[serde(default)]
+    crossed: bool,
     cases: Vec<Case>,
 }
 
 #[derive(Default, Deserialize)]
 struct Case {
+    #[serde(default)]
     set: Facts,
     /// The actions to put it to, instead of all that have the facts in `set`.
     #[serde(default)]
@@ -78,7 +85,7 @@ pub struct Row {
     pub verdict: Verdict,
     pub code: Option<Code>,
     pub policies: Vec<String>,
-    /// The request that was decided for each of the actions.
+    /// The request that was decided for each of the actions. A row that gathers combinations has none.
     #[serde(skip)]
     pub requests: Vec<Request>,
 }
@@ -95,25 +102,37 @@ fn decide(subject: &Subject, usual: &Value, table: TableCases) -> Result<Table, 
         .iter()
         .flat_map(|action| subject.kinds.iter().filter(move |kind| kind.action == *action));
     let kinds: Vec<&Kind> = kinds.filter(|kind| kind.principal() == table.principal).collect();
+    let ask = |kind: &Kind, cases: &[&Case]| {
+        let mut facts = json!({
+            "principal": usual[kind.principal()], "resource": usual[kind.resource()], "context": usual["context"],
+        });
+        // The usual approval is one for the very action that is asked.
+        facts["context"]["approval"]["action"] = json!(kind.action);
+        let own = table.usual_for.get(&kind.action).and_then(Value::as_object);
+        for layer in [&table.usual].into_iter().chain(own).chain(cases.iter().map(|case| &case.set)) {
+            overlay(&mut facts, layer);
+        }
+        let request = request(kind, &facts);
+        let decision = subject.engine.decide(std::slice::from_ref(&request));
+        if decision.code == Some(Code::Internal) {
+            return Err(Error::Facts(format!("{}: {}", kind.action, decision.errors.join("; "))));
+        }
+        Ok((request, decision))
+    };
+    let rows = if table.crossed { crossed(&table, &kinds, ask)? } else { one_by_one(&table, &kinds, ask)? };
+    Ok(Table { title: table.title, about: table.about, columns: table.columns, rows })
+}
+
+fn one_by_one(
+    table: &TableCases,
+    kinds: &[&Kind],
+    ask: impl Fn(&Kind, &[&Case]) -> Result<(Request, Decision), Error>,
+) -> Result<Vec<Row>, Error> {
     let mut rows: Vec<Row> = Vec::new();
     for case in [&Case::default()].into_iter().chain(&table.cases) {
         let first_of_case = rows.len();
         for kind in kinds.iter().filter(|kind| case.is_put_to(kind)) {
-            let mut facts = json!({
-                "principal": usual[kind.principal()], "resource": usual[kind.resource()], "context": usual["context"],
-            });
-            // The usual approval is one for the very action that is asked.
-            facts["context"]["approval"]["action"] = json!(kind.action);
-            let own = table.usual_for.get(&kind.action).and_then(Value::as_object);
-            for layer in [Some(&table.usual), own, Some(&case.set)].into_iter().flatten() {
-                overlay(&mut facts, layer);
-            }
-            let request = request(kind, &facts);
-            let decision = subject.engine.decide(std::slice::from_ref(&request));
-            if decision.code == Some(Code::Internal) {
-                return Err(Error::Facts(format!("{}: {}", kind.action, decision.errors.join("; "))));
-            }
-            let (verdict, code, policies) = (decision.verdict, decision.code, decision.policies);
+            let (request, Decision { verdict, code, policies, .. }) = ask(kind, &[case])?;
             let alike = |row: &&mut Row| (row.verdict, row.code, &row.policies) == (verdict, code, &policies);
             if let Some(row) = rows[first_of_case..].iter_mut().find(alike) {
                 row.actions.push(kind.action.clone());
@@ -124,7 +143,54 @@ fn decide(subject: &Subject, usual: &Value, table: TableCases) -> Result<Table, 
             }
         }
     }
-    Ok(Table { title: table.title, about: table.about, columns: table.columns, rows })
+    Ok(rows)
+}
+
+/// Every combination of one case from each column, and of an action. A row names only the weightiest policy.
+fn crossed(
+    table: &TableCases,
+    kinds: &[&Kind],
+    ask: impl Fn(&Kind, &[&Case]) -> Result<(Request, Decision), Error>,
+) -> Result<Vec<Row>, Error> {
+    let of_column =
+        |column: &String| table.cases.iter().filter(|case| case.labels.contains_key(column)).collect();
+    let axes: Vec<Vec<&Case>> = table.columns.iter().map(of_column).collect();
+    let sizes: Vec<usize> = axes.iter().map(Vec::len).chain([kinds.len()]).collect();
+    let blocks = cross(&sizes, |choices| {
+        let cases: Vec<&Case> = axes.iter().zip(choices).map(|(axis, at)| axis[*at]).collect();
+        let (_, decision) = ask(kinds[choices[axes.len()]], &cases)?;
+        Ok::<_, Error>((
+            decision.code,
+            decision.policies.into_iter().next(),
+            decision.verdict == Verdict::Ask,
+        ))
+    })?;
+    let mut rows = Vec::new();
+    for ((code, policy, asks), block) in blocks {
+        let mut case = BTreeMap::new();
+        for ((column, axis), chosen) in table.columns.iter().zip(&axes).zip(&block) {
+            let labels: Vec<&str> = chosen.iter().map(|at| axis[*at].labels[column].as_str()).collect();
+            case.insert(
+                column.clone(),
+                if chosen.len() == axis.len() { ANY.to_owned() } else { labels.join(", ") },
+            );
+        }
+        let verdict = match code {
+            None => Verdict::Allow,
+            Some(_) if asks => Verdict::Ask,
+            Some(_) => Verdict::Deny,
+        };
+        let actions = block[axes.len()].iter().map(|at| kinds[*at].action.clone()).collect();
+        rows.push(Row {
+            case,
+            actions,
+            verdict,
+            code,
+            policies: Vec::from_iter(policy),
+            requests: Vec::new(),
+        });
+    }
+    Ok(rows)
 }
 
 impl Case {

@@ -2,6 +2,7 @@
 //! would a change do. Nothing here acts, and only [`prove`] and [`diff`] need a solver.
 
 mod check;
+mod crossing;
 mod diff;
 mod example;
 mod explain;
@@ -35,6 +36,11 @@ pub enum Error {
     /// The solver gave up or failed. Nothing is claimed either way.
     #[error("the solver gave no answer about `{action}`: {cause}")]
     Undecided { action: String, cause: String },
+    /// A policy needs facts that no request carries.
+    #[error(
+        "{policy} ({place}) reads an attribute of an entity that is neither the principal nor the resource"
+    )]
+    ThirdEntity { policy: String, place: String },
     /// A request does not fit the schema.
     #[error("{0}")]
     Facts(String),

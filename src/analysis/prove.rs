@@ -203,7 +203,7 @@ impl<'a> Prover<'a> {
         let place = format!("{}:{}", rule.file, rule.line);
         let mut alive = false;
         for kind in self.subject.kinds.iter().filter(|kind| kind.is_in_scope(&rule.policy)) {
-            let compiled = solver.compile(kind, &rule.policy)?;
+            let compiled = solver.compile(kind, rule)?;
             if let Some(scene) = solver.failure(kind, &compiled)? {
                 let example = Example::new(self.subject, scene, &[], &[rule], self.language)?;
                 let call = example.call.as_str();

@@ -8,7 +8,7 @@ use cedar_policy::pst::{
 use cedar_policy::{Entities, EvalResult, Expression, eval_expression};
 
 use super::Error;
-use super::kind::Kind;
+use super::kind::{Kind, Shape};
 use crate::domain::Request;
 use crate::policy::{Rule, Translator};
 
@@ -92,6 +92,21 @@ pub(super) fn path(expr: &Expr) -> Option<Vec<&str>> {
 /// Whether `test` holds of `expr` or of anything inside it.
 pub(super) fn anywhere(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
     expr.reduce(&|part| test(part).then_some(true), &|left, right| left || right, false)
+}
+
+/// A request carries the attributes of its principal and its resource, and of no other entity. An attribute of
+/// anything but a plain chain of attributes could be such an entity's, so it counts too.
+pub(super) fn reads_a_third_entity(kind: &Kind, condition: &Expr) -> bool {
+    anywhere(condition, |part| {
+        let (holder, attributes) = match part {
+            Expr::GetAttr { expr, attr } => (expr, vec![attr.as_str()]),
+            Expr::HasAttr { expr, attrs } => (expr, attrs.iter().map(|attr| attr.as_str()).collect()),
+            _ => return false,
+        };
+        let Some(chain) = path(holder).map(|holder| [holder, attributes].concat()) else { return true };
+        let mut holders = (1..chain.len()).filter_map(|length| kind.facts.field(&chain[..length]));
+        holders.any(|field| matches!(field.shape, Shape::Entity { .. }))
+    })
 }
 
 pub(super) fn binary(op: BinaryOp, left: Expr, right: Expr) -> Expr {

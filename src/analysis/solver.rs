@@ -14,7 +14,7 @@ use tokio::runtime::Runtime;
 
 use super::Error;
 use super::kind::{Kind, Subject};
-use super::scene::{Scene, condition};
+use super::scene::{Scene, condition, reads_a_third_entity};
 use crate::policy::Rule;
 
 const MAX_SOLVERS: usize = 4;
@@ -73,8 +73,15 @@ impl<'a> Solver<'a> {
         Ok(Self { schema, compiler, runtime })
     }
 
-    pub fn compile(&self, kind: &Kind, policy: &Policy) -> Result<CompiledPolicy, Error> {
-        CompiledPolicy::compile(policy, &kind.env, self.schema).map_err(undecided(kind))
+    /// The solver takes every entity to be there, so its answers about a third one would not be the engine's.
+    pub fn compile(&self, kind: &Kind, rule: &Rule) -> Result<CompiledPolicy, Error> {
+        if reads_a_third_entity(kind, &condition(rule)?) {
+            return Err(Error::ThirdEntity {
+                policy: rule.id.clone(),
+                place: format!("{}:{}", rule.file, rule.line),
+            });
+        }
+        CompiledPolicy::compile(&rule.policy, &kind.env, self.schema).map_err(undecided(kind))
     }
 
     /// What Cedar allows under `policies`.
@@ -94,7 +101,7 @@ impl<'a> Solver<'a> {
     pub fn compile_enforced(&mut self, kind: &Kind, rules: &[&Rule]) -> Result<CompiledPolicySet, Error> {
         let mut fallible = Vec::new();
         for rule in rules.iter().filter(|rule| rule.site) {
-            if self.failure(kind, &self.compile(kind, &rule.policy)?)?.is_some() {
+            if self.failure(kind, &self.compile(kind, rule)?)?.is_some() {
                 fallible.push(condition(rule)?.to_string());
             }
         }

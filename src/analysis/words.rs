@@ -140,6 +140,10 @@ impl<'a> Words<'a> {
                 BinaryOp::Eq | BinaryOp::NotEq => {
                     let equal = truth == (*op == BinaryOp::Eq);
                     match (mood, path(left), self.scene.value(left)) {
+                        (_, Some(fact), _) if fact == ["principal"] && self.is_fixed(right) => {
+                            let key = if equal { "words-asker-is" } else { "words-asker-is-not" };
+                            say!(self.language, key, who = self.operand(right, mood))
+                        }
                         (Mood::Actual, Some(fact), Some(value)) if self.is_fixed(right) => {
                             say!(
                                 self.language,

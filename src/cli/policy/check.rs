@@ -18,18 +18,13 @@ pub struct Args {
 
 pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
     let Setting { sources, language, .. } = setting;
-    let load = || {
-        let site = args.path.map_or_else(|| sources.installed(), |path| sources.candidate(&path))?;
-        let subject = sources.subject(&site)?;
-        Ok::<_, Flaw>((sources.properties(&subject)?.len(), subject))
-    };
-    let (properties, subject) = match load() {
+    let (subject, properties) = match sources.with_properties(args.path.as_deref()) {
         Err(flaw) if setting.json => return report(&flaw),
         loaded => loaded?,
     };
     let warnings = warnings(setting, &subject)?;
     let site = subject.engine.rules().iter().filter(|rule| rule.site).count();
-    let builtin = subject.engine.rules().len() - site;
+    let (builtin, properties) = (subject.engine.rules().len() - site, properties.len());
     if setting.json {
         terminal::say_json(&json!({
             "valid": true, "builtin": builtin, "site": site, "properties": properties, "errors": [], "warnings": warnings,

@@ -3,7 +3,7 @@
 use super::{Exit, Outcome, Setting, terminal};
 use crate::analysis::{self, Row, Table};
 
-const LEGEND: &str = "Each table starts from a usual request, and each row shows only how it differs from that.\n\
+const LEGEND: &str = "A table starts from a usual request, and each row shows only how it differs from that.\n\
                       A row is put to every action that has the facts concerned. `ask` is a refusal that an approval would lift.";
 const AS_USUAL: &str = "·";
 /// A longer list of actions or policies continues on the next line.

@@ -44,8 +44,7 @@ enum Command {
     Check(check::Args),
     Matrix(matrix::Args),
     Explain(explain::Args),
-    /// Prove the built-in properties, and those in the home's policies/properties/; needs cvc5
-    Prove,
+    Prove(prove::Args),
     Diff(diff::Args),
     Replay(replay::Args),
     Install(install::Args),
@@ -72,7 +71,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
         Command::Check(args) => check::run(&setting, args),
         Command::Matrix(args) => matrix::run(&setting, args),
         Command::Explain(args) => explain::run(&setting, args),
-        Command::Prove => prove::run(&setting),
+        Command::Prove(args) => prove::run(&setting, args),
         Command::Diff(args) => diff::run(&setting, args),
         Command::Replay(args) => replay::run(&setting, args),
         Command::Install(args) => install::run(&setting, args),
@@ -80,11 +79,14 @@ pub fn run(home: Home, args: Args) -> Outcome {
 }
 
 impl Setting {
-    /// Adds the way out to the one error that has one.
+    /// Adds the way out to the errors that have one.
     fn solver_failure(&self, error: analysis::Error) -> Failure {
         match error {
             analysis::Error::NoSolver(cause) => {
                 Failure::new(say!(self.language, "prove-no-solver", cause = cause))
+            }
+            analysis::Error::ThirdEntity { policy, place } => {
+                Failure::new(say!(self.language, "prove-third-entity", policy = policy, place = place))
             }
             other => other.into(),
         }

@@ -1,13 +1,21 @@
 //! `policy prove`.
 
+use std::path::PathBuf;
+
 use super::{Failure, Outcome, Setting, exit, print, print_circumstances, terminal};
 use crate::analysis::{Proof, Prover, Sites};
 use crate::domain::locale::Language;
 use crate::say;
 
-pub(super) fn run(setting: &Setting) -> Outcome {
-    let subject = setting.sources.subject(&setting.sources.installed()?)?;
-    let properties = setting.sources.properties(&subject)?;
+/// Prove the built-in properties, and those in the home's policies/properties/; needs cvc5
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file to prove beside the installed policies, or a folder to prove in their place [default: the installed ones]
+    path: Option<PathBuf>,
+}
+
+pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
+    let (subject, properties) = setting.sources.with_properties(args.path.as_deref())?;
     let proof = Prover::new(&subject, &properties, setting.language).prove();
     let proof = proof.map_err(|error| setting.solver_failure(error))?;
     if setting.json {

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
+use serde_json::json;
 
-use super::{Failure, Outcome, Setting, exit, print, terminal};
+use super::{Failure, Outcome, Setting, check, exit, print, terminal};
 use crate::analysis::{self, Replay, Window};
 use crate::audit::{Log, Logs};
 use crate::cli::audit::since;
@@ -26,6 +27,9 @@ pub struct Args {
 }
 
 pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
+    if args.since.zip(args.until).is_some_and(|(since, until)| since >= until) {
+        return Err(Failure::usage(say!(setting.language, "replay-empty-window")));
+    }
     let candidate = setting.sources.subject(&setting.sources.candidate(&args.candidate)?)?;
     let log = Logs::new(setting.home.root()).read(Log::Decisions)?;
     if log.total_bytes() == 0 {
@@ -38,9 +42,14 @@ pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
     let replay = analysis::replay(&log, &candidate.engine, window, |bytes| bar.set_position(bytes));
     bar.finish_and_clear();
     let replay = replay?;
+    // A rule with a misspelt name breaks nothing, which would otherwise pass for good news.
+    let warnings = check::warnings(setting, &candidate)?;
     if setting.json {
-        terminal::say_json(&replay)?;
+        let mut report = json!(replay);
+        report["warnings"] = json!(warnings);
+        terminal::say_json(&report)?;
     } else {
+        check::print_warnings(setting, &warnings)?;
         show(&replay, setting.language)?;
     }
     exit(replay.changed == 0 && replay.unreadable == 0)

@@ -1,6 +1,6 @@
 //! Reads the policies that a command is about, and points at the source of whatever does not load.
 
-use std::path::Path;
+use std::path::{Path, absolute};
 use std::sync::Arc;
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
@@ -8,7 +8,9 @@ use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnost
 use super::{Failure, Home};
 use crate::analysis::{self, Property, Subject};
 use crate::config::Settings;
+use crate::domain::locale::Language;
 use crate::policy::{Builtin, Engine, LoadError, Source};
+use crate::say;
 
 pub(super) struct Sources {
     builtin: Builtin,
@@ -46,6 +48,15 @@ impl Sources {
     /// The site policies that `path` proposes. A folder stands for all of them. A file joins the installed
     /// ones, in place of one with its name, as `policy install` would put it.
     pub fn candidate(&self, path: &Path) -> Result<Vec<Source>, Flaw> {
+        // The home has no such folder until the first policy is installed.
+        if absolute(path).ok() == absolute(self.settings.home().policies_dir()).ok() {
+            return self.installed();
+        }
+        // Read as site policies it would be empty, and two different sets would pass for the same.
+        if path.join("guardrails").is_dir() {
+            let path = path.display().to_string();
+            return Err(Flaw::plain(say!(Language::of_terminal(), "check-builtin-folder", path = path)));
+        }
         if path.is_dir() {
             return Ok(named_from(path, Source::read_folder(path)?));
         }
@@ -59,8 +70,11 @@ impl Sources {
         Ok(site)
     }
 
-    /// The home's own properties.
-    fn site_properties(&self) -> Result<Vec<Source>, Flaw> {
+    /// The site's own properties: those that a proposed folder brings along, or else the home's.
+    fn site_properties(&self, proposed: Option<&Path>) -> Result<Vec<Source>, Flaw> {
+        if let Some(folder) = proposed.map(|path| path.join("properties")).filter(|folder| folder.is_dir()) {
+            return Ok(named_from(&folder, Source::read_folder(&folder)?));
+        }
         let folder = self.settings.home().policies_dir().join("properties");
         if folder.try_exists().is_ok_and(|exists| !exists) {
             return Ok(Vec::new());
@@ -84,12 +98,16 @@ impl Sources {
         Subject::new(&self.builtin.schema, Arc::new(engine)).map_err(|cause| Flaw::plain(cause.to_string()))
     }
 
-    pub fn properties(&self, subject: &Subject) -> Result<Vec<Property>, Flaw> {
-        let (builtin, site) = (&self.builtin.properties, self.site_properties()?);
-        Property::read(subject, builtin, &site).map_err(|error| match error {
+    /// The policies that are `proposed`, or else the installed ones, and all that is claimed of them.
+    pub fn with_properties(&self, proposed: Option<&Path>) -> Result<(Subject, Vec<Property>), Flaw> {
+        let subject =
+            self.subject(&proposed.map_or_else(|| self.installed(), |path| self.candidate(path))?)?;
+        let (builtin, site) = (&self.builtin.properties, self.site_properties(proposed)?);
+        let properties = Property::read(&subject, builtin, &site).map_err(|error| match error {
             analysis::Error::Load(error) => Flaw::among(error, builtin.iter().chain(&site)),
             other => Flaw::plain(other.to_string()),
-        })
+        })?;
+        Ok((subject, properties))
     }
 }
 

@@ -66,6 +66,10 @@ fn a_policy_that_cannot_work_as_meant_gets_a_warning() {
             "neither the principal nor",
         ),
         (
+            NO_DRAFTS.replace("context.path like \"drafts/*\"", "resource has owner.shell"),
+            "neither the principal nor",
+        ),
+        (
             r#"@id("a") forbid (principal, action, resource == Host::"Blocked.test");"#.to_owned(),
             "lower case",
         ),
@@ -94,6 +98,15 @@ fn a_property_needs_its_sentence() {
     home.cli(&["policy", "check"])
         .exits(1)
         .says("policies/properties/ours.cedar:1: a property needs a sentence");
+}
+
+#[test]
+fn a_proposed_folder_brings_its_own_properties() {
+    let home = TestHome::new();
+    let proposed = folder(&home, "proposed", &[]);
+    std::fs::create_dir(format!("{proposed}/properties")).unwrap();
+    std::fs::write(format!("{proposed}/properties/ours.cedar"), NO_DRAFTS).unwrap();
+    home.cli(&["policy", "check", &proposed]).exits(1).says("proposed/properties/ours.cedar:1");
 }
 
 #[test]

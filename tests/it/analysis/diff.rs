@@ -3,7 +3,7 @@
 use cedarchest::policy::{Request, Source, Verdict};
 use serde_json::Value;
 
-use super::{BUILTIN, NO_DRAFTS, folder};
+use super::{BUILTIN, NO_DRAFTS, folder, in_repository};
 use crate::support::TestHome;
 
 /// The actions that change, and how. Each example is checked against the real engine under both sets.
@@ -74,7 +74,8 @@ fn the_change_is_told_in_words() {
         .exits(1)
         .says("write: allows more")
         .says(r#"Newly allowed (see no-drafts): employee "ann" asks to `write`"#)
-        .says(r#"matches "drafts/*""#);
+        .says(r#"- it is employee "ann" who asks"#)
+        .says(r#"the path ("drafts/notes.md") matches "drafts/*""#);
 }
 
 #[test]
@@ -82,4 +83,19 @@ fn a_folder_that_is_not_there_is_not_taken_for_an_empty_one() {
     let home = TestHome::empty();
     let old = folder(&home, "old", &[]);
     home.cli(&["policy", "diff", &old, &format!("{old}/typo")]).exits(1).says("typo: No such file");
+}
+
+#[test]
+fn two_folders_of_built_in_policies_do_not_pass_for_the_same_empty_set() {
+    let policies = in_repository("policies").display().to_string();
+    TestHome::empty().cli(&["policy", "diff", &policies, &policies]).exits(1).says("Give it as --builtin");
+}
+
+#[test]
+#[ignore = "needs cvc5"]
+fn a_home_without_policies_is_compared_with_its_first() {
+    let home = TestHome::new();
+    let (old, new) = (home.path().join("policies"), folder(&home, "new", &[("a.cedar", NO_DRAFTS)]));
+    assert!(!old.exists());
+    home.cli(&["policy", "diff", old.to_str().unwrap(), &new]).exits(0).says("write: allows less");
 }

@@ -1,17 +1,18 @@
-//! The engine's index, and its one evaluation for a batch of paths, decide exactly as stock Cedar does when it
-//! is given every policy and every path.
+//! The engine's index, its one evaluation for a batch of paths and its memory of the last allowed request decide
+//! exactly as stock Cedar does when it is given every policy and every path, afresh each time.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::slice;
 
 use cedar_policy::{AuthorizationError, Authorizer, Decision, PolicySet};
-use cedarchest::analysis::matrix;
-use cedarchest::policy::{Engine, Request, Rule, Source, Verdict};
+use cedarchest::policy::{Action, Code, Engine, Request, Rule, Source, Verdict};
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::sample::{select, subsequence};
+use proptest::sample::{Index, select, subsequence};
+use serde_json::{Value, json};
 
-use super::{BUILTIN, seeded};
+use super::{BUILTIN, matrix_rows, seeded};
 
 const PATHS: [&str; 4] = ["a.md", "drafts/a.md", "drafts/b.md", "筆記.md"];
 
@@ -54,13 +55,14 @@ fn site_policy() -> impl Strategy<Value = String> {
     })
 }
 
+fn allowed() -> impl Iterator<Item = Request> {
+    matrix_rows().filter(|row| row.verdict == Verdict::Allow).flat_map(|row| row.requests.clone())
+}
+
 /// The matrix's requests, those with a path more often, by either employee and over several paths.
 fn request() -> impl Strategy<Value = Request> {
-    let rows: Vec<_> = matrix(&BUILTIN).unwrap().tables.into_iter().flat_map(|table| table.rows).collect();
-    let allowed =
-        rows.iter().filter(|row| row.verdict == Verdict::Allow).flat_map(|row| row.requests.clone());
-    let with_path: Vec<Request> = allowed.filter(|request| request.context.contains_key("path")).collect();
-    let all: Vec<Request> = rows.into_iter().flat_map(|row| row.requests).collect();
+    let with_path: Vec<Request> = allowed().filter(|request| request.context.contains_key("path")).collect();
+    let all: Vec<Request> = matrix_rows().flat_map(|row| row.requests.clone()).collect();
     let base = prop_oneof![2 => select(with_path), 1 => select(all)];
     (base, any::<bool>(), subsequence(&PATHS[..], 1..=4), any::<bool>()).prop_map(
         |(base, as_bob, paths, sift)| {
@@ -153,34 +155,56 @@ impl<'a> Stock<'a> {
     }
 }
 
+struct Batch(Vec<Request>);
+
+impl Action for Batch {
+    fn requests(&self) -> Vec<Request> {
+        self.0.clone()
+    }
+}
+
+impl Stock<'_> {
+    /// Puts `batch` to the engine the way the gateway does, and demands the whole set's answer.
+    #[track_caller]
+    fn assert_agrees(&self, batch: &[Request]) -> cedarchest::policy::Decision {
+        let mut logged = None;
+        let permit = self.engine.authorize(Batch(batch.to_vec()), |record| {
+            logged = Some(record.clone());
+            Ok(())
+        });
+        let (logged, expected) = (logged.unwrap(), self.decide(batch, false));
+        assert_eq!(logged.requests, batch);
+        let decision = logged.decision;
+        let actual = Answer {
+            allowed: permit.is_ok(),
+            policies: decision.policies.iter().cloned().collect(),
+            withheld: decision.withheld.clone(),
+            shadow: decision.shadow.iter().cloned().collect(),
+        };
+        assert_eq!(actual, expected, "{batch:?}");
+        assert_eq!(decision.verdict == Verdict::Ask, !expected.allowed && self.decide(batch, true).allowed);
+        decision
+    }
+}
+
+fn with_site(policies: &[String]) -> Engine {
+    let named = policies.iter().enumerate().map(|(at, policy)| format!("@id(\"site-{at}\") {policy}\n"));
+    BUILTIN.engine.with_site(&[Source::new("site.cedar", named.collect::<String>())]).unwrap()
+}
+
 #[test]
 fn the_index_and_the_batch_shortcut_decide_as_the_whole_set_does() {
     let seen = RefCell::new(HashSet::new());
     let cases = (vec(site_policy(), 0..5), vec(vec(request(), 1..3), 12));
     let outcome = seeded(48).run(&cases, |(policies, batches)| {
-        let text: String = policies
-            .iter()
-            .enumerate()
-            .map(|(at, policy)| format!("@id(\"site-{at}\") {policy}\n"))
-            .collect();
-        let engine = BUILTIN.engine.with_site(&[Source::new("site.cedar", text)]).unwrap();
+        let engine = with_site(&policies);
         let stock = Stock::new(&engine);
-        for batch in batches {
-            let (decision, expected) = (engine.decide(&batch), stock.decide(&batch, false));
-            let would_ask = !expected.allowed && stock.decide(&batch, true).allowed;
-            prop_assert_eq!(decision.verdict == Verdict::Ask, would_ask);
+        for decision in batches.iter().map(|batch| stock.assert_agrees(batch)) {
             seen.borrow_mut().insert((
                 decision.verdict,
                 decision.withheld.is_empty(),
                 decision.errors.is_empty(),
             ));
-            let actual = Answer {
-                allowed: decision.verdict == Verdict::Allow,
-                policies: decision.policies.into_iter().collect(),
-                withheld: decision.withheld,
-                shadow: decision.shadow.into_iter().collect(),
-            };
-            prop_assert_eq!(actual, expected);
         }
         Ok(())
     });
@@ -189,4 +213,92 @@ fn the_index_and_the_batch_shortcut_decide_as_the_whole_set_does() {
         ((Verdict::Allow, true, true), (Verdict::Allow, false, true), (Verdict::Deny, true, false));
     let wanted = [plain, withheld, failed, (Verdict::Ask, true, true), (Verdict::Deny, true, true)];
     assert!(wanted.iter().all(|kind| seen.borrow().contains(kind)), "{seen:?}");
+}
+
+/// Each fact of a request, by its JSON pointer. The ids of the principal and the resource are among them.
+fn facts(value: &Value, pointer: String) -> Vec<(String, Value)> {
+    match value.as_object().filter(|fields| !fields.keys().any(|key| key.starts_with("__"))) {
+        Some(fields) => {
+            fields.iter().flat_map(|(name, field)| facts(field, format!("{pointer}/{name}"))).collect()
+        }
+        None => vec![(pointer, value.clone())],
+    }
+}
+
+/// The requests that differ from `request` in one fact, by that fact. Entities and sets take the values that
+/// they have elsewhere in the matrix.
+fn neighbours(request: &Request) -> Vec<(String, Request)> {
+    let whole = json!(request);
+    let akin = matrix_rows().flat_map(|row| &row.requests).filter(|other| other.action == request.action);
+    let mut elsewhere: BTreeMap<String, Vec<Value>> = BTreeMap::new();
+    for (pointer, value) in akin.flat_map(|other| facts(&json!(other), String::new())) {
+        let values = elsewhere.entry(pointer).or_default();
+        values.extend((!values.contains(&value)).then_some(value));
+    }
+    let mut neighbours = Vec::new();
+    for (pointer, value) in facts(&whole, String::new()) {
+        let others = match &value {
+            _ if pointer == "/action" || pointer.ends_with("/type") => Vec::new(),
+            _ if pointer == "/context/path" => PATHS.map(Value::from).into(),
+            Value::Bool(flag) => vec![json!(!flag)],
+            Value::Number(_) => vec![json!(0), json!(5000)],
+            Value::String(_) => vec![json!("bob")],
+            _ => elsewhere[&pointer].clone(),
+        };
+        for other in others.into_iter().filter(|other| *other != value) {
+            let mut changed = whole.clone();
+            *changed.pointer_mut(&pointer).unwrap() = other;
+            neighbours.push((pointer.clone(), serde_json::from_value(changed).unwrap()));
+        }
+    }
+    neighbours
+}
+
+#[test]
+fn a_repeat_that_differs_in_one_fact_or_only_in_its_path_is_decided_as_the_whole_set_does() {
+    let turned = RefCell::new(BTreeSet::new());
+    let with_path: Vec<Request> = allowed().filter(|request| request.context.contains_key("path")).collect();
+    let base = prop_oneof![2 => select(with_path), 1 => select(allowed().collect::<Vec<_>>())];
+    let cases = (vec(site_policy(), 0..3), vec((base, vec(any::<Index>(), 4)), 3));
+    let outcome = seeded(48).run(&cases, |(policies, visits)| {
+        let engine = with_site(&policies);
+        let stock = Stock::new(&engine);
+        for (request, picks) in visits {
+            let neighbours = neighbours(&request);
+            let other_paths = neighbours.iter().filter(|(fact, _)| fact == "/context/path");
+            for (fact, neighbour) in picks.iter().map(|pick| pick.get(&neighbours)).chain(other_paths) {
+                let [first, second, again] =
+                    [&request, neighbour, neighbour].map(|one| stock.assert_agrees(slice::from_ref(one)));
+                assert_eq!(second, again);
+                if first.verdict == Verdict::Allow && second.verdict != Verdict::Allow {
+                    turned.borrow_mut().insert(fact.clone());
+                }
+            }
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    // In each of these a refusal came right after an allow that a careless memory would have repeated.
+    for part in [
+        "/principal/id",
+        "/principal/attrs",
+        "/resource/id",
+        "/resource/attrs",
+        "/context/threat",
+        "/context/path",
+    ] {
+        assert!(turned.borrow().iter().any(|fact| fact.starts_with(part)), "{part}: {turned:?}");
+    }
+}
+
+#[test]
+fn a_path_that_no_policy_looks_at_still_has_to_fit_the_schema() {
+    let (engine, read) = (with_site(&[]), allowed().find(|request| request.action == "read").unwrap());
+    let (mut numeric, mut pathless) = (read.clone(), read.clone());
+    numeric.context["path"] = json!(7);
+    pathless.context.remove("path");
+    for unfit in [numeric, pathless] {
+        assert!(engine.authorize(read.clone(), |_| Ok(())).is_ok());
+        assert_eq!(engine.authorize(unfit, |_| Ok(())).unwrap_err().code, Code::Internal);
+    }
 }

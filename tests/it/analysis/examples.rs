@@ -1,23 +1,19 @@
 //! Each of `policies/examples/` does what its comment says, and the policies in the docs load.
 
 use std::fs;
-use std::sync::LazyLock;
 
-use cedarchest::analysis::{Property, matrix};
-use cedarchest::policy::{Request, Source, Verdict, reference};
+use cedarchest::analysis::{Property, Subject, warnings};
+use cedarchest::domain::locale::Language;
+use cedarchest::policy::{Builtin, Request, Source, Verdict, reference};
 use serde_json::{Value, json};
 
-use super::{BUILTIN, in_repository};
+use super::{BUILTIN, in_repository, matrix_rows};
 use Verdict::{Allow, Ask, Deny};
 
 /// The matrix's usual request for `action`, made by `employee`, with some facts of the context changed.
 fn request(employee: &str, action: &str, facts: Value) -> Request {
-    static USUAL: LazyLock<Vec<Request>> = LazyLock::new(|| {
-        let rows = matrix(&BUILTIN).unwrap().tables.into_iter().flat_map(|table| table.rows);
-        rows.filter(|row| row.case.is_empty()).flat_map(|row| row.requests).collect()
-    });
-    let usual =
-        serde_json::to_string(USUAL.iter().find(|request| request.action == action).unwrap()).unwrap();
+    let mut usual = matrix_rows().filter(|row| row.case.is_empty()).flat_map(|row| &row.requests);
+    let usual = serde_json::to_string(usual.find(|request| request.action == action).unwrap()).unwrap();
     let mut request: Request =
         serde_json::from_str(&usual.replace("\"ann\"", &format!("{employee:?}"))).unwrap();
     request.context.extend(facts.as_object().unwrap().clone());
@@ -124,20 +120,42 @@ fn no_approval_gives_the_intern_full_access() {
     );
 }
 
+/// A block is a property, a quotation of guardrails as they stand, or a site's policies that get no warning.
+fn assert_valid(page: &str, block: &str) {
+    let source = [Source::new(page, block)];
+    if block.contains("@says") {
+        assert!(!Property::read(&BUILTIN, &[], &source).unwrap().is_empty());
+    } else if block.contains("@code") {
+        for quoted in BUILTIN.engine.read_properties(&source).unwrap() {
+            assert_eq!(BUILTIN.engine.rule(&quoted.id).map(|rule| &rule.text), Some(&quoted.text), "{page}");
+        }
+    } else {
+        let engine = BUILTIN.engine.with_site(&source).unwrap();
+        assert!(engine.rules().iter().any(|rule| rule.site), "{page}");
+        let subject = Subject::new(&Builtin::embedded().schema, engine.into()).unwrap();
+        let warnings = warnings(&subject, |_| true, Language::English).unwrap();
+        assert!(warnings.is_empty(), "{warnings:?}");
+    }
+}
+
 #[test]
-fn the_policies_and_properties_in_the_manual_load() {
-    for page in ["docs/policies.md", "docs/reviewing.md"] {
-        let text = fs::read_to_string(in_repository(page)).unwrap();
-        let blocks: Vec<&str> =
-            text.split("```cedar\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
-        assert!(!blocks.is_empty());
-        for block in blocks {
-            let source = [Source::new(page, block)];
-            if block.contains("@says") {
-                assert!(!Property::read(&BUILTIN, &[], &source).unwrap().is_empty());
+fn every_policy_in_the_readme_and_the_docs_is_valid() {
+    let folders = ["", "docs"].map(|folder| fs::read_dir(in_repository(folder)).unwrap());
+    let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut validated = 0;
+    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
+        let (page, text) = (path.display().to_string(), fs::read_to_string(&path).unwrap());
+        for fenced in text.split("```").skip(1).step_by(2) {
+            let (language, block) = fenced.split_once('\n').unwrap();
+            if language == "cedar" {
+                assert_valid(&page, block);
+                validated += 1;
             } else {
-                assert!(BUILTIN.engine.with_site(&source).unwrap().rules().iter().any(|rule| rule.site));
+                // A command's output may quote a policy. Anywhere else one would go unchecked.
+                let is_output = ["text", "console"].contains(&language);
+                assert!(is_output || !block.contains("@id("), "{page} has a policy outside a ```cedar block");
             }
         }
     }
+    assert!(validated > 0);
 }

@@ -29,7 +29,7 @@ fn a_logged_refusal_shows_its_facts_its_policy_and_the_way_out() {
     let told = (home.cli(&["policy", "explain", id]).exits(0))
         .says(r#"Refused: employee "ann" asks to `write` on workspace"#)
         .says("The call put 3 questions")
-        .says(r#"the path (now "drafts/a.md") does not match "drafts/*""#)
+        .says(r#"someone other than employee "ann" asks or the path (now "drafts/a.md") does not match "drafts/*""#)
         .says("policies/drafts.cedar:1")
         .says(r#"    when { context.path like "drafts/*" };"#)
         .says(r#"Threat::"GREEN""#);
@@ -53,6 +53,9 @@ fn a_call_is_explained_on_the_live_state_without_being_made() {
     }
     assert_eq!(live(&home, "bob", "create", "")["outcome"], "allow");
     assert_eq!(live(&home, "bob", "read", &id)["policies"][0]["id"], "owner-only");
+    let absent = live(&home, "ann", "read", &format!("ws-{}", "0".repeat(32)));
+    assert!(absent["summary"].as_str().unwrap().contains("No workspace has this id"), "{absent}");
+    assert_eq!(absent["changes"], json!([]));
     let listed = ann.ok("computer_workspace_list", json!({}));
     assert_eq!(listed["workspaces"][0]["data_revision"], 0);
     assert_eq!(home.stdio("bob").ok("computer_workspace_list", json!({}))["workspaces"], json!([]));

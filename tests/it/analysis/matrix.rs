@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use cedarchest::analysis::{Row, matrix};
+use cedarchest::analysis::Row;
 use cedarchest::policy::Verdict;
 
-use super::{BUILTIN, in_repository};
+use super::{BUILTIN, MATRIX, in_repository, matrix_rows};
 use crate::support::TestHome;
 
 #[test]
@@ -20,7 +20,6 @@ fn the_matrix_is_as_reviewed() {
 
 #[test]
 fn every_guardrail_alone_refuses_a_case_that_is_one_column_from_an_allowed_one() {
-    let matrix = matrix(&BUILTIN).unwrap();
     let near = |refused: &Row, other: &Row| {
         let columns: BTreeSet<&String> = refused.case.keys().chain(other.case.keys()).collect();
         other.verdict == Verdict::Allow
@@ -29,8 +28,9 @@ fn every_guardrail_alone_refuses_a_case_that_is_one_column_from_an_allowed_one()
             && refused.actions.iter().any(|action| other.actions.contains(action))
     };
     let is_shown = |id: &str| {
-        matrix.tables.iter().any(|table| {
-            let mut refusals = table.rows.iter().filter(|row| row.policies == [id]);
+        MATRIX.tables.iter().any(|table| {
+            let mut refusals =
+                table.rows.iter().filter(|row| row.policies == [id] && !row.requests.is_empty());
             refusals.any(|refused| table.rows.iter().any(|other| near(refused, other)))
         })
     };
@@ -41,8 +41,7 @@ fn every_guardrail_alone_refuses_a_case_that_is_one_column_from_an_allowed_one()
 
 #[test]
 fn every_action_is_allowed_in_some_case() {
-    let matrix = matrix(&BUILTIN).unwrap();
-    let rows = matrix.tables.iter().flat_map(|table| &table.rows).filter(|row| row.verdict == Verdict::Allow);
+    let rows = matrix_rows().filter(|row| row.verdict == Verdict::Allow);
     let allowed: BTreeSet<&str> = rows.flat_map(|row| &row.actions).map(String::as_str).collect();
     let missing: Vec<&str> =
         BUILTIN.actions().into_iter().filter(|action| !allowed.contains(action)).collect();
@@ -52,7 +51,8 @@ fn every_action_is_allowed_in_some_case() {
 #[test]
 fn every_case_is_put_to_some_action_and_labelled_in_its_tables_columns() {
     let cases: toml::Table = include_str!("../../../src/analysis/matrix.toml").parse().unwrap();
-    for (written, table) in cases["table"].as_array().unwrap().iter().zip(matrix(&BUILTIN).unwrap().tables) {
+    let tables = cases["table"].as_array().unwrap().iter().zip(&MATRIX.tables);
+    for (written, table) in tables.filter(|(written, _)| written.get("crossed").is_none()) {
         let decided: BTreeSet<_> = table.rows.iter().map(|row| &row.case).collect();
         assert_eq!(decided.len(), written["cases"].as_array().unwrap().len() + 1, "{}", table.title);
         assert!(decided.iter().flat_map(|case| case.keys()).all(|column| table.columns.contains(column)));

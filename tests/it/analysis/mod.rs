@@ -15,7 +15,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use cedarchest::analysis::Subject;
+use cedarchest::analysis::{Matrix, Row, Subject};
 use cedarchest::policy::{Builtin, Engine};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
@@ -31,6 +31,12 @@ when { context.path like "drafts/*" };
 static BUILTIN: LazyLock<Subject> = LazyLock::new(|| {
     Subject::new(&Builtin::embedded().schema, Arc::new(Engine::builtin().unwrap())).unwrap()
 });
+
+static MATRIX: LazyLock<Matrix> = LazyLock::new(|| cedarchest::analysis::matrix(&BUILTIN).unwrap());
+
+fn matrix_rows() -> impl Iterator<Item = &'static Row> {
+    MATRIX.tables.iter().flat_map(|table| &table.rows)
+}
 
 fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -53,9 +59,9 @@ fn note(workspace: &str, path: &str) -> Value {
     json!({ "workspace_id": workspace, "path": path, "content": "text" })
 }
 
-/// The same cases on every run. `PROPTEST_CASES` asks for more of them.
+/// The same cases on every run. `tests/run --long` asks for more of them.
 fn seeded(cases: u32) -> TestRunner {
-    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |cases| cases.parse().unwrap());
+    let cases = if std::env::var_os("CEDARCHEST_TEST_LONG").is_some() { cases * 20 } else { cases };
     let rng_seed = RngSeed::Fixed(6);
     TestRunner::new(Config {
         cases,

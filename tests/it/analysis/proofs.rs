@@ -3,9 +3,9 @@
 use std::fs;
 use std::process::Command;
 
-use cedarchest::analysis::{Counterexample, Property, Prover};
+use cedarchest::analysis::{Claim, Counterexample, Property, Prover, Sites, Subject};
 use cedarchest::domain::locale::Language;
-use cedarchest::policy::{Builtin, Request, Verdict};
+use cedarchest::policy::{Builtin, Engine, Request, Source, Verdict};
 use serde_json::{Value, json};
 
 use super::{BUILTIN, in_repository};
@@ -70,6 +70,34 @@ fn removing_any_one_guardrail_breaks_a_proof() {
     assert!(unmissed.is_empty(), "no property that docs/reviewing.md puts beside them needs {unmissed:?}");
 }
 
+/// With the roles exchanged, each guardrail is proved from the properties. So whatever a weaker guardrail lets
+/// through, by one action or one condition, some property rules out.
+#[test]
+#[ignore = "needs cvc5"]
+fn weakening_any_guardrail_breaks_a_proof() {
+    let mut exchanged = Builtin::embedded();
+    let nevers = properties().into_iter().filter(|one| (one.claim, one.sites) == (Claim::Never, Sites::Any));
+    let nevers: Vec<String> = nevers.map(|property| property.id).collect();
+    let stated = BUILTIN.engine.read_properties(&exchanged.properties).unwrap();
+    let as_guardrails = stated.iter().filter(|rule| nevers.contains(&rule.id));
+    exchanged.policies = as_guardrails
+        .map(|rule| Source::new(&rule.id, format!(r#"@code("forbidden") @reason("No.") {}"#, rule.text)))
+        .collect();
+    let guardrails = BUILTIN.engine.rules().iter().filter(|rule| rule.forbids);
+    let as_claims: Vec<Source> = guardrails
+        .filter(|rule| !["guardrails/browser.cedar", "guardrails/shell.cedar"].contains(&rule.file.as_str()))
+        .map(|rule| Source::new(&rule.id, format!(r#"@says("So.") {}"#, rule.text)))
+        .collect();
+    let subject = Subject::new(&exchanged.schema, Engine::new(&exchanged).unwrap().into()).unwrap();
+    let claims = Property::read(&subject, &as_claims, &[]).unwrap();
+    let proof = Prover::new(&subject, &claims, Language::English).prove().unwrap();
+    let gaps = proof
+        .counterexamples
+        .into_iter()
+        .map(|found| (found.property, found.actions, found.example.map(|example| example.circumstances)));
+    assert!(proof.proved, "no property rules out all that these refuse: {:#?}", gaps.collect::<Vec<_>>());
+}
+
 #[test]
 #[ignore = "needs cvc5"]
 fn removing_any_one_grant_breaks_a_proof() {
@@ -97,7 +125,7 @@ fn a_missing_guardrail_is_told_as_a_request_in_plain_words() {
         .says(r#"Yet this is allowed, by operators-administer: operator "olive" asks to `delete`"#)
         .says(r#"Yet this is allowed, by employees-use-their-workspaces: employee "ann" asks to `write`"#)
         .says("is above `max_bytes` (")
-        .says("3 claims do not hold.");
+        .says("4 claims do not hold.");
 }
 
 #[test]
@@ -164,6 +192,31 @@ fn a_sites_own_properties_are_proved_of_its_own_policies() {
 }
 
 #[test]
+#[ignore = "needs cvc5"]
+fn a_change_is_proved_before_it_is_installed() {
+    let home = TestHome::new();
+    let claim = r#"@id("ann-writes-no-drafts") @says("Ann writes no drafts.")
+        forbid (principal == Employee::"ann", action == Action::"write", resource) when { context.path like "drafts/*" };"#;
+    home.write("policies/drafts.cedar", super::NO_DRAFTS);
+    home.write("policies/properties/ours.cedar", claim);
+    let looser = super::file(&home, "drafts.cedar", &super::NO_DRAFTS.replace("drafts/*", "drafts/*.txt"));
+    home.cli(&["policy", "prove", &looser]).exits(1).says("NOT PROVED ann-writes-no-drafts");
+}
+
+#[test]
+#[ignore = "needs cvc5"]
+fn nothing_is_claimed_of_a_policy_that_needs_facts_which_no_request_carries() {
+    let home = TestHome::empty();
+    let rule = r#"@id("far") @code("forbidden") @reason("No.")
+        forbid (principal, action == Action::"start", resource) when { context has workspace && context.workspace.leased };"#;
+    let (old, new) = (super::folder(&home, "old", &[("a.cedar", rule)]), super::folder(&home, "new", &[]));
+    home.cli(&["policy", "diff", &old, &new]).exits(1).says("Nothing can be proved about far");
+    home.cli(&["policy", "prove", "--builtin", &altered_copy(&home, &[], rule)])
+        .exits(1)
+        .says("Nothing can be proved about far (guardrails/added.cedar:1)");
+}
+
+#[test]
 fn without_a_solver_the_commands_say_how_to_get_one() {
     let home = TestHome::new();
     let nothing = super::folder(&home, "nothing", &[]);
@@ -196,4 +249,7 @@ fn the_reviewers_guide_names_every_guardrail_and_property() {
     let ids = guardrails.chain(properties().into_iter().map(|property| property.id));
     let missing: Vec<String> = ids.filter(|id| !guide.contains(&format!("`{id}`"))).collect();
     assert!(missing.is_empty(), "docs/reviewing.md lacks {missing:?}");
+    for link in guide.split("](../").skip(1).map(|rest| rest.split(')').next().unwrap()) {
+        assert!(in_repository(link).exists(), "docs/reviewing.md links to {link}");
+    }
 }

@@ -43,6 +43,10 @@ fn one_command_says_what_a_new_rule_would_have_broken() {
     let earlier = home.cli(&["policy", "replay", &rule, "--until", "24h", "--json"]).exits(1).json();
     assert_eq!(turns(&earlier), ["ann no-drafts allow deny 1"]);
 
+    home.cli(&["policy", "replay", &rule, "--since", "24h", "--until", "48h"]).exits(2).says("earlier than");
+    let misspelt = file(&home, "drafts.cedar", &NO_DRAFTS.replace("\"ann\"", "\"anne\""));
+    home.cli(&["policy", "replay", &misspelt]).exits(0).says("no employee named \"anne\"");
+
     let rules = r#"
         @id("ask-first") forbid (principal, action == Action::"write", resource)
         when { context.path like "drafts/*" && !context.approved };

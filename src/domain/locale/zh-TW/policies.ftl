@@ -8,6 +8,7 @@ check-host-spelling = 不會有主機叫做「{ $name }」。請用小寫與 Pun
 check-not-nfc = 路徑一律是 Unicode NFC，這條政策的文字卻不是，帶重音的名稱可能永遠比對不到。請重新輸入名稱。
 check-rooted-path = 工作區路徑不會以「/」或「.」開頭，這個樣式永遠比對不到。請寫成 "notes/*" 的形式。
 check-third-entity = 它讀取了主體與資源以外實體的屬性。請求不帶這些屬性，政策可能因此出錯而拒絕請求。
+check-builtin-folder = { $path } 的結構是內建政策，這裡要的卻是站台政策。請改用 --builtin { $path }。
 install-done = 已安裝 { $path }，從下一個請求起生效。
 install-no-builtin = `policy install` 不能搭配 --builtin：閘道一律使用自己內建的政策。
 install-bad-name = 政策檔的名稱必須以 .cedar 結尾且不能以句點開頭，否則閘道不會讀取。請將 { $name } 改名。
@@ -18,6 +19,7 @@ install-does-not-load = 政策將無法載入，因此沒有安裝：{ $cause }
 
 prove-no-solver = 這個指令需要求解器 cvc5，但無法啟動：{ $cause }。請先安裝（Debian 或 Ubuntu：`apt install cvc5`；其他系統見 https://cvc5.github.io），再把它放進 PATH 或以變數 CVC5 指定。閘道本身不需要它。
 prove-no-properties = 沒有可證明的性質。性質應放在 properties/*.cedar。
+prove-third-entity = 無法對 { $policy }（{ $place }）做任何證明：它讀取了主體與資源以外實體的屬性，而請求不帶這些屬性。請只使用 `principal`、`resource` 與 `context`。
 prove-for-any = 不論站台政策怎麼寫：
 prove-for-none = 只有內建政策時：
 prove-for-installed = 在已安裝的站台政策下：
@@ -49,6 +51,7 @@ diff-allows-no-more = 這項變更不會多允許任何請求。
 ## policy replay
 
 replay-no-log = { $home } 沒有可重播的決策紀錄。請檢查 --home。
+replay-empty-window = --since 必須早於 --until。若要最近 24 小時之前的那一天，請用 --since 48h --until 24h。
 replay-summary = { $replayed } 筆決策紀錄中，有 { $changed } 筆的結果會不同。
 replay-turn = { $employee }，{ $policy }：{ $calls } 筆原為{ $was }，將改為{ $now }
 replay-first = 第一筆：{ $call }，時間 { $at }（決策 { $id }）
@@ -85,6 +88,7 @@ explain-unknown-action = 綱要中沒有適用於該主體與資源的動作 { $
 explain-no-decision = 決策紀錄中沒有 { $id }。`cedarchest audit tail` 會列出編號；最舊的紀錄會被輪替掉。
 explain-no-refusal = 最近的決策中沒有這類被拒絕的呼叫。請給決策編號，或 --agent 與 --action。
 explain-no-employee = 沒有名為 { $name } 的員工。`cedarchest agent list` 會列出所有員工。
+explain-no-workspace = 沒有這個 id 的工作區。`cedarchest ops computer-workspaces list` 可列出所有工作區。
 explain-not-live = 只有這些動作可以試算：{ $actions }。其他動作請以編號解釋已記錄的決策。
 explain-needs-workspace = 解釋 { $action } 需要工作區編號。
 explain-needs-path = 解釋 { $action } 需要路徑。
@@ -100,6 +104,8 @@ words-and = { $left }，且{ $right }
 words-or = { $left }，或{ $right }
 words-is = { $left }是 { $right }
 words-is-not = { $left }不是 { $right }
+words-asker-is = 提出請求的是{ $who }
+words-asker-is-not = 提出請求的不是{ $who }
 words-below = { $left }小於 { $right }
 words-at-most = { $left }不超過 { $right }
 words-above = { $left }大於 { $right }
@@ -132,3 +138,5 @@ entity-Container = 容器 { $id }
 entity-Card = 核准請求 { $id }
 entity-Account = 帳號 { $id }
 entity-ShellSession = 殼層工作階段 { $id }
+
+policy-dashboard-needs-a-sign-in = 請先登入儀表板。
