@@ -105,9 +105,12 @@ impl Settings {
         names
     }
 
-    /// What an employee's token file holds, if it has one that can be read.
-    pub fn token(&self, name: &EmployeeName) -> Option<Arc<String>> {
-        self.tokens.file(self.home.token_file(name), |text| text.trim().to_owned()).ok().flatten()
+    /// A token carries its employee's name, so one that came along in a copied or renamed folder is nobody's.
+    pub fn token(&self, name: &EmployeeName) -> std::io::Result<Option<Arc<String>>> {
+        let stored = self.tokens.file(self.home.token_file(name), |text| text.trim().to_owned())?;
+        Ok(stored.filter(|token| {
+            token.split_once('.').is_some_and(|(owner, secret)| owner == name.as_str() && secret.len() == 64)
+        }))
     }
 
     /// The digests of the owner credentials that an employee holds.

@@ -12,7 +12,7 @@ use toml_edit::{Array, DocumentMut, Item, value};
 
 use super::durable;
 use super::lock::{Access, FileLock, PATIENCE};
-use crate::config::Home;
+use crate::config::{Home, Settings};
 use crate::domain::operator::{
     AddEmployee, NewEmployee, RemoveEmployee, RevealToken, SetSwitch, SetThreat, Switch,
 };
@@ -59,26 +59,13 @@ pub fn token(home: &Home, permit: Permit<RevealToken>) -> Result<String, Refusal
         let _turn = lock(home)?;
         // Fails if the employee has just been removed, so that no token is left behind for its successor.
         fs::metadata(home.agent_file(&name))?;
-        if let Some(token) = stored_token(home, &name)? {
-            return Ok(token);
+        if let Some(token) = Settings::new(home.clone()).token(&name)? {
+            return Ok(token.to_string());
         }
         let (token, file) = (format!("{name}.{}", random_hex::<32>()), home.token_file(&name));
         durable::replace_file(&file, format!("{token}\n")).map(|()| token)
     };
     token().map_err(|cause: io::Error| Refusal::storage(format_args!("get the token of {name}"), cause))
-}
-
-/// A token carries its employee's name, so one that came along in a copied or renamed folder is nobody's.
-pub fn stored_token(home: &Home, name: &EmployeeName) -> io::Result<Option<String>> {
-    let text = match fs::read(home.token_file(name)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        read => read?,
-    };
-    let text = String::from_utf8_lossy(&text);
-    let token = text.trim_start_matches('\u{feff}').trim();
-    let is_ours =
-        token.split_once('.').is_some_and(|(owner, secret)| owner == name.as_str() && secret.len() == 64);
-    Ok(is_ours.then(|| token.to_owned()))
 }
 
 /// Changes one key of `agent.toml` and keeps the rest, comments included.

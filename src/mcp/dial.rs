@@ -14,10 +14,9 @@ use serde_json::{Value, json};
 use url::{Position, Url};
 
 use super::message::{self, MAX_BYTES};
-use crate::config::{Home, running_gateways};
+use crate::config::{Home, Settings, running_gateways};
 use crate::domain::secret::random_hex;
 use crate::domain::{Code, EmployeeName, Refusal};
-use crate::gateway::operator::stored_token;
 
 pub(super) const PATH: &str = "/mcp/bridge";
 pub(super) const PROTOCOL: &str = "cedarchest-bridge/1";
@@ -108,8 +107,8 @@ impl Target {
             );
             return Err(Refusal::new(Code::Disabled, message));
         }
-        if let Some(token) = stored_token(&self.home, name) {
-            return Ok(token);
+        if let Ok(Some(token)) = Settings::new(self.home.clone()).token(name) {
+            return Ok(token.to_string());
         }
         // An employee written by hand has no token yet. Making one is a decision, and a bridge loads no policies.
         let make = |program| {

@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use futures_util::FutureExt;
@@ -11,6 +12,9 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tokio::runtime::Handle;
+use tokio_util::context::TokioContext;
+use tokio_util::task::TaskTracker;
 
 use super::dial::Greeting;
 use super::identity::Visitor;
@@ -27,13 +31,26 @@ pub struct Connection {
     pub gateway: Arc<Gateway>,
     pub visitor: Visitor,
     pub seat: Arc<Seat>,
+    /// The calls in flight.
+    pub calls: TaskTracker,
+    /// Whether it has a thread to itself, and no further message is waiting for that thread.
+    pub may_block: AtomicBool,
+    /// The gateway's runtime. What a call starts, such as a browser or a job, belongs there and outlives a bridge.
+    runtime: Handle,
 }
 
 impl Connection {
     pub fn new(gateway: &Arc<Gateway>, visitor: Visitor, greeting: Greeting) -> Arc<Self> {
         let Greeting { root, cwd, session, key, .. } = greeting;
         let seat = Seat::new(Origin { root, cwd, resume: session, key, run: visitor.run.clone() });
-        Arc::new(Self { gateway: Arc::clone(gateway), visitor, seat: Arc::new(seat) })
+        Arc::new(Self {
+            gateway: Arc::clone(gateway),
+            visitor,
+            seat: Arc::new(seat),
+            calls: TaskTracker::new(),
+            may_block: AtomicBool::new(false),
+            runtime: Handle::current(),
+        })
     }
 }
 
@@ -106,7 +123,9 @@ impl Handler {
                 .filter(|tool| connection.gateway.could_allow(&caller(tool), tool.action))
                 .collect()
         };
-        tokio::task::spawn_blocking(list)
+        self.connection
+            .runtime
+            .spawn_blocking(list)
             .await
             .map_err(|error| ErrorData::internal_error(error.to_string(), None))
     }
@@ -144,7 +163,8 @@ impl ServerHandler for Handler {
         let started = Instant::now();
         let call = AssertUnwindSafe(self.call(tool, request.arguments.unwrap_or_default(), context));
         // Left to the SDK, a panic would leave the client waiting for ever.
-        let outcome = call.catch_unwind().await.unwrap_or_else(|_| {
+        let call = TokioContext::new(call.catch_unwind(), self.connection.runtime.clone());
+        let outcome = self.connection.calls.track_future(call).await.unwrap_or_else(|_| {
             let message = "The gateway failed during this call. Check whether it took effect, then retry.";
             Err(Refusal::new(Code::Internal, message))
         });

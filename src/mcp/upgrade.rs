@@ -1,13 +1,17 @@
 //! The gateway's end of a bridge: an HTTP request that is upgraded to lines of JSON-RPC, as on stdio.
 //!
 //! A bridge that does not collect its answers is not read from either, so it can pile up nothing.
+//!
+//! Each bridge has a thread to itself. Handing a small read from thread to thread takes longer than doing it.
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use axum::extract::{Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use hyper::upgrade::Parts;
 use hyper_util::rt::TokioIo;
 use rmcp::model::{
     ClientJsonRpcMessage, JsonRpcError, JsonRpcMessage, JsonRpcNotification, RequestId, ServerJsonRpcMessage,
@@ -16,7 +20,8 @@ use rmcp::model::{
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::sync::mpsc;
+use tokio::net::TcpStream;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -53,21 +58,45 @@ pub async fn serve(
     let connection = Connection::new(&entrance.gateway, visitor, greeting);
     let closing = entrance.stopping.child_token();
     entrance.tasks.spawn(async move {
-        if let Ok(stream) = hyper::upgrade::on(request).await {
-            converse(TokioIo::new(stream), connection, closing).await;
+        if let Err(error) = converse_on_own_thread(request, Arc::clone(&connection), closing).await {
+            tracing::warn!(%error, "could not serve a bridge");
         }
-        drop(place);
+        drop((connection, place));
     });
     (StatusCode::SWITCHING_PROTOCOLS, [(header::CONNECTION, "upgrade"), (header::UPGRADE, PROTOCOL)])
         .into_response()
 }
 
+async fn converse_on_own_thread(
+    request: Request,
+    connection: Arc<Connection>,
+    closing: CancellationToken,
+) -> io::Result<()> {
+    let upgraded = hyper::upgrade::on(request).await.map_err(io::Error::other)?;
+    let Parts { io, read_buf, .. } =
+        upgraded.downcast::<TokioIo<TcpStream>>().map_err(|_| io::Error::other("not TCP"))?;
+    let (stream, (finish, finished)) = (io.into_inner().into_std()?, oneshot::channel());
+    let serve = async move {
+        let (reader, writer) = TcpStream::from_std(stream)?.into_split();
+        converse(io::Cursor::new(read_buf).chain(reader), writer, Arc::clone(&connection), closing).await;
+        // The calls' tasks go with this thread, and none may be dropped halfway.
+        connection.calls.close();
+        connection.calls.wait().await;
+        Ok(())
+    };
+    std::thread::Builder::new().name("bridge".into()).spawn(move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let _ = finish.send(runtime.and_then(|runtime| runtime.block_on(serve)));
+    })?;
+    finished.await.map_err(io::Error::other)?
+}
+
 async fn converse(
-    stream: impl AsyncRead + AsyncWrite,
+    reader: impl AsyncRead + Unpin,
+    writer: impl AsyncWrite + Unpin,
     connection: Arc<Connection>,
     closing: CancellationToken,
 ) {
-    let (reader, writer) = tokio::io::split(stream);
     let (deliver, messages) = mpsc::channel(1);
     let (queue, queued) = mpsc::channel(QUEUED_ANSWERS);
     let answers = Answers { queue, allowance: Arc::clone(&connection.visitor.allowance) };
@@ -127,6 +156,7 @@ async fn read(
             answers.send(&Envelope::of(&line).refuse(Visitor::gone())).await?;
             return Err(io::ErrorKind::PermissionDenied.into());
         }
+        connection.may_block.store(reader.buffer().is_empty(), Ordering::Relaxed);
         match message::parse(&line) {
             Ok(message) => deliver.send(message).await.map_err(|_| io::ErrorKind::BrokenPipe)?,
             Err(refusal) => answers.send(&refusal).await?,

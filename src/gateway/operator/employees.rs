@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use serde::Serialize;
 use subtle::ConstantTimeEq;
 
-use crate::config::Home;
 use crate::domain::locale::Language;
 use crate::domain::operator::{
     AddEmployee, NewEmployee, RemoveEmployee, RevealToken, SetSwitch, Switch, on_gateway,
@@ -31,16 +30,11 @@ pub struct EmployeeRow {
     pub problem: Option<String>,
 }
 
-/// The token with which a client of this OS user signs in as `name`, if one has been made.
-pub fn stored_token(home: &Home, name: &EmployeeName) -> Option<String> {
-    employees::stored_token(home, name).ok().flatten()
-}
-
 impl Gateway {
     /// Signs a bearer token in. It stops working when its employee is removed or its file is deleted.
     pub fn identify(&self, token: &str) -> Option<EmployeeName> {
         let name: EmployeeName = token.split_once('.')?.0.parse().ok()?;
-        let stored = stored_token(self.settings.home(), &name)?;
+        let stored = self.settings.token(&name).ok()??;
         (bool::from(stored.as_bytes().ct_eq(token.as_bytes())) && self.settings.agent(&name).is_some())
             .then_some(name)
     }

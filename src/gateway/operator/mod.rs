@@ -5,7 +5,7 @@ mod workspaces;
 
 use serde_json::json;
 
-pub use employees::{EmployeeRow, stored_token};
+pub use employees::EmployeeRow;
 pub use workspaces::WorkspaceRow;
 
 use super::Gateway;

@@ -1,6 +1,7 @@
 //! What a tool is given and what it gives back.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject};
@@ -34,7 +35,7 @@ impl Call {
             .map_err(|error| Refusal::invalid(error.to_string()))
     }
 
-    /// Runs a use case that waits for the disk without holding up other calls.
+    /// Runs a use case that waits for the disk without holding up the other calls in flight.
     pub async fn blocking<A, R>(
         self,
         use_case: impl FnOnce(&Gateway, &Caller, A) -> Result<R, Refusal> + Send + 'static,
@@ -47,9 +48,12 @@ impl Call {
         if self.cancelled.is_cancelled() {
             return Err(cancelled());
         }
-        // `block_in_place` would save a wake-up, but it spreads the workers over many threads and their heaps.
         let (caller, arguments) = (self.caller.clone(), self.args()?);
-        self.gateway.blocking(move |gateway| Reply::json(&use_case(gateway, &caller, arguments)?)).await
+        let run = move |gateway: &Arc<Gateway>| Reply::json(&use_case(gateway, &caller, arguments)?);
+        if self.connection.may_block.load(Ordering::Relaxed) && self.connection.calls.len() == 1 {
+            return run(&self.gateway);
+        }
+        self.gateway.blocking(run).await
     }
 }
 
