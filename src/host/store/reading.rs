@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use super::{Locked, Store, io_failure};
+use crate::domain::secret::sha256_hex;
 use crate::domain::workspace_requests as requests;
 use crate::domain::{Action, Call, Code, Operator, Refusal, Request, Workspace, WorkspacePath};
 use crate::facts;
@@ -159,7 +160,13 @@ impl Store {
         if change.old_sha256.is_none() {
             return Ok(None);
         }
-        self.registry.read(|db| history::replaced(db, &workspace.id, change))?.map(Some).ok_or_else(|| {
+        let kept = self.registry.read(|db| history::replaced(db, &workspace.id, change))?;
+        // SQLite keeps no checksum of a row's content.
+        if kept.as_ref().is_some_and(|content| Some(sha256_hex(content)) != change.old_sha256) {
+            let cause = "it no longer matches its hash, so computer_workspaces.db is damaged";
+            return Err(Refusal::storage(format!("read what revision {} replaced", change.revision), cause));
+        }
+        kept.map(Some).ok_or_else(|| {
             let message = format!(
                 "The version that revision {} replaced is no longer kept: the oldest versions are dropped beyond \
                  `max_bytes` of history, and an Admin can purge a path. Choose a later revision.",

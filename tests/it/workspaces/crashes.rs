@@ -74,6 +74,32 @@ fn a_damaged_or_missing_registry_is_reported_and_never_replaced() {
 }
 
 #[test]
+fn a_version_that_was_damaged_in_the_registry_is_neither_read_nor_restored() {
+    let mut desk = Desk::new();
+    desk.write("a.md", "one");
+    desk.write("a.md", "two");
+    let registry = rusqlite::Connection::open(desk.home.path().join("computer_workspaces.db")).unwrap();
+    registry.execute("UPDATE versions SET content = ?", [b"onf"]).unwrap();
+    for verb in ["read", "restore"] {
+        assert!(
+            desk.refused(verb, json!({"path": "a.md", "revision": 1}), "storage_failed").contains("hash")
+        );
+    }
+    assert_eq!(desk.read("a.md"), "two");
+}
+
+#[test]
+fn a_gateway_finishes_a_cut_off_delete_when_it_starts() {
+    let mut desk = Desk::new();
+    desk.write("a.md", "one");
+    desk.server.kill();
+    let registry = rusqlite::Connection::open(desk.home.path().join("computer_workspaces.db")).unwrap();
+    registry.execute("UPDATE workspaces SET state = 'deleting'", []).unwrap();
+    desk.server.restart();
+    wait_until("the folder to go", || !desk.data().exists());
+}
+
+#[test]
 fn a_locked_registry_refuses_the_write_and_still_serves_reads() {
     let mut desk = Desk::new();
     desk.write("a.md", "old");

@@ -4,12 +4,13 @@ use std::fs;
 
 use cedarchest::domain::administer::Order;
 use cedarchest::domain::secret::sha256_hex;
-use cedarchest::domain::{Refusal, State, WorkspaceId};
+use cedarchest::domain::{Faults, Refusal, State, WorkspaceId};
 use serde_json::json;
 
 use super::files_holding;
 use super::rig::{Rig, admin, ann, arguments};
 use super::saboteur::Saboteur;
+use crate::support::TestHome;
 
 /// Calls `round(saboteur, rig, n, crash)` until it reports that there is no `n`th step, and checks the count.
 fn for_every_step(steps: usize, mut round: impl FnMut(&Saboteur, &mut Option<Rig>, usize, bool) -> bool) {
@@ -34,6 +35,10 @@ fn prepared(rig: &Rig) -> WorkspaceId {
     }
     rig.gateway.remove_file(&ann(), arguments(&id, json!({"path": "n/c.md"}))).unwrap();
     id
+}
+
+fn restore_all(rig: &Rig, id: &WorkspaceId) -> Result<(), Refusal> {
+    rig.gateway.restore_files(&ann(), arguments(id, json!({"revision": 3}))).map(drop)
 }
 
 fn all_or_nothing(steps: usize, new: &[(&str, &str)], change: fn(&Rig, &WorkspaceId) -> Result<(), Refusal>) {
@@ -102,9 +107,7 @@ fn a_remove_is_all_or_nothing() {
 
 #[test]
 fn a_restore_of_the_whole_workspace_is_all_or_nothing() {
-    all_or_nothing(20, &[("a.md", "was"), ("n/c.md", "sea")], |rig, id| {
-        rig.gateway.restore_files(&ann(), arguments(id, json!({"revision": 3}))).map(drop)
-    });
+    all_or_nothing(20, &[("a.md", "was"), ("n/c.md", "sea")], restore_all);
 }
 
 #[test]
@@ -118,8 +121,7 @@ fn a_restore_of_one_file_is_all_or_nothing() {
 fn recovers(cut_at: usize, steps: usize, revision: i64, files: &[(&str, &str)]) {
     for_every_step(steps, |saboteur, slot, n, crash| {
         let id = prepared(slot.as_ref().unwrap());
-        let restore = |rig: &Rig| rig.gateway.restore_files(&ann(), arguments(&id, json!({"revision": 3})));
-        assert!(saboteur.strike(slot, cut_at, true, restore).is_some());
+        assert!(saboteur.strike(slot, cut_at, true, |rig| restore_all(rig, &id)).is_some());
         let outcome = saboteur.strike(slot, n, crash, |rig| rig.read(&id, "a.md"));
         let rig = slot.as_ref().unwrap();
         assert!(!matches!(outcome, Some(Ok(_))), "step {n}: half a change was read");
@@ -139,6 +141,22 @@ fn undoing_a_change_can_itself_be_cut_off() {
 #[test]
 fn completing_a_change_can_itself_be_cut_off() {
     recovers(19, 6, 7, &[("a.md", "was"), ("n/c.md", "sea")]);
+}
+
+#[test]
+fn a_backup_of_a_change_that_was_cut_off_restores_to_whole_files() {
+    let saboteur = Saboteur::default();
+    let mut slot = Some(Rig::new().restart(saboteur.faults()));
+    let id = prepared(slot.as_ref().unwrap());
+    saboteur.strike(&mut slot, 17, true, |rig| restore_all(rig, &id)).unwrap().unwrap_err();
+    let (home, copy) = (&slot.as_ref().unwrap().home, TestHome::empty());
+    let archive = home.beside("backups").join("home.tar.gz");
+    home.cli(&["backup", archive.to_str().unwrap()]).exits(0);
+    copy.cli(&["restore", archive.to_str().unwrap()]).exits(0);
+
+    let restored = Rig::on(copy.into(), slot.as_ref().unwrap().clock.clone(), Faults::default());
+    assert_eq!(restored.contents(&id), OLD.map(|(path, text)| (path.to_owned(), text.to_owned())));
+    restored.assert_sound(&id);
 }
 
 #[test]

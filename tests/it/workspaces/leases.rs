@@ -27,6 +27,16 @@ fn a_lease_lasts_ninety_seconds_and_a_frozen_holder_cannot_write_after_losing_it
 }
 
 #[test]
+#[ignore = "waits for the 15 s timer"]
+fn a_running_gateway_renews_its_leases_by_itself() {
+    let desk = Desk::new();
+    let watcher = desk.home.embed();
+    let lease_end = || watcher.gateway.registered().unwrap()[0].lease_until_ms;
+    let first = lease_end();
+    crate::support::wait_until("a renewal", || lease_end() > first);
+}
+
+#[test]
 fn a_clock_that_jumps_never_gives_a_workspace_two_writers() {
     let first = Rig::new();
     let second = first.beside();

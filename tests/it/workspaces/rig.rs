@@ -59,7 +59,7 @@ impl Rig {
         Self::on(home, clock, faults)
     }
 
-    fn on(home: Rc<TestHome>, clock: Arc<ManualClock>, faults: Faults) -> Self {
+    pub fn on(home: Rc<TestHome>, clock: Arc<ManualClock>, faults: Faults) -> Self {
         let options = Options { clock: clock.clone(), faults, ..Options::default() };
         let gateway = Gateway::open(Home::locate(Some(home.path().into())).unwrap(), options).unwrap();
         gateway.announce("").unwrap();
