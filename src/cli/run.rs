@@ -3,7 +3,9 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 
+use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
+use nix::unistd::{getpgrp, tcgetpgrp, tcsetpgrp};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -49,14 +51,12 @@ pub fn run(home: Home, args: Args) -> Outcome {
         Some(gateway) => variables.push((URL_VARIABLE.to_owned(), gateway.url)),
         None => writeln!(io::stderr(), "cedarchest: {}", say!(language, "run-no-gateway"))?,
     }
-    let state: Vec<PathBuf> = args.state.iter().map(std::path::absolute).collect::<Result<_, _>>()?;
-    state.iter().filter(|path| !path.exists()).try_for_each(std::fs::create_dir_all)?;
     let launch = Launch {
         employee: args.agent,
         root: args.root.map(std::path::absolute).transpose()?,
         cwd: std::env::current_dir()?,
         arguments: args.command,
-        state,
+        state: args.state.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
         variables,
         token_variable: TOKEN_VARIABLE,
     };
@@ -64,14 +64,25 @@ pub fn run(home: Home, args: Args) -> Outcome {
     let gateway = super::ops::open(home)?;
     super::block_on(async {
         let ended = gateway.run_agent(launch, stop_on_signals()?).await;
-        // A program that was killed has had no chance to put the terminal back.
-        if let (Ok(settings), false) = (&terminal, ended.as_ref().is_ok_and(|exit| exit.code.is_some())) {
+        // A program that was killed has had no chance to put the terminal's settings back.
+        let killed = !ended.as_ref().is_ok_and(|exit| exit.code.is_some());
+        if let (Ok(settings), Ok(true), true) = (&terminal, regain_terminal(), killed) {
             tcsetattr(io::stdin(), SetArg::TCSAFLUSH, settings).ok();
         }
         let exit = ended.map_err(super::ops::explain)?;
         let status = exit.code.or(exit.signal.map(|signal| 128 + signal));
         Ok(status.and_then(|status| u8::try_from(status).ok()).map_or(Exit::Failed, Exit::Status))
     })
+}
+
+/// Takes the terminal back from a program that ended while it held it, and says whether it is ours.
+/// A shell inside cannot hand it back: our process group has no number in its namespace.
+fn regain_terminal() -> nix::Result<bool> {
+    if killpg(tcgetpgrp(io::stdin())?, None) == Err(nix::Error::ESRCH) {
+        SigSet::from(Signal::SIGTTOU).thread_block()?;
+        tcsetpgrp(io::stdin(), getpgrp())?;
+    }
+    Ok(tcgetpgrp(io::stdin())? == getpgrp())
 }
 
 fn variable(given: &str, language: Language) -> Result<(String, String), Failure> {

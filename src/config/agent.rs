@@ -43,13 +43,29 @@ impl AgentConfig {
             idle_minutes: computer.number("idle_minutes", 1..=YEAR_MINUTES, 15)?,
             max_actions: computer.number("max_actions", 1..=1_000_000_000, 1000)?,
             roots: shell.texts("roots")?,
-            hide: shell.texts("hide")?,
+            hide: hidden_paths(&mut shell)?,
             max_preset: shell.choice("max_preset")?,
             ask_client: shell.switch("ask_client")?,
         };
         [capabilities, computer, shell].into_iter().try_for_each(Section::no_other_keys)?;
         Ok(read)
     }
+}
+
+/// A pattern or a variable would name no file, and so hide nothing.
+fn hidden_paths(section: &mut Section) -> Result<Vec<String>, Invalid> {
+    let paths = section.texts("hide")?;
+    let is_plain = |path: &String| {
+        let first = path.split('/').next().unwrap_or_default();
+        !path.is_empty() && !path.contains(['*', '?']) && (first == "~" || !first.starts_with(['~', '$']))
+    };
+    if !paths.iter().all(is_plain) {
+        return Err(section.complain(
+            "hide",
+            "takes whole paths, such as \"~/.ssh\" or \".env\", without wildcards or variables",
+        ));
+    }
+    Ok(paths)
 }
 
 /// Every tool's name is lower case, so `"Bash"` in a list can only mean `bash`.

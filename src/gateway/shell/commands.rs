@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::facts::locate;
+use super::places;
 use super::step::{Escalation, ShellCall, Step, cancelled};
 use crate::domain::shell::{Exec, ShellSessionId, Streams};
 use crate::domain::{Caller, Code, Preset, Refusal};
@@ -142,29 +142,27 @@ impl Gateway {
         check(&bash)?;
         let started = self.step(call, move |step| {
             let (setting, background) = (step.setting.clone(), bash.run_in_background);
+            let mode = bash.escalation.mode(setting.preset())?;
+            let workdir = bash.workdir.as_deref().filter(|dir| !dir.is_empty()).unwrap_or(".");
+            // Held until the job is added, so that two cannot both be the tenth.
+            let jobs = background.then(|| step.live.jobs.lock());
             let exec = Exec {
-                mode: bash.escalation.mode(setting.preset())?,
+                mode,
                 arguments: ["bash", "--norc", "-c", "--", &bash.command].map(String::from).into(),
-                workdir: locate(
-                    &setting.session.root,
-                    bash.workdir.as_deref().filter(|dir| !dir.is_empty()).unwrap_or("."),
-                )?,
+                workdir: places::argument(&setting, mode, workdir)?,
                 time_limit: bash
                     .timeout_ms
                     .or((!background).then_some(DEFAULT_TIMEOUT_MS))
                     .map(Duration::from_millis),
-                streams: if background {
-                    Streams::Background { jobs: step.jobs.running() }
-                } else {
-                    Streams::Captured
-                },
+                streams: jobs
+                    .as_ref()
+                    .map_or(Streams::Captured, |jobs| Streams::Background { jobs: jobs.running() }),
                 setting,
             };
             let command = Command::start(&step, &bash.command, exec)?;
-            Ok(if background {
-                Started::Job(step.jobs.add(step.gateway, command))
-            } else {
-                Started::Foreground(command)
+            Ok(match jobs {
+                Some(mut jobs) => Started::Job(jobs.add(step.gateway, command)),
+                None => Started::Foreground(command),
             })
         });
         match started.await? {

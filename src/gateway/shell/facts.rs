@@ -1,7 +1,9 @@
 //! Reads what the configuration says about an employee's shell, as real paths.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::places::{expand, locate};
 use crate::config::AgentConfig;
 use crate::domain::shell::{Setting, ShellSession};
 use crate::domain::text::excerpt;
@@ -56,7 +58,7 @@ impl Gateway {
         cwd: Option<&Path>,
     ) -> Result<PathBuf, Refusal> {
         if let Some(asked) = asked {
-            return locate(Path::new("/"), &asked.to_string_lossy());
+            return Ok(locate(Path::new("/"), &asked.to_string_lossy())?.real);
         }
         let (roots, _) = usable_roots(&self.shell_config(employee), &temporary_roots());
         let cwd = cwd.and_then(|cwd| resolve(cwd).ok()).map(|cwd| cwd.real);
@@ -71,7 +73,7 @@ impl Gateway {
         call.problems.extend(problems.into_iter().map(|problem| (Code::SandboxDenied, problem)));
 
         let (mut hidden, mut links_to_hidden) = (Vec::new(), Vec::new());
-        let listed = config.hide.iter().map(|entry| session.root.join(expand(entry)));
+        let listed = listed_as_hidden(&config, &session.root, &roots);
         // People keep these under version control and link to them, which must not expose them.
         let home = self.home();
         let linked = [
@@ -80,7 +82,7 @@ impl Gateway {
             home.agent_file(&caller.employee),
             home.workspaces_dir(),
         ];
-        for path in listed.chain(linked).chain([home.root().to_owned()]) {
+        for path in listed.into_iter().chain(linked).chain([home.root().to_owned()]) {
             let Resolved { real, links } = resolve(&path).map_err(|cause| {
                 let message = format!("Nothing ran, because {} cannot be hidden: {cause}.", path.display());
                 Refusal::new(Code::SandboxUnavailable, message)
@@ -104,6 +106,14 @@ impl Gateway {
             client_approved: false,
         })
     }
+}
+
+/// What `hide` names. A relative entry counts in each of `roots` and in each folder from there down to
+/// `root`, so that starting a session in a subfolder uncovers nothing.
+fn listed_as_hidden(config: &AgentConfig, root: &Path, roots: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let between = root.ancestors().filter(|folder| roots.iter().any(|top| folder.starts_with(top)));
+    let folders = between.chain(roots.iter().map(PathBuf::as_path));
+    folders.flat_map(|folder| config.hide.iter().map(|entry| folder.join(expand(entry)))).collect()
 }
 
 /// `/tmp`, and `$TMPDIR` unless it is reached through `/tmp`, where a command could redirect it.
@@ -142,28 +152,4 @@ fn usable_roots(config: &AgentConfig, temporary: &[PathBuf]) -> (Vec<PathBuf>, V
         }
     }
     (roots, problems)
-}
-
-fn expand(text: &str) -> PathBuf {
-    let in_home = Path::new(text).strip_prefix("~").ok().zip(std::env::home_dir());
-    in_home.map_or_else(|| text.into(), |(rest, home)| home.join(rest))
-}
-
-/// Where an argument leads, starting from `root`.
-pub(super) fn locate(root: &Path, given: &str) -> Result<PathBuf, Refusal> {
-    const MAX_BYTES: usize = 4096;
-    const MAX_PARTS: usize = 128;
-    let invalid = |why: &str| Refusal::new(Code::InvalidPath, format!("The path {} {why}.", excerpt(given)));
-    if given.is_empty() || given.contains('\0') {
-        return Err(invalid("is empty or holds U+0000"));
-    }
-    let too_long = || invalid("is longer than 4096 bytes or deeper than 128 folders");
-    if given.len() > MAX_BYTES {
-        return Err(too_long());
-    }
-    let real = resolve(&root.join(expand(given))).map_err(|_| invalid("leads through a loop of links"))?.real;
-    if real.to_str().is_none() {
-        return Err(invalid("leads to a name that is not UTF-8"));
-    }
-    if real.components().count() > MAX_PARTS { Err(too_long()) } else { Ok(real) }
 }

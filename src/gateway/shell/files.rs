@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::facts::locate;
+use super::places;
 use super::step::{Escalation, ShellCall};
 use crate::domain::Refusal;
 use crate::domain::injection::{Scan, scan};
@@ -97,7 +97,7 @@ impl Gateway {
     ) -> Result<FileResult, Refusal> {
         let started = self.step(call, move |step| {
             let mode = escalation.mode(step.setting.preset())?;
-            let path = locate(&step.live.root, &file_path)?;
+            let path = places::argument(&step.setting, mode, &file_path)?;
             // Taken after any wait for a person, and kept until this operation's digest is noted.
             let turn = Arc::clone(&step.live.seen).blocking_lock_owned();
             let mut operation = operation.clone();

@@ -117,7 +117,7 @@ impl Gateway {
         asked: JobArguments,
     ) -> Result<JobReport, Refusal> {
         let job = self.step(call, move |step| {
-            step.authorize(step.setting.view()).and_then(|_allowed| step.jobs.find(&asked.job_id))
+            step.authorize(step.setting.view()).and_then(|_allowed| step.live.jobs.lock().find(&asked.job_id))
         });
         let job = job.await?;
         if asked.wait {
@@ -137,7 +137,8 @@ impl Gateway {
         asked: JobArguments,
     ) -> Result<JobReport, Refusal> {
         let job = self.step(call, move |step| {
-            step.authorize(step.setting.kill_job()).and_then(|_allowed| step.jobs.find(&asked.job_id))
+            step.authorize(step.setting.kill_job())
+                .and_then(|_allowed| step.live.jobs.lock().find(&asked.job_id))
         });
         let job = job.await?;
         job.kill.cancel();
@@ -154,7 +155,7 @@ impl Gateway {
                 let exit_code = exit.and_then(|exit| exit.code);
                 JobRow { job_id: job.id.clone(), status, exit_code, mode: job.command.mode, command }
             };
-            Ok(JobList { jobs: step.jobs.0.iter().map(row).collect() })
+            Ok(JobList { jobs: step.live.jobs.lock().0.iter().map(row).collect() })
         })
         .await
     }

@@ -8,6 +8,7 @@ mod facts;
 mod files;
 mod jobs;
 mod operators;
+mod places;
 mod presets;
 mod run;
 mod seat;

@@ -3,20 +3,21 @@
 //! The program gets a token of its own. It names that one session and dies with the run, so nothing
 //! inside can open another session, resume a wider one, or pass for a client with a person at it.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::commands::Command;
+use super::places;
 use super::seat::{Origin, Seat};
 use super::step::ShellCall;
 use crate::domain::secret::{random_hex, sha256_hex};
-use crate::domain::shell::{Exec, Setting, ShellSessionId, Streams};
-use crate::domain::{Caller, Code, EmployeeName, Preset, Refusal};
+use crate::domain::shell::{Exec, ShellSessionId, Streams};
+use crate::domain::{Caller, EmployeeName, Preset, Refusal};
 use crate::facts;
 use crate::gateway::Gateway;
-use crate::host::sandbox::{Exit, resolve, sessions};
+use crate::host::sandbox::{Exit, sessions};
 
 const TOKEN_PREFIX: &str = "run-";
 
@@ -27,7 +28,7 @@ pub struct Launch {
     pub root: Option<PathBuf>,
     pub cwd: PathBuf,
     pub arguments: Vec<String>,
-    /// Files and folders of the program's own, writable in any preset.
+    /// Files and folders of the program's own, writable in any preset. A missing one is made as a folder.
     pub state: Vec<PathBuf>,
     pub variables: Vec<(String, String)>,
     /// The variable in which the program finds its token.
@@ -55,7 +56,7 @@ impl Gateway {
             cancelled,
         };
         let started = self.step(&call, move |step| {
-            let state = state.iter().map(|path| state_place(path, &step.setting));
+            let state = state.iter().map(|path| places::state(&step.setting, path));
             let exec = Exec {
                 setting: step.setting.clone(),
                 mode: step.setting.preset().min(Preset::WorkspaceWrite),
@@ -80,18 +81,5 @@ impl Gateway {
         let current =
             session.run_token? == sha256_hex(token) && !session.stopped && sessions::run_is_alive(home, &id);
         current.then(|| (session.employee, id.to_string()))
-    }
-}
-
-/// Where `path` leads, unless an earlier command could have chosen that by leaving a link.
-fn state_place(path: &Path, setting: &Setting) -> Result<PathBuf, Refusal> {
-    let refuse = |why: String| Refusal::new(Code::InvalidPath, format!("--state {}: {why}.", path.display()));
-    let place = resolve(path).map_err(|cause| refuse(cause.to_string()))?;
-    let usual = setting.confinement(Preset::WorkspaceWrite).unwrap_or_default();
-    match place.links.iter().find(|link| usual.admits(link)) {
-        Some(link) => {
-            Err(refuse(format!("a command could have made the link {}. Name the real path", link.display())))
-        }
-        None => Ok(place.real),
     }
 }

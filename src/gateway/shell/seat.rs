@@ -70,7 +70,6 @@ impl Seat {
 pub(super) struct Live {
     pub id: ShellSessionId,
     pub root: PathBuf,
-    /// Also held from a call's facts to its start, so that two cannot both be the tenth job.
     pub jobs: Mutex<Jobs>,
     /// The digest of each file as the session last saw it. File tools take turns by this lock.
     pub seen: Arc<tokio::sync::Mutex<HashMap<PathBuf, String>>>,

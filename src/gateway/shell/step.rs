@@ -8,7 +8,6 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
-use super::jobs::Jobs;
 use super::seat::{Live, Origin, Seat};
 use crate::domain::shell::Setting;
 use crate::domain::{Action, Caller, Code, Preset, Refusal};
@@ -59,7 +58,6 @@ impl Escalation {
 pub(super) struct Step<'a> {
     pub gateway: &'a Arc<Gateway>,
     pub live: &'a Arc<Live>,
-    pub jobs: &'a mut Jobs,
     pub setting: Setting,
     client_could_approve: &'a Cell<bool>,
 }
@@ -122,10 +120,9 @@ impl Gateway {
         let attempt = tokio::task::spawn_blocking(move || {
             let client_could_approve = &Cell::new(false);
             let done = gateway.take_seat(&seat, &caller).and_then(|live| {
-                let jobs = &mut live.jobs.lock();
                 let setting = gateway.shell_setting(&caller, gateway.shell_session(&live.id)?)?;
                 let setting = Setting { client_approved, ..setting };
-                act(Step { gateway: &gateway, live: &live, jobs, setting, client_could_approve })
+                act(Step { gateway: &gateway, live: &live, setting, client_could_approve })
             });
             (done, client_could_approve.get())
         });

@@ -35,8 +35,9 @@ pub use supervisor::supervise_if_asked;
 
 use self::running::unavailable;
 use self::wire::{Program, Task};
-use crate::domain::Refusal;
 use crate::domain::shell::{Confinement, Exec, FileAccess, Setting, Streams};
+use crate::domain::{Code, Refusal};
+use crate::host::durable;
 use crate::policy::Permit;
 
 /// A file operation can be held up by a lock or a stalled file system.
@@ -52,7 +53,12 @@ pub fn exec(permit: Permit<Exec>) -> Result<Running, Refusal> {
     environment.insert("CEDARCHEST_AGENT_ID".to_owned(), session.employee.to_string());
     environment.insert("CEDARCHEST_SESSION_ID".to_owned(), session.id.to_string());
     let on_terminal = matches!(exec.streams, Streams::Terminal { .. });
-    if let Streams::Terminal { variables, .. } = exec.streams {
+    if let Streams::Terminal { variables, state } = exec.streams {
+        for path in state.iter().filter(|path| !path.exists()) {
+            durable::create_dirs(path).map_err(|cause| {
+                Refusal::new(Code::InvalidPath, format!("{} cannot be made: {cause}.", path.display()))
+            })?;
+        }
         environment.extend(variables);
     }
     let program = Program { arguments: exec.arguments, workdir: exec.workdir, environment, on_terminal };

@@ -97,7 +97,9 @@ impl Process {
         // Keys pressed at a terminal are for the command. Its runner and supervisor sit them out.
         let mut attributes = PosixSpawnAttr::init()?;
         attributes.set_sigmask(&SigSet::from_iter([Signal::SIGINT, Signal::SIGQUIT, Signal::SIGHUP]))?;
-        let mut flags = PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK;
+        // What `nohup` or `&` made the gateway ignore, a command could neither receive nor trap.
+        attributes.set_sigdefault(&SigSet::all())?;
+        let mut flags = PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF;
         let mut streams = [None, None];
         if !matches!(&order.task, Task::Program(program) if program.on_terminal) {
             flags |= PosixSpawnFlags::POSIX_SPAWN_SETPGROUP;

@@ -6,13 +6,15 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, IsTerminal};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::path::{Path, PathBuf};
 
 use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, Scope,
+    RulesetCreated, RulesetCreatedAttr, Scope, make_bitflags,
 };
+use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
 use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
 use seccompiler::{
@@ -27,6 +29,8 @@ type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 /// The rest of `/dev` holds disks and other people's terminals.
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
+const DEVICE_ACCESS: BitFlags<AccessFs> =
+    make_bitflags!(AccessFs::{ReadFile | WriteFile | Truncate | IoctlDev});
 
 /// Limits that are ready to be put on a process.
 pub(super) struct Limits {
@@ -73,7 +77,25 @@ fn ruleset(handled: BitFlags<AccessFs>, confinement: &Confinement) -> Fallible<R
         let handle = paths::open(path, HANDLE).map_err(|error| format!("{}: {error}", path.display()))?;
         grant(&mut ruleset, handle, handled & !never)?;
     }
+    for stream in [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()] {
+        // Landlock takes no rule for a pipe, and needs none.
+        grant_reopening(&mut ruleset, stream, handled).ok();
+    }
     Ok(ruleset)
+}
+
+/// `> /dev/stderr` opens the terminal or log file anew. That gives no more than the open stream does.
+fn grant_reopening(
+    ruleset: &mut RulesetCreated,
+    stream: BorrowedFd,
+    handled: BitFlags<AccessFs>,
+) -> Fallible<()> {
+    if fcntl(stream, FcntlArg::F_GETFL)? & libc::O_ACCMODE != libc::O_RDONLY {
+        let access =
+            if stream.is_terminal() { DEVICE_ACCESS } else { AccessFs::WriteFile | AccessFs::Truncate };
+        ruleset.add_rule(PathBeneath::new(stream, access & handled))?;
+    }
+    Ok(())
 }
 
 /// Inside bubblewrap, whose `/dev` is private and whose mounts already hide what is hidden.
@@ -96,11 +118,9 @@ fn whole_ruleset(abi: ABI, confinement: &Confinement) -> Fallible<RulesetCreated
     let mut closed = confinement.hidden.clone();
     closed.push("/dev".into());
     grant_reading_around(&mut ruleset, Path::new("/"), &closed)?;
-    let terminal = nix::unistd::ttyname(io::stdin()).ok();
-    for device in DEVICES.into_iter().map(PathBuf::from).chain(terminal) {
-        if let Ok(handle) = paths::open(&device, HANDLE) {
-            let access = AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::IoctlDev;
-            grant(&mut ruleset, handle, access)?;
+    for device in DEVICES {
+        if let Ok(handle) = paths::open(Path::new(device), HANDLE) {
+            grant(&mut ruleset, handle, DEVICE_ACCESS)?;
         }
     }
     Ok(ruleset)

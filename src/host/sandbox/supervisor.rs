@@ -6,8 +6,8 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Command, ExitCode, Stdio};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitCode, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::thread;
@@ -136,17 +136,27 @@ fn run(program: &Program, limits: Option<Limits>, mut channel: &UnixStream) -> i
         signal_with_group(child, Signal::SIGKILL);
     }
 
-    let (code, signal) = loop {
-        match waitpid(None, None) {
-            Ok(WaitStatus::Exited(pid, code)) if pid == child => break (Some(code), None),
-            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == child => break (None, Some(signal as i32)),
-            Err(Errno::ECHILD) => break (None, None),
-            _ => {}
-        }
-    };
+    let status = wait_for(child);
     reaped.store(true, SeqCst);
     sweep(child, if stopping.load(SeqCst) { GRACE } else { Duration::ZERO });
-    Ok(Report::Exited { code, signal })
+    Ok(Report::Exited {
+        code: status.and_then(|status| status.code()),
+        signal: status.and_then(|status| status.signal()),
+    })
+}
+
+/// Reaps orphans until `command` has ended.
+#[allow(unsafe_code, reason = "nix loses the status of a process that a real-time signal ended")]
+fn wait_for(command: Pid) -> Option<ExitStatus> {
+    let mut status = 0;
+    loop {
+        // SAFETY: the call writes one integer, to a place that outlives it.
+        match Errno::result(unsafe { nix::libc::wait(&mut status) }) {
+            Ok(pid) if pid == command.as_raw() => return Some(ExitStatus::from_raw(status)),
+            Err(Errno::ECHILD) => return None,
+            _ => {}
+        }
+    }
 }
 
 /// Only an error number crosses from a forked child to its parent. No `exec` fails with this one.

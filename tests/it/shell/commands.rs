@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::rig::{Rig, Shell, holds};
-use crate::support::{wait_for, wait_until};
+use crate::support::{Server, wait_for, wait_until};
 
 under_every_runner!(nothing_outlives_its_call_its_session_or_the_gateway);
 
@@ -50,8 +50,10 @@ fn a_command_s_output_and_end_are_reported_as_they_were() {
         "sandbox": {"mode": "workspace-write", "runner": "bubblewrap", "denied": false},
     });
     assert_eq!(ann.bash("cat; echo hi; printf 'a\\xffb' >&2; exit 137"), expected);
-    let killed = ann.bash("kill -9 $$");
-    assert_eq!((&killed["exit_code"], &killed["signal"]), (&json!(null), &json!(9)));
+    for signal in [9, 40] {
+        let killed = ann.bash(&format!("kill -{signal} $$"));
+        assert_eq!((&killed["exit_code"], &killed["signal"]), (&json!(null), &json!(signal)));
+    }
     assert_eq!(ann.succeeds("yes | head -1"), "y\n");
     assert_eq!(ann.bash("--version")["exit_code"], 127);
 
@@ -67,6 +69,15 @@ fn a_command_s_output_and_end_are_reported_as_they_were() {
         )
     };
     wait_until("every supervisor to be reaped", || children().stdout.is_empty());
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_command_gets_the_signals_that_the_gateway_ignores() {
+    let rig = Rig::new();
+    let _server = Server::start(rig.wrapped(&["env", "--ignore-signal=HUP,QUIT"], &["gateway"]));
+    let script = "trap 'echo caught' HUP QUIT; kill -HUP $$; kill -QUIT $$";
+    assert_eq!(rig.connect(&[]).succeeds(script), "caught\ncaught\n");
 }
 
 #[test]

@@ -131,6 +131,12 @@ fn the_gateway_and_its_secrets_are_out_of_reach(rig: Rig) {
     }
     ann.refused("read", json!({"file_path": key}), "sandbox_denied");
     assert!(ann.call("read", json!({"file_path": format!("/proc/{pid}/environ")})).is_error);
+    // The gateway follows the links in an argument, and must not lend its own view of them.
+    for path in ["/proc/self/cwd/plain", &format!("/proc/{pid}/cwd/plain"), "/dev/stderr"] {
+        ann.refused("read", json!({"file_path": path}), "invalid_path");
+    }
+    symlink("../plain", key.with_file_name("link")).unwrap();
+    ann.refused("read", json!({"file_path": "~/keys/link"}), "sandbox_denied");
 }
 
 fn sockets_served_from_outside_do_not_answer(rig: Rig) {
@@ -213,6 +219,27 @@ fn a_root_that_became_a_link_is_not_followed(rig: Rig) {
     ann.refused("bash", json!({"command": "touch new"}), "sandbox_unavailable");
     ann.refused("write", json!({"file_path": "new", "content": ""}), "sandbox_denied");
     assert!(!rig.outside.join("new").exists());
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_relative_hide_entry_holds_wherever_the_session_starts_and_a_pattern_is_refused() {
+    let rig = Rig::new();
+    for name in ["root/.env", "root/app/.env", "root/app/src/.env"] {
+        rig.file(name, "dummy");
+    }
+    rig.configure("hide = [\".env\"]");
+    let _server = rig.serve();
+    let mut ann = rig.connect(&["--root", rig.root.join("app/src").to_str().unwrap()]);
+    for path in [".env", "../.env", "../../.env"] {
+        assert_eq!(ann.fails(&format!("cat {path}"))["stdout"], "");
+        ann.refused("read", json!({"file_path": path}), "sandbox_denied");
+    }
+    for entry in ["*.pem", "$HOME/.ssh", "~ann/.ssh", ""] {
+        rig.configure(&format!("hide = [\"{entry}\"]"));
+        let refusal = ann.refused("bash", json!({"command": "true"}), "disabled");
+        assert!(holds(&refusal["message"], "without wildcards or variables"), "{refusal}");
+    }
 }
 
 #[test]

@@ -74,6 +74,24 @@ fn an_admin_s_yes_covers_the_one_call_on_the_card() {
 }
 
 #[test]
+fn nobody_is_asked_about_a_path_that_hides_where_it_leads() {
+    let rig = Rig::new();
+    rig.add_admin();
+    std::os::unix::fs::symlink(&rig.outside, rig.root.join("build")).unwrap();
+    let (_server, mut ann) = rig.start();
+    for (tool, mut arguments) in [
+        ("write", json!({"file_path": "build/notes.txt", "content": ""})),
+        ("bash", json!({"command": "touch notes.txt", "workdir": "build"})),
+    ] {
+        arguments["sandbox_permissions"] = "danger-full-access".into();
+        arguments["justification"] = "to take notes".into();
+        let refusal = ann.refused(tool, arguments, "invalid_path");
+        assert!(holds(&refusal["message"], rig.outside.to_str().unwrap()), "{refusal}");
+    }
+    assert!(!rig.outside.join("notes.txt").exists());
+}
+
+#[test]
 fn the_client_is_asked_about_an_escalation_and_about_nothing_else() {
     let rig = Rig::new();
     rig.configure("ask_client = true");

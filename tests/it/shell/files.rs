@@ -129,3 +129,16 @@ fn a_read_is_bounded_cuts_no_character_and_names_what_it_cannot_read() {
         assert!(holds(&refusal["message"], named), "{refusal}");
     }
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn file_calls_that_wait_hold_up_no_command() {
+    let rig = Rig::new();
+    let (_server, mut ann) = rig.start();
+    let job = ann.job("flock . sleep 600");
+    crate::support::wait_until("the job to lock the root", || rig.is_locked("."));
+    let writes = ["a", "b"].map(|name| ann.begin("write", json!({"file_path": name, "content": ""})));
+    assert_eq!(ann.succeeds("ls"), "");
+    ann.ok("job_kill", job);
+    assert!(writes.into_iter().all(|call| !ann.answer(call).is_error));
+}

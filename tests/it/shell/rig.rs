@@ -35,7 +35,7 @@ pub struct Rig {
     pub outside: PathBuf,
     pub binary: PathBuf,
     pub runner: Runner,
-    uid: Option<u32>,
+    pub uid: Option<u32>,
 }
 
 impl Rig {

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 
@@ -13,7 +14,9 @@ use crate::support::{Client, finish, wait_for, wait_until};
 
 under_every_runner!(
     a_whole_agent_runs_in_the_sandbox_as_its_employee_and_no_other,
-    an_agent_has_its_terminal
+    an_agent_has_its_terminal,
+    an_agent_can_reopen_its_log_and_no_other_stream,
+    the_terminal_comes_back_from_a_shell_inside,
 );
 
 /// A program on a pseudo-terminal that is its controlling one.
@@ -25,11 +28,16 @@ struct Terminal {
 
 impl Terminal {
     fn open(rig: &Rig, args: &[&str]) -> Self {
+        Self::through(rig, &[], args)
+    }
+
+    fn through(rig: &Rig, wrapper: &[&str], args: &[&str]) -> Self {
         let pty = nix::pty::openpty(None, None).unwrap();
         for end in [&pty.master, &pty.slave] {
             nix::fcntl::fcntl(end, nix::fcntl::FcntlArg::F_SETFD(nix::fcntl::FdFlag::FD_CLOEXEC)).unwrap();
         }
-        let mut command = rig.wrapped(&["setsid", "--ctty"], args);
+        std::os::unix::fs::fchown(&pty.slave, rig.uid, None).unwrap();
+        let mut command = rig.wrapped(&[&["setsid", "--ctty"], wrapper].concat(), args);
         let end = || pty.slave.try_clone().unwrap();
         let child = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
         let (keys, screen) = (File::from(pty.master), Arc::<Mutex<Vec<u8>>>::default());
@@ -122,7 +130,9 @@ fn a_whole_agent_runs_in_the_sandbox_as_its_employee_and_no_other(rig: Rig) {
     assert_eq!(finish(agent.envs([("KEY", "dummy"), ("OTHER", "-dropped")]), "typed").exits(7).stdout, "");
     assert_eq!(outer.succeeds("cat in ~/state/key"), "typeddummy\n");
     finish(&mut run(&rig, &[], "$0 call --agent bob permission"), "").exits(1);
-    finish(&mut run(&rig, &["--state", "../home/policies"], "true"), "").exits(1).says("cannot be writable");
+    assert_eq!(rig.outside.join("state").metadata().unwrap().mode() & 0o777, 0o700);
+    finish(&mut run(&rig, &["--state", "../home/new"], "true"), "").exits(1).says("cannot be writable");
+    assert!(!rig.home.path().join("new").exists());
 
     outer.succeeds("ln -s ~ planted");
     finish(&mut run(&rig, &["--state", "../root/planted"], "true"), "")
@@ -157,7 +167,7 @@ fn a_whole_agent_runs_in_the_sandbox_as_its_employee_and_no_other(rig: Rig) {
 }
 
 fn an_agent_has_its_terminal(rig: Rig) {
-    let script = "trap 'echo caught; exit 5' INT; stty size </dev/tty && read line && echo \"<$line>\"; \
+    let script = "trap 'echo caught; exit 5' INT; stty size </dev/tty && read line && echo \"<$line>\" >/dev/stderr; \
                   python3 -c 'import fcntl, termios; fcntl.ioctl(0, termios.TIOCSTI, b\"x\")'; \
                   echo ready; while sleep 0.1; do :; done";
     let mut terminal = Terminal::open(&rig, &["run", "--agent", "ann", "--", "sh", "-c", script]);
@@ -168,6 +178,20 @@ fn an_agent_has_its_terminal(rig: Rig) {
         .shows("PermissionError")
         .shows("ready");
     assert_eq!(terminal.types("\u{3}").shows("caught").status(), Some(5));
+}
+
+fn an_agent_can_reopen_its_log_and_no_other_stream(rig: Rig) {
+    let (input, log) = (rig.file("outside/input", "as it was"), rig.file("outside/log", ""));
+    let mut agent = run(&rig, &[], "echo x > /dev/stdin || echo logged > /dev/stdout");
+    agent.stdin(File::open(&input).unwrap()).stdout(File::create(&log).unwrap());
+    assert!(agent.output().unwrap().status.success());
+    assert_eq!([input, log].map(|file| std::fs::read_to_string(file).unwrap()), ["as it was", "logged\n"]);
+}
+
+fn the_terminal_comes_back_from_a_shell_inside(rig: Rig) {
+    let script = ["sh", "-c", "\"$@\"; echo back; read line && echo \"<$line>\"", "sh"];
+    let inside = ["run", "--agent", "ann", "--", "bash", "--norc", "-ic", "sleep 0; kill -9 $$"];
+    Terminal::through(&rig, &script, &inside).shows("back").types("hello\n").shows("<hello>");
 }
 
 #[test]
