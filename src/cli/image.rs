@@ -1,11 +1,13 @@
 //! `image build`: builds the browser's image, and offers to start using it.
 
+use std::fs;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::{Exit, Home, Outcome, terminal};
+use crate::domain::browser::Authority;
 use crate::domain::locale::Language;
 use crate::domain::operator::at_terminal;
 use crate::gateway::{Gateway, Options};
@@ -31,6 +33,9 @@ enum Command {
         /// A Debian 12 or newer image to start from [default: debian:bookworm-slim]
         #[arg(long, value_name = "IMAGE")]
         base: Option<String>,
+        /// Also trust the certificate authorities in this PEM file, such as an intranet's. Repeatable
+        #[arg(long, value_name = "FILE", value_parser = authorities)]
+        trust: Vec<Authorities>,
         /// Install the packages anew instead of reusing the last build
         #[arg(long)]
         fresh: bool,
@@ -40,7 +45,10 @@ enum Command {
     },
 }
 
-pub fn run(home: Home, Args { command: Command::Build { base, fresh, switch } }: Args) -> Outcome {
+/// Named, because clap reads a nested `Vec` as groups of values.
+type Authorities = Vec<Authority>;
+
+pub fn run(home: Home, Args { command: Command::Build { base, trust, fresh, switch } }: Args) -> Outcome {
     let (gateway, operator, language) =
         (Gateway::open(home, Options::default())?, at_terminal(), Language::of_terminal());
     let image = terminal::line(&gateway.image());
@@ -58,7 +66,7 @@ pub fn run(home: Home, Args { command: Command::Build { base, fresh, switch } }:
                 hidden.push(line);
             }
         };
-        let built = gateway.build_image(&operator, base, fresh, show).await;
+        let built = gateway.build_image(&operator, base, trust.concat(), fresh, show).await;
         spinner.finish_and_clear();
         built.inspect_err(|_| hidden.iter().for_each(|line| eprintln!("{line}")))?;
         Ok(Exit::Done)
@@ -74,6 +82,12 @@ pub fn run(home: Home, Args { command: Command::Build { base, fresh, switch } }:
         }
     }
     Ok(Exit::Done)
+}
+
+fn authorities(file: &str) -> Result<Authorities, String> {
+    let pem = fs::read(file).map_err(|cause| cause.to_string())?;
+    Authority::all_in(&String::from_utf8_lossy(&pem))
+        .ok_or_else(|| "it is no PEM file with whole `BEGIN CERTIFICATE` blocks".to_owned())
 }
 
 /// No, unless there is a terminal to ask at.

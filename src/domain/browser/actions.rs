@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::json;
 
 use super::endpoint::unwrapped;
-use super::{Endpoint, Step, pattern};
+use super::{Authority, Endpoint, Step, pattern};
 use crate::domain::text::excerpt;
 use crate::domain::{Action, Call, Code, EmployeeName, Entity, Maintenance, Operator, Request, SessionFacts};
 use crate::facts;
@@ -208,6 +208,8 @@ pub struct BuildImage {
     pub image: String,
     /// In place of the Dockerfile's own.
     pub base: Option<String>,
+    /// Besides the public authorities that Chromium knows.
+    pub trusted: Vec<Authority>,
     /// Installs the packages anew instead of reusing the last build.
     pub fresh: bool,
 }

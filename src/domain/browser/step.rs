@@ -137,8 +137,13 @@ pub fn parse_url(text: &str) -> Result<Url, Refusal> {
     Ok(url)
 }
 
-/// A page's own words, such as its title, cut to a length that a result can always afford.
+/// A page's own words, such as its URL, cut to a length that a result can always afford.
 pub fn clip(text: &str) -> String {
-    let start = &text[..text.floor_char_boundary(MAX_CLIP_BYTES)];
+    clip_at(text, MAX_CLIP_BYTES)
+}
+
+/// At most `bytes` of `text`, and a mark if there was more.
+pub fn clip_at(text: &str, bytes: usize) -> String {
+    let start = &text[..text.floor_char_boundary(bytes)];
     format!("{start}{}", if start.len() < text.len() { "…" } else { "" })
 }

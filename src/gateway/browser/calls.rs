@@ -33,8 +33,31 @@ const TURN_LIMIT: Duration = Duration::from_secs(30);
 pub struct Outcome {
     #[serde(flatten)]
     pub place: Place,
+    /// Fenced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialogs: Option<String>,
+    /// Of all the site's words in the result. Without the page's text, only if it flags something.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub injection_scan: Option<Scan>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blocked: Vec<Blocked>,
+}
+
+impl Outcome {
+    /// Programs compare `title` as it is, so it is fenced only if it reads like an order.
+    fn new(mut place: Place, blocked: Vec<Blocked>, page: Option<&str>) -> Self {
+        let dialogs = std::mem::take(&mut place.dialogs).join("\n");
+        let scan = injection::scan(&[&place.title, &dialogs, page.unwrap_or_default()].join("\n"));
+        if injection::scan(&place.title).flagged {
+            place.title = fence(&place.title);
+        }
+        Self {
+            place,
+            dialogs: (!dialogs.is_empty()).then(|| fence(&dialogs)),
+            injection_scan: (scan.flagged || page.is_some()).then_some(scan),
+            blocked,
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -56,7 +79,6 @@ pub struct PageText {
     #[serde(flatten)]
     pub outcome: Outcome,
     pub content: String,
-    pub injection_scan: Scan,
     /// There is more than this part.
     pub truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,7 +128,7 @@ impl Gateway {
         let blocked = browser.traffic.take_blocked();
         match place.failure.take() {
             Some(failure) => Err(explain(failure, blocked)),
-            None => Ok(Outcome { place, blocked }),
+            None => Ok(Outcome::new(place, blocked, None)),
         }
     }
 
@@ -122,7 +144,7 @@ impl Gateway {
         let (url, title) = (place.url.clone(), place.title.clone());
         *browser.latest.lock() =
             Some((*steps, Snapshot { png: png.clone(), taken_at: self.now(), url, title }));
-        let outcome = Outcome { place, blocked: browser.traffic.take_blocked() };
+        let outcome = Outcome::new(place, browser.traffic.take_blocked(), None);
         Ok((Screenshot { viewport: browser.chromium.viewport(), outcome }, png))
     }
 
@@ -163,8 +185,7 @@ impl Gateway {
         };
         Ok(PageText {
             content: fence(text),
-            injection_scan: injection::scan(&format!("{}\n{text}", place.title)),
-            outcome: Outcome { place, blocked: browser.traffic.take_blocked() },
+            outcome: Outcome::new(place, browser.traffic.take_blocked(), Some(text)),
             truncated: parts.len() > part,
             next_part: Some(part + 1).filter(|&next| next <= parts.len().min(MAX_PARTS)),
             saved,
@@ -254,14 +275,9 @@ async fn wait_for_turn<'a>(
 }
 
 /// Chromium only knows that its proxy hung up; the gateway knows why.
-fn explain(LoadFailure { endpoint, cause }: LoadFailure, blocked: Vec<Blocked>) -> Refusal {
-    match blocked.into_iter().find(|blocked| Some(&blocked.endpoint) == endpoint.as_ref()) {
-        Some(Blocked { refusal, .. }) => refusal,
-        None => Refusal::new(
-            Code::BrowserFailed,
-            format!("The page could not be opened: {cause}. Check the URL."),
-        ),
-    }
+fn explain(failure: LoadFailure, blocked: Vec<Blocked>) -> Refusal {
+    let known = blocked.into_iter().find(|blocked| Some(&blocked.endpoint) == failure.endpoint.as_ref());
+    known.map_or_else(|| failure.into(), |blocked| blocked.refusal)
 }
 
 /// Cuts between lines where it can, so that a control stays with its ref.

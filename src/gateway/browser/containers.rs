@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use crate::config::{ComputerUse, GatewayRecord, Runtime};
-use crate::domain::browser::{BuildImage, Leftover, Sweep, UseDocker};
+use crate::domain::browser::{Authority, BuildImage, Leftover, Sweep, UseDocker};
 use crate::domain::{Action, Code, Operator, Refusal};
 use crate::gateway::Gateway;
-use crate::host::docker::{self, DockerStatus, Listed};
+use crate::host::docker::{self, Listed};
 use crate::host::durable;
 use crate::policy::{Permit, Verdict};
 
@@ -27,19 +27,10 @@ impl Gateway {
         self.settings.config().computer_use.as_ref().is_ok_and(|section| section.runtime == Runtime::Docker)
     }
 
-    /// Whether `action` needs a browser that sessions do not get.
-    pub fn lacks_browser_for(&self, action: &str) -> bool {
-        matches!(action, "browse" | "screenshot") && !self.uses_docker()
-    }
-
-    /// Asks the engine who it is and whether it has the image. Changes nothing.
-    pub async fn docker_status(&self) -> Result<DockerStatus, Refusal> {
-        docker::probe_docker(&self.image()).await
-    }
-
     /// Whether a browser could start, or why not and what to do.
     pub async fn docker_ready(&self) -> Result<(), Refusal> {
-        if self.docker_status().await?.has_image { Ok(()) } else { Err(docker::no_image(&self.image())) }
+        let image = self.image();
+        if docker::probe_docker(&image).await?.has_image { Ok(()) } else { Err(docker::no_image(&image)) }
     }
 
     /// `progress` gets each line that the engine prints.
@@ -47,6 +38,7 @@ impl Gateway {
         &self,
         operator: &Operator,
         base: Option<String>,
+        trusted: Vec<Authority>,
         fresh: bool,
         progress: impl FnMut(&str),
     ) -> Result<(), Refusal> {
@@ -56,7 +48,7 @@ impl Gateway {
         // This may be the first command on a machine, and its decision needs a place.
         durable::create_dirs(self.home().root())
             .map_err(|cause| Refusal::storage("create the home", cause))?;
-        let build = BuildImage { by: operator.clone(), image: self.image(), base, fresh };
+        let build = BuildImage { by: operator.clone(), image: self.image(), base, trusted, fresh };
         docker::build_image(self.authorize(build)?, progress).await
     }
 

@@ -15,7 +15,6 @@ use super::Gateway;
 use crate::domain::Refusal;
 use crate::host::Launch;
 use crate::host::browser::Chromium;
-pub use crate::host::docker::DockerStatus;
 
 #[derive(Default)]
 pub struct Browsers {

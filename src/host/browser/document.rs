@@ -10,12 +10,14 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::devtools::{Devtools, Fault};
-use super::tabs::Tab;
-use crate::domain::Refusal;
-use crate::domain::browser::{Point, Ref, clip};
+use super::tabs::{Tab, Tabs};
+use crate::domain::browser::{Point, Ref, clip, clip_at};
+use crate::domain::text::excerpt;
+use crate::domain::{Code, Refusal};
 
 const SCRIPT: &str = include_str!("page.js");
 const MAX_FRAMES: usize = 32;
+const MAX_TITLE_BYTES: usize = 256;
 
 pub(super) struct Document<'a> {
     pub devtools: &'a Devtools,
@@ -37,7 +39,8 @@ struct Text {
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Control {
-    At(Point),
+    /// A point in its frame, and that frame's width and height.
+    At(Point, f64, f64),
     Ready,
     Done,
     Absent,
@@ -68,7 +71,8 @@ impl Document<'_> {
     pub async fn url_and_title(&self) -> Result<(String, String), Fault> {
         let target =
             self.devtools.call("Target.getTargetInfo", json!({ "targetId": self.tab.target })).await?;
-        Ok(["url", "title"].map(|name| clip(target["targetInfo"][name].as_str().unwrap_or_default())).into())
+        let field = |name: &str| target["targetInfo"][name].as_str().unwrap_or_default();
+        Ok((clip(field("url")), clip_at(field("title"), MAX_TITLE_BYTES)))
     }
 
     /// The HTTP status that the page came with.
@@ -100,19 +104,38 @@ impl Document<'_> {
     /// Scrolls a control into view and says where to click; `None` if choosing it needed no click.
     pub async fn aim(&self, control: Ref) -> Result<Option<Point>, Refusal> {
         match self.ask_frames(&format!("aim({})", control.0)).await? {
-            (Control::At(point), frame) if frame == self.tab.target => Ok(Some(point)),
-            (Control::At(point), frame) => {
+            (Control::At(point, ..), frame) if frame == self.tab.target => Ok(Some(point)),
+            (Control::At(Point { x, y }, width, height), frame) => {
                 // Input is routed by what was last drawn, which the scroll has just outdated.
                 self.drawn().await?;
-                let owner = self.call("DOM.getFrameOwner", json!({ "frameId": frame })).await?;
-                let model =
-                    self.call("DOM.getBoxModel", json!({ "backendNodeId": owner["backendNodeId"] })).await?;
-                let corner = |axis: usize| model["model"]["content"][axis].as_f64().unwrap_or_default();
-                Ok(Some(Point { x: point.x + corner(0), y: point.y + corner(1) }))
+                let point = self.in_window(&frame, x / width, y / height).await?;
+                match self.frame_at(point).await? == frame {
+                    true => Ok(Some(point)),
+                    false => Err(Control::Covered.refusal()),
+                }
             }
             (Control::Done, _) => Ok(None),
             (obstacle, _) => Err(obstacle.refusal()),
         }
+    }
+
+    /// The point that lies the given shares across and down a frame, which may be scaled or turned.
+    async fn in_window(&self, frame: &str, across: f64, down: f64) -> Result<Point, Fault> {
+        let owner = self.call("DOM.getFrameOwner", json!({ "frameId": frame })).await?;
+        let model = self.call("DOM.getBoxModel", json!({ "backendNodeId": owner["backendNodeId"] })).await?;
+        // Four corners as x and y, clockwise from the top left.
+        let quad = |at: usize| model["model"]["content"][at].as_f64().unwrap_or_default();
+        let [x, y] =
+            [0, 1].map(|at| quad(at) + across * (quad(at + 2) - quad(at)) + down * (quad(at + 6) - quad(at)));
+        Ok(Point { x, y })
+    }
+
+    /// The frame that a click would land in. A frame cannot see what its parents lay over it.
+    async fn frame_at(&self, Point { x, y }: Point) -> Result<Value, Fault> {
+        let metrics = self.call("Page.getLayoutMetrics", json!({})).await?;
+        let scrolled = |axis: &str| metrics["cssLayoutViewport"][axis].as_f64().unwrap_or_default();
+        let on_page = json!({ "x": (x + scrolled("pageX")) as i64, "y": (y + scrolled("pageY")) as i64 });
+        Ok(self.call("DOM.getNodeForLocation", on_page).await?["frameId"].take())
     }
 
     /// Readies a field, or the focused one, for `text`. False if setting it needed no typing.
@@ -154,18 +177,32 @@ impl Document<'_> {
     }
 
     async fn run<T: DeserializeOwned>(&self, frame: &str, call: &str) -> Result<T, Fault> {
-        let world = json!({ "frameId": frame, "worldName": "cedarchest" });
-        let world = self.call("Page.createIsolatedWorld", world).await?;
         let script = json!({
-            "expression": format!("{SCRIPT}cedarchest.{call}"),
-            "contextId": world["executionContextId"],
+            "expression": format!("({SCRIPT}).{call}"),
+            "contextId": self.world(frame).await?,
             "returnByValue": true,
             "awaitPromise": true,
         });
         let answer = self.call("Runtime.evaluate", script).await?;
         T::deserialize(&answer["result"]["value"]).map_err(|_| {
-            Fault::Changed(clip(answer["result"]["description"].as_str().unwrap_or("it gave no answer")))
+            Fault::Changed(
+                answer["result"]["description"].as_str().map_or("it gave no answer".into(), excerpt),
+            )
         })
+    }
+
+    /// Asks again whenever a new document arrives: Chromium never answers if that one is an error page.
+    async fn world(&self, frame: &str) -> Result<Value, Fault> {
+        let documents = |tabs: &Tabs| tabs.find(&self.tab.session).map(|tab| tab.documents);
+        loop {
+            let before = documents(&self.devtools.tabs.borrow());
+            let world = json!({ "frameId": frame, "worldName": "cedarchest" });
+            tokio::select! {
+                biased;
+                world = self.call("Page.createIsolatedWorld", world) => return Ok(world?["executionContextId"].take()),
+                replaced = self.devtools.until(|tabs| (documents(tabs) != before).then_some(())) => replaced?,
+            }
+        }
     }
 }
 
@@ -183,8 +220,10 @@ impl Control {
             Self::Misformatted => {
                 "That field takes a fixed format, such as 2030-12-31, 23:59, 2030-12-31T23:59, 2030-12 or #00ff00."
             }
-            Self::Absent | Self::At(_) | Self::Ready | Self::Done => {
-                "The page has no control with that ref now. Call computer_page for the current refs."
+            Self::Absent | Self::At(..) | Self::Ready | Self::Done => {
+                let why =
+                    "The page has no control with that ref now. Call computer_page for the current refs.";
+                return Refusal::new(Code::StaleRef, why);
             }
         };
         Refusal::invalid(why)

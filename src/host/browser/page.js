@@ -1,6 +1,7 @@
 // Runs in an isolated world of one frame: it sees the document, but the page's scripts can neither see
-// nor alter it. Controls are remembered by ref until the document is replaced.
-globalThis.cedarchest ??= (() => {
+// nor alter it. Controls are remembered by ref until the document is replaced. The file is one expression,
+// kept under a symbol because any name could be taken by an element's id.
+globalThis[Symbol.for('cedarchest')] ??= (() => {
   const elements = new Map();
   const refs = new WeakMap();
   const ROLES = new Set(('button checkbox combobox link menuitem menuitemcheckbox menuitemradio option radio ' +
@@ -8,11 +9,13 @@ globalThis.cedarchest ??= (() => {
   const BUTTONS = new Set(['button', 'submit', 'reset', 'image']);
   const UNTYPED = new Set([...BUTTONS, 'checkbox', 'radio', 'file', 'range', 'color']);
   const PICKED = new Set(['date', 'time', 'datetime-local', 'month', 'week', 'range', 'color']);
-  const SKIPPED = new Set(['script', 'style', 'noscript', 'template', 'head', 'iframe']);
+  const SKIPPED = new Set(['script', 'style', 'noscript', 'template', 'head', 'iframe', 'audio', 'video']);
 
   const squeeze = (text) => (text ?? '').replace(/\s+/g, ' ').trim();
   const cut = (text, most) => (text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text);
-  const quote = (text) => JSON.stringify(cut(text, 200));
+  const quote = (text, most = 200) => JSON.stringify(cut(text, most));
+  // A form's fields hide those of its properties that they are named after.
+  const builtIn = (node, name) => node && Reflect.get(Object.getPrototypeOf(node), name, node);
   const isSecret = (element) => element.type === 'password' || /-password/.test(element.autocomplete) ||
     getComputedStyle(element).webkitTextSecurity !== 'none';
   const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
@@ -50,7 +53,11 @@ globalThis.cedarchest ??= (() => {
     if (element.localName === 'textarea' || (element.localName === 'input' && !BUTTONS.has(element.type) &&
         role !== 'checkbox' && role !== 'radio')) {
       // A fixed mask, so that not even the length of a password shows.
-      if (element.value) states.push(`value=${quote(isSecret(element) ? '********' : element.value)}`);
+      if (element.value) states.push(`value=${quote(isSecret(element) ? '********' : element.value, Infinity)}`);
+    }
+    if (element.matches(':user-invalid')) {
+      // Why a form was not sent. The message may count a password's characters.
+      states.push(isSecret(element) ? 'invalid' : `invalid=${quote(element.validationMessage)}`);
     }
     if (role === 'link' && typeof element.href === 'string') {
       // Within the page the fragment says it all, and a table of contents would repeat the URL on every line.
@@ -86,7 +93,8 @@ globalThis.cedarchest ??= (() => {
       const job = work.pop();
       if (typeof job === 'function') { job(); continue; }
       const [node, outer] = job;
-      if (node?.nodeType === Node.TEXT_NODE) {
+      const [type, tag] = [builtIn(node, 'nodeType'), builtIn(node, 'localName')];
+      if (type === Node.TEXT_NODE) {
         if (outer.visibility !== 'visible' || outer.webkitTextSecurity !== 'none') continue;
         if (outer.whiteSpaceCollapse !== 'collapse') { emit(node.data); continue; }
         const text = node.data.replace(/[ \t\r\n]+/g, ' ');
@@ -94,28 +102,27 @@ globalThis.cedarchest ??= (() => {
         if (text !== ' ') emit(text.replace(/^ /, ''));
         continue;
       }
-      if (node?.nodeType !== Node.ELEMENT_NODE || SKIPPED.has(node.localName)) continue;
-      const tag = node.localName;
+      if (type !== Node.ELEMENT_NODE || SKIPPED.has(tag)) continue;
       const style = getComputedStyle(node);
-      if (style.display === 'none' || node.type === 'hidden') continue;
+      if (style.display === 'none' || style.contentVisibility === 'hidden') continue;
       if (style.display === 'table-cell') { if (node.previousElementSibling) space(), emit('| '); }
       else if (tag === 'br' || !/^(inline|contents|ruby)/.test(style.display)) newline(), work.push(newline);
       if (tag === 'label') space();
       if (/^h[1-6]$/.test(tag)) emit(`${'#'.repeat(tag[1])} `), work.push(() => /^#+ $/.test(parts.at(-1)) && parts.pop());
 
-      const visible = style.visibility === 'visible';
-      const role = visible && roleOf(node);
-      let children = node.shadowRoot?.childNodes ?? node.childNodes;
+      const described = style.visibility === 'visible' && tag !== 'form';
+      const role = described && roleOf(node);
+      let children = builtIn(builtIn(node, 'shadowRoot') ?? node, 'childNodes');
       if (role) {
         const name = control(node, role);
         const saysMore = name.length > 200 || (tag !== 'option' && name !== squeeze(node.innerText ?? node.textContent));
         if (tag === 'textarea' || !(saysMore || tag === 'select' || node.querySelector('a, button, input, select'))) continue;
-      } else if (visible && tag === 'label' && node.control?.checkVisibility({ visibilityProperty: true }) === false) {
+      } else if (described && tag === 'label' && node.control?.checkVisibility({ visibilityProperty: true }) === false) {
         // A styled checkbox: only its label shows.
         control(node.control, roleOf(node.control) ?? 'control');
-      } else if (visible && (node.hasAttribute('onclick') || (style.cursor === 'pointer' && outer?.cursor !== 'pointer'))) {
+      } else if (described && (node.hasAttribute('onclick') || (style.cursor === 'pointer' && outer?.cursor !== 'pointer'))) {
         space(), emit(`clickable ${refOf(node)} `);
-      } else if (visible && tag === 'img' && node.alt) {
+      } else if (described && tag === 'img' && node.alt) {
         space(), emit(`image ${quote(squeeze(node.alt))} `);
       }
       if (tag === 'slot' && node.assignedNodes().length) children = node.assignedNodes();
@@ -136,7 +143,7 @@ globalThis.cedarchest ??= (() => {
     return 'done';
   }
 
-  /** Where to click for a ref, in this frame's pixels. */
+  /** Where to click for a ref, in this frame's pixels, and the frame's size. */
   function aim(ref) {
     const element = find(ref);
     if (!element) return 'absent';
@@ -148,7 +155,8 @@ globalThis.cedarchest ??= (() => {
       return changed(select);
     }
     let obstacle = 'hidden';
-    for (const target of [element, ...(element.labels ?? [])]) {
+    // A link around floats, or with `display: contents`, has no box but its children's.
+    for (const target of [element, ...(element.labels ?? []), ...element.children]) {
       target.scrollIntoView({ block: 'center', inline: 'center', behavior: 'instant' });
       const box = [...target.getClientRects()].find((box) => box.width && box.height);
       if (!box) continue;
@@ -157,7 +165,7 @@ globalThis.cedarchest ??= (() => {
       const root = target.getRootNode();
       const hit = root.elementFromPoint(x, y);
       // Slotted text counts as its host's.
-      if (hit && (target.contains(hit) || hit === root.host)) return { at: { x, y } };
+      if (hit && (target.contains(hit) || hit === root.host)) return { at: [{ x, y }, innerWidth, innerHeight] };
       obstacle = 'covered';
     }
     return obstacle;
@@ -195,4 +203,4 @@ globalThis.cedarchest ??= (() => {
   const status = () => performance.getEntriesByType('navigation')[0]?.responseStatus || null;
 
   return { read, aim, focus, drawn, status };
-})();
+})()

@@ -24,6 +24,8 @@ unless (fork // die "fork: $!") {
     close $_ for $three, $four;
     open($three, '+<&', $theirs) && open($four, '+<&', $theirs) or die "dup: $!";
     open(STDIN, '<', '/dev/null') && open(STDOUT, '>&', \*STDERR) or die "redirect: $!";
+    # The certificate authorities that the image was built to trust.
+    system 'cp', '-r', '/etc/skel/.pki', $ENV{HOME} if -d '/etc/skel/.pki';
     exec @browser or die "cannot start $browser[0]: $!\n";
 }
 close $theirs;

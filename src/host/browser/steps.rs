@@ -34,6 +34,9 @@ pub struct Place {
     /// Dialogs, tabs and downloads since the last result.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// The page's words in those dialogs.
+    #[serde(skip)]
+    pub dialogs: Vec<String>,
     /// Why the page that this step led to could not be opened.
     #[serde(skip)]
     pub failure: Option<LoadFailure>,
@@ -47,24 +50,35 @@ pub struct LoadFailure {
     pub cause: String,
 }
 
+impl From<LoadFailure> for Refusal {
+    fn from(LoadFailure { cause, .. }: LoadFailure) -> Self {
+        let advice = match cause.as_str() {
+            "net::ERR_CERT_AUTHORITY_INVALID" => {
+                "If the site has a private certificate authority, an operator adds it with `cedarchest image build \
+                 --trust FILE`."
+            }
+            _ => "Check the URL.",
+        };
+        Self::new(Code::NavigationFailed, format!("The page could not be opened: {cause}. {advice}"))
+    }
+}
+
 impl Chromium {
     pub async fn step(&self, permit: Permit<Browse>) -> Result<Place, Refusal> {
         let step = permit.into_action().step;
         let limit = if let Step::Navigate { wait, .. } = step { wait } else { STEP_LIMIT };
         let accept =
             matches!(step, Step::Click { accept_dialog: true, .. } | Step::Press { accept_dialog: true, .. });
+        self.devtools.tabs.send_modify(|tabs| tabs.accept_dialogs = accept);
         if matches!(step, Step::Navigate { .. }) {
             self.within(STEP_LIMIT, self.revive()).await?;
         }
         let deadline = Instant::now() + limit;
-        self.devtools.tabs.send_modify(|tabs| tabs.accept_dialogs = accept);
         let acted = self.within(limit, async {
             let cause = self.act(step).await?;
             self.react().await.map(|()| cause)
         });
-        let acted = acted.await;
-        self.devtools.tabs.send_modify(|tabs| tabs.accept_dialogs = false);
-        let cause = acted?;
+        let cause = acted.await?;
         self.settle(deadline).await?;
         if self.current().await?.tab.phase == Phase::Requesting {
             return Err(self.give_up(limit).await);
@@ -131,10 +145,12 @@ impl Chromium {
         let done = match step {
             Step::Navigate { url, .. } => {
                 let answer = page.call("Page.navigate", json!({ "url": url.as_str() })).await?;
-                return Ok(answer["errorText"].as_str().map(|cause| match answer["isDownload"] == true {
-                    true => "it is a download, and the browser keeps no files".to_owned(),
-                    false => clip(cause),
-                }));
+                if answer["isDownload"] == true {
+                    let why = "That URL is a download, such as a PDF, and the browser keeps no files. Look for a web page \
+                               with the same content.";
+                    return Err(Refusal::new(Code::NavigationFailed, why));
+                }
+                return Ok(answer["errorText"].as_str().map(clip));
             }
             Step::Click { target: Target::Point(point), button, double, .. } => {
                 page.click(point, button, double).await
@@ -231,18 +247,21 @@ impl Chromium {
         };
         let page = self.current().await?;
         let ((url, title), tab) = (page.url_and_title().await?, page.tab);
-        let mut notes = Vec::new();
-        self.devtools.tabs.send_modify(|tabs| notes.append(&mut tabs.notes));
+        let (mut notes, mut dialogs) = (Vec::new(), Vec::new());
+        self.devtools.tabs.send_modify(|tabs| {
+            notes.append(&mut tabs.notes);
+            dialogs.append(&mut tabs.dialogs);
+        });
         // An error status without a body also gives an error page, but the server did answer.
         let unreachable = tab.unreachable.filter(|_| status.is_none());
-        if let Some(url) = unreachable.as_ref().filter(|_| cause.is_none()) {
-            notes.push(format!("This tab shows an error page, because {url} could not be opened."));
+        if unreachable.is_some() && cause.is_none() {
+            notes.push("This tab shows an error page, because its URL could not be opened.".into());
         }
         let endpoint = unreachable.and_then(|url| Endpoint::of_url(&Url::parse(&url).ok()?));
         let failure = cause
             .filter(|cause| cause != "net::ERR_HTTP_RESPONSE_CODE_FAILURE")
             .map(|cause| LoadFailure { endpoint: endpoint.filter(|_| cause.contains("SOCKS")), cause });
-        Ok(Place { url, title, status, loading: tab.phase != Phase::Loaded, notes, failure })
+        Ok(Place { url, title, status, loading: tab.phase != Phase::Loaded, notes, dialogs, failure })
     }
 
     /// The newest tab, or a blank one if pages have closed them all.
@@ -303,7 +322,8 @@ impl Chromium {
                 )
             }
             None => format!(
-                "The page did not respond within {seconds} s. Try again, or leave it with computer_navigate."
+                "The page did not respond within {seconds} s. Try again, or leave it with computer_navigate. If \
+                 that fails too, stop the session and start another."
             ),
         };
         Refusal::new(Code::TimedOut, why)

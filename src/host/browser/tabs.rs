@@ -4,7 +4,6 @@
 use serde_json::{Value, json};
 
 use crate::domain::browser::{Viewport, clip};
-use crate::domain::text::excerpt;
 
 const MAX_TABS: usize = 8;
 const MAX_NOTES: usize = 8;
@@ -30,6 +29,8 @@ pub(super) struct Tab {
     pub target: String,
     pub session: String,
     pub phase: Phase,
+    /// How many documents its main frame has shown.
+    pub documents: u64,
     pub crashed: bool,
     /// The address that failed to load, while the tab shows an error page for it.
     pub unreachable: Option<String>,
@@ -38,15 +39,17 @@ pub(super) struct Tab {
 pub(super) struct Tabs {
     viewport: Viewport,
     pub open: Vec<Tab>,
-    /// What happened that the agent has not been told yet.
+    /// What happened that the agent has not been told yet, in our words only.
     pub notes: Vec<String>,
-    /// Whether the running step says yes to `confirm` and `prompt`.
+    /// What the page said in dialogs since then.
+    pub dialogs: Vec<String>,
+    /// Whether the last step says yes to `confirm` and `prompt`. A page may ask only after the step has returned.
     pub accept_dialogs: bool,
 }
 
 impl Tabs {
     pub fn new(viewport: Viewport) -> Self {
-        Self { viewport, open: Vec::new(), notes: Vec::new(), accept_dialogs: false }
+        Self { viewport, open: Vec::new(), notes: Vec::new(), dialogs: Vec::new(), accept_dialogs: false }
     }
 
     pub fn find(&self, session: &str) -> Option<&Tab> {
@@ -54,10 +57,7 @@ impl Tabs {
     }
 
     pub fn note(&mut self, note: impl Into<String>) {
-        let note = note.into();
-        if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
-            self.notes.push(note);
-        }
+        remember(&mut self.notes, note.into());
     }
 
     /// Takes in one event; `post` sends a call whose answer nobody awaits.
@@ -77,14 +77,19 @@ impl Tabs {
                 self.open.retain(|tab| params["sessionId"] != tab.session);
             }
             "Page.javascriptDialogOpening" => {
-                let kind = text(&params["type"]);
+                let known =
+                    ["alert", "prompt", "beforeunload"].into_iter().find(|kind| params["type"] == *kind);
+                let kind = known.unwrap_or("confirm");
                 let accept = self.accept_dialogs || !matches!(kind, "confirm" | "prompt");
                 let answer = json!({ "accept": accept, "promptText": text(&params["defaultPrompt"]) });
                 post(Some(session), "Page.handleJavaScriptDialog", answer);
                 let outcome =
                     if accept { "accepted" } else { "dismissed; to accept it, repeat with accept_dialog" };
-                let (kind, message) = (clip(kind), excerpt(text(&params["message"])));
-                self.note(format!("A dialog ({kind}) was {outcome}. The page's words in it: {message}"));
+                self.note(format!("A dialog ({kind}) was {outcome}."));
+                remember(&mut self.dialogs, format!("{kind}: {}", clip(text(&params["message"]))));
+            }
+            "Page.fileChooserOpened" => {
+                self.note("The page asked for a file, and the browser cannot upload any.")
             }
             "Browser.downloadWillBegin" => self.note("A download was refused: the browser keeps no files."),
             _ => {
@@ -100,11 +105,13 @@ impl Tabs {
         let Viewport { width, height } = self.viewport;
         let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
         post(Some(session), "Page.enable", json!({}));
+        post(Some(session), "Page.setInterceptFileChooserDialog", json!({ "enabled": true, "cancel": true }));
         post(Some(session), "Emulation.setDeviceMetricsOverride", metrics);
         post(Some(session), "Page.addScriptToEvaluateOnNewDocument", json!({ "source": ONLINE }));
         post(Some(session), "Runtime.runIfWaitingForDebugger", json!({}));
 
-        let by_page = params["targetInfo"]["openerId"].is_string();
+        // We open a tab only when there is none. One from a middle click has no opener.
+        let by_page = !self.open.is_empty() || params["targetInfo"]["openerId"].is_string();
         if by_page {
             self.note("A new tab opened and is now the current one. The key Ctrl+W closes it.");
         }
@@ -115,6 +122,7 @@ impl Tabs {
             target: clip(text(&params["targetInfo"]["targetId"])),
             session: clip(session),
             phase: if by_page { Phase::Asked } else { Phase::Loaded },
+            documents: 0,
             crashed: false,
             unreachable: None,
         });
@@ -141,6 +149,7 @@ impl Tab {
                 Phase::Requesting
             }
             "Page.frameNavigated" if params["frame"]["id"] == self.target => {
+                self.documents += 1;
                 self.unreachable = params["frame"]["unreachableUrl"].as_str().map(clip);
                 if params["type"] == "BackForwardCacheRestore" { Phase::Loaded } else { Phase::Parsing }
             }
@@ -148,6 +157,12 @@ impl Tab {
             "Page.frameStoppedLoading" if main => Phase::Loaded,
             _ => return,
         };
+    }
+}
+
+fn remember(news: &mut Vec<String>, item: String) {
+    if news.len() < MAX_NOTES && !news.contains(&item) {
+        news.push(item);
     }
 }
 

@@ -139,7 +139,7 @@ impl Upstream {
         };
         dialled.await.map_err(|cause| {
             Refusal::new(
-                Code::BrowserFailed,
+                Code::NavigationFailed,
                 format!("Could not connect to {endpoint}: {cause}. Check the URL, or try later."),
             )
         })
@@ -157,5 +157,5 @@ pub fn look_up(
         Ok(addresses) => return Ok(addresses.into_iter().take(MAX_ADDRESSES).collect()),
         Err(cause) => cause.to_string(),
     };
-    Err(Refusal::new(Code::BrowserFailed, format!("Could not look up {name}: {cause}. Check the URL.")))
+    Err(Refusal::new(Code::NavigationFailed, format!("Could not look up {name}: {cause}. Check the URL.")))
 }

@@ -6,13 +6,15 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use bollard::Docker;
 use bollard::container::LogOutput;
 use bollard::errors::Error;
-use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig};
+use bollard::models::{ContainerCreateBody, HostConfig, HostConfigLogConfig, ResourcesUlimits};
 use bollard::query_parameters::{
     AttachContainerOptionsBuilder, CreateContainerOptionsBuilder, RemoveContainerOptionsBuilder,
+    WaitContainerOptionsBuilder,
 };
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt};
@@ -21,7 +23,7 @@ use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWrite};
 use tokio_util::io::StreamReader;
 
 use super::mount::Mark;
-use super::{ANSWER_LIMIT, engine, is_absent, mount, no_image, sweep, unavailable};
+use super::{engine, is_absent, mount, no_image, sweep, unavailable};
 use crate::config::Home;
 use crate::domain::text::excerpt;
 use crate::domain::{Code, Refusal};
@@ -29,6 +31,8 @@ use crate::host::Launch;
 
 const ACCOUNT: &str = "sandbox";
 const MAX_PRELUDE_BYTES: u64 = 256;
+/// A stop and a shutdown wait for the removal, and must end even if the engine hangs.
+const REMOVE_LIMIT: Duration = Duration::from_secs(20);
 const MIB: i64 = 1024 * 1024;
 const MEMORY_BYTES: i64 = 2048 * MIB;
 /// Chromium passes every frame through shared memory, and Docker's 64 MiB are too few for a large window.
@@ -130,21 +134,20 @@ impl Drop for Container {
 
 /// Returns once the container is gone, whoever removed it.
 pub(super) async fn remove(docker: &Docker, name: &str) -> Result<(), Error> {
-    match docker
-        .remove_container(name, Some(RemoveContainerOptionsBuilder::new().force(true).v(true).build()))
-        .await
-    {
-        Err(Error::DockerResponseServerError { status_code: 409, .. }) => {
-            // The engine's own removal of an exited container is under way.
-            let removed =
-                bollard::query_parameters::WaitContainerOptionsBuilder::new().condition("removed").build();
-            let _ =
-                tokio::time::timeout(ANSWER_LIMIT, docker.wait_container(name, Some(removed)).next()).await;
-            Ok(())
+    let removal = async {
+        let forced = RemoveContainerOptionsBuilder::new().force(true).v(true).build();
+        match docker.remove_container(name, Some(forced)).await {
+            Err(Error::DockerResponseServerError { status_code: 409, .. }) => {
+                // The engine's own removal of an exited container is under way.
+                let removed = WaitContainerOptionsBuilder::new().condition("removed").build();
+                docker.wait_container(name, Some(removed)).next().await;
+                Ok(())
+            }
+            Err(error) if is_absent(&error) => Ok(()),
+            done => done,
         }
-        Err(error) if is_absent(&error) => Ok(()),
-        done => done,
-    }
+    };
+    tokio::time::timeout(REMOVE_LIMIT, removal).await.unwrap_or(Err(Error::RequestTimeoutError))
 }
 
 fn confined(launch: &Launch, home: &Home, command: Vec<String>) -> Result<ContainerCreateBody, Refusal> {
@@ -167,6 +170,8 @@ fn confined(launch: &Launch, home: &Home, command: Vec<String>) -> Result<Contai
         pids_limit: Some(PROCESSES),
         cpu_quota: Some(CPU_MICROSECONDS.0),
         cpu_period: Some(CPU_MICROSECONDS.1),
+        // The engine allows core dumps, which would put cookies and typed passwords on the host's disk.
+        ulimits: Some(vec![ResourcesUlimits { name: Some("core".into()), soft: Some(0), hard: Some(0) }]),
         // Its output is the session's traffic, which must not reach a log.
         log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
         auto_remove: Some(true),

@@ -9,7 +9,7 @@ use futures_util::TryStreamExt;
 
 use super::{engine, unavailable};
 use crate::config::Home;
-use crate::domain::browser::{BuildImage, UseDocker};
+use crate::domain::browser::{Authority, BuildImage, UseDocker};
 use crate::domain::{Code, Refusal};
 use crate::host::durable;
 use crate::policy::Permit;
@@ -18,8 +18,10 @@ const DOCKERFILE: &str = include_str!("Dockerfile");
 
 /// `progress` gets each line that the engine prints.
 pub async fn build_image(permit: Permit<BuildImage>, mut progress: impl FnMut(&str)) -> Result<(), Refusal> {
-    let BuildImage { image, base, fresh, .. } = permit.into_action();
-    let arguments: HashMap<_, _> = base.into_iter().map(|base| ("BASE", base)).collect();
+    let BuildImage { image, base, trusted, fresh, .. } = permit.into_action();
+    let trusted = trusted.iter().map(Authority::base64).collect::<Vec<_>>().join(" ");
+    let mut arguments = HashMap::from([("TRUSTED", trusted)]);
+    arguments.extend(base.map(|base| ("BASE", base)));
     let options =
         BuildImageOptionsBuilder::new().t(&image).buildargs(&arguments).nocache(fresh).forcerm(true);
 
@@ -36,7 +38,8 @@ pub async fn build_image(permit: Permit<BuildImage>, mut progress: impl FnMut(&s
     let mut build =
         std::pin::pin!(docker.build_image(options.build(), None, Some(bollard::body_full(context.into()))));
     while let Some(info) = build.try_next().await.map_err(failed)? {
-        let text = info.stream.or(info.status).unwrap_or_default();
+        // The engine turns a step's stderr red, even for a reader that is no terminal.
+        let text = info.stream.or(info.status).unwrap_or_default().replace("\x1b[91m", "").replace("\x1b[0m", "");
         text.lines().map(str::trim).filter(|line| !line.is_empty()).for_each(&mut progress);
     }
     Ok(())

@@ -16,8 +16,8 @@ pub use sweep::{Listed, containers, home_label, sweep};
 
 use crate::domain::{Code, Refusal};
 
-/// How long the engine may take to begin an answer.
-const ANSWER_LIMIT: Duration = Duration::from_secs(60);
+/// How long the engine may take to begin an answer. Clients commonly give up on a call after a minute.
+const ANSWER_LIMIT: Duration = Duration::from_secs(40);
 const PROBE_LIMIT: Duration = Duration::from_secs(10);
 
 /// What a look at the engine found.
@@ -66,8 +66,8 @@ fn unavailable(error: Error) -> Refusal {
             let cause = causes.last().map(ToString::to_string).unwrap_or_default();
             format!(
                 "Docker cannot be reached ({cause}). An operator starts it, lets the gateway's user open its socket, \
-                 or names that socket in DOCKER_HOST. `runtime = \"none\"` under [computer_use] gives sessions \
-                 without a browser."
+                 or names that socket in DOCKER_HOST (`docker context ls` shows it). `runtime = \"none\"` under \
+                 [computer_use] gives sessions without a browser."
             )
         }
     };

@@ -6,7 +6,7 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::time::{Duration, SystemTime};
 
-use bollard::models::MountType;
+use bollard::models::{MountBindOptions, MountType};
 use nix::fcntl::OFlag;
 
 use crate::domain::{Code, Refusal};
@@ -28,6 +28,8 @@ pub(super) fn bind(mount: &Mount) -> Result<bollard::models::Mount, Refusal> {
         source: Some(mount.data_dir.to_str().ok_or_else(unseen)?.to_owned()),
         target: Some(MOUNT_PATH.into()),
         read_only: Some(true),
+        // Before Docker 25, whatever is mounted below a read-only mount comes along writable.
+        bind_options: Some(MountBindOptions { non_recursive: Some(true), ..Default::default() }),
         ..Default::default()
     })
 }

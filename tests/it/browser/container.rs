@@ -63,11 +63,13 @@ fn the_container_of_an_ordinary_users_gateway_is_confined_and_only_root_reads_th
         "CapEff: 0000000000000000 CapPrm: 0000000000000000 NoNewPrivs: 1 Seccomp: 2 Uid: 10001 10001 10001 10001"
     );
     assert_eq!(sandbox("cat /proc/1/comm").unwrap(), "tini");
+    assert_eq!(sandbox("ulimit -Hc").unwrap(), "0");
 
     let seen: Value =
         serde_json::from_str(&docker(&["inspect", "--format", "{{json .}}", &container])).unwrap();
     let (limits, labels) = (&seen["HostConfig"], &seen["Config"]["Labels"]);
     assert_eq!((&limits["NetworkMode"], &limits["LogConfig"]["Type"]), (&json!("none"), &json!("none")));
+    assert_eq!(limits["Mounts"][0]["BindOptions"]["NonRecursive"], true);
     for limit in ["Memory", "CpuQuota", "PidsLimit", "ShmSize"] {
         assert!(limits[limit].as_i64() > Some(0), "{limit}");
     }

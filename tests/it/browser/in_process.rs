@@ -71,7 +71,7 @@ fn names_are_decided_before_they_are_looked_up_and_addresses_before_they_are_dia
     assert_eq!((rebound.code, &*rebound.policies[0]), (Code::HostDenied, "private-addresses-need-listing"));
     let unknown = local.navigate("http://nowhere.test/", false).unwrap_err();
     assert!(
-        unknown.code == Code::BrowserFailed && unknown.message.contains("look up nowhere.test"),
+        unknown.code == Code::NavigationFailed && unknown.message.contains("look up nowhere.test"),
         "{unknown}"
     );
 

@@ -28,12 +28,18 @@ fn without_docker_there_is_no_session_and_no_workspace() {
 }
 
 #[test]
-fn a_session_without_a_container_says_how_to_get_a_browser() {
+fn without_a_runtime_the_browsers_tools_are_hidden_and_say_how_to_get_one() {
     let home = crate::support::TestHome::new().with_employee("ann");
     let _server = home.serve();
     let mut ann = home.stdio("ann");
     ann.ok("computer_session_start", json!({}));
     assert_mentions(&ann.refused("computer_screenshot", json!({}), "runtime_unavailable"), "image build");
+
+    let without = ann.tools();
+    home.edit("config.toml", "\"none\"", "\"docker\"");
+    let gained: Vec<_> = ann.tools().into_iter().filter(|tool| !without.contains(tool)).collect();
+    let browsing = ["navigate", "page", "screenshot", "click", "type", "key", "scroll"];
+    assert_eq!(gained, browsing.map(|tool| format!("computer_{tool}")));
 }
 
 #[test]
@@ -110,6 +116,23 @@ fn docker_going_away_ends_the_session_and_loses_no_file() {
     ann.ok("computer_session_start", json!({"workspace": id}));
     assert_eq!(inside(&only_container(&home), "root", "cat /workspace/files/a.md").unwrap(), "kept");
     ann.ok("computer_session_stop", json!({}));
+}
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn a_stop_does_not_wait_for_an_engine_that_hangs() {
+    let home = docker_home(&[]);
+    let proxy = EngineProxy::beside(&home);
+    let _server = proxy.serve(&home);
+    let mut ann = home.stdio("ann");
+    ann.new_workspace();
+    let (_hanging, hang) = mpsc::channel::<()>();
+    proxy.before("DELETE /", move || {
+        let _ = hang.recv();
+    });
+    ann.ok("computer_session_stop", json!({}));
+    assert_eq!(workspaces(&mut ann)[0]["leased"], false);
+    wait_until("the container to end by itself", || containers(&home).is_empty());
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The browser, against a real Docker engine and a real Chromium. Every site is a server of the test's own
 //! on loopback. `tests/setup/browser` builds the image.
 
+mod approvals;
 mod container;
 mod engine_proxy;
 mod image;

@@ -10,7 +10,8 @@ use crate::support::wait_until;
 fn a_site_that_is_not_allowed_gets_no_connection_of_any_kind() {
     let other = Site::serve(&[]);
     let page = "<link rel=preconnect href=http://OTHER><link rel=stylesheet href=http://OTHER/css>
-        <img src=http://OTHER/img><iframe src=http://OTHER/frame></iframe><a href=http://OTHER/link>Away</a><script>
+        <img src=http://OTHER/img><iframe src=http://OTHER/frame></iframe><a href=http://OTHER/link>Away</a>
+        <a href=http://OTHER/tab target=_blank>Tab</a><script>
         navigator.sendBeacon('http://OTHER/beacon');
         const socket = (host) => new Promise((done) => new WebSocket(`ws://${host}/socket`).onclose = done);
         const worker = new Worker(URL.createObjectURL(new Blob([`fetch('http://OTHER/worker').finally(() => postMessage(0))`])));
@@ -24,6 +25,10 @@ fn a_site_that_is_not_allowed_gets_no_connection_of_any_kind() {
     assert_eq!((&blocked["endpoint"], &blocked["code"]), (&json!(other.endpoint()), &json!("host_denied")));
     wait_until("the page to have tried everything", || run.site.saw("/tried"));
     assert!(run.site.saw("/socket"));
+    let tab = run.click("link \"Tab\"");
+    assert_mentions(&tab["notes"], "error page");
+    assert_mentions(&tab["blocked"], &other.endpoint());
+    run.ann.ok("computer_key", json!({"key": "Ctrl+W"}));
     assert_mentions(&run.click("link \"Away\"")["blocked"], &other.endpoint());
 
     let port = other.port;
@@ -47,7 +52,7 @@ fn a_site_that_is_not_allowed_gets_no_connection_of_any_kind() {
         assert_eq!(refusal["policies"][0], "only-http-and-https");
     }
     let to_a_file = json!({"url": run.site.url("/redirect?file:///etc/passwd")});
-    run.ann.refused("computer_navigate", to_a_file, "browser_failed");
+    run.ann.refused("computer_navigate", to_a_file, "navigation_failed");
 
     // Neither a wildcard nor a site's permit reaches loopback.
     run.home.edit(AGENT_TOML, "allowed_domains = [", "allowed_domains = ['*', '127.0.0.1', 'http://typo', ");

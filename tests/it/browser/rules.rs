@@ -8,6 +8,8 @@ use cedarchest::domain::{Action, Call, Employee, Maintenance, SessionFacts, Thre
 use cedarchest::policy::{Engine, Verdict};
 use jiff::Timestamp;
 
+use crate::support::TestHome;
+
 fn network(allowed: &[&str]) -> Network {
     let employee = Employee {
         name: "ann".parse().unwrap(),
@@ -88,6 +90,23 @@ fn a_private_address_needs_its_very_host_and_port() {
     for neighbour in ["11.0.0.0", "100.128.0.0", "172.32.0.0", "223.255.255.255", "64:ff9b::192.0.2.1"] {
         assert_eq!(decide(&connect(network(&loose), &[neighbour])), "allow", "{neighbour}");
     }
+}
+
+#[test]
+fn a_host_that_a_site_permits_once_approved_is_asked_for_and_then_reached() {
+    let home = TestHome::new();
+    let rule =
+        r#"@id("ask") permit (principal, action == Action::"connect", resource) when { context.approved };"#;
+    home.write("policies/ask.cedar", rule);
+    let engine = home.embed().gateway.engine();
+    let verdict = |approved_port, address| {
+        let mut network = network(&[]);
+        network.approved.extend(Endpoint::new("a.example.test", approved_port));
+        engine.decide(&connect(network, &[address]).requests()).verdict
+    };
+    assert_eq!(verdict(80, "192.0.2.1"), Verdict::Ask);
+    assert_eq!(verdict(443, "192.0.2.1"), Verdict::Allow);
+    assert_eq!(verdict(443, "10.0.0.1"), Verdict::Deny);
 }
 
 #[test]

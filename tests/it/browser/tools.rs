@@ -84,10 +84,52 @@ fn a_form_is_read_and_filled_by_ref_and_passwords_stay_masked() {
     // The same page again has new refs: an old one must not hit whatever took its place.
     run.open("/");
     assert_ne!(run.find("button \"Go\""), go);
-    assert_mentions(
-        &run.ann.refused("computer_click", json!({"ref": go}), "invalid_arguments"),
-        "computer_page",
+    assert_mentions(&run.ann.refused("computer_click", json!({"ref": go}), "stale_ref"), "computer_page");
+}
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn a_page_reads_as_it_shows_whatever_its_elements_are_named() {
+    let story = "word ".repeat(100);
+    let page = format!(
+        "<h1 id=cedarchest>Top</h1><img name=documentElement><div hidden=until-found>unseen</div><video>unseen</video>
+        <form action=/sent><input name=nodeType><input name=localName><input name=childNodes><input name=getAttribute>
+        <input type=hidden value=unseen><input aria-label=Name required><input type=password minlength=9>
+        <input type=file aria-label=Photo><textarea>{story}end</textarea><button>Go</button></form>"
     );
+    let mut run = Browsing::start(Site::serve(&[("/", &page)]), json!({}));
+    assert_eq!(run.open("/")["status"], 200);
+    let text = run.text();
+    assert!(text.contains("textbox \"getAttribute\"") && text.contains(&format!("{story}end")), "{text}");
+    assert!(!text.contains("unseen") && !text.contains("invalid"), "{text}");
+
+    let password = run.find("password");
+    run.ann.ok("computer_type", json!({"ref": password, "text": "abc"}));
+    assert_eq!(run.click("button \"Go\"")["url"], run.site.url("/"));
+    let text = run.text();
+    assert!(text.contains("\"Name\" invalid=\"Please fill") && text.contains("***\" invalid ["), "{text}");
+    assert_mentions(&run.click("file \"Photo\"")["notes"], "cannot upload");
+}
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn a_click_by_ref_lands_on_its_control_or_nowhere() {
+    let frame = "<button style='margin: 200px' onclick=\"top.document.title = 'hit'\">Framed</button>";
+    let framed = |style| format!("<iframe src=/frame style='width: 600px; height: 500px; {style}'></iframe>");
+    let covered = framed("")
+        + "<button style='position: fixed; inset: 0; width: 100%' onclick=\"document.title = 'wrong'\">";
+    let boxless = "<a href=# style='display: contents' onclick=\"document.title = 'hit'\"><b>Boxless</b></a>";
+    let turned = framed("margin: 2000px; transform: scale(.5) rotate(90deg)");
+    let pages = [("/frame", frame), ("/turned", &turned), ("/covered", &covered), ("/boxless", boxless)];
+    let mut run = Browsing::start(Site::serve(&pages), json!({}));
+    for (path, control) in [("/turned", "Framed"), ("/boxless", "Boxless")] {
+        run.open(path);
+        run.click(control);
+        wait_until(path, || run.ann.ok("computer_page", json!({}))["title"] == "hit");
+    }
+    run.open("/covered");
+    let under = run.find("Framed");
+    assert_mentions(&run.ann.refused("computer_click", json!({"ref": under}), "invalid_arguments"), "covers");
 }
 
 #[test]
