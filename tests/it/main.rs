@@ -10,6 +10,7 @@ mod doctor;
 mod hook;
 mod injection;
 mod layers;
+mod manual;
 mod mcp;
 mod operators;
 mod shell;

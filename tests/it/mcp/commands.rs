@@ -113,19 +113,6 @@ fn call_prints_the_result_and_exits_by_it() {
 }
 
 #[test]
-fn the_manuals_terminal_examples_run() {
-    let home = TestHome::new().with_employee("assistant");
-    let _server = home.serve();
-    let lines =
-        include_str!("../../../docs/clients.md").lines().filter_map(|line| line.strip_prefix("cedarchest "));
-    let run = |line| {
-        let words = shlex::split(line).unwrap();
-        home.cli(&words.iter().map(String::as_str).collect::<Vec<_>>()).exits(0)
-    };
-    lines.map(run).reduce(|_, last| last).unwrap().says(r#""leased": true"#);
-}
-
-#[test]
 fn every_clients_configuration_starts_a_working_bridge_and_holds_no_token() {
     let awkward = TestHome::empty();
     let home =
