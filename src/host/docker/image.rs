@@ -39,7 +39,8 @@ pub async fn build_image(permit: Permit<BuildImage>, mut progress: impl FnMut(&s
         std::pin::pin!(docker.build_image(options.build(), None, Some(bollard::body_full(context.into()))));
     while let Some(info) = build.try_next().await.map_err(failed)? {
         // The engine turns a step's stderr red, even for a reader that is no terminal.
-        let text = info.stream.or(info.status).unwrap_or_default().replace("\x1b[91m", "").replace("\x1b[0m", "");
+        let text =
+            info.stream.or(info.status).unwrap_or_default().replace("\x1b[91m", "").replace("\x1b[0m", "");
         text.lines().map(str::trim).filter(|line| !line.is_empty()).for_each(&mut progress);
     }
     Ok(())
