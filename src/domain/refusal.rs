@@ -74,7 +74,6 @@ pub enum Code {
     GatewayUnavailable,
     BrowserFailed,
     NavigationFailed,
-    PageUnresponsive,
     StaleRef,
     TimedOut,
     Cancelled,

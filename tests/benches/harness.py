@@ -24,7 +24,8 @@ class Timing:
 
     def __str__(self):
         scale, unit = (1000, "µs") if self.median < 0.1 else (1, "ms")
-        return f"{self.median * scale:.3g} / {self.p99 * scale:.3g} {unit}"
+        median, p99 = (float(f"{value * scale:.3g}") for value in (self.median, self.p99))
+        return f"{median:,g} / {p99:,g} {unit}"
 
 
 class Client:
