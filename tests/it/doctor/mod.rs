@@ -30,7 +30,9 @@ pub fn tree(root: &Path) -> BTreeMap<PathBuf, (u32, Vec<u8>)> {
     for entry in fs::read_dir(root).into_iter().flatten() {
         let (path, found) = entry.map(|entry| (entry.path(), entry.metadata().unwrap())).unwrap();
         let content = if found.is_file() { fs::read(&path).unwrap() } else { Vec::new() };
-        all.extend(found.is_dir().then(|| tree(&path)).unwrap_or_default());
+        if found.is_dir() {
+            all.extend(tree(&path));
+        }
         all.insert(path, (found.mode() & 0o777, content));
     }
     all
