@@ -4,13 +4,13 @@
 //! Each call is replayed on the facts that it had. What a refusal would have done to later calls is unknown.
 
 use std::collections::BTreeMap;
+use std::io;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::explain::telling_question;
 use super::{Error, Logged};
-use crate::audit::Snapshot;
 use crate::domain::Code;
 use crate::policy::{Decision, Engine, Verdict};
 
@@ -63,19 +63,16 @@ pub struct Sample {
     pub target: String,
 }
 
-/// `progress` is told how many bytes of the log are behind.
+/// `rows` come oldest first, with `None` for one that is damaged.
 pub fn replay(
-    log: &Snapshot,
+    rows: impl Iterator<Item = io::Result<Option<Logged>>>,
     candidate: &Engine,
     window: Window,
-    mut progress: impl FnMut(u64),
 ) -> Result<Replay, Error> {
     let mut replay = Replay::default();
     let mut turns: BTreeMap<Turn, (u64, Sample)> = BTreeMap::new();
-    for row in log.oldest_first(None) {
-        let row = row?;
-        progress(log.bytes_before(row.end()));
-        let Ok(logged) = row.parse::<Logged>() else {
+    for row in rows {
+        let Some(logged) = row? else {
             replay.unreadable += 1;
             continue;
         };

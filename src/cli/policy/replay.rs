@@ -39,7 +39,12 @@ pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?;
     let bar = ProgressBar::new(log.total_bytes()).with_style(style);
     let window = Window { since: args.since, until: args.until };
-    let replay = analysis::replay(&log, &candidate.engine, window, |bytes| bar.set_position(bytes));
+    let rows = log.oldest_first(None).map(|row| {
+        let row = row?;
+        bar.set_position(log.bytes_before(row.end()));
+        Ok(row.parse().ok())
+    });
+    let replay = analysis::replay(rows, &candidate.engine, window);
     bar.finish_and_clear();
     let replay = replay?;
     // A rule with a misspelt name breaks nothing, which would otherwise pass for good news.

@@ -91,13 +91,14 @@ fn only_an_admin_in_the_dashboard_answers_and_only_once() {
     let site = Site::new();
     let (gateway, card) = (&site.server.gateway, site.ask(Order::Revoke, ""));
     let admin_at_a_terminal = Operator { surface: Surface::Terminal, ..admin() };
-    for operator in
-        [viewer(), terminal().operator, admin_at_a_terminal, Operator::dashboard("x", Role::Unverified)]
-    {
-        assert_eq!(
-            gateway.decide(&operator, &card, true).unwrap_err().policies,
-            ["only-dashboard-admins-decide"]
-        );
+    for (operator, also) in [
+        (viewer(), None),
+        (terminal().operator, None),
+        (admin_at_a_terminal, None),
+        (Operator::dashboard("x", Role::Unverified), Some("dashboard-needs-a-sign-in")),
+    ] {
+        let policies: Vec<_> = also.into_iter().chain(["only-dashboard-admins-decide"]).collect();
+        assert_eq!(gateway.decide(&operator, &card, true).unwrap_err().policies, policies);
         assert_eq!(gateway.set_threat(&operator, Threat::Red).unwrap_err().code, Code::Forbidden);
     }
     assert_eq!(gateway.approvals(&viewer(), Language::English).unwrap().len(), 1);
