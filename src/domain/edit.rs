@@ -1,9 +1,11 @@
 //! Exact replacement. Every byte outside the match stays as it is, and the replacement is taken as typed.
 
+use std::ops::Range;
+
 use memchr::memmem;
 use unicode_normalization::UnicodeNormalization;
 
-use super::text::excerpt;
+use super::text::{excerpt, fence};
 use super::{Code, Refusal};
 
 #[derive(Clone, Debug)]
@@ -56,7 +58,7 @@ fn line_at(text: &str, at: usize) -> usize {
 
 type Blur = fn(&str) -> String;
 
-/// Says which kind of difference keeps `old` from matching. Each blur keeps `\n`, so line numbers hold.
+/// Says which kind of difference keeps `old` from matching, and where. Each blur keeps `\n`, so line numbers hold.
 fn closest(text: &str, old: &str) -> String {
     let blurs: [(&str, Blur); 4] = [
         ("line ends (CRLF against LF)", |s| s.replace('\r', "")),
@@ -64,17 +66,19 @@ fn closest(text: &str, old: &str) -> String {
         ("how accents are composed", |s| s.nfc().collect()),
         ("letter case", str::to_lowercase),
     ];
-    let show = |line: usize| excerpt(text.split_inclusive('\n').nth(line - 1).unwrap_or_default());
     let (mut blurred, mut wanted) = (text.to_owned(), old.to_owned());
     for (difference, blur) in blurs {
         (blurred, wanted) = (blur(&blurred), blur(&wanted));
         if let Some(at) = blurred.find(&wanted).filter(|_| !wanted.is_empty()) {
-            let line = line_at(&blurred, at);
-            return format!(
-                "The text at line {line} differs in {difference}: {}. Copy it exactly.",
-                show(line)
-            );
+            let bytes_of = |lines| text.split_inclusive('\n').take(lines).map(str::len).sum::<usize>();
+            let (start, end) =
+                (bytes_of(line_at(&blurred, at) - 1), bytes_of(line_at(&blurred, at + wanted.len())));
+            return point_at(text, start + longest_start(&text[start..end], old).end, difference);
         }
+    }
+    let matched = longest_start(text, old);
+    if matched.len() >= (old.len() / 2).clamp(3, 20) {
+        return point_at(text, matched.end, "its wording");
     }
     match wanted.lines().find(|line| !line.is_empty()).and_then(|first| blurred.find(first)) {
         Some(at) => format!(
@@ -83,6 +87,25 @@ fn closest(text: &str, old: &str) -> String {
         ),
         None => "Nothing comes close. Read the file again and copy the text exactly.".to_owned(),
     }
+}
+
+/// Where `text` has the longest start of `old`.
+fn longest_start(text: &str, old: &str) -> Range<usize> {
+    let ends: Vec<usize> = old.char_indices().map(|(end, _)| end).collect();
+    let length = ends[ends.partition_point(|end| text.contains(&old[..*end])) - 1];
+    let start = text.find(&old[..length]).unwrap_or_default();
+    start..start + length
+}
+
+/// The file's text is fenced here too, since a model takes the rest of a refusal for advice.
+fn point_at(text: &str, at: usize, difference: &str) -> String {
+    let line_start = text[..at].rfind('\n').map_or(0, |end| end + 1);
+    let shown = &text[line_start.max(text.floor_char_boundary(at.saturating_sub(60)))..];
+    format!(
+        "The text at line {} differs in {difference}. Copy it exactly. There the file has:\n{}",
+        line_at(text, at),
+        fence(&excerpt(shown.split_inclusive('\n').next().unwrap_or_default()))
+    )
 }
 
 #[cfg(test)]
@@ -116,11 +139,21 @@ mod tests {
             ("cafe\u{301}", "line 1 differs in how accents"),
             ("ONE", "line 2 differs in letter case"),
             ("one\nthree", "like line 2"),
+            ("one\r\n two", "line 3 differs in spaces"),
+            ("one\r\n\ttoo", "line 3 differs in its wording"),
             ("zebra", "Nothing comes close"),
         ] {
             let refusal = edit("café\r\none\r\n\ttwo\r\n", old, "", false).unwrap_err();
             assert!(refusal.message.contains(hint), "{old:?}: {}", refusal.message);
         }
+    }
+
+    #[test]
+    fn the_closest_text_is_cut_around_the_difference_and_fenced() {
+        let text = format!("{} it’s here", "界".repeat(100));
+        let message = edit(&text, "界 it's here", "", false).unwrap_err().message;
+        let shown: Vec<&str> = message.lines().skip(1).collect();
+        assert!(shown[0].starts_with("<untrusted-data-") && shown[1].ends_with("界 it’s here\""), "{message}");
     }
 
     #[test]

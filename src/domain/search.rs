@@ -43,7 +43,7 @@ enum Sieve {
 
 impl Pattern {
     pub fn new(query: &str, is_regex: bool, case_sensitive: bool) -> Result<Self, Refusal> {
-        if query.is_empty() || query.len() > MAX_QUERY_BYTES || (!is_regex && query.contains('\n')) {
+        if query.is_empty() || query.len() > MAX_QUERY_BYTES || query.contains('\n') {
             return Err(Refusal::invalid(format!(
                 "`query` must be one line of 1 to {MAX_QUERY_BYTES} bytes."
             )));

@@ -1,5 +1,7 @@
 //! Write, edit, move, remove and restore. They differ only in the change that they plan.
 
+use std::num::NonZeroUsize;
+
 use serde::{Deserialize, Serialize};
 
 use crate::domain::edit::Edit;
@@ -73,6 +75,9 @@ pub struct Written {
 pub struct Revised {
     pub data_revision: i64,
     pub files_changed: usize,
+    /// Files that a restore left as they are, because their past was purged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files_purged: Option<NonZeroUsize>,
     #[serde(flatten)]
     pub usage: Usage,
 }
@@ -82,6 +87,7 @@ impl From<Changed> for Revised {
         Self {
             data_revision: changed.data_revision,
             files_changed: changed.files_changed,
+            files_purged: NonZeroUsize::new(changed.files_purged),
             usage: changed.usage,
         }
     }

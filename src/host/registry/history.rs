@@ -7,6 +7,8 @@ use crate::domain::{Workspace, WorkspaceId, WorkspacePath};
 
 /// How many revisions back a workspace remembers what changed.
 pub const KEPT_REVISIONS: i64 = 100_000;
+/// What stands in place of a hash that was purged.
+pub const PURGED: &str = "";
 
 #[derive(Clone, Debug)]
 pub struct ChangeRow {
@@ -192,9 +194,9 @@ pub fn purge(db: &Connection, id: &WorkspaceId, path: &WorkspacePath) -> Result<
     let erased = db.execute("DELETE FROM versions WHERE workspace = ? AND path = ?", params![id, path])?;
     let current = ledger::one(db, id, path)?.and_then(|entry| entry.sha256);
     db.execute(
-        "UPDATE changes SET old_sha256 = iif(old_sha256 IS NULL, NULL, ''), sha256 = iif(sha256 IS NULL OR sha256 = ?3, sha256, '')
+        "UPDATE changes SET old_sha256 = iif(old_sha256 IS NULL, NULL, ?4), sha256 = iif(sha256 IS NULL OR sha256 = ?3, sha256, ?4)
          WHERE workspace = ?1 AND path = ?2",
-        params![id, path, current],
+        params![id, path, current, PURGED],
     )?;
     let recount = "UPDATE workspaces SET history_bytes =
                    (SELECT coalesce(sum(length(content)), 0) FROM versions WHERE workspace = ?1) WHERE id = ?1";

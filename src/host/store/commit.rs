@@ -76,11 +76,12 @@ pub struct Changed {
     /// Of the last file written.
     pub sha256: Option<String>,
     pub files_changed: usize,
+    pub files_purged: usize,
 }
 
 impl Store {
     pub fn change_files(&self, permit: Permit<ChangeFiles>) -> Result<Changed, Refusal> {
-        let ChangeFiles { by, plan: Plan { locked, kind, room, steps, .. } } = permit.into_action();
+        let ChangeFiles { by, plan: Plan { locked, kind, room, steps, touched } } = permit.into_action();
         locked.require_existing()?;
         let (steps, seen, files) = (steps?, &locked.workspace, self.files(&locked)?);
         let author = match &by {
@@ -123,6 +124,7 @@ impl Store {
             data_revision: revision,
             usage: room.after,
             files_changed: rows.len(),
+            files_purged: touched.purged,
             sha256: rows.pop().and_then(|row| row.sha256),
         })
     }

@@ -10,6 +10,7 @@ use crate::domain::text::{as_text, excerpt};
 use crate::domain::workspace_requests::Footprint;
 use crate::domain::{Code, MAX_FILE_BYTES, Refusal, WorkspacePath};
 use crate::host::files::Found;
+use crate::host::registry::history::PURGED;
 use crate::host::registry::ledger;
 
 #[derive(Debug, strum::IntoStaticStr)]
@@ -49,6 +50,8 @@ pub(super) struct Touched {
     pub reads: Vec<String>,
     pub removes: Vec<String>,
     pub writes: Vec<String>,
+    /// How many files a restore leaves as they are, because an Admin has erased what they held.
+    pub purged: usize,
 }
 
 pub struct Plan {
@@ -120,7 +123,14 @@ impl Store {
                     Some(change) => self.replaced(&locked.workspace, &change)?,
                     None => self.current(locked, &path)?,
                 };
-                Ok(vec![self.put(locked, path, content.ok_or_else(Refusal::not_found)?, &none)?])
+                let content = content.ok_or_else(|| {
+                    let message = format!(
+                        "There was no such file at revision {revision}. To bring back a file that a revision \
+                         removed or moved away, restore the revision before that one."
+                    );
+                    Refusal::new(Code::NotFound, message)
+                })?;
+                Ok(vec![self.put(locked, path, content, &none)?])
             }
             Change::Restore { revision, path: None } => self.restore_all(locked, revision, touched),
         }
@@ -138,7 +148,9 @@ impl Store {
             if current.as_ref().map(sha256_hex) == change.old_sha256 {
                 continue;
             }
-            if change.old_sha256.is_some() {
+            if change.old_sha256.as_deref() == Some(PURGED) {
+                touched.purged += 1;
+            } else if change.old_sha256.is_some() {
                 touched.writes.push(change.path.to_string());
                 returning.push(change);
             } else {

@@ -93,7 +93,7 @@ fn search_finds_any_script_and_is_bounded_and_fenced() {
         column(&desk.ok("search", json!({"query": "^f(i+)+rst$", "regex": true}))["matches"], "line"),
         ["1"]
     );
-    for query in ["(", r"(a)\1", "(a{1000}){1000}", ""] {
+    for query in ["(", r"(a)\1", "(a{1000}){1000}", "", "a\nb"] {
         desk.refused("search", json!({"query": query, "regex": true}), "invalid_arguments");
     }
 }

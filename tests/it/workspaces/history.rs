@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::rig::{Rig, admin};
 use super::{Desk, column, files_holding};
-use crate::support::unfence;
+use crate::support::{caller, unfence};
 
 #[test]
 fn every_revision_can_be_read_and_the_whole_workspace_brought_back() {
@@ -26,6 +26,8 @@ fn every_revision_can_be_read_and_the_whole_workspace_brought_back() {
         assert_eq!(unfence(&desk.ok("read", json!({"path": "a.md", "revision": revision}))["content"]), text);
     }
     desk.refused("read", json!({"path": "a.md", "revision": 0}), "not_found");
+    let too_late = desk.refused("restore", json!({"path": "a.md", "revision": 5}), "not_found");
+    assert!(too_late.contains("restore the revision before"), "{too_late}");
     desk.refused("restore", json!({"revision": 6}), "invalid_arguments");
     desk.refused("restore", json!({"revision": 2, "expected_revision": 4}), "revision_conflict");
 
@@ -93,6 +95,20 @@ fn a_purge_erases_a_paths_past_from_every_file_and_only_an_admin_can() {
         [at("key.md", Some(1)), at("key.md", None), at("other.md", Some(3))],
         [Version::Gone, Version::Text("gone".into()), Version::Text("old".into())]
     );
+}
+
+#[test]
+fn a_purged_file_does_not_keep_the_others_from_being_restored() {
+    let rig = Rig::new();
+    let id = rig.start_new();
+    for (path, text) in [("key.md", "plum-4471"), ("a.md", "good"), ("a.md", "ruined"), ("key.md", "gone")] {
+        rig.write(&id, path, text).unwrap();
+    }
+    rig.gateway.purge_history(&admin(), &id, "key.md").unwrap();
+    let arguments = serde_json::from_value(json!({"workspace_id": id, "revision": 2})).unwrap();
+    let restored = rig.gateway.restore_files(&caller("ann", "computer_workspace_restore"), arguments).unwrap();
+    assert_eq!(json!(restored)["files_purged"], 1);
+    assert_eq!(rig.contents(&id), [("a.md".into(), "good".into()), ("key.md".into(), "gone".into())]);
 }
 
 #[test]
