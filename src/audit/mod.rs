@@ -53,13 +53,6 @@ impl Log {
         format!("{}.jsonl", self.stem())
     }
 
-    /// The log that a file in the home belongs to, rotated or not.
-    pub fn of_file(name: &str) -> Option<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|&log| name == log.file_name() || segments::generation(log, name).is_some())
-    }
-
     fn rotation(self) -> Rotation {
         let file_bytes = 32 << 20;
         match self {

@@ -74,6 +74,9 @@ fn list(tools: Value, as_json: bool) -> Outcome {
         terminal::say_json(&json!({"tools": tools}))?;
         return Ok(Exit::Done);
     }
+    if tools.as_array().is_none_or(Vec::is_empty) {
+        return Err(Failure::new(say!(Language::of_terminal(), "call-no-tools")));
+    }
     for tool in tools.as_array().into_iter().flatten() {
         let schema = &tool["inputSchema"];
         let required =

@@ -36,13 +36,14 @@ pub fn run(args: Args) -> Outcome {
 }
 
 pub fn man(args: ManArgs) -> Outcome {
+    let command = Cli::command().propagate_version(true).disable_help_subcommand(true);
     if let Some(dir) = args.dir {
         std::fs::create_dir_all(&dir)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &dir))
+            .and_then(|()| clap_mangen::generate_to(command, &dir))
             .map_err(|error| Failure::new(format!("cannot write to {}: {error}", dir.display())))?;
     } else {
         let mut page = Vec::new();
-        clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+        clap_mangen::Man::new(command).render(&mut page)?;
         terminal::say(String::from_utf8(page)?)?;
     }
     Ok(Exit::Done)

@@ -27,7 +27,7 @@ pub struct Args {
 pub fn run(home: Home, args: Args) -> Outcome {
     let language = Language::of_terminal();
     super::block_on(async {
-        let report = doctor::examine(home, language).await;
+        let report = doctor::examine(home, language, crate::mcp::tool_names()).await;
         if args.json { terminal::say_json(&report) } else { print(&report, language) }?;
         Ok(if report.status == Status::Fail { Exit::Failed } else { Exit::Done })
     })

@@ -1,8 +1,5 @@
 //! `up`: the one command of a first run. It fills in only a home that has no configuration, and says what it wrote.
 
-use std::fs::DirBuilder;
-use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -11,9 +8,9 @@ use super::connect::Launch;
 use super::gateway::Address;
 use super::{Failure, Home, Outcome, terminal};
 use crate::config::Runtime;
+use crate::domain::EmployeeName;
 use crate::domain::locale::Language;
 use crate::domain::operator::at_terminal;
-use crate::domain::{EmployeeName, Refusal};
 use crate::gateway::operator::NewEmployee;
 use crate::gateway::{Gateway, Options};
 use crate::say;
@@ -58,8 +55,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
 /// The configuration is written last: until it is there, another `up` finishes the job.
 async fn set_up(gateway: &Arc<Gateway>, chosen: Option<Runtime>, language: Language) -> Result<(), Failure> {
     let home = gateway.home();
-    let unwritable = |error| Refusal::storage(format!("set up {}", home.root().display()), error);
-    DirBuilder::new().recursive(true).mode(0o700).create(home.root()).map_err(unwritable)?;
+    gateway.make_home()?;
     if gateway.settings().employees().is_empty() {
         let name: EmployeeName = FIRST_EMPLOYEE.parse()?;
         let file = home.agent_file(&name).display().to_string();
@@ -69,18 +65,10 @@ async fn set_up(gateway: &Arc<Gateway>, chosen: Option<Runtime>, language: Langu
     }
     let no_browser = if chosen == Some(Runtime::None) { None } else { gateway.docker_ready().await.err() };
     let runtime = chosen.unwrap_or(if no_browser.is_none() { Runtime::Docker } else { Runtime::None });
-    write_config(home, runtime).map_err(unwritable)?;
+    gateway.write_first_config(runtime)?;
     let file = home.config_file().display().to_string();
     tell(say!(language, "up-wrote-config", file = file, runtime = runtime.to_string()))?;
     no_browser.map_or(Ok(()), |why| tell(say!(language, "up-no-browser", cause = why.message)))
-}
-
-fn write_config(home: &Home, runtime: Runtime) -> io::Result<()> {
-    let mut draft = tempfile::NamedTempFile::new_in(home.root())?;
-    write!(draft, include_str!("first_config.toml"), runtime = runtime)?;
-    draft.as_file().sync_all()?;
-    draft.persist_noclobber(home.config_file())?;
-    Ok(())
 }
 
 fn report_config(gateway: &Gateway, chosen: Option<Runtime>, language: Language) -> Result<(), Failure> {

@@ -23,15 +23,25 @@ pub struct AgentConfig {
 }
 
 impl AgentConfig {
+    pub fn widest_preset(&self) -> Preset {
+        self.max_preset.unwrap_or(Preset::DangerFullAccess)
+    }
+
     /// `file` is what complaints call the file.
     pub fn parse(file: &str, text: &str) -> Result<Self, Invalid> {
         const YEAR_MINUTES: i64 = 525_600;
         let table = section::parse(file, text)?;
         let mut root = Section::root(file, &table);
-        root.misplaced(&["denied_tools", "allowed_tools"], "[capabilities]")?;
         let mut capabilities = root.section("capabilities")?;
         let mut computer = capabilities.section("computer_use_config")?;
         let mut shell = capabilities.section("shell_config")?;
+        // Overlooking any other key allows less, not more.
+        root.misplaced(&["denied_tools", "allowed_tools"], "capabilities")?;
+        root.misplaced(
+            &["max_session_minutes", "idle_minutes", "max_actions"],
+            "capabilities.computer_use_config",
+        )?;
+        root.misplaced(&["hide", "max_preset"], "capabilities.shell_config")?;
         let read = Self {
             computer_use: capabilities.switch("computer_use")?,
             shell: capabilities.switch("shell")?,
@@ -68,12 +78,14 @@ fn hidden_paths(section: &mut Section) -> Result<Vec<String>, Invalid> {
     Ok(paths)
 }
 
-/// Every tool's name is lower case, so `"Bash"` in a list can only mean `bash`.
+/// Every tool's name is lower case, so `"Bash"` in a list can only mean `bash`. Clients show it with a prefix.
 fn tool_names(section: &mut Section, key: &'static str) -> Result<Vec<String>, Invalid> {
     let names = section.texts(key)?;
     // These would match no tool. `Bash(git *)` is another program's entry, and is left to it.
     if names.iter().any(|name| name.contains([',', '，', '*']) && !name.contains('(')) {
         return Err(section.complain(key, "takes whole names without wildcards, each in its own quotes"));
     }
-    Ok(names.iter().map(|name| name.trim().to_ascii_lowercase()).collect())
+    let plain =
+        |name: &String| name.trim().to_ascii_lowercase().trim_start_matches("mcp__cedarchest__").to_owned();
+    Ok(names.iter().map(plain).collect())
 }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use toml::{Table, Value};
 
-use crate::domain::text::{excerpt, is_unprintable};
+use crate::domain::text::{excerpt, is_unprintable, nearest};
 
 /// Why a file or a section cannot be used, as a sentence.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -63,10 +63,21 @@ impl<'a> Section<'a> {
         Ok(Self { file: self.file, name: format!("{}{key}.", self.name), table, known: Vec::new() })
     }
 
-    /// Refuses `keys` here, where they would be ignored.
+    /// Refuses `keys` of `table` where they would be ignored: at the top of the file, or under nearly its name.
     pub fn misplaced(&self, keys: &[&str], table: &str) -> Result<(), Invalid> {
-        let found = self.entries().find(|(key, _)| keys.contains(&key.as_str()));
-        found.map_or(Ok(()), |(key, _)| Err(self.complain(key, &format!("belongs under {table}"))))
+        let here = self.name.trim_end_matches('.');
+        let last_name = table.rsplit('.').next().unwrap_or(table);
+        let is_near = || here.is_empty() || nearest(here, &[table, last_name]).is_some();
+        for (key, value) in self.entries() {
+            if let Some(inner) = value.as_table() {
+                let name = format!("{}{key}.", self.name);
+                Self { file: self.file, name, table: Some(inner), known: Vec::new() }
+                    .misplaced(keys, table)?;
+            } else if here != table && keys.contains(&key.as_str()) && is_near() {
+                return Err(self.complain(key, &format!("belongs under [{table}]")));
+            }
+        }
+        Ok(())
     }
 
     pub fn switch(&mut self, key: &'static str) -> Result<bool, Invalid> {

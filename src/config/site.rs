@@ -92,6 +92,7 @@ fn workspaces(mut root: Section) -> Result<Limits, Invalid> {
 
 fn permission(mut root: Section) -> Result<Permission, Invalid> {
     let mut section = root.section("permission")?;
+    root.misplaced(&["default_preset", "approval_seconds"], "permission")?;
     let read = Permission {
         default_preset: section.choice("default_preset")?,
         approval_seconds: section.number("approval_seconds", 1..=86_400, 300)?,

@@ -55,9 +55,9 @@ pub struct Report {
     pub rows: Vec<Row>,
 }
 
-/// Runs every check.
-pub async fn examine(home: Home, language: Language) -> Report {
-    let exam = Exam { settings: Arc::new(Settings::new(home)), language };
+/// Runs every check. `tools` are the names that an employee's lists can mean.
+pub async fn examine(home: Home, language: Language, tools: Vec<&'static str>) -> Report {
+    let exam = Exam { settings: Arc::new(Settings::new(home)), language, tools };
     let topics = match permissions::inaccessible(&exam) {
         // Every other row would only repeat this.
         Some(finding) => vec![("permissions", vec![finding])],
@@ -90,6 +90,7 @@ async fn topics(exam: &Exam) -> Vec<(&'static str, Vec<Finding>)> {
 struct Exam {
     settings: Arc<Settings>,
     language: Language,
+    tools: Vec<&'static str>,
 }
 
 impl Exam {

@@ -4,7 +4,8 @@ use std::fs;
 use std::path::Path;
 
 use super::{Exam, Finding, found, some_of};
-use crate::config::is_policy_file;
+use crate::config::{AgentConfig, is_policy_file};
+use crate::domain::text::nearest;
 use crate::domain::{EmployeeName, Threat};
 use crate::policy::{Engine, Source};
 
@@ -35,8 +36,12 @@ pub(super) fn employees(exam: &Exam) -> Vec<Finding> {
     let (names, agents) = (exam.settings.employees(), exam.home().agents_dir());
     let mut findings = vec![found!(exam, Pass, "employee-count", count = names.len())];
     for name in &names {
-        if let Some(Err(invalid)) = exam.settings.agent(name) {
-            findings.push(found!(exam, Fail, "agent-invalid", cause = invalid.to_string()));
+        match exam.settings.agent(name) {
+            Some(Err(invalid)) => {
+                findings.push(found!(exam, Fail, "agent-invalid", cause = invalid.to_string()))
+            }
+            Some(Ok(agent)) => findings.extend(misspelt_tools(exam, name, &agent)),
+            None => {}
         }
         if let Err(invalid) = exam.settings.credentials(name) {
             findings.push(found!(exam, Fail, "credentials", cause = invalid.to_string()));
@@ -51,6 +56,15 @@ pub(super) fn employees(exam: &Exam) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// The lists may name other programs' tools too, so only what is nearly one of ours is reported.
+fn misspelt_tools(exam: &Exam, name: &EmployeeName, agent: &AgentConfig) -> Vec<Finding> {
+    let slip = |typed: &String| {
+        let tool = nearest(&typed.replace('-', "_"), &exam.tools).filter(|tool| tool != typed)?;
+        Some(found!(exam, Warn, "tool-misspelt", name = name.as_str(), typed = typed, tool = tool))
+    };
+    agent.denied_tools.iter().chain(&agent.allowed_tools).filter_map(slip).collect()
 }
 
 pub(super) fn policies(exam: &Exam) -> Vec<Finding> {

@@ -153,7 +153,10 @@ mod tests {
         let text = format!("{} it’s here", "界".repeat(100));
         let message = edit(&text, "界 it's here", "", false).unwrap_err().message;
         let shown: Vec<&str> = message.lines().skip(1).collect();
-        assert!(shown[0].starts_with("<untrusted-data-") && shown[1].ends_with("界 it’s here\""), "{message}");
+        assert!(
+            shown[0].starts_with("<untrusted-data-") && shown[1].ends_with("界 it’s here\""),
+            "{message}"
+        );
     }
 
     #[test]

@@ -26,6 +26,11 @@ pub fn excerpt(text: &str) -> String {
     format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
 }
 
+/// The one of `names` that `typed` is, or is a likely slip for.
+pub fn nearest<'a>(typed: &str, names: &[&'a str]) -> Option<&'a str> {
+    similar::get_close_matches(typed, names, 1, 0.85).pop()
+}
+
 /// For a person to read: controls and invisible characters, except those in `keep`, are written as escapes.
 pub fn spell_out(text: &str, keep: &[char]) -> String {
     let mut safe = String::with_capacity(text.len());

@@ -45,8 +45,10 @@ impl Gateway {
         let emergencies = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(1)).await;
+                // This only chooses when to ask; what RED ends is for the policies to say.
                 if self.settings.threat() == Threat::Red {
-                    tokio::join!(self.tend_sessions(), self.end_shell_sessions());
+                    self.tend_shell_sessions();
+                    self.tend_sessions().await;
                 }
             }
         };

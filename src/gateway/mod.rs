@@ -5,6 +5,7 @@ pub mod accounts;
 pub mod activity;
 pub mod backup;
 pub mod browser;
+mod first_run;
 pub mod gate;
 pub mod hook;
 mod maintenance;

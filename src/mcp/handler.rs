@@ -114,7 +114,11 @@ impl Handler {
         let _thread = self.connection.visitor.allowance.thread().await;
         let list = move || {
             let caller = |tool: &Tool| Caller::new(connection.visitor.employee.clone(), tool.name);
-            let config = connection.gateway.settings().config();
+            let settings = connection.gateway.settings();
+            if let Some(Err(invalid)) = settings.agent(&connection.visitor.employee) {
+                tracing::warn!("{invalid} Until it is mended, the employee is offered no tools.");
+            }
+            let config = settings.config();
             let has_browser =
                 config.computer_use.as_ref().is_ok_and(|section| section.runtime == Runtime::Docker);
             tools::all()

@@ -22,3 +22,7 @@ pub mod tools;
 mod upgrade;
 
 pub use message::{MAX_BYTES as MAX_MESSAGE_BYTES, check_shape};
+
+pub fn tool_names() -> Vec<&'static str> {
+    tools::all().iter().map(|tool| tool.name).collect()
+}

@@ -46,7 +46,7 @@ impl Gateway {
     }
 
     pub(super) fn max_preset(&self, employee: &EmployeeName) -> Preset {
-        self.shell_config(employee).max_preset.unwrap_or(Preset::DangerFullAccess)
+        self.shell_config(employee).widest_preset()
     }
 
     /// The root of a fresh session: the one asked for, else `cwd` if it is within `roots`, else the
@@ -97,7 +97,7 @@ impl Gateway {
         Ok(Setting {
             call,
             session,
-            max_preset: config.max_preset.unwrap_or(Preset::DangerFullAccess),
+            max_preset: config.widest_preset(),
             roots,
             temporary_roots,
             hidden,

@@ -32,6 +32,7 @@ use self::seat::Live;
 use super::Gateway;
 use crate::domain::shell::ShellSessionId;
 pub use crate::domain::shell::Steer;
+use crate::domain::{Caller, Preset};
 pub use crate::host::sandbox::supervise_if_asked;
 
 /// The sessions that this process has open.
@@ -49,6 +50,17 @@ impl Shells {
 }
 
 impl Gateway {
+    /// Ends the sessions in which not even a read-only command could go on.
+    pub(super) fn tend_shell_sessions(&self) {
+        let open: Vec<_> = self.shells.live.lock().values().filter_map(Weak::upgrade).collect();
+        let keep = |live: &Live| {
+            let session = self.shell_session(&live.id)?;
+            let setting = self.shell_setting(&Caller::new(session.employee.clone(), "bash"), session)?;
+            self.authorize(setting.keep(Preset::ReadOnly, setting.preset()))
+        };
+        open.iter().filter(|live| !live.has_ended() && keep(live).is_err()).for_each(|live| live.end());
+    }
+
     /// Ends every command and job, and waits until they are gone. The sessions keep their presets
     /// and can be taken up again.
     pub(super) async fn end_shell_sessions(&self) {

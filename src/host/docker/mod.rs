@@ -66,8 +66,8 @@ fn unavailable(error: Error) -> Refusal {
             let cause = causes.last().map(ToString::to_string).unwrap_or_default();
             format!(
                 "Docker cannot be reached ({cause}). An operator starts it, lets the gateway's user open its socket, \
-                 or names that socket in DOCKER_HOST (`docker context ls` shows it). `runtime = \"none\"` under \
-                 [computer_use] gives sessions without a browser."
+                 or names that socket in DOCKER_HOST (`docker context ls` shows it). While the runtime under \
+                 [computer_use] is \"none\", sessions work without a browser."
             )
         }
     };

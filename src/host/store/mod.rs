@@ -3,6 +3,7 @@
 
 mod administer;
 mod commit;
+mod create;
 mod history;
 mod leases;
 mod listing;

@@ -61,7 +61,7 @@ fn note(workspace: &str, path: &str) -> Value {
 
 /// The same cases on every run. `tests/run --long` asks for more of them.
 fn seeded(cases: u32) -> TestRunner {
-    let cases = if std::env::var_os("CEDARCHEST_TEST_LONG").is_some() { cases * 20 } else { cases };
+    let cases = crate::support::rounds(cases, cases * 20);
     let rng_seed = RngSeed::Fixed(6);
     TestRunner::new(Config {
         cases,

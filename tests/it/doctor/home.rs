@@ -22,6 +22,12 @@ fn each_file_that_is_wrong_or_not_read_is_named() {
             "approval_seconds",
         ),
         ("agents/ann/agent.toml", "[capabilities]\nshel = true", "fail employees/agent-invalid", "shel"),
+        (
+            "agents/ann/agent.toml",
+            "capabilities.denied_tools = [\"computer_workspace_serach\", \"WebFetch\"]",
+            "warn employees/tool-misspelt",
+            "serach",
+        ),
         ("agents/ann/agent.toml.txt", "", "warn employees/misnamed", "agent.toml.txt"),
         ("agents/a b/agent.toml", "", "warn employees/agent-name", "a b"),
         ("policies/a.cedar", "\nforbid (", "fail policies/policies-invalid", "policies/a.cedar:2"),

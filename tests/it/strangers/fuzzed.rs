@@ -25,7 +25,7 @@ const PIECE: &str = "[\\[\\]{}()\"'=.,;:@#/*+\\\\ \r\n\t\0界\u{301}\u{feff}0-9a
 
 fn cases(cases: u32) -> ProptestConfig {
     ProptestConfig {
-        cases,
+        cases: crate::support::rounds(cases, cases * 10),
         rng_seed: RngSeed::Fixed(8),
         failure_persistence: None,
         ..ProptestConfig::default()

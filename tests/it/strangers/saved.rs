@@ -136,10 +136,24 @@ fn a_slip_in_an_agent_file_never_lifts_a_restriction_in_silence() {
         ("workspace = true", "workspace = true\ndenied_tools = [\"read\"]", "denied_tools"),
         ("[capabilities]\n", "allowed_tools = [\"read\"]\n[capabilities]\n", "allowed_tools"),
         ("computer_use_config]", "computer-use-config]", "computer_use_config"),
+        ("[capabilities]", "[capabilites]", "belongs under [capabilities]"),
+        ("[capabilities]\n", "hide = [\".env\"]\n[capabilities]\n", "[capabilities.shell_config]"),
+        ("workspace = true", "[shell_config]\nhide = [\".env\"]", "[capabilities.shell_config]"),
+        ("workspace = true", "[capabilities.shell_confg]\nmax_preset = \"read-only\"", "shell_confg"),
     ] {
         names(agent(AGENT.replace(from, to)), &["agents/ann/agent.toml", cause]);
     }
     names(agent(utf16(AGENT)), &["save it as UTF-8"]);
+    assert_eq!(agent(format!("{AGENT}[editor]\nhide = true\n")), agent(AGENT));
+    assert_eq!(agent(AGENT.replace("bash", "mcp__cedarchest__bash")), agent(AGENT));
+}
+
+#[test]
+fn a_default_preset_in_the_wrong_place_is_not_overlooked() {
+    for table in ["", "[permissions]\n"] {
+        let text = format!("{table}default_preset = \"read-only\"\n");
+        names(with_file("config.toml", text, |it| shown(it.config().permission.clone())), &["[permission]"]);
+    }
 }
 
 #[test]

@@ -44,3 +44,8 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
 }
+
+/// `long` is for `tests/run --long`.
+pub fn rounds<T>(quick: T, long: T) -> T {
+    if std::env::var_os("CEDARCHEST_TEST_LONG").is_some() { long } else { quick }
+}

@@ -18,7 +18,7 @@ fn text(revision: i64) -> String {
 #[test]
 fn whatever_was_acknowledged_survives_sigkill_under_load() {
     let (mut desk, mut model) = (Desk::new(), Model::seeded(1));
-    for round in 0..rounds(12, 1000) as u64 {
+    for round in 0..rounds(12_u64, 1000) {
         let pid = nix::unistd::Pid::from_raw(desk.server.pid() as i32);
         let killer = std::thread::spawn(move || {
             std::thread::sleep(Duration::from_micros(5000 + round * 7919 % 200_000));

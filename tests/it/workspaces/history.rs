@@ -106,7 +106,8 @@ fn a_purged_file_does_not_keep_the_others_from_being_restored() {
     }
     rig.gateway.purge_history(&admin(), &id, "key.md").unwrap();
     let arguments = serde_json::from_value(json!({"workspace_id": id, "revision": 2})).unwrap();
-    let restored = rig.gateway.restore_files(&caller("ann", "computer_workspace_restore"), arguments).unwrap();
+    let restored =
+        rig.gateway.restore_files(&caller("ann", "computer_workspace_restore"), arguments).unwrap();
     assert_eq!(json!(restored)["files_purged"], 1);
     assert_eq!(rig.contents(&id), [("a.md".into(), "good".into()), ("key.md".into(), "gone".into())]);
 }

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Client, Server, TestHome, unfence};
+use crate::support::{Answer, Client, Server, TestHome, rounds, unfence};
 
 const START: &str = "computer_session_start";
 const STOP: &str = "computer_session_stop";
@@ -93,11 +93,6 @@ impl Desk {
     fn data(&self) -> PathBuf {
         self.home.path().join("computer_workspaces").join(&self.id).join("data")
     }
-}
-
-/// `tests/run --long` asks for the second.
-fn rounds(quick: usize, long: usize) -> usize {
-    if std::env::var_os("CEDARCHEST_TEST_LONG").is_some() { long } else { quick }
 }
 
 fn tool(verb: &str) -> String {

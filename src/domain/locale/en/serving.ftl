@@ -9,12 +9,13 @@ up-kept-config = Using { $file } as it is.
 up-kept-runtime = --runtime was not applied, because an existing configuration is never changed. Set `runtime` under [computer_use] in that file.
 up-workspaces-off = Workspaces are off in it. To use them, set `enabled = true` under [computer_use.workspaces].
 up-added-employee = Wrote { $file }: the employee "{ $name }" may use workspaces.
-up-connect = Connect an agent by pasting this into its MCP configuration (`cedarchest connect --help` has each client's own form):
+up-connect = Connect an agent by pasting this into its MCP configuration (`cedarchest connect CLIENT --agent NAME` prints one client's own form):
 up-claude-code = For Claude Code, this one command does it:
 up-no-employee = There is no employee yet. Add one with `cedarchest agent add NAME --workspaces`.
 up-first-admin = Create the dashboard's first Admin with this one-time link:
 up-dashboard = Dashboard: { $url }
 
+call-no-tools = This employee has no tools: its switches are off, or its agent.toml is invalid. `cedarchest doctor` checks that file.
 call-bad-json = The arguments must be one JSON object: { $cause }
 
 connect-no-employee = There is no employee { $name } in { $home }. Run `cedarchest up` on a new home, or `cedarchest agent add { $name } --workspaces`.

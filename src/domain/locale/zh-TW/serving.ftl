@@ -9,12 +9,13 @@ up-kept-config = 沿用現有的 { $file }。
 up-kept-runtime = 未套用 --runtime，因為現有的設定一律不會被更動。請在該檔案的 [computer_use] 下設定 `runtime`。
 up-workspaces-off = 其中的工作區功能是關閉的。若要使用，請在 [computer_use.workspaces] 下設定 `enabled = true`。
 up-added-employee = 已寫入 { $file }：員工「{ $name }」可以使用工作區。
-up-connect = 把以下內容貼進代理程式的 MCP 設定即可連線（各用戶端的格式見 `cedarchest connect --help`）：
+up-connect = 把以下內容貼進代理程式的 MCP 設定即可連線（`cedarchest connect CLIENT --agent NAME` 會印出個別用戶端的格式）：
 up-claude-code = 若使用 Claude Code，執行這一行即可：
 up-no-employee = 目前還沒有員工。請用 `cedarchest agent add NAME --workspaces` 新增。
 up-first-admin = 請用這個一次性連結建立儀表板的第一位管理員：
 up-dashboard = 儀表板：{ $url }
 
+call-no-tools = 這位員工沒有任何工具：開關未開啟，或 agent.toml 無效。可用 `cedarchest doctor` 檢查該檔案。
 call-bad-json = 參數必須是一個 JSON 物件：{ $cause }
 
 connect-no-employee = { $home } 中沒有員工 { $name }。新的資料目錄請先執行 `cedarchest up`，或執行 `cedarchest agent add { $name } --workspaces`。
