@@ -77,7 +77,7 @@ unless {
 };
 
 @id("no-workspace-past-the-limit")
-@says("No employee gets more than `max_per_agent` workspaces.")
+@says("No employee that has `max_per_agent` workspaces creates another.")
 forbid (principal, action == Action::"create", resource)
 unless { context.owned < context.maxPerAgent };
 

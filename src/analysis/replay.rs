@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::explain::telling_question;
 use super::{Error, Logged};
 use crate::domain::Code;
+use crate::domain::text::excerpt;
 use crate::policy::{Decision, Engine, Verdict};
 
 /// Which rows to replay, by the time at which they were logged.
@@ -46,7 +47,7 @@ pub struct Difference {
 pub struct Turn {
     /// The principal's name.
     pub employee: String,
-    /// The policy that would refuse the calls, or the one that refused them then.
+    /// The policy that would refuse the calls, the one that refused them then, or `policy_invalid`.
     pub policy: String,
     /// `allow`, `ask`, `deny`, or `withhold` for a call that goes ahead without some of its paths.
     pub was: &'static str,
@@ -59,7 +60,7 @@ pub struct Sample {
     pub id: String,
     pub at: Timestamp,
     pub action: String,
-    /// The path, if the call has one; else the resource.
+    /// The path or command, if the call has one; else the resource.
     pub target: String,
 }
 
@@ -99,15 +100,22 @@ pub fn replay(
         let alone = candidate.decide(std::slice::from_ref(question));
         let blamed = [&alone, then].into_iter().find(|one| one.verdict != Verdict::Allow).unwrap_or(&now);
         // Where nothing forbade the call, the permit that it lacked or gains makes the difference.
-        let policy = [blamed, &now, then].into_iter().find_map(|one| one.policies.first());
+        let newcomer = blamed.policies.iter().find(|id| !then.policies.contains(id));
+        let policy = newcomer.or([blamed, &now, then].into_iter().find_map(|one| one.policies.first()));
+        let was_broken = then.code == Some(Code::PolicyInvalid) && now.verdict == Verdict::Allow;
         let turn = Turn {
             employee: question.principal.id.clone(),
-            policy: policy.cloned().unwrap_or_default(),
+            policy: if was_broken {
+                Code::PolicyInvalid.to_string()
+            } else {
+                policy.cloned().unwrap_or_default()
+            },
             was: outcome(then),
             would_be: outcome(&now),
         };
-        let path = question.context.get("path").and_then(|path| path.as_str());
-        let target = path.unwrap_or(&question.resource.id).to_owned();
+        let fact = |name| question.context.get(name).and_then(|fact| fact.as_str());
+        let target = fact("path").map(String::from).or(fact("command").map(excerpt));
+        let target = target.unwrap_or_else(|| question.resource.id.clone());
         let sample = Sample { id: logged.id.clone(), at, action: question.action.clone(), target };
         turns.entry(turn).or_insert((0, sample)).0 += 1;
     }

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Log, Position, Row, Severity, Snapshot};
-use crate::domain::Code;
+use crate::domain::operator::TERMINAL;
+use crate::domain::text::excerpt;
+use crate::domain::{Code, Operator};
 use crate::policy::Verdict;
 
 /// A page ends early after this many bytes of rows that do not match, so a rare filter cannot stall a view.
@@ -66,6 +68,8 @@ pub struct DecisionEntry {
     /// The first few of `path_count` paths.
     pub paths: Vec<String>,
     pub path_count: usize,
+    /// The start of a shell command, quoted.
+    pub command: Option<String>,
 }
 
 /// A principal or a resource.
@@ -103,6 +107,7 @@ struct StoredRequest {
 #[derive(Deserialize)]
 struct StoredContext {
     path: Option<String>,
+    command: Option<String>,
 }
 
 impl DecisionEntry {
@@ -120,13 +125,14 @@ impl Entry for DecisionEntry {
     fn of(row: &Row) -> io::Result<Self> {
         let StoredDecision { id, timestamp, verdict, code, reason, policies, shadow, requests } =
             row.parse()?;
-        let (mut principal, mut resource) = Default::default();
+        let (mut principal, mut resource, mut command) = Default::default();
         let (mut actions, mut paths) = (Vec::new(), Vec::new());
         for request in requests {
             (principal, resource) = (request.principal, request.resource);
             if !actions.contains(&request.action) {
                 actions.push(request.action);
             }
+            command = request.context.command.as_deref().map(excerpt);
             paths.extend(request.paths.into_iter().chain(request.context.path));
         }
         paths.sort_unstable();
@@ -146,6 +152,7 @@ impl Entry for DecisionEntry {
             resource,
             paths,
             path_count,
+            command,
         })
     }
 
@@ -183,17 +190,29 @@ impl Entry for SecurityEntry {
     }
 
     fn matches(&self, filter: &Filter) -> bool {
-        let is = |key: &str, wanted: &String| self.details[key] == *wanted;
-        let policies = self.details["policies"].as_array();
-        filter.principal.as_ref().is_none_or(|id| *id == self.agent_id)
-            && filter.action.as_ref().is_none_or(|action| *action == self.event_type || is("action", action))
+        let has = |keys: &[&str], wanted: &String| {
+            let is_or_holds = |found: &Value| {
+                found == wanted || found.as_array().is_some_and(|all| all.iter().any(|it| it == wanted))
+            };
+            keys.iter().any(|key| is_or_holds(&self.details[key]))
+        };
+        // A terminal goes by one name in requests and by another in the rows of its commands.
+        let is_terminal = |name: &str| name == TERMINAL || name == Operator::terminal(false).name;
+        filter
+            .principal
+            .as_ref()
+            .is_none_or(|id| *id == self.agent_id || is_terminal(id) && is_terminal(&self.agent_id))
+            && filter
+                .action
+                .as_ref()
+                .is_none_or(|action| *action == self.event_type || has(&["action", "actions"], action))
             && filter.verdict.is_none()
             && !(filter.refused && self.severity == Severity::Info)
+            && filter.policy.as_ref().is_none_or(|id| has(&["policies"], id))
             && filter
-                .policy
+                .resource
                 .as_ref()
-                .is_none_or(|id| policies.is_some_and(|all| all.iter().any(|it| it == id)))
-            && filter.resource.as_ref().is_none_or(|id| is("workspace_id", id) || is("session_id", id))
+                .is_none_or(|id| has(&["workspace_id", "session_id", "subject", "resource"], id))
             && filter.since.is_none_or(|since| self.timestamp >= since)
     }
 }

@@ -102,6 +102,11 @@ fn permission(mut root: Section) -> Result<Permission, Invalid> {
 
 fn notifications(mut root: Section) -> Result<Notifications, Invalid> {
     let mut section = root.section("notifications")?;
-    let read = Notifications { webhook_url: section.text("webhook_url")?.filter(|url| !url.is_empty()) };
-    section.no_other_keys().map(|()| read)
+    let webhook_url = section.text("webhook_url")?.filter(|url| !url.is_empty());
+    let is_web =
+        |url: &String| url::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+    if !webhook_url.as_ref().is_none_or(is_web) {
+        return Err(section.complain("webhook_url", "is not an http or https URL"));
+    }
+    section.no_other_keys().map(|()| Notifications { webhook_url })
 }

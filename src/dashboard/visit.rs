@@ -145,7 +145,17 @@ impl Visit {
             Some("do" | "logout" | "preferences") => "/",
             _ => own_page(&self.here),
         };
+        let (config, engine) = (self.gateway.settings().config(), self.gateway.engine());
+        let invalid = [
+            config.computer_use.as_ref().err(),
+            config.workspaces.as_ref().err(),
+            config.permission.as_ref().err(),
+        ];
+        let invalid = invalid.into_iter().flatten().map(|invalid| invalid.0.as_str());
+        let mut broken: Vec<&str> = invalid.chain(engine.site_failure()).collect();
+        broken.dedup();
         context! {
+            broken => Serde(&broken),
             section => section.unwrap_or("overview"),
             here,
             query => Serde(&self.query),

@@ -64,7 +64,7 @@ pub fn lines(text: &str, offset: Option<usize>, limit: Option<usize>) -> Result<
     let total_lines = ends.len() + usize::from(!text.is_empty() && !text.ends_with('\n'));
     let skipped = offset.unwrap_or(1).saturating_sub(1);
     if limit == Some(0) {
-        return Err(Refusal::invalid("`limit` is 0. Ask for at least one line, or leave it out for all."));
+        return Err(Refusal::invalid("`limit` is 0. Ask for at least one line, or leave it out."));
     }
     if skipped > 0 && skipped >= total_lines {
         return Err(Refusal::invalid(format!("`offset` is past the end: the file has {total_lines} lines.")));

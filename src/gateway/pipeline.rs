@@ -54,10 +54,8 @@ impl Gateway {
             Some(Ok(agent)) => agent,
             missing => {
                 let cause = missing.and_then(Result::err).map(|invalid| invalid.0);
-                problems.push((
-                    Code::Disabled,
-                    cause.unwrap_or_else(|| format!("There is no employee {name} any more.")),
-                ));
+                problems
+                    .push((Code::Disabled, cause.unwrap_or_else(|| format!("There is no employee {name}."))));
                 Arc::default()
             }
         };

@@ -153,8 +153,8 @@ fn decision_line(entry: &DecisionEntry) -> String {
     if resource.kind != "Gateway" {
         line += &format!("  {}", resource.id);
     }
-    if let Some(path) = entry.paths.first() {
-        line += &format!("  {path}");
+    if let Some(target) = entry.paths.first().or(entry.command.as_ref()) {
+        line += &format!("  {target}");
     }
     if entry.path_count > 1 {
         line += &format!(" (+{})", entry.path_count - 1);
@@ -165,7 +165,7 @@ fn decision_line(entry: &DecisionEntry) -> String {
     if !entry.shadow.is_empty() {
         line += &format!("  shadow [{}]", entry.shadow.join(", "));
     }
-    format!("{line}  #{}", entry.id)
+    format!("{line}  id={}", entry.id)
 }
 
 /// Text other than a plain word keeps its JSON quotes, so it cannot pose as further details.

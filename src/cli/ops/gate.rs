@@ -96,7 +96,13 @@ fn waiting(gateway: &Gateway, card: &str, minutes: Option<i64>) -> String {
     let language = Language::of_terminal();
     let next = minutes.map_or_else(
         || say!(language, "gate-waits"),
-        |minutes| say!(language, "gate-run-again", minutes = minutes),
+        |minutes| {
+            format!(
+                "{}\n{}",
+                say!(language, "gate-run-again", minutes = minutes),
+                say!(language, "gate-void-if")
+            )
+        },
     );
     let no_admin = (gateway.admin_exists() == Ok(false)).then(|| say!(language, "gate-no-admin"));
     [say!(language, "gate-waiting", card = card), next]

@@ -70,12 +70,29 @@ impl Setting {
             Preset::ReadOnly => {}
             Preset::WorkspaceWrite => {
                 confinement.writable = [root].into_iter().chain(&self.temporary_roots).cloned().collect();
-                let configuration = self.session.found_repository.then_some(".git/config");
-                confinement.protected =
-                    RUN_LATER.into_iter().chain(configuration).map(|name| root.join(name)).collect();
+                confinement.protected = self.run_later();
             }
         }
         Some(confinement)
+    }
+
+    /// A client chooses the root, so the names count in the folders above it too, up to its entry in `roots`.
+    fn run_later(&self) -> Vec<PathBuf> {
+        let (root, mut protected) = (&self.session.root, Vec::new());
+        for folder in root.ancestors() {
+            let configuration = (self.session.found_repository || folder != root).then_some(".git/config");
+            for path in RUN_LATER.into_iter().chain(configuration).map(|name| folder.join(name)) {
+                if path.starts_with(root) {
+                    protected.push(path);
+                } else if root.starts_with(path) {
+                    protected.push(root.clone());
+                }
+            }
+            if self.roots.iter().any(|entry| entry == folder) {
+                break;
+            }
+        }
+        protected
     }
 
     fn entity(&self) -> Entity {

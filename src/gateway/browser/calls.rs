@@ -124,7 +124,7 @@ impl Gateway {
         permit.action().step.check(browser.chromium.viewport())?;
         *steps += 1;
         browser.traffic.begin(caller, permit.action().endpoint());
-        let mut place = browser.chromium.step(permit).await?;
+        let mut place = browser.chromium.step(permit, cancelled).await?;
         let blocked = browser.traffic.take_blocked();
         match place.failure.take() {
             Some(failure) => Err(explain(failure, blocked)),

@@ -88,9 +88,7 @@ fn post(url: &str, text: &str) -> Result<(), String> {
     match agent.post(url).send_json(json!({ "text": text })) {
         Ok(reply) if reply.status().is_success() => Ok(()),
         Ok(reply) => Err(format!("the receiver answered {}", reply.status())),
-        Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => {
-            Err("`webhook_url` is not an http or https URL".to_owned())
-        }
+        Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => Err("`webhook_url` is malformed".to_owned()),
         Err(error) => Err(error.to_string().replace(url, "`webhook_url`")),
     }
 }

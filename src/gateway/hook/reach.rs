@@ -117,7 +117,7 @@ impl Reader<'_> {
         for (at, &word) in words.iter().enumerate() {
             let option = at.checked_sub(1).map(|before| words[before]);
             match (&mut verb, option) {
-                (Some(_), Some("--home")) => {}
+                (Some(_), Some("--home" | "--builtin")) => {}
                 (Some(_), Some("--agent")) => {
                     // What is no name, such as a variable, could stand for anyone.
                     let name = if word.parse::<EmployeeName>().is_ok() { word } else { "?" };

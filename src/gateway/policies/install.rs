@@ -3,6 +3,8 @@
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
 use crate::config::is_policy_file;
 use crate::domain::locale::Language;
 use crate::domain::secret::sha256_hex;
@@ -29,11 +31,16 @@ impl Gateway {
             return Err(Refusal::new(Code::TooLarge, message));
         }
         self.loads_with(file, language)?;
+        // What goes can matter more than what comes, so a yes is shown and bound to both.
+        let installed = self.settings.policy_files().unwrap_or_default();
+        let replaced = installed.iter().find(|other| other.name == format!("policies/{name}"));
+        let replaced = replaced.map(|other| other.text.as_str());
+        let shown = replaced.map(|text| ("replaces".to_owned(), text.to_owned()));
         let change = HomeChange {
             action: "install_policy",
             subject: name.clone(),
-            terms: sha256_hex(format!("{name}/{text}")),
-            fields: vec![("content".to_owned(), text.clone())],
+            terms: sha256_hex(json!([name, text, replaced]).to_string()),
+            fields: shown.into_iter().chain([("content".to_owned(), text.clone())]).collect(),
         };
         self.change_home(
             attempt,

@@ -95,6 +95,12 @@ impl Gateway {
         escalation: Escalation,
         operation: FileOperation,
     ) -> Result<FileResult, Refusal> {
+        if file_path.ends_with('/') {
+            return Err(Refusal::new(
+                Code::InvalidPath,
+                "`file_path` ends with `/`, so it names a folder. Name a file.",
+            ));
+        }
         let started = self.step(call, move |step| {
             let mode = escalation.mode(step.setting.preset())?;
             let path = places::argument(&step.setting, mode, &file_path)?;

@@ -16,8 +16,11 @@ globalThis[Symbol.for('cedarchest')] ??= (() => {
   const quote = (text, most = 200) => JSON.stringify(cut(text, most));
   // A form's fields hide those of its properties that they are named after.
   const builtIn = (node, name) => node && Reflect.get(Object.getPrototypeOf(node), name, node);
-  const isSecret = (element) => element.type === 'password' || /-password/.test(element.autocomplete) ||
-    getComputedStyle(element).webkitTextSecurity !== 'none';
+  // Remembered, since a "show" button turns a password field into a plain one.
+  const secrets = new WeakSet();
+  const isSecret = (element) => secrets.has(element) || ((element.type === 'password' ||
+    /-password/.test(element.autocomplete) || getComputedStyle(element).webkitTextSecurity !== 'none') &&
+    !!secrets.add(element));
   const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
   const takesText = (element) => !element.disabled && !element.readOnly && (element.isContentEditable ||
     element.localName === 'textarea' || (element.localName === 'input' && !UNTYPED.has(element.type)));
@@ -53,7 +56,8 @@ globalThis[Symbol.for('cedarchest')] ??= (() => {
     if (element.localName === 'textarea' || (element.localName === 'input' && !BUTTONS.has(element.type) &&
         role !== 'checkbox' && role !== 'radio')) {
       // A fixed mask, so that not even the length of a password shows.
-      if (element.value) states.push(`value=${quote(isSecret(element) ? '********' : element.value, Infinity)}`);
+      const shown = isSecret(element) ? '********' : element.value;
+      if (element.value) states.push(`value=${quote(shown, Infinity)}`);
     }
     if (element.matches(':user-invalid')) {
       // Why a form was not sent. The message may count a password's characters.
@@ -105,7 +109,9 @@ globalThis[Symbol.for('cedarchest')] ??= (() => {
       if (type !== Node.ELEMENT_NODE || SKIPPED.has(tag)) continue;
       const style = getComputedStyle(node);
       if (style.display === 'none' || style.contentVisibility === 'hidden') continue;
+      const fillsCell = outer?.display === 'table-cell' && builtIn(node, 'parentElement')?.childElementCount === 1;
       if (style.display === 'table-cell') { if (node.previousElementSibling) space(), emit('| '); }
+      else if (fillsCell && tag !== 'br') space();
       else if (tag === 'br' || !/^(inline|contents|ruby)/.test(style.display)) newline(), work.push(newline);
       if (tag === 'label') space();
       if (/^h[1-6]$/.test(tag)) emit(`${'#'.repeat(tag[1])} `), work.push(() => /^#+ $/.test(parts.at(-1)) && parts.pop());
@@ -150,10 +156,15 @@ globalThis[Symbol.for('cedarchest')] ??= (() => {
     if (element.matches(':disabled')) return 'disabled';
     const select = element.localName === 'option' && element.closest('select');
     if (select) {
+      if (aimAt(select) === 'covered') return 'covered';
       // A drop-down's list is drawn outside the page, where no click reaches.
       element.selected = !(select.multiple && element.selected);
       return changed(select);
     }
+    return aimAt(element);
+  }
+
+  function aimAt(element) {
     let obstacle = 'hidden';
     // A link around floats, or with `display: contents`, has no box but its children's.
     for (const target of [element, ...(element.labels ?? []), ...element.children]) {

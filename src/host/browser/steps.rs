@@ -6,6 +6,7 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::Chromium;
@@ -64,8 +65,24 @@ impl From<LoadFailure> for Refusal {
 }
 
 impl Chromium {
-    pub async fn step(&self, permit: Permit<Browse>) -> Result<Place, Refusal> {
+    /// Only a navigation can be cancelled: input that is cut off would leave a key or a button down.
+    pub async fn step(
+        &self,
+        permit: Permit<Browse>,
+        cancelled: &CancellationToken,
+    ) -> Result<Place, Refusal> {
         let step = permit.into_action().step;
+        if !matches!(step, Step::Navigate { .. }) {
+            return self.take(step).await;
+        }
+        if let Some(done) = cancelled.run_until_cancelled(self.take(step)).await {
+            return done;
+        }
+        self.stop_request().await;
+        Err(Refusal::new(Code::Cancelled, "The navigation was cancelled."))
+    }
+
+    async fn take(&self, step: Step) -> Result<Place, Refusal> {
         let limit = if let Step::Navigate { wait, .. } = step { wait } else { STEP_LIMIT };
         let accept =
             matches!(step, Step::Click { accept_dialog: true, .. } | Step::Press { accept_dialog: true, .. });
@@ -83,7 +100,11 @@ impl Chromium {
         if self.current().await?.tab.phase == Phase::Requesting {
             return Err(self.give_up(limit).await);
         }
-        self.within(STEP_LIMIT, self.place(cause)).await
+        self.within(STEP_LIMIT, async {
+            self.close_unused_tab().await?;
+            self.place(cause).await
+        })
+        .await
     }
 
     /// A PNG of the window.
@@ -291,6 +312,18 @@ impl Chromium {
         Ok(())
     }
 
+    /// A tab that was opened for a download never gets a document, and cannot even be drawn.
+    async fn close_unused_tab(&self) -> Result<(), Refusal> {
+        let page = self.current().await?;
+        if (page.tab.documents, page.tab.phase) == (0, Phase::Loaded)
+            && page.url_and_title().await?.0.is_empty()
+        {
+            self.close_tab(&page).await?;
+            self.note("The new tab got no page, so it was closed again.");
+        }
+        Ok(())
+    }
+
     async fn close_tab(&self, page: &Document<'_>) -> Result<(), Fault> {
         self.devtools.tabs.send_modify(|tabs| tabs.open.retain(|tab| tab.session != page.tab.session));
         match self.devtools.call("Target.closeTarget", json!({ "targetId": page.tab.target })).await {
@@ -310,21 +343,26 @@ impl Chromium {
         }
     }
 
+    /// Whether the current tab was waiting for a server.
+    async fn stop_request(&self) -> bool {
+        let tab = self.devtools.tabs.borrow().open.last().cloned();
+        let Some(tab) = tab.filter(|tab| tab.phase == Phase::Requesting) else { return false };
+        let _ = timeout(PROMPT, self.devtools.call_tab(&tab, "Page.stopLoading", json!({}))).await;
+        true
+    }
+
     async fn give_up(&self, limit: Duration) -> Refusal {
         let seconds = limit.as_secs();
-        let tab = self.devtools.tabs.borrow().open.last().cloned();
-        let why = match tab.filter(|tab| tab.phase == Phase::Requesting) {
-            Some(tab) => {
-                let _ = timeout(PROMPT, self.devtools.call_tab(&tab, "Page.stopLoading", json!({}))).await;
-                format!(
-                    "The server did not answer within {seconds} s, so the browser stays where it was. It may still have \
-                     received the request. computer_navigate can wait longer with `wait_seconds`."
-                )
-            }
-            None => format!(
+        let why = if self.stop_request().await {
+            format!(
+                "The server did not answer within {seconds} s, so the browser stays where it was. It may still have \
+                 received the request. computer_navigate can wait longer with `wait_seconds`."
+            )
+        } else {
+            format!(
                 "The page did not respond within {seconds} s. Try again, or leave it with computer_navigate. If \
                  that fails too, stop the session and start another."
-            ),
+            )
         };
         Refusal::new(Code::TimedOut, why)
     }

@@ -68,6 +68,8 @@ fn office_hours_run_from_nine_to_six_on_weekdays() {
             case("start", 5, 17, Allow),
             case("start", 5, 18, Deny),
             case("remove", 6, 12, Deny),
+            case("exec", 5, 21, Deny),
+            case("write_file", 5, 21, Deny),
             case("read", 7, 3, Allow),
         ],
     );

@@ -74,4 +74,12 @@ fn once_an_admin_exists_their_approval_covers_exactly_the_text_that_they_saw() {
     assert!(!home.path().join("policies/drafts.cedar").exists());
     install(NO_DRAFTS).exits(0);
     assert_eq!(home.read("policies/drafts.cedar"), NO_DRAFTS);
+
+    let card = install("").exits(3).json()["approval_id"].as_str().unwrap().to_owned();
+    let inbox = embedded.gateway.approvals(&admin, Language::English).unwrap();
+    let replaces = &inbox.iter().find(|shown| shown.id == card).unwrap().fields[0];
+    assert_eq!((replaces.name.as_str(), replaces.value.as_str()), ("replaces", NO_DRAFTS));
+    embedded.gateway.decide(&admin, &card, true).unwrap();
+    home.write("policies/drafts.cedar", NO_DRAFTS.replace("drafts/*", "*"));
+    install("").exits(3);
 }

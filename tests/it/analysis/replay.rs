@@ -85,6 +85,25 @@ fn lifting_a_rule_shows_what_it_had_refused_and_a_damaged_row_is_counted() {
 }
 
 #[test]
+fn a_change_is_put_down_to_the_policy_that_makes_it() {
+    let home = TestHome::new().with_employee("ann");
+    let ask =
+        r#"@id("ask") forbid (principal, action == Action::"write", resource) unless { context.approved };"#;
+    {
+        let _embedded = home.embed();
+        let mut ann = home.stdio("ann");
+        let id = ann.new_workspace();
+        home.write("policies/ask.cedar", "forbid (");
+        ann.refused("computer_workspace_list", json!({}), "policy_invalid");
+        home.write("policies/ask.cedar", ask);
+        ann.refused("computer_workspace_write", note(&id, "drafts/a.md"), "approval_unavailable");
+    }
+    let report =
+        home.cli(&["policy", "replay", &file(&home, "drafts.cedar", NO_DRAFTS), "--json"]).exits(1).json();
+    assert_eq!(turns(&report), ["ann no-drafts ask deny 1", "ann policy_invalid deny allow 1"]);
+}
+
+#[test]
 fn a_shadow_policy_is_logged_and_not_enforced() {
     let home = TestHome::new().with_employee("ann");
     home.write("policies/drafts.cedar", format!("@shadow {NO_DRAFTS}"));

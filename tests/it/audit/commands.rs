@@ -87,6 +87,16 @@ fn tail_merges_both_logs_by_time_and_filters() {
 }
 
 #[test]
+fn tail_finds_a_terminals_rows_by_either_name_and_a_card_by_its_workspace() {
+    let home = TestHome::new().with_employee("ann");
+    let _server = home.serve();
+    let id = home.stdio("ann").new_workspace();
+    home.cli(&["ops", "computer-workspaces", "revoke", &id]).exits(3);
+    let rows = home.cli(&["audit", "tail", "--log", "security", "--agent", "terminal", "--resource", &id]);
+    rows.says("approval_requested").says("computer_workspace_cli_action");
+}
+
+#[test]
 fn tail_shows_what_an_agent_wrote_as_text() {
     let home = logged_home();
     for args in [&["audit", "tail"][..], &["audit", "tail", "--json"]] {
@@ -113,7 +123,7 @@ fn tail_follows_through_rotations_without_losing_or_repeating_a_row() {
         Ended(home.command(&["audit", "tail", "-f"]).stdout(File::create(&output).unwrap()).spawn().unwrap());
     let shown = || -> Vec<String> {
         let text = fs::read_to_string(&output).unwrap();
-        text.lines().filter_map(|line| Some(line.rsplit_once('#')?.1.to_owned())).collect()
+        text.lines().filter_map(|line| Some(line.rsplit_once("id=")?.1.to_owned())).collect()
     };
     for _ in 0..3 {
         wait_until("tail to catch up", || shown() == ids);

@@ -127,3 +127,34 @@ fn navigating_leaves_a_page_that_hangs_or_has_crashed() {
     assert_mentions(&run.ann.refused("computer_page", json!({}), "browser_failed"), "crashed");
     assert_eq!(run.open("/")["title"], "Home");
 }
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn a_download_in_a_new_tab_and_a_cancelled_navigation_leave_the_page_usable() {
+    let page = "<title>Home</title><a href=/download target=_blank>File</a>";
+    let mut run = Browsing::start(Site::serve(&[("/", page)]), json!({}));
+    run.open("/");
+    assert_eq!(run.click("link \"File\"")["title"], "Home");
+
+    let call =
+        run.ann.begin("computer_navigate", json!({"url": run.site.url("/silent"), "wait_seconds": 45}));
+    wait_until("the request", || run.site.saw("/silent"));
+    run.ann.cancel(call);
+    assert_eq!(run.ann.ok("computer_screenshot", json!({}))["title"], "Home");
+}
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn rows_stay_rows_a_shown_password_stays_masked_and_a_covered_list_is_not_changed() {
+    let page = r#"<table><tr><td><div>Tea</div><td><p>3<tr><td><div>Milk</div><td>4</table>
+        <input type=password id=p value=hunter2><button onclick="p.type = 'text'">Show</button>
+        <div style="position: relative"><select><option>One<option>Two</select>
+        <div style="position: absolute; inset: 0"></div></div>"#;
+    let mut run = Browsing::start(Site::serve(&[("/", page)]), json!({}));
+    run.open("/");
+    run.click("button \"Show\"");
+    let text = run.text();
+    assert!(text.starts_with("Tea | 3\nMilk | 4\n") && !text.contains("hunter2"), "{text}");
+    let two = run.find("option \"Two\"");
+    assert_mentions(&run.ann.refused("computer_click", json!({"ref": two}), "invalid_arguments"), "covers");
+}

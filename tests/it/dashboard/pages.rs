@@ -234,3 +234,20 @@ fn an_idle_dashboard_logs_nothing_and_its_pulse_moves_only_with_events() {
     home.stdio("ann").new_workspace();
     assert_ne!(pulse(), idle);
 }
+
+#[test]
+fn what_refuses_every_employee_is_said_on_every_page() {
+    let home = home();
+    let server = home.serve();
+    let ada = Visitor::login(&server.url, "ada");
+    assert!(!ada.get("/").text().contains("being refused"));
+    home.write("policies/typo.cedar", "frobid");
+    home.write("config.toml", "[computer_use.workspaces]\nmax_files = 0");
+    for path in SECTIONS {
+        let page = ada.get(path).is(200).text();
+        assert!(
+            ["being refused", "typo.cedar:1", "max_files"].iter().all(|words| page.contains(words)),
+            "{path}"
+        );
+    }
+}

@@ -28,6 +28,12 @@ fn each_file_that_is_wrong_or_not_read_is_named() {
             "warn employees/tool-misspelt",
             "serach",
         ),
+        (
+            "config.toml",
+            "notifications.webhook_url = \"nope\"",
+            "fail settings/setting-invalid",
+            "webhook_url",
+        ),
         ("agents/ann/agent.toml.txt", "", "warn employees/misnamed", "agent.toml.txt"),
         ("agents/a b/agent.toml", "", "warn employees/agent-name", "a b"),
         ("policies/a.cedar", "\nforbid (", "fail policies/policies-invalid", "policies/a.cedar:2"),

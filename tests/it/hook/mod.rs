@@ -61,6 +61,7 @@ fn operator_commands_are_blocked_however_they_are_spelt() {
         "duduclaw-pro ops computer-workspaces revoke ws-1",
         "true && X=1 /usr/bin/cedarchest --home /srv/other agent token bob",
         "sh -c \"cedar'chest' \\\n  backup b.tar.gz\"",
+        "cedarchest policy --builtin policies replay x",
         "echo $(cedarchest --home=elsewhere policy install p.cedar)",
         "$BIN ops   computer-workspaces fence ws-1",
     ] {

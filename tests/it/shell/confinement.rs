@@ -263,6 +263,12 @@ fn files_that_later_run_outside_are_read_only() {
     let refusal = ann.refused("write", json!({"file_path": ".envrc", "content": ""}), "sandbox_denied");
     assert_eq!(refusal["policies"], json!(["files-that-run-outside-are-read-only"]));
     ann.succeeds("git add . && git -c user.name=Ann -c user.email=ann@example.test commit -qm Start");
+
+    for (root, file) in [(".git", "hooks/pre-commit"), (".git", "config"), (".git/hooks", "pre-commit")] {
+        let mut inside = rig.connect(&["--root", rig.root.join(root).to_str().unwrap()]);
+        inside.fails(&format!("echo x >> {file}"));
+        inside.refused("write", json!({"file_path": file, "content": ""}), "sandbox_denied");
+    }
 }
 
 #[test]

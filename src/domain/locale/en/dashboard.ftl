@@ -19,6 +19,7 @@ dash-threat-RED = Red
 dash-threat-about-GREEN = Green: employees work as usual.
 dash-threat-about-YELLOW = Yellow: new sessions, browser actions, commands and writes are refused. Reading still works.
 dash-threat-about-RED = Red: every session is ended, and nothing can be started or written.
+dash-broken = Employees are being refused until this is mended:
 dash-offline = The gateway is not answering, so this page may be out of date.
 dash-keys = Keyboard shortcuts
 

@@ -9,6 +9,7 @@ gate-run-again = Then run the same command again within { $minutes ->
         [one] 1 minute
        *[other] { $minutes } minutes
     }, or add --wait to act as soon as an Admin has decided.
+gate-void-if = An earlier approval no longer counts if it was older than that, or if what it was about has changed since.
 gate-waits = Waiting for an Admin. Ctrl-C stops waiting and leaves the request in the inbox.
 gate-no-admin = There is no Admin yet. Add one with `cedarchest user add NAME --password-stdin`.
 gate-denied = { $admin } said no to this request, so nothing was done. Running the command again files a new one.
@@ -55,6 +56,7 @@ card-field-tool = Tool
 card-field-policies = Required by
 card-field-path = Path
 card-field-content = Content
+card-field-replaces = Replaces all of
 card-field-command = Command
 card-field-justification = Justification
 

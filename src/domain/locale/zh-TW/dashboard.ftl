@@ -19,6 +19,7 @@ dash-threat-RED = 紅色
 dash-threat-about-GREEN = 綠色：員工照常工作。
 dash-threat-about-YELLOW = 黃色：拒絕新的工作階段、瀏覽器操作、指令與寫入，讀取不受影響。
 dash-threat-about-RED = 紅色：結束所有工作階段，也無法啟動或寫入任何東西。
+dash-broken = 修正以下問題之前，員工的請求會被拒絕：
 dash-offline = Gateway 沒有回應，這一頁的內容可能已經過時。
 dash-keys = 鍵盤快速鍵
 

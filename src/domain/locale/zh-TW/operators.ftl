@@ -6,6 +6,7 @@ gate-waiting =
     目前尚未執行任何動作，請到儀表板的待辦核准。
     請求編號：{ $card }
 gate-run-again = 核准後 { $minutes } 分鐘內重新執行這個指令即可；也可以加上 --wait，等管理員決定後直接執行。
+gate-void-if = 先前的核准若已超過這段時間，或其對象在核准後有所變動，即不再有效。
 gate-waits = 正在等管理員決定。按 Ctrl-C 可停止等待，請求仍會留在待辦清單。
 gate-no-admin = 目前還沒有管理員。請用 `cedarchest user add NAME --password-stdin` 新增。
 gate-denied = { $admin } 駁回了這筆請求，因此沒有執行。重新執行指令會送出新的請求。
@@ -52,6 +53,7 @@ card-field-tool = 工具
 card-field-policies = 要求核准的政策
 card-field-path = 路徑
 card-field-content = 內容
+card-field-replaces = 將被整份取代的內容
 card-field-command = 指令
 card-field-justification = 說明
 
