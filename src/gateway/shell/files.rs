@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::places;
 use super::step::{Escalation, ShellCall};
-use crate::domain::Refusal;
 use crate::domain::injection::{Scan, scan};
 use crate::domain::shell::{FileAccess, FileOperation};
 use crate::domain::text::fence;
+use crate::domain::{Code, Refusal};
 use crate::gateway::Gateway;
 use crate::host::sandbox::{self, Window};
 

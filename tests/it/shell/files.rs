@@ -124,6 +124,7 @@ fn a_read_is_bounded_cuts_no_character_and_names_what_it_cannot_read() {
         ("huge", "too_large", "16 MiB"),
         ("loop", "invalid_path", "loop of links"),
         ("", "invalid_path", "empty"),
+        ("absent/", "invalid_path", "names a folder"),
     ] {
         let refusal = ann.refused("read", json!({"file_path": path}), code);
         assert!(holds(&refusal["message"], named), "{refusal}");
