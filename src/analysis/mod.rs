@@ -1,5 +1,5 @@
 //! Questions about policies: is a set valid, what does it decide, why, what can be proved of it, and what
-//! would a change do. Nothing here acts, and only [`prove`] and [`diff`] need a solver.
+//! would a change do. Nothing here acts, and only `prove` and `diff` need a solver.
 
 mod check;
 mod crossing;

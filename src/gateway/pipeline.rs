@@ -5,8 +5,8 @@
 //!                                         └─▶ refusal (policy, reason, next step), or ask a person
 //! ```
 //!
-//! The entrances identify. [`Gateway::call`] and [`Gateway::lock`] gather facts, afresh for every call.
-//! [`Gateway::authorize`] does the rest up to the permit. No rule lives here: see `policies/`.
+//! The entrances identify. `Gateway::call` and `Gateway::lock` gather facts, afresh for every call.
+//! `Gateway::authorize` does the rest up to the permit. No rule lives here: see `policies/`.
 
 use std::sync::Arc;
 use std::time::Instant;
