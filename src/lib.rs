@@ -1,23 +1,35 @@
 //! A gateway for AI agents in which Cedar decides every action.
+//!
+//! [`policy`] is the library: it loads policies and decides requests. The rest is the `cedarchest` command.
+
+#![cfg_attr(feature = "internals", allow(missing_docs, reason = "the feature shows private items to tests"))]
+
+mod analysis;
+mod audit;
+mod backup;
+mod base;
+mod cli;
+mod computer;
+mod dashboard;
+mod doctor;
+mod gateway;
+mod guard;
+mod home;
+mod hook;
+mod http;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
+mod mcp;
+mod network;
+mod oversight;
+mod people;
+pub mod policy;
+mod sessions;
+mod shell;
+mod tool;
+mod upkeep;
+mod workspaces;
 
 #[doc(hidden)]
-pub mod analysis;
-#[doc(hidden)]
-pub mod audit;
-#[doc(hidden)]
-pub mod cli;
-#[doc(hidden)]
-pub mod config;
-#[doc(hidden)]
-pub mod dashboard;
-#[doc(hidden)]
-pub mod doctor;
-#[doc(hidden)]
-pub mod domain;
-#[doc(hidden)]
-pub mod gateway;
-#[doc(hidden)]
-pub mod host;
-#[doc(hidden)]
-pub mod mcp;
-pub mod policy;
+pub use cli::main;

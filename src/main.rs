@@ -1,5 +1,5 @@
 //! The `cedarchest` command.
 
 fn main() -> std::process::ExitCode {
-    cedarchest::cli::main()
+    cedarchest::main()
 }

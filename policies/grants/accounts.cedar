@@ -12,3 +12,6 @@ permit (
 
 @id("operators-see-logs-and-accounts")
 permit (principal is Operator, action in [Action::"read_logs", Action::"list_accounts"], resource);
+
+@id("operators-and-scrapers-see-metrics")
+permit (principal, action == Action::"read_metrics", resource);

@@ -6,3 +6,6 @@ when { resource.employee == principal };
 
 @id("operators-choose-presets")
 permit (principal is Operator, action in [Action::"set_preset", Action::"set_default_preset"], resource);
+
+@id("maintenance-forgets-old-shells")
+permit (principal is Maintenance, action == Action::"forget_shell", resource);

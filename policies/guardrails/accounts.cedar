@@ -34,6 +34,6 @@ unless { principal.surface == Surface::"terminal" && context.runningGateways == 
 
 @id("activity-needs-a-sign-in")
 @code("forbidden")
-@reason("Activity and accounts are shown only in the dashboard. Sign in there.")
-forbid (principal, action in [Action::"read_logs", Action::"list_accounts"], resource)
+@reason("Accounts and metrics are shown only in the dashboard. Sign in there.")
+forbid (principal is Operator, action in [Action::"list_accounts", Action::"read_metrics"], resource)
 unless { principal.surface == Surface::"dashboard" };

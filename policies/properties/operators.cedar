@@ -70,7 +70,7 @@ unless {
   action in [
     Action::"list_workspaces", Action::"list_sessions", Action::"list_approvals", Action::"list_employees",
     Action::"inspect", Action::"watch", Action::"read_logs", Action::"list_accounts", Action::"review_policies",
-    Action::"ask", Action::"change_password"
+    Action::"read_metrics", Action::"ask", Action::"change_password"
   ]
 }
 // Whoever follows the one-time link has no role yet.
@@ -84,12 +84,12 @@ unless { action == Action::"add_account" && context has accounts && context.acco
 
 // This list too is of what is left, so that an action added later is covered.
 @id("some-things-need-the-dashboard")
-@says("A terminal can at most list workspaces and employees, ask for and carry out orders, manage employees, policies, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, presets, switches and the threat level need the dashboard.")
+@says("A terminal can at most list workspaces and employees, read the logs, ask for and carry out orders, manage employees, policies, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, presets, switches and the threat level need the dashboard.")
 forbid (principal is Operator, action, resource)
 when { principal.surface == Surface::"terminal" }
 unless {
   action in [
-    Action::"list_workspaces", Action::"list_employees", Action::"ask",
+    Action::"list_workspaces", Action::"list_employees", Action::"read_logs", Action::"ask",
     Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
     Action::"add_employee", Action::"remove_employee", Action::"reveal_token",
     Action::"review_policies", Action::"install_policy", Action::"back_up", Action::"restore_home",
@@ -194,13 +194,13 @@ when {
 };
 
 @id("a-terminal-needs-no-approval-to-set-up")
-@says("With no approval, a terminal can list workspaces and employees, add an employee, print its token, and build the image.")
+@says("With no approval, a terminal can list workspaces and employees, read the logs, add an employee, print its token, and build the image.")
 @sites("any")
 permit (
   principal,
   action in [
     Action::"list_workspaces", Action::"list_employees", Action::"add_employee", Action::"reveal_token",
-    Action::"build_image"
+    Action::"build_image", Action::"read_logs"
   ],
   resource
 )
@@ -220,6 +220,16 @@ permit (
 when {
   [Role::"admin", Role::"viewer"].contains(principal.role) &&
   principal.surface == Surface::"dashboard" && !principal.agentIdentity
+};
+
+@id("metrics-can-be-read")
+@says("The holder of the scrape token, and an Admin or a viewer in the dashboard, can always read the metrics.")
+@sites("any")
+permit (principal, action == Action::"read_metrics", resource)
+when {
+  principal is Scraper ||
+  ([Role::"admin", Role::"viewer"].contains(principal.role) &&
+    principal.surface == Surface::"dashboard" && !principal.agentIdentity)
 };
 
 @id("anyone-can-ask")

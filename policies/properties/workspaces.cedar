@@ -186,8 +186,9 @@ permit (principal, action == Action::"enumerate", resource)
 when { principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() };
 
 @id("the-first-gateway-tidies-up")
-@says("Where no session holds a workspace, the gateway with the instance lock can settle, release and expire it, and erase what an unfinished create or delete left.")
+@says("Where no session holds a workspace, the gateway with the instance lock can settle and release it, record that it has expired, and erase what an unfinished create or delete left.")
 @sites("any")
 permit (principal, action in [Action::"settle", Action::"release", Action::"expire", Action::"erase"], resource)
 when { principal.holdsInstanceLock && !resource.leased }
+when { action != Action::"expire" || resource.state == State::"expired" }
 when { action != Action::"erase" || [State::"creating", State::"failed_create", State::"deleting"].contains(resource.state) };

@@ -6,11 +6,11 @@ use cedar_policy::{PolicySet, ValidationMode};
 use serde::Serialize;
 use unicode_normalization::is_nfc;
 
+use super::error::Error;
+use super::kind::Subject;
 use super::scene::{anywhere, condition, path, reads_a_third_entity};
-use super::{Error, Subject};
-use crate::domain::locale::Language;
+use crate::base::locale::{Language, say};
 use crate::policy::Rule;
-use crate::say;
 
 const ANNOTATIONS: [&str; 3] = ["id", "reason", "shadow"];
 

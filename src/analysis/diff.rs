@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::kind::Kind;
+use super::error::Error;
+use super::example::Example;
+use super::host::{Solver, solve_each};
+use super::kind::{Kind, Subject};
 use super::scene::Scene;
-use super::solver::{Solver, solve_each};
-use super::{Error, Example, Subject};
-use crate::domain::locale::Language;
+use crate::base::locale::Language;
 use crate::policy::{Engine, Rule};
 
 /// What the new policies allow, against the old.

@@ -9,13 +9,12 @@ use cedar_policy::{EntityUid, Expression};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Error;
+use super::error::Error;
 use super::kind::Subject;
 use super::scene::{Scene, condition};
 use super::words::Words;
-use crate::domain::Request;
-use crate::domain::locale::Language;
-use crate::policy::Rule;
+use crate::base::locale::Language;
+use crate::policy::{Request, Rule};
 
 const PEOPLE: [&str; 4] = ["ann", "bob", "cy", "dee"];
 

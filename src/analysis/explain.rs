@@ -6,13 +6,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::error::Error;
+use super::kind::Subject;
+use super::listing::Listed;
 use super::scene::{Scene, condition};
 use super::words::Words;
-use super::{Error, Listed, Subject};
-use crate::domain::locale::Language;
-use crate::domain::{Code, Entity, Request, reference};
-use crate::policy::{Engine, Record, Rule, Verdict};
-use crate::say;
+use crate::base::Code;
+use crate::base::locale::{Language, say};
+use crate::policy::{Engine, Entity, Facts, Record, Request, Rule, Verdict, reference};
 
 /// Which decision to explain.
 #[derive(Clone, Debug)]
@@ -193,7 +194,7 @@ fn facts(request: &Request) -> Vec<Fact> {
     facts
 }
 
-fn flatten(prefix: &str, fields: &crate::domain::Facts, facts: &mut Vec<Fact>) {
+fn flatten(prefix: &str, fields: &Facts, facts: &mut Vec<Fact>) {
     for (name, value) in fields {
         let name = format!("{prefix}.{name}");
         match value {

@@ -11,9 +11,8 @@ use cedar_policy::{
 };
 use serde_json::Value;
 
-use super::Error;
-use crate::domain::Request;
-use crate::policy::{Engine, Rule, Source};
+use super::error::Error;
+use crate::policy::{Engine, Request, Rule, Source};
 
 /// The policies under examination.
 pub struct Subject {
@@ -83,6 +82,7 @@ impl Subject {
     }
 
     /// The actions that a policy's scope takes in.
+    #[cfg(feature = "internals")]
     pub fn actions_of(&self, rule: &Rule) -> Vec<&str> {
         let kinds = self.kinds.iter().filter(|kind| kind.is_bound_by(rule));
         let mut actions: Vec<&str> = kinds.map(|kind| kind.action.as_str()).collect();

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::domain::Code;
+use crate::base::Code;
 use crate::policy::{Engine, Rule};
 
 #[derive(Clone, Debug, Serialize)]

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::crossing::cross;
-use super::kind::{Kind, Shape};
-use super::{Error, Subject};
-use crate::domain::{Code, Entity, Facts, Request, reference};
-use crate::policy::{Decision, Verdict};
+use super::error::Error;
+use super::kind::{Kind, Shape, Subject};
+use crate::base::Code;
+use crate::policy::{Decision, Entity, Facts, Request, Verdict, reference};
 
 const CASES: &str = include_str!("matrix.toml");
 /// The value that takes an optional fact away.
@@ -73,12 +73,12 @@ pub struct Table {
     pub title: String,
     pub about: String,
     pub columns: Vec<String>,
-    pub rows: Vec<Row>,
+    pub rows: Vec<MatrixRow>,
 }
 
 /// One case, and the actions that get the same answer to it.
 #[derive(Debug, Serialize)]
-pub struct Row {
+pub struct MatrixRow {
     /// How the case differs from the usual request, by column.
     pub case: BTreeMap<String, String>,
     pub actions: Vec<String>,
@@ -114,7 +114,7 @@ fn decide(subject: &Subject, usual: &Value, table: TableCases) -> Result<Table, 
         }
         let request = request(kind, &facts);
         let decision = subject.engine.decide(std::slice::from_ref(&request));
-        if decision.code == Some(Code::Internal) {
+        if decision.code == Some(Code::Internal) && decision.policies.is_empty() {
             return Err(Error::Facts(format!("{}: {}", kind.action, decision.errors.join("; "))));
         }
         Ok((request, decision))
@@ -127,19 +127,20 @@ fn one_by_one(
     table: &TableCases,
     kinds: &[&Kind],
     ask: impl Fn(&Kind, &[&Case]) -> Result<(Request, Decision), Error>,
-) -> Result<Vec<Row>, Error> {
-    let mut rows: Vec<Row> = Vec::new();
+) -> Result<Vec<MatrixRow>, Error> {
+    let mut rows: Vec<MatrixRow> = Vec::new();
     for case in [&Case::default()].into_iter().chain(&table.cases) {
         let first_of_case = rows.len();
         for kind in kinds.iter().filter(|kind| case.is_put_to(kind)) {
             let (request, Decision { verdict, code, policies, .. }) = ask(kind, &[case])?;
-            let alike = |row: &&mut Row| (row.verdict, row.code, &row.policies) == (verdict, code, &policies);
+            let alike =
+                |row: &&mut MatrixRow| (row.verdict, row.code, &row.policies) == (verdict, code, &policies);
             if let Some(row) = rows[first_of_case..].iter_mut().find(alike) {
                 row.actions.push(kind.action.clone());
                 row.requests.push(request);
             } else {
                 let (case, actions) = (case.labels.clone(), vec![kind.action.clone()]);
-                rows.push(Row { case, actions, verdict, code, policies, requests: vec![request] });
+                rows.push(MatrixRow { case, actions, verdict, code, policies, requests: vec![request] });
             }
         }
     }
@@ -151,7 +152,7 @@ fn crossed(
     table: &TableCases,
     kinds: &[&Kind],
     ask: impl Fn(&Kind, &[&Case]) -> Result<(Request, Decision), Error>,
-) -> Result<Vec<Row>, Error> {
+) -> Result<Vec<MatrixRow>, Error> {
     let of_column =
         |column: &String| table.cases.iter().filter(|case| case.labels.contains_key(column)).collect();
     let axes: Vec<Vec<&Case>> = table.columns.iter().map(of_column).collect();
@@ -181,7 +182,7 @@ fn crossed(
             Some(_) => Verdict::Deny,
         };
         let actions = block[axes.len()].iter().map(|at| kinds[*at].action.clone()).collect();
-        rows.push(Row {
+        rows.push(MatrixRow {
             case,
             actions,
             verdict,

@@ -2,10 +2,14 @@
 //! would a change do. Nothing here acts, and only `prove` and `diff` need a solver.
 
 mod check;
+#[cfg(test)]
+mod conformance;
 mod crossing;
 mod diff;
+mod error;
 mod example;
 mod explain;
+mod host;
 mod kind;
 mod listing;
 mod matrix;
@@ -13,39 +17,24 @@ mod property;
 mod prove;
 mod replay;
 mod scene;
-mod solver;
 mod words;
 
 pub use check::{Warning, warnings};
+#[cfg(test)]
+pub use conformance::assert_fits_the_schema;
 pub use diff::{ActionDiff, Change, diff};
+pub use error::Error;
 pub use example::Example;
-pub use explain::{Explanation, Fact, Logged, Question, explain};
+pub use explain::{Explanation, Logged, Question, explain};
 pub use kind::Subject;
-pub use listing::{Listed, Listing};
-pub use matrix::{Matrix, Row, Table, matrix};
-pub use property::{Claim, Property, Sites};
-pub use prove::{Counterexample, Proof, Prover};
+pub use listing::Listing;
+#[cfg(feature = "internals")]
+pub use matrix::Matrix;
+pub use matrix::{MatrixRow, Table, matrix};
+#[cfg(feature = "internals")]
+pub use property::Claim;
+pub use property::{Property, Sites};
+#[cfg(feature = "internals")]
+pub use prove::Counterexample;
+pub use prove::{Proof, Prover};
 pub use replay::{Replay, Window, replay};
-
-/// Why a question could not be answered.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The solver did not start.
-    #[error("cvc5 could not be started: {0}")]
-    NoSolver(String),
-    /// The solver gave up or failed. Nothing is claimed either way.
-    #[error("the solver gave no answer about `{action}`: {cause}")]
-    Undecided { action: String, cause: String },
-    /// A policy needs facts that no request carries.
-    #[error(
-        "{policy} ({place}) reads an attribute of an entity that is neither the principal nor the resource"
-    )]
-    ThirdEntity { policy: String, place: String },
-    /// A request does not fit the schema.
-    #[error("{0}")]
-    Facts(String),
-    #[error(transparent)]
-    Load(#[from] crate::policy::LoadError),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-}

@@ -5,7 +5,8 @@
 
 use serde::Serialize;
 
-use super::{Error, Subject};
+use super::error::Error;
+use super::kind::Subject;
 use crate::policy::{Rule, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

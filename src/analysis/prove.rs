@@ -9,13 +9,14 @@ use std::collections::BTreeMap;
 use cedar_policy_symcc::CompiledPolicySet;
 use serde::Serialize;
 
-use super::kind::Kind;
+use super::error::Error;
+use super::example::Example;
+use super::host::{Solver, everything, solve_each};
+use super::kind::{Kind, Subject};
+use super::property::{Claim, Property, Sites};
 use super::scene::Scene;
-use super::solver::{Solver, everything, solve_each};
-use super::{Claim, Error, Example, Property, Sites, Subject};
-use crate::domain::locale::Language;
+use crate::base::locale::{Language, say};
 use crate::policy::Rule;
-use crate::say;
 
 /// What failures are filed under that concern a policy or property itself.
 const NEVER_FAILS: &str = "nothing-fails-to-evaluate";
@@ -34,12 +35,12 @@ pub struct Proof {
     pub actions: usize,
     /// How many built-in policies were examined.
     pub policies: usize,
-    pub properties: Vec<Outcome>,
+    pub properties: Vec<PropertyResult>,
     pub counterexamples: Vec<Counterexample>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Outcome {
+pub struct PropertyResult {
     #[serde(flatten)]
     pub property: Property,
     pub proved: bool,
@@ -72,6 +73,7 @@ impl<'a> Prover<'a> {
     }
 
     /// Proves as if the policy `id` did not exist.
+    #[cfg(feature = "internals")]
     pub fn without(mut self, id: &str) -> Self {
         self.rules.retain(|rule| rule.id != id);
         self
@@ -94,7 +96,7 @@ impl<'a> Prover<'a> {
                 NEVER_FAILS | NOT_DEAD => found.policies.contains(&property.id),
                 other => other == property.id,
             };
-            Outcome { proved: !counterexamples.iter().any(blames), property: property.clone() }
+            PropertyResult { proved: !counterexamples.iter().any(blames), property: property.clone() }
         };
         Ok(Proof {
             proved: counterexamples.is_empty(),
@@ -106,6 +108,7 @@ impl<'a> Prover<'a> {
     }
 
     /// The properties that do not hold of one action.
+    #[cfg(feature = "internals")]
     pub fn refute(&self, action: &str) -> Result<Vec<Counterexample>, Error> {
         let kinds = self.subject.kinds.iter().filter(|kind| kind.action == action);
         self.run(&kinds.map(Job::Claims).collect::<Vec<_>>())
@@ -140,7 +143,7 @@ impl<'a> Prover<'a> {
         for ((claim, sites), mut open) in groups {
             let rules = self.bearing_on(kind, sites);
             let allowed = allowed(solver, kind, &rules, claim, sites)?;
-            while let Some(mut scene) = breach(solver, kind, &allowed, claim, &open)? {
+            while let Some(mut scene) = breach(solver, kind, &allowed, &rules, claim, &open)? {
                 let Some(at) = open.iter().position(|property| scene.matches(&property.rule) == Some(true))
                 else {
                     let cause = "its example breaks no property".to_owned();
@@ -150,7 +153,7 @@ impl<'a> Prover<'a> {
                 if sites == Sites::Any {
                     // A breach that needs no site's help is the graver one to show.
                     let unaided = solver.compile_enforced(kind, &rules)?;
-                    scene = breach(solver, kind, &unaided, claim, &[property])?.unwrap_or(scene);
+                    scene = breach(solver, kind, &unaided, &rules, claim, &[property])?.unwrap_or(scene);
                 }
                 counterexamples.push(self.counterexample(property, scene, &rules)?);
             }
@@ -252,6 +255,7 @@ fn breach<'k>(
     solver: &mut Solver,
     kind: &'k Kind,
     allowed: &CompiledPolicySet,
+    rules: &[&Rule],
     claim: Claim,
     properties: &[&Property],
 ) -> Result<Option<Scene<'k>>, Error> {
@@ -260,7 +264,9 @@ fn breach<'k>(
         let tolerated = solver.compile_set(kind, claims.chain([everything("permit")?]))?;
         solver.gap(kind, allowed, &tolerated)
     } else {
-        let promised = solver.compile_set(kind, claims)?;
+        // Nothing is promised of facts that contradict a definition.
+        let definitions = rules.iter().filter(|rule| rule.defines).map(|rule| rule.policy.clone());
+        let promised = solver.compile_set(kind, claims.chain(definitions))?;
         solver.gap(kind, &promised, allowed)
     }
 }

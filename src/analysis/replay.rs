@@ -9,10 +9,10 @@ use std::io;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::explain::telling_question;
-use super::{Error, Logged};
-use crate::domain::Code;
-use crate::domain::text::excerpt;
+use super::error::Error;
+use super::explain::{Logged, telling_question};
+use crate::base::Code;
+use crate::base::text::excerpt;
 use crate::policy::{Decision, Engine, Verdict};
 
 /// Which rows to replay, by the time at which they were logged.

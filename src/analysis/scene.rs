@@ -7,10 +7,9 @@ use cedar_policy::pst::{
 };
 use cedar_policy::{Entities, EvalResult, Expression, eval_expression};
 
-use super::Error;
+use super::error::Error;
 use super::kind::{Kind, Shape};
-use crate::domain::Request;
-use crate::policy::{Rule, Translator};
+use crate::policy::{Request, Rule, Translator};
 
 pub(super) struct Scene<'a> {
     pub kind: &'a Kind,

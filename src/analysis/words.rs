@@ -10,8 +10,7 @@ use cedar_policy::pst::{BinaryOp, Expr, UnaryOp, Var};
 use cedar_policy::{EntityUid, EvalResult};
 
 use super::scene::{Scene, anywhere, binary, path};
-use crate::domain::locale::Language;
-use crate::say;
+use crate::base::locale::{Language, say};
 
 const MAX_VALUE_CHARS: usize = 120;
 

@@ -13,8 +13,9 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 
 use super::lines::Backwards;
+use super::log::{Log, Rotation};
 use super::row::{self, Fields, Head, Housekeeping, Link};
-use super::{Log, Rotation, segments};
+use super::segments;
 
 /// A process that was frozen in mid-append must make others fail, not hang.
 const LOCK_WAIT: Duration = Duration::from_secs(10);

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Log, Position, Row, Severity, Snapshot};
-use crate::domain::operator::TERMINAL;
-use crate::domain::text::excerpt;
-use crate::domain::{Code, Operator};
+use super::event::{Severity, TERMINAL, TERMINAL_PRINCIPAL};
+use super::log::Log;
+use super::read::{Position, Row, Snapshot};
+use crate::base::Code;
+use crate::base::text::excerpt;
 use crate::policy::Verdict;
 
 /// A page ends early after this many bytes of rows that do not match, so a rare filter cannot stall a view.
@@ -197,7 +198,7 @@ impl Entry for SecurityEntry {
             keys.iter().any(|key| is_or_holds(&self.details[key]))
         };
         // A terminal goes by one name in requests and by another in the rows of its commands.
-        let is_terminal = |name: &str| name == TERMINAL || name == Operator::terminal(false).name;
+        let is_terminal = |name: &str| name == TERMINAL || name == TERMINAL_PRINCIPAL;
         filter
             .principal
             .as_ref()

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::FileExt;
 
-use super::MAX_ROW_BYTES;
+use super::row::MAX_ROW_BYTES;
 
 const CHUNK_BYTES: usize = 16 << 10;
 

@@ -6,7 +6,9 @@
 
 mod append;
 mod entry;
+mod event;
 mod lines;
+mod log;
 mod read;
 mod row;
 mod segments;
@@ -18,71 +20,21 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use append::Appender;
-pub use entry::{DecisionEntry, Entry, Filter, Named, Page, SecurityEntry};
+pub use entry::{DecisionEntry, Entry, Filter, Page, SecurityEntry};
+pub use event::{SecurityEvent, Severity, TERMINAL, TERMINAL_PRINCIPAL};
+pub use log::{Log, Rotation};
 pub use read::{Position, Row, Snapshot};
-pub use row::{Head, MAX_ROW_BYTES};
-pub use tally::{Bucket, Counts, Hits, Tally};
-pub use verify::{Fault, FaultKind, Verification};
+#[cfg(feature = "internals")]
+pub use row::MAX_ROW_BYTES;
+#[cfg(feature = "internals")]
+pub use tally::Counts;
+pub use tally::{Bucket, Tally};
+#[cfg(feature = "internals")]
+pub use verify::{FaultKind, Verification};
 
-/// One of the two logs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Log {
-    /// Every decision, with the facts to replay it.
-    Decisions,
-    /// Operator actions, approvals, refusals and sign-ins.
-    Security,
-}
-
-impl Log {
-    /// Both logs.
-    pub const ALL: [Self; 2] = [Self::Decisions, Self::Security];
-
-    fn stem(self) -> &'static str {
-        match self {
-            Self::Decisions => "decisions",
-            Self::Security => "security_audit",
-        }
-    }
-
-    /// The name, in the home, of the file that rows are appended to.
-    pub fn file_name(self) -> String {
-        format!("{}.jsonl", self.stem())
-    }
-
-    fn rotation(self) -> Rotation {
-        let file_bytes = 32 << 20;
-        match self {
-            Self::Decisions => Rotation { file_bytes, rotated_files: 7 },
-            Self::Security => Rotation { file_bytes, rotated_files: 31 },
-        }
-    }
-}
-
-/// How much of a log stays on disk.
-#[derive(Debug, Clone, Copy)]
-pub struct Rotation {
-    /// A file is rotated before a row would take it past this size.
-    pub file_bytes: u64,
-    /// How many rotated files are kept, at least one. Older ones are deleted.
-    pub rotated_files: usize,
-}
-
-/// How much attention a security row deserves.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Severity {
-    /// Something was done as intended.
-    Info,
-    /// Something was refused or looks wrong.
-    Warning,
-    /// Something needs a person now.
-    Critical,
-}
+use self::append::Appender;
 
 /// The logs of one home. Any number of threads and processes may append at once.
 #[derive(Debug)]
@@ -115,20 +67,26 @@ impl Logs {
     }
 
     /// Appends a row to the security log and syncs it.
-    pub fn security(
-        &self,
-        at: Timestamp,
-        event_type: &str,
-        agent_id: &str,
-        severity: Severity,
-        details: serde_json::Value,
-    ) -> io::Result<()> {
-        let fields = row::Fields::of(&SecurityEvent { event_type, agent_id, severity, details })?;
+    pub fn security(&self, at: Timestamp, agent_id: &str, event: &impl SecurityEvent) -> io::Result<()> {
+        #[derive(Serialize)]
+        struct Stored<'a, E> {
+            event_type: &'a str,
+            agent_id: &'a str,
+            severity: Severity,
+            details: &'a E,
+        }
+        let (event_type, severity) = event.heading();
+        let fields = row::Fields::of(&Stored { event_type, agent_id, severity, details: event })?;
         let mut appender = self.security.lock();
         appender
             .append(at, &fields)
             .and_then(|_| appender.sync())
             .map_err(|error| naming(Log::Security, &error))
+    }
+
+    /// Whether anything was ever appended to `log`.
+    pub fn has(&self, log: Log) -> bool {
+        self.home.join(log.file_name()).exists()
     }
 
     /// The log as it is now, for reading. It is empty if nothing was ever appended.
@@ -158,14 +116,6 @@ impl Logs {
         }
         Ok(())
     }
-}
-
-#[derive(Serialize)]
-struct SecurityEvent<'a> {
-    event_type: &'a str,
-    agent_id: &'a str,
-    severity: Severity,
-    details: serde_json::Value,
 }
 
 /// Names the file but not the home, since an agent may be shown the error.

@@ -14,8 +14,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::lines::{Backwards, Forwards, Line};
+use super::log::Log;
 use super::row::{self, Link};
-use super::{Log, segments};
+use super::segments;
 
 /// How often the files may be rotated under a reader that is opening them.
 const MAX_RETRIES: usize = 100;

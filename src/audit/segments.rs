@@ -10,7 +10,7 @@ use std::path::Path;
 
 use nix::fcntl::OFlag;
 
-use super::Log;
+use super::log::Log;
 
 pub(super) fn rotated_name(log: Log, generation: u64) -> String {
     format!("{}.{generation:06}.jsonl", log.stem())

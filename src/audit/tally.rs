@@ -6,7 +6,8 @@ use std::io;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{DecisionEntry, Entry, Position, Snapshot};
+use super::entry::{DecisionEntry, Entry};
+use super::read::{Position, Snapshot};
 use crate::policy::Verdict;
 
 /// Counts by the minute are kept for a little over the longest span, a week.
@@ -86,7 +87,7 @@ impl Tally {
             self.denials.push_front(entry.clone());
             self.denials.truncate(KEPT_DENIALS);
         }
-        self.pulse += u64::from(entry.principal.kind != "Operator");
+        self.pulse += u64::from(!matches!(entry.principal.kind.as_str(), "Operator" | "Scraper"));
         entry.policies.into_iter().for_each(|id| self.hits.entry(id).or_default().decided += 1);
         for id in entry.shadow {
             let hits = self.hits.entry(id).or_default();
@@ -100,7 +101,7 @@ impl Tally {
         self.denials.iter().cloned().collect()
     }
 
-    /// Grows with every decision but an operator's, so a page that watches it does not move it.
+    /// Grows with every decision but an operator's or a scraper's, so a page that watches it does not move it.
     pub fn pulse(&self) -> u64 {
         self.pulse
     }

@@ -7,10 +7,10 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use super::log::Log;
+use super::read::{Row, Snapshot};
 use super::row::{self, Head, Link};
-use super::{Log, Row, Snapshot};
-use crate::domain::locale::Language;
-use crate::say;
+use crate::base::locale::{Language, say};
 
 /// What checking one log found.
 #[derive(Debug, Clone, Serialize)]

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use clap::Subcommand;
 use serde_json::json;
 
-use super::ops::{explain, gate, open, table};
-use super::{Exit, Failure, Home, Outcome, terminal};
-use crate::domain::locale::Language;
-use crate::domain::operator::{NewEmployee, at_terminal};
-use crate::domain::{Code, EmployeeName, Refusal};
-use crate::gateway::operator::EmployeeRow;
+use super::ops::{gate, open, table};
+use super::outcome::{Exit, Failure, Outcome};
+use super::terminal;
+use crate::base::EmployeeName;
+use crate::base::locale::{Language, say};
 use crate::gateway::{Gateway, Options};
-use crate::say;
+use crate::guard::Operator;
+use crate::home::Home;
+use crate::people::{EmployeeRow, NewEmployee};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -73,20 +74,20 @@ pub fn run(home: Home, args: Args) -> Outcome {
             add(home, NewEmployee { name, workspaces, shell_roots }, language)?;
         }
         Command::List { json } => {
-            list(&open(home)?.employee_rows(&at_terminal()).map_err(explain)?, json, language)?
+            list(&open(home)?.people.employee_rows(&Operator::at_terminal())?, json, language)?
         }
         Command::Remove { name, wait, json } => {
             let (attempt, gateway) = (gate::attempt(), open(home)?);
-            let gated =
-                gate::drive(&gateway, attempt, wait, |attempt| gateway.remove_employee(attempt, &name));
+            let gated = gate::drive(&gateway, attempt, wait, |attempt| {
+                gateway.people.remove_employee(attempt, &name)
+            });
             let json = json.then(|| json!({ "action": "remove_employee", "name": name }));
             return gate::report(&gateway, gated, json, |folder| {
                 say!(language, "agent-removed", name = name.as_str(), folder = folder.display().to_string())
             });
         }
         Command::Token { name } => {
-            let token = open(home)?.employee_token(&at_terminal(), &name);
-            terminal::say(token.map_err(|refusal| about(&name, refusal, language))?)?;
+            terminal::say(open(home)?.people.employee_token(&Operator::at_terminal(), &name)?)?;
         }
     }
     Ok(Exit::Done)
@@ -95,14 +96,12 @@ pub fn run(home: Home, args: Args) -> Outcome {
 fn add(home: Home, employee: NewEmployee, language: Language) -> Result<(), Failure> {
     let (name, file) = (&employee.name, home.agent_file(&employee.name).display().to_string());
     let gateway = Gateway::open(home, Options::default())?;
-    gateway
-        .add_employee(&at_terminal(), employee.clone())
-        .map_err(|refusal| about(name, refusal, language))?;
+    gateway.people.add_employee(&Operator::at_terminal(), employee.clone())?;
     terminal::say(terminal::block(&say!(language, "agent-added", name = name.as_str(), file = file)))?;
     if !employee.workspaces && employee.shell_roots.is_empty() {
         terminal::say(say!(language, "agent-no-switches"))?;
     }
-    if employee.workspaces && !gateway.settings().config().limits().enabled {
+    if employee.workspaces && !gateway.guard.settings.config().limits().enabled {
         terminal::say(say!(language, "agent-workspaces-off"))?;
     }
     Ok(())
@@ -148,12 +147,4 @@ fn root(folder: &Path, language: Language) -> Result<String, Failure> {
             cause = cause.to_string()
         ))
     })
-}
-
-fn about(name: &EmployeeName, refusal: Refusal, language: Language) -> Failure {
-    match refusal.code {
-        Code::NotFound => Failure::new(say!(language, "agent-missing", name = name.as_str())),
-        Code::Conflict => Failure::new(say!(language, "agent-exists", name = name.as_str())),
-        _ => explain(refusal),
-    }
 }

@@ -7,12 +7,14 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 
-use super::{Exit, Failure, Home, Outcome, terminal};
-use crate::domain::locale::Language;
-use crate::domain::operator::at_terminal;
-use crate::domain::upkeep::{ArchiveError, Contents, Progress};
+use super::outcome::{Exit, Failure, Outcome};
+use super::terminal;
+use crate::backup::{Contents, Progress};
+use crate::base::Refusal;
+use crate::base::locale::{Language, say};
 use crate::gateway::{Gateway, Options};
-use crate::say;
+use crate::guard::Operator;
+use crate::home::Home;
 
 /// How often progress is written where there is no terminal to draw a bar on.
 const LINE_EVERY: Duration = Duration::from_secs(2);
@@ -38,12 +40,12 @@ pub struct Args {
 
 pub fn run(home: Home, args: Args) -> Outcome {
     let language = Language::of_terminal();
-    if !home.root().is_dir() {
+    if !home.exists() {
         return Err(Failure::new(say!(language, "upkeep-no-home", home = shown(home.root()))));
     }
     let (gateway, file) = (Gateway::open(home, Options::default())?, std::path::absolute(&args.file)?);
-    let report = with_progress(&file, language, |progress| {
-        gateway.back_up(at_terminal(), file.clone(), args.overwrite, progress)
+    let report = with_progress(|progress| {
+        gateway.backups.back_up(&Operator::at_terminal(), &file, args.overwrite, progress)
     })?;
     if args.json {
         terminal::say_json(&report)?;
@@ -81,24 +83,19 @@ pub struct RestoreArgs {
 pub fn restore(home: Home, args: RestoreArgs) -> Outcome {
     let language = Language::of_terminal();
     let (gateway, file) = (Gateway::open(home, Options::default())?, std::path::absolute(&args.file)?);
-    let contents = with_progress(&file, language, |progress| {
-        gateway.restore_home(at_terminal(), file.clone(), progress)
-    })?;
+    let contents =
+        with_progress(|progress| gateway.backups.restore_home(&Operator::at_terminal(), &file, progress))?;
     if args.json {
         terminal::say_json(&contents)?;
     } else {
-        let (home, at) = (shown(gateway.home().root()), format!("{:.0}", contents.taken_at));
+        let (home, at) = (shown(gateway.guard.home().root()), format!("{:.0}", contents.taken_at));
         let contents = describe(&contents, language);
         terminal::say(say!(language, "restore-done", home = home, at = at, contents = contents))?;
     }
     Ok(Exit::Done)
 }
 
-fn with_progress<T>(
-    file: &Path,
-    language: Language,
-    work: impl FnOnce(Progress) -> Result<T, ArchiveError>,
-) -> Result<T, Failure> {
+fn with_progress<T>(work: impl FnOnce(Progress) -> Result<T, Refusal>) -> Result<T, Failure> {
     let style = ProgressStyle::with_template("{wide_bar} {percent}% {eta}")?;
     let (bar, last_line) = (ProgressBar::no_length().with_style(style), Cell::new(Instant::now()));
     let outcome = work(&|done, total| {
@@ -110,24 +107,7 @@ fn with_progress<T>(
         }
     });
     bar.finish_and_clear();
-    outcome.map_err(|error| explain(error, shown(file), language))
-}
-
-fn explain(error: ArchiveError, file: String, language: Language) -> Failure {
-    Failure::new(match error {
-        ArchiveError::Refused(refusal) => return super::ops::explain(refusal),
-        ArchiveError::Io { path, cause } => {
-            say!(language, "backup-io", path = shown(&path), cause = cause.to_string())
-        }
-        ArchiveError::Exists => say!(language, "backup-exists", file = file),
-        ArchiveError::InsideHome => say!(language, "backup-inside-home", file = file),
-        ArchiveError::NotABackup => say!(language, "restore-not-a-backup", file = file),
-        ArchiveError::Damaged(cause) => say!(language, "restore-damaged", file = file, cause = cause),
-        ArchiveError::Newer { format } => say!(language, "restore-newer", file = file, format = format),
-        ArchiveError::NoRoom { needed, free } => {
-            say!(language, "restore-no-room", needed = size(needed), free = size(free))
-        }
-    })
+    Ok(outcome?)
 }
 
 fn describe(contents: &Contents, language: Language) -> String {

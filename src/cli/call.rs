@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::mcp::Acting;
-use super::{Exit, Failure, Home, Outcome, terminal};
-use crate::domain::locale::Language;
-use crate::domain::{Code, Refusal};
-use crate::mcp::client::{Answer, Client};
-use crate::say;
+use super::mcp::ActingEmployee;
+use super::outcome::{Exit, Failure, Outcome};
+use super::terminal;
+use crate::base::locale::{Language, say};
+use crate::base::text::bytes_without_bom;
+use crate::base::{Code, Refusal};
+use crate::home::Home;
+use crate::mcp::{Client, MAX_MESSAGE_BYTES, ToolAnswer, check_shape};
 
 /// Call one tool as an employee and print its result
 ///
@@ -25,7 +27,7 @@ use crate::say;
   cedarchest call --agent assistant computer_screenshot --image page.png"#)]
 pub struct Args {
     #[command(flatten)]
-    acting: Acting,
+    acting: ActingEmployee,
     /// The tool; left out, the employee's tools are listed
     tool: Option<String>,
     /// Its arguments as a JSON object, or - to read them from stdin
@@ -43,7 +45,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
     let arguments = arguments(args.arguments)?;
     let client = Client::connect(args.acting.target(home));
     let Some(tool) = args.tool else { return list(client?.tools()?, args.json) };
-    let refused = |refusal: Refusal| Answer { is_error: true, value: json!(refusal), image: None };
+    let refused = |refusal: Refusal| ToolAnswer { is_error: true, value: json!(refusal), image: None };
     let answer = client.and_then(|mut client| client.call(&tool, arguments)).unwrap_or_else(refused);
     terminal::say_json(&answer.value)?;
     if let (Some(file), Some(image)) = (args.image, answer.image) {
@@ -61,11 +63,11 @@ fn arguments(given: String) -> Result<Value, Failure> {
     let mut bytes = given.into_bytes();
     if bytes == b"-" {
         bytes.clear();
-        std::io::stdin().take(crate::mcp::MAX_MESSAGE_BYTES as u64).read_to_end(&mut bytes)?;
+        std::io::stdin().take(MAX_MESSAGE_BYTES as u64).read_to_end(&mut bytes)?;
     }
     let usage = |cause: String| Failure::usage(say!(Language::of_terminal(), "call-bad-json", cause = cause));
-    crate::mcp::check_shape(&bytes).map_err(|refusal| usage(refusal.message))?;
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+    check_shape(&bytes).map_err(|refusal| usage(refusal.message))?;
+    let json = bytes_without_bom(&bytes);
     serde_json::from_slice(json).map(Value::Object).map_err(|error| usage(error.to_string()))
 }
 

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
-
-use super::{Cli, Exit, Failure, Outcome, terminal};
+use super::outcome::{Exit, Failure, Outcome};
+use super::terminal;
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -28,15 +27,15 @@ pub struct ManArgs {
     dir: Option<PathBuf>,
 }
 
-pub fn run(args: Args) -> Outcome {
+pub fn run(mut command: clap::Command, args: Args) -> Outcome {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "cedarchest", &mut script);
+    clap_complete::generate(args.shell, &mut command, "cedarchest", &mut script);
     terminal::say(String::from_utf8(script)?)?;
     Ok(Exit::Done)
 }
 
-pub fn man(args: ManArgs) -> Outcome {
-    let command = Cli::command().propagate_version(true).disable_help_subcommand(true);
+pub fn man(command: clap::Command, args: ManArgs) -> Outcome {
+    let command = command.propagate_version(true).disable_help_subcommand(true);
     if let Some(dir) = args.dir {
         std::fs::create_dir_all(&dir)
             .and_then(|()| clap_mangen::generate_to(command, &dir))

@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Exit, Failure, Home, Outcome, terminal};
-use crate::domain::EmployeeName;
-use crate::domain::locale::Language;
-use crate::say;
+use super::outcome::{Exit, Failure, Outcome};
+use super::terminal;
+use crate::base::EmployeeName;
+use crate::base::locale::{Language, say};
+use crate::home::{Home, Settings};
+use crate::mcp::{TOKEN_VARIABLE, URL_VARIABLE};
 
 /// Codex gives up on a call after a minute unless told otherwise, and a command may run for ten.
 const CODEX_TIMEOUT_SECONDS: u32 = 660;
@@ -44,7 +46,7 @@ enum Client {
 }
 
 /// How a client starts us as one employee.
-pub struct Launch {
+pub struct ClientCommand {
     program: String,
     home: String,
     employee: String,
@@ -53,11 +55,11 @@ pub struct Launch {
 
 pub fn run(home: Home, args: Args) -> Outcome {
     let language = Language::of_terminal();
-    if !home.agent_file(&args.agent).exists() {
+    if Settings::new(home.clone()).agent(&args.agent).is_none() {
         let (name, home) = (args.agent.as_str(), home.root().display().to_string());
         return Err(Failure::new(say!(language, "connect-no-employee", name = name, home = home)));
     }
-    let launch = Launch::new(&home, &args.agent, args.root.as_deref())?;
+    let launch = ClientCommand::new(&home, &args.agent, args.root.as_deref())?;
     let files = launch.files(args.client)?;
     if args.json {
         let files: Vec<_> =
@@ -77,7 +79,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
     Ok(Exit::Done)
 }
 
-impl Launch {
+impl ClientCommand {
     pub fn new(home: &Home, employee: &EmployeeName, root: Option<&Path>) -> Result<Self, Failure> {
         let text = |path: &Path| {
             std::path::absolute(path)?.into_os_string().into_string().map_err(|path| {
@@ -139,8 +141,7 @@ impl Launch {
     /// Codex hands a server only the variables that are named, and under `cedarchest run` the bridge needs two.
     fn codex(&self) -> String {
         let (command, args) = (toml::Value::from(self.program.as_str()), toml::Value::from(self.args()));
-        let variables =
-            toml::Value::from(vec![crate::mcp::dial::URL_VARIABLE, crate::mcp::dial::TOKEN_VARIABLE]);
+        let variables = toml::Value::from(vec![URL_VARIABLE, TOKEN_VARIABLE]);
         format!(
             "[mcp_servers.cedarchest]\ncommand = {command}\nargs = {args}\nenv_vars = {variables}\n\
              tool_timeout_sec = {CODEX_TIMEOUT_SECONDS}"

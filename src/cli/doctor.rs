@@ -4,10 +4,12 @@ use std::io::{self, IsTerminal};
 
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::{Exit, Failure, Home, Outcome, terminal};
-use crate::doctor::{self, Report, Status};
-use crate::domain::locale::Language;
-use crate::say;
+use super::outcome::{Exit, Failure, Outcome, block_on};
+use super::terminal;
+use crate::base::locale::{Language, say};
+use crate::doctor::{Report, Status, examine};
+use crate::home::Home;
+use crate::mcp::tool_names;
 
 const INDENT: &str = "      ";
 
@@ -26,8 +28,8 @@ pub struct Args {
 
 pub fn run(home: Home, args: Args) -> Outcome {
     let language = Language::of_terminal();
-    super::block_on(async {
-        let report = doctor::examine(home, language, crate::mcp::tool_names()).await;
+    block_on(async {
+        let report = examine(home, language, tool_names()).await;
         if args.json { terminal::say_json(&report) } else { print(&report, language) }?;
         Ok(if report.status == Status::Fail { Exit::Failed } else { Exit::Done })
     })

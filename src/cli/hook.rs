@@ -2,9 +2,13 @@
 
 use std::io::{self, Read, Write};
 
-use super::{Exit, Home, Outcome, terminal};
-use crate::domain::Refusal;
+use super::outcome::{Exit, Outcome};
+use super::terminal;
+use crate::base::Refusal;
 use crate::gateway::{Gateway, Options};
+use crate::guard::Permit;
+use crate::home::Home;
+use crate::hook::UseHostTool;
 
 const MAX_INPUT_BYTES: u64 = 8 << 20;
 const BLOCK: Exit = Exit::Status(2);
@@ -15,11 +19,11 @@ const BLOCK: Exit = Exit::Status(2);
   cedarchest hook agent-file-guard --agent assistant < event.json")]
 pub struct Args {
     #[command(subcommand)]
-    hook: Hook,
+    hook: Which,
 }
 
 #[derive(clap::Subcommand)]
-enum Hook {
+enum Which {
     /// Keep Claude Code's own tools away from the home and from operator commands
     ///
     /// A PreToolUse hook: it reads the event as JSON on stdin, and exits 0 to allow the call or 2, with the
@@ -35,14 +39,17 @@ enum Hook {
 }
 
 pub fn run(home: io::Result<Home>, args: Args) -> Outcome {
-    let Hook::AgentFileGuard { agent } = args.hook;
-    let Err(refusal) = guard(home, &agent) else { return Ok(Exit::Done) };
+    let Which::AgentFileGuard { agent } = args.hook;
+    let refusal = match guard(home, &agent) {
+        Ok(_go_ahead) => return Ok(Exit::Done),
+        Err(refusal) => refusal,
+    };
     let policies = refusal.policies.iter().map(|id| format!(" [{id}]")).collect::<String>();
     let _ = writeln!(io::stderr(), "Blocked by cedarchest: {}{policies}", terminal::block(&refusal.message));
     Ok(BLOCK)
 }
 
-fn guard(home: io::Result<Home>, agent: &str) -> Result<(), Refusal> {
+fn guard(home: io::Result<Home>, agent: &str) -> Result<Permit<UseHostTool>, Refusal> {
     let home = home.map_err(|cause| Refusal::storage("find the home", cause))?;
     let mut input = Vec::new();
     io::stdin()
@@ -52,5 +59,5 @@ fn guard(home: io::Result<Home>, agent: &str) -> Result<(), Refusal> {
     if input.len() as u64 > MAX_INPUT_BYTES {
         return Err(Refusal::invalid("This call is over 8 MiB, too large to check. Split it."));
     }
-    Gateway::open(home, Options::default())?.guard_host_tool(&agent.parse()?, &input)
+    Gateway::open(home, Options::default())?.hook.guard_host_tool(&agent.parse()?, &input)
 }

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::{Exit, Home, Outcome, terminal};
-use crate::domain::browser::Authority;
-use crate::domain::locale::Language;
-use crate::domain::operator::at_terminal;
+use super::outcome::{Exit, Outcome, block_on};
+use super::terminal;
+use crate::base::locale::{Language, say};
+use crate::computer::Authority;
 use crate::gateway::{Gateway, Options};
-use crate::say;
+use crate::guard::Operator;
+use crate::home::Home;
 
 /// How many of the engine's last lines are shown when a build fails behind a spinner.
 const LAST_LINES: usize = 15;
@@ -50,10 +51,10 @@ type Authorities = Vec<Authority>;
 
 pub fn run(home: Home, Args { command: Command::Build { base, trust, fresh, switch } }: Args) -> Outcome {
     let (gateway, operator, language) =
-        (Gateway::open(home, Options::default())?, at_terminal(), Language::of_terminal());
-    let image = terminal::line(&gateway.image());
+        (Gateway::open(home, Options::default())?, Operator::at_terminal(), Language::of_terminal());
+    let image = terminal::line(&gateway.computers.image());
     eprintln!("{}", say!(language, "image-building", image = image.as_str()));
-    super::block_on(async {
+    block_on(async {
         let spinner = ProgressBar::new_spinner()
             .with_style(ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")?);
         spinner.enable_steady_tick(Duration::from_millis(120));
@@ -66,16 +67,16 @@ pub fn run(home: Home, Args { command: Command::Build { base, trust, fresh, swit
                 hidden.push(line);
             }
         };
-        let built = gateway.build_image(&operator, base, trust.concat(), fresh, show).await;
+        let built = gateway.computers.build_image(&operator, base, trust.concat(), fresh, show).await;
         spinner.finish_and_clear();
         built.inspect_err(|_| hidden.iter().for_each(|line| eprintln!("{line}")))?;
         Ok(Exit::Done)
     })?;
     terminal::say(say!(language, "image-built", image = image))?;
 
-    if !gateway.uses_docker() {
+    if !gateway.guard.settings.config().uses_docker() {
         if switch || agrees(&say!(language, "image-offer-switch"))? {
-            gateway.use_docker(&operator)?;
+            gateway.computers.use_docker(&operator)?;
             terminal::say(say!(language, "image-switched"))?;
         } else {
             terminal::say(say!(language, "image-how-to-switch"))?;
@@ -86,7 +87,7 @@ pub fn run(home: Home, Args { command: Command::Build { base, trust, fresh, swit
 
 fn authorities(file: &str) -> Result<Authorities, String> {
     let pem = fs::read(file).map_err(|cause| cause.to_string())?;
-    Authority::all_in(&String::from_utf8_lossy(&pem))
+    Authority::all_in(&pem)
         .ok_or_else(|| "it is no PEM file with whole `BEGIN CERTIFICATE` blocks".to_owned())
 }
 

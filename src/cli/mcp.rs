@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{Exit, Home, Outcome};
-use crate::domain::EmployeeName;
-use crate::mcp::bridge;
-use crate::mcp::dial::Target;
+use super::outcome::{Exit, Outcome};
+use crate::base::EmployeeName;
+use crate::home::Home;
+use crate::mcp::{Dialer, bridge};
 
 /// Serve MCP on stdin and stdout, forwarding to the gateway
 ///
@@ -20,11 +20,11 @@ Examples:
 With CEDARCHEST_URL and CEDARCHEST_AGENT_TOKEN set, it uses that gateway and token and does not read the home.")]
 pub struct Args {
     #[command(flatten)]
-    acting: Acting,
+    acting: ActingEmployee,
 }
 
 #[derive(clap::Args)]
-pub struct Acting {
+pub struct ActingEmployee {
     /// The employee to act as
     #[arg(long, value_name = "NAME")]
     agent: EmployeeName,
@@ -36,9 +36,9 @@ pub struct Acting {
     session: Option<String>,
 }
 
-impl Acting {
-    pub fn target(self, home: Home) -> Target {
-        Target::new(home, self.agent, self.root, self.session)
+impl ActingEmployee {
+    pub fn target(self, home: Home) -> Dialer {
+        Dialer::new(home, self.agent, self.root, self.session)
     }
 }
 

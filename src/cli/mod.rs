@@ -17,6 +17,7 @@ mod gateway;
 mod hook;
 mod image;
 mod mcp;
+mod moment;
 mod ops;
 mod outcome;
 mod policy;
@@ -30,14 +31,17 @@ use std::io::{IsTerminal, stderr};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-pub use outcome::{Exit, Failure, Outcome};
+#[cfg(feature = "internals")]
+pub use gateway::serve_routes;
 
-use crate::config::Home;
+use self::outcome::{Failure, Outcome};
+use crate::home::Home;
+use crate::shell::supervise_if_asked;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -86,7 +90,7 @@ enum Verb {
 /// Runs the command named by the process's arguments.
 pub fn main() -> ExitCode {
     // Every sandboxed command starts through here, so it skips the parser and the logger.
-    if let Some(status) = crate::gateway::shell::supervise_if_asked() {
+    if let Some(status) = supervise_if_asked() {
         return status;
     }
     let cli = Cli::parse();
@@ -121,16 +125,7 @@ fn dispatch(cli: Cli) -> Outcome {
         Verb::Image(args) => image::run(home()?, args),
         Verb::Backup(args) => backup::run(home()?, args),
         Verb::Restore(args) => backup::restore(home()?, args),
-        Verb::Completions(args) => completions::run(args),
-        Verb::Man(args) => completions::man(args),
+        Verb::Completions(args) => completions::run(Cli::command(), args),
+        Verb::Man(args) => completions::man(Cli::command(), args),
     }
-}
-
-/// Runs the async part of a verb.
-fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
-    let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(work);
-    // A thread still blocked on stdin or a lock must not keep a finished command alive.
-    runtime.shutdown_background();
-    outcome
 }

@@ -4,7 +4,10 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::terminal;
+use crate::base::locale::{Language, say};
+use crate::base::text::spell_out;
+use crate::base::{Code, Refusal};
+use crate::guard::identity_variable;
 
 /// What every verb returns.
 pub type Outcome = Result<Exit, Failure>;
@@ -61,14 +64,27 @@ impl Failure {
 
     pub(super) fn report(self) -> Exit {
         if let Some(message) = self.message {
-            let _ = writeln!(io::stderr(), "cedarchest: {}", terminal::block(&message));
+            let _ = writeln!(io::stderr(), "cedarchest: {}", spell_out(&message, &['\n', '\t']));
         }
         self.exit
     }
 }
 
-impl<E: Error> From<E> for Failure {
+/// A refusal in the terminal's language.
+pub fn sentence(refusal: &Refusal) -> String {
+    let language = Language::of_terminal();
+    let text = refusal.text(language);
+    match identity_variable().filter(|_| refusal.code == Code::AgentIdentity) {
+        Some(variable) => format!("{text} {}", say!(language, "gate-identity", variable = variable)),
+        None => text,
+    }
+}
+
+impl<E: Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
+        if let Some(refusal) = (&error as &dyn Error).downcast_ref() {
+            return Self::new(sentence(refusal));
+        }
         let mut message = error.to_string();
         for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
             let cause = cause.to_string();
@@ -78,4 +94,13 @@ impl<E: Error> From<E> for Failure {
         }
         Self::new(message)
     }
+}
+
+/// Runs the async part of a verb.
+pub fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(work);
+    // A thread still blocked on stdin or a lock must not keep a finished command alive.
+    runtime.shutdown_background();
+    outcome
 }

@@ -9,13 +9,13 @@ use nix::unistd::{getpgrp, tcgetpgrp, tcsetpgrp};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::{Exit, Failure, Home, Outcome};
-use crate::config::running_gateways;
-use crate::domain::EmployeeName;
-use crate::domain::locale::Language;
-use crate::gateway::shell::Launch;
-use crate::mcp::dial::{TOKEN_VARIABLE, URL_VARIABLE};
-use crate::say;
+use super::ops;
+use super::outcome::{Exit, Failure, Outcome, block_on};
+use crate::base::EmployeeName;
+use crate::base::locale::{Language, say};
+use crate::home::{Home, running_gateways};
+use crate::mcp::{TOKEN_VARIABLE, URL_VARIABLE};
+use crate::shell::RunOptions;
 
 /// Run a whole agent program in an employee's sandbox
 ///
@@ -51,7 +51,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
         Some(gateway) => variables.push((URL_VARIABLE.to_owned(), gateway.url)),
         None => writeln!(io::stderr(), "cedarchest: {}", say!(language, "run-no-gateway"))?,
     }
-    let launch = Launch {
+    let launch = RunOptions {
         employee: args.agent,
         root: args.root.map(std::path::absolute).transpose()?,
         cwd: std::env::current_dir()?,
@@ -61,15 +61,15 @@ pub fn run(home: Home, args: Args) -> Outcome {
         token_variable: TOKEN_VARIABLE,
     };
     let terminal = tcgetattr(io::stdin());
-    let gateway = super::ops::open(home)?;
-    super::block_on(async {
-        let ended = gateway.run_agent(launch, stop_on_signals()?).await;
+    let gateway = ops::open(home)?;
+    block_on(async {
+        let ended = gateway.shells.run_agent(launch, stop_on_signals()?).await;
         // A program that was killed has had no chance to put the terminal's settings back.
         let killed = !ended.as_ref().is_ok_and(|exit| exit.code.is_some());
         if let (Ok(settings), Ok(true), true) = (&terminal, regain_terminal(), killed) {
             tcsetattr(io::stdin(), SetArg::TCSAFLUSH, settings).ok();
         }
-        let exit = ended.map_err(super::ops::explain)?;
+        let exit = ended?;
         let status = exit.code.or(exit.signal.map(|signal| 128 + signal));
         Ok(status.and_then(|status| u8::try_from(status).ok()).map_or(Exit::Failed, Exit::Status))
     })

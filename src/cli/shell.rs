@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use nix::sys::signal::{SigSet, Signal};
 use serde_json::{Value, json};
 
-use super::{Exit, Failure, Home, Outcome, terminal};
-use crate::domain::locale::Language;
-use crate::domain::{Code, EmployeeName, Preset, Refusal};
-use crate::mcp::client::{Client, Target};
-use crate::say;
+use super::outcome::{Exit, Failure, Outcome};
+use super::terminal;
+use crate::base::locale::{Language, say};
+use crate::base::text::without_bom;
+use crate::base::{Code, EmployeeName, Refusal};
+use crate::home::{Home, Preset};
+use crate::mcp::{Client, Dialer};
 
 /// Open a terminal on a sandboxed shell session
 ///
@@ -48,7 +50,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
         interrupt.thread_block()?;
     }
     let root = args.root.map(std::path::absolute).transpose()?;
-    let client = Client::connect(Target::new(home, args.agent.clone(), root, args.session))?;
+    let client = Client::connect(Dialer::new(home, args.agent.clone(), root, args.session))?;
     if interactive {
         let canceller = client.canceller();
         std::thread::spawn(move || {
@@ -74,7 +76,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
             return Ok(exit);
         }
         let line = String::from_utf8_lossy(&line);
-        let line = line.trim_start_matches('\u{feff}').trim();
+        let line = without_bom(&line).trim();
         let done = match line.split_once(char::is_whitespace).unwrap_or((line, "")) {
             ("", _) => continue,
             ("/exit" | "/quit" | "exit", "") => return Ok(if interactive { Exit::Done } else { exit }),
@@ -101,7 +103,7 @@ impl Terminal {
             let pending = refusal.code == Code::ApprovalPending;
             if !(pending && self.interactive) {
                 self.left_waiting = pending;
-                return Err(super::ops::explain(refusal));
+                return Err(refusal.into());
             }
             terminal::say(say!(self.language, "shell-still-waiting"))?;
         }

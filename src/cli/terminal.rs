@@ -6,15 +6,15 @@ use std::io::{self, Write as _};
 
 use serde::Serialize;
 
-use super::Failure;
-use crate::domain::text::{is_unprintable, spell_out};
+use super::outcome::Failure;
+use crate::base::text::{is_unprintable, spell_out};
 
 /// Untrusted text for one line or table cell: controls, line breaks and invisible characters are spelled out.
 pub fn line(text: &str) -> String {
     spell_out(text, &[])
 }
 
-/// Untrusted text that may span lines: as [`line`], but newlines and tabs stay.
+/// Untrusted text that may span lines: as [`line()`], but newlines and tabs stay.
 pub fn block(text: &str) -> String {
     spell_out(text, &['\n', '\t'])
 }

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::connect::Launch;
-use super::gateway::Address;
-use super::{Failure, Home, Outcome, terminal};
-use crate::config::Runtime;
-use crate::domain::EmployeeName;
-use crate::domain::locale::Language;
-use crate::domain::operator::at_terminal;
-use crate::gateway::operator::NewEmployee;
+use super::connect::ClientCommand;
+use super::gateway::ListenAddress;
+use super::outcome::{Failure, Outcome, block_on};
+use super::terminal;
+use crate::base::EmployeeName;
+use crate::base::locale::{Language, say};
 use crate::gateway::{Gateway, Options};
-use crate::say;
+use crate::guard::Operator;
+use crate::home::{Home, Runtime};
+use crate::people::NewEmployee;
 
 const FIRST_EMPLOYEE: &str = "assistant";
 
@@ -29,19 +29,19 @@ Examples:
   cedarchest --home /srv/cedarchest up")]
 pub struct Args {
     #[command(flatten)]
-    address: Address,
+    address: ListenAddress,
     /// What a new home's sessions run in [default: docker if the engine and the image are there, else none]
     #[arg(long, value_parser = PossibleValuesParser::new(["docker", "none"]).try_map(|name| name.parse::<Runtime>()))]
     runtime: Option<Runtime>,
 }
 
 pub fn run(home: Home, args: Args) -> Outcome {
-    super::block_on(async {
+    block_on(async {
         // The port comes first, so that a mistaken second `up` writes nothing.
         let bound = args.address.bind().await?;
         let (gateway, language) = (Gateway::open(home, Options::default())?, Language::of_terminal());
-        let file = gateway.home().config_file();
-        if file.symlink_metadata().is_err() {
+        let file = gateway.guard.home().config_file();
+        if !gateway.guard.home().has_config() {
             set_up(&gateway, args.runtime, language).await?;
         } else {
             tell(say!(language, "up-kept-config", file = file.display().to_string()))?;
@@ -54,25 +54,28 @@ pub fn run(home: Home, args: Args) -> Outcome {
 
 /// The configuration is written last: until it is there, another `up` finishes the job.
 async fn set_up(gateway: &Arc<Gateway>, chosen: Option<Runtime>, language: Language) -> Result<(), Failure> {
-    let home = gateway.home();
-    gateway.make_home()?;
-    if gateway.settings().employees().is_empty() {
+    let home = gateway.guard.home();
+    home.create()?;
+    if gateway.guard.settings.employees().is_empty() {
         let name: EmployeeName = FIRST_EMPLOYEE.parse()?;
         let file = home.agent_file(&name).display().to_string();
-        gateway
-            .add_employee(&at_terminal(), NewEmployee { name, workspaces: true, shell_roots: Vec::new() })?;
+        gateway.people.add_employee(
+            &Operator::at_terminal(),
+            NewEmployee { name, workspaces: true, shell_roots: Vec::new() },
+        )?;
         tell(say!(language, "up-added-employee", file = file, name = FIRST_EMPLOYEE))?;
     }
-    let no_browser = if chosen == Some(Runtime::None) { None } else { gateway.docker_ready().await.err() };
+    let no_browser =
+        if chosen == Some(Runtime::None) { None } else { gateway.computers.docker_ready().await.err() };
     let runtime = chosen.unwrap_or(if no_browser.is_none() { Runtime::Docker } else { Runtime::None });
-    gateway.write_first_config(runtime)?;
+    home.write_first_config(runtime)?;
     let file = home.config_file().display().to_string();
     tell(say!(language, "up-wrote-config", file = file, runtime = runtime.to_string()))?;
     no_browser.map_or(Ok(()), |why| tell(say!(language, "up-no-browser", cause = why.message)))
 }
 
 fn report_config(gateway: &Gateway, chosen: Option<Runtime>, language: Language) -> Result<(), Failure> {
-    let config = gateway.settings().config();
+    let config = gateway.guard.settings.config();
     if chosen
         .is_some_and(|chosen| !config.computer_use.as_ref().is_ok_and(|section| section.runtime == chosen))
     {
@@ -86,16 +89,16 @@ fn report_config(gateway: &Gateway, chosen: Option<Runtime>, language: Language)
 }
 
 fn next_steps(gateway: &Gateway, url: &str, language: Language) -> Result<(), Failure> {
-    let employees = gateway.settings().employees();
+    let employees = gateway.guard.settings.employees();
     if let Some(name) = employees.iter().find(|name| name.as_str() == FIRST_EMPLOYEE).or(employees.first()) {
-        let launch = Launch::new(gateway.home(), name, None)?;
+        let launch = ClientCommand::new(gateway.guard.home(), name, None)?;
         let (json, command) = (launch.mcp_servers(), launch.claude_command()?);
         tell(format!("\n{}\n\n{json:#}\n", say!(language, "up-connect")))?;
         tell(format!("{}\n\n  {command}\n", say!(language, "up-claude-code")))?;
     } else {
         tell(say!(language, "up-no-employee"))?;
     }
-    match gateway.first_admin_link()? {
+    match gateway.people.first_admin_link()? {
         Some(link) => tell(format!("{}\n\n  {url}{link}\n", say!(language, "up-first-admin"))),
         None => tell(say!(language, "up-dashboard", url = url)),
     }

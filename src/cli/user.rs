@@ -6,13 +6,14 @@ use std::io::{self, BufRead, IsTerminal, Read, Write};
 use clap::Subcommand;
 use nix::sys::termios::{LocalFlags, SetArg, tcgetattr, tcsetattr};
 
-use super::ops::{explain, open};
-use super::{Exit, Failure, Home, Outcome, terminal};
-use crate::domain::Role;
-use crate::domain::locale::Language;
-use crate::domain::operator::at_terminal;
+use super::ops::open;
+use super::outcome::{Exit, Failure, Outcome};
+use super::terminal;
+use crate::base::locale::{Language, say};
+use crate::base::text::without_bom;
 use crate::gateway::{Gateway, Options};
-use crate::say;
+use crate::guard::{Operator, Role};
+use crate::home::Home;
 
 /// More than any password may have, so that a longer one is refused instead of cut.
 const MAX_INPUT_BYTES: u64 = 4096;
@@ -49,17 +50,19 @@ struct Credentials {
 }
 
 pub fn run(home: Home, args: Args) -> Outcome {
-    let (language, operator) = (Language::of_terminal(), at_terminal());
+    let (language, operator) = (Language::of_terminal(), Operator::at_terminal());
     let done = match args.command {
         // The first Admin may be the first thing in a new home.
         Command::Add(Credentials { name, .. }) => Gateway::open(home, Options::default())?
+            .people
             .add_account(&operator, &name, &read_password(language)?, Role::Admin)
             .map(|()| say!(language, "account-added", name = name.trim())),
         Command::ResetPassword(Credentials { name, .. }) => open(home)?
+            .people
             .reset_password(&operator, &name, &read_password(language)?)
             .map(|()| say!(language, "account-reset", name = name.trim())),
     };
-    terminal::say(done.map_err(explain)?)?;
+    terminal::say(done?)?;
     Ok(Exit::Done)
 }
 
@@ -78,5 +81,5 @@ fn read_password(language: Language) -> Result<String, Failure> {
         tcsetattr(&stdin, SetArg::TCSANOW, &echoing)?;
     }
     read.map_err(|cause| Failure::new(format!("Could not read the password: {cause}.")))?;
-    Ok(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).to_owned())
+    Ok(without_bom(&line).trim_end_matches(['\r', '\n']).to_owned())
 }

@@ -7,18 +7,21 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{Path, State};
-use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::HeaderMap;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::methods::{self, Arguments};
+use super::methods::{self, MethodArguments};
 use super::render::Reader;
-use super::{MAX_BODY_BYTES, blocking, status_of};
-use crate::domain::{Code, Refusal};
-use crate::gateway::accounts::{SIGN_IN_SECONDS, page_token};
-use crate::gateway::{Gateway, metrics};
+use super::respond::{MAX_BODY_BYTES, on_a_thread, refused};
+use super::visit::signed_in;
+use crate::base::{Code, Refusal, blocking};
+use crate::gateway::Gateway;
+use crate::http::bearer;
+use crate::oversight::{METRICS_CONTENT_TYPE, ReadMetrics};
+use crate::people::{Credential, Identity, SIGN_IN_SECONDS, page_token};
 
 pub(super) async fn call(
     State(gateway): State<Arc<Gateway>>,
@@ -26,11 +29,11 @@ pub(super) async fn call(
     headers: HeaderMap,
     body: Result<Bytes, BytesRejection>,
 ) -> Response {
-    blocking(move || {
+    on_a_thread(move || {
         let unread =
             |cause| Refusal::new(Code::TooLarge, format!("{cause}. Send at most {MAX_BODY_BYTES} bytes."));
         body.map_err(unread)
-            .and_then(|body| answer(&gateway, &method, &headers, Arguments::Json(&body)))
+            .and_then(|body| answer(&gateway, &method, &headers, MethodArguments::Json(&body)))
             .map_or_else(|refusal| refused(&refusal), |answer| Json(answer).into_response())
     })
     .await
@@ -40,7 +43,7 @@ fn answer(
     gateway: &Arc<Gateway>,
     method: &str,
     headers: &HeaderMap,
-    arguments: Arguments,
+    arguments: MethodArguments,
 ) -> Result<Value, Refusal> {
     #[derive(Deserialize)]
     struct Login {
@@ -49,12 +52,14 @@ fn answer(
     }
     if method == "login" {
         let Login { name, password } = arguments.parse()?;
-        return Ok(json!({ "token": gateway.sign_in(&name, &password)?, "expires_in": SIGN_IN_SECONDS }));
+        return Ok(
+            json!({ "token": gateway.people.sign_in(&name, &password)?, "expires_in": SIGN_IN_SECONDS }),
+        );
     }
     let token = bearer(headers).unwrap_or_default();
-    let operator = gateway.signed_in(token)?;
+    let operator = signed_in(gateway, Credential::Bearer(token))?;
     if method == "logout" {
-        gateway.sign_out(&page_token(token));
+        gateway.people.sign_out(&page_token(token));
         return Ok(json!({}));
     }
     methods::run(gateway, &operator, Reader::of(headers).language, method, arguments)
@@ -62,20 +67,17 @@ fn answer(
 
 /// Opens to the scrape token, and to a token from `login`.
 pub(super) async fn metrics(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Response {
-    blocking(move || match gateway.check_metrics_token(bearer(&headers).unwrap_or_default()) {
-        Ok(()) => ([(CONTENT_TYPE, metrics::CONTENT_TYPE)], gateway.render_metrics()).into_response(),
-        Err(refusal) => refused(&refusal),
-    })
-    .await
-}
-
-pub(super) fn refused(refusal: &Refusal) -> Response {
-    let status = status_of(refusal);
-    let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-    (status, challenge, Json(refusal)).into_response()
-}
-
-fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+    let read = move || match gateway
+        .people
+        .authenticate(Credential::Bearer(bearer(&headers).unwrap_or_default()))?
+    {
+        Some(Identity::Scraper) => gateway.oversight.metrics(ReadMetrics::Scraper),
+        Some(Identity::Operator(operator)) => gateway.oversight.metrics(ReadMetrics::Operator(operator)),
+        Some(Identity::Employee { .. }) | None => Err(Refusal::new(
+            Code::Unauthorized,
+            "Send the scrape token as a bearer token. An Admin issues it under Settings in the dashboard.",
+        )),
+    };
+    let served = |text| ([(CONTENT_TYPE, METRICS_CONTENT_TYPE)], text).into_response();
+    blocking(read).await.map_or_else(|refusal| refused(&refusal), served)
 }

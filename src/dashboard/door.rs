@@ -10,12 +10,13 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use minijinja::context;
 
+use super::cookies;
 use super::render::Reader;
+use super::respond::{on_a_thread, status_of};
 use super::visit::{Fields, Visit};
-use super::{blocking, cookies, status_of};
-use crate::domain::{Refusal, refusal};
+use crate::base::{Refusal, refusal};
 use crate::gateway::Gateway;
-use crate::gateway::accounts::{SIGN_IN_SECONDS, page_token};
+use crate::people::{SIGN_IN_SECONDS, page_token};
 
 pub(super) fn routes() -> Router<Arc<Gateway>> {
     Router::new().route("/login", get(form).post(enter)).route("/setup", get(form).post(enter))
@@ -35,20 +36,23 @@ async fn form(
     RawQuery(query): RawQuery,
 ) -> Response {
     let fields = Fields::of(query.unwrap_or_default().as_bytes());
-    let refusal = fields.get("token").and_then(|token| gateway.check_first_admin_link(token).err());
+    let refusal = fields.get("token").and_then(|token| gateway.people.check_first_admin_link(token).err());
     show(&gateway, &headers, &fields, refusal)
 }
 
 /// With the one-time link's `token`, makes the account before signing in to it.
 async fn enter(State(gateway): State<Arc<Gateway>>, headers: HeaderMap, body: Bytes) -> Response {
-    blocking(move || {
+    on_a_thread(move || {
         let fields = Fields::of(&body);
         let (name, password) = (fields.text("name"), fields.text("password"));
         let entered = from_our_page(&headers)
             .and_then(|()| {
-                fields.get("token").map(|token| gateway.claim_first_admin(token, name, password)).transpose()
+                fields
+                    .get("token")
+                    .map(|token| gateway.people.claim_first_admin(token, name, password))
+                    .transpose()
             })
-            .and_then(|_| gateway.sign_in(name, password));
+            .and_then(|_| gateway.people.sign_in(name, password));
         match entered {
             Ok(token) => {
                 let cookie = cookies::set(&headers, cookies::SIGN_IN, &page_token(&token), SIGN_IN_SECONDS);
@@ -73,10 +77,10 @@ fn from_our_page(headers: &HeaderMap) -> Result<(), Refusal> {
 fn show(gateway: &Gateway, headers: &HeaderMap, fields: &Fields, refusal: Option<Refusal>) -> Response {
     let reader = Reader::of(headers);
     let values = context! {
-        token => fields.get("token").filter(|token| gateway.check_first_admin_link(token).is_ok()),
+        token => fields.get("token").filter(|token| gateway.people.check_first_admin_link(token).is_ok()),
         name => fields.text("name"),
         back => fields.back(),
-        no_account => gateway.admin_exists() == Ok(false),
+        no_account => gateway.gate.admin_exists() == Ok(false),
         problem => refusal.as_ref().map(|refusal| reader.wording(refusal)),
     };
     (refusal.as_ref().map(status_of).unwrap_or_default(), reader.render("door.html", values)).into_response()

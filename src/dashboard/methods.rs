@@ -2,27 +2,28 @@
 
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use crate::domain::administer::Order;
-use crate::domain::locale::Language;
-use crate::domain::text::excerpt;
-use crate::domain::{Code, EmployeeName, Operator, Preset, Refusal, Role, SessionId, Threat, WorkspaceId};
+use super::cards::card_views;
+use crate::base::locale::Language;
+use crate::base::text::excerpt;
+use crate::base::{Code, EmployeeName, Refusal, WorkspaceId};
 use crate::gateway::Gateway;
-use crate::gateway::gate::{Attempt, Gated};
-use crate::gateway::operator::Switch;
-use crate::gateway::shell::Steer;
+use crate::guard::{Attempt, Gated, Operator, Role};
+use crate::home::{Preset, Threat};
+use crate::people::Switch;
+use crate::workspaces::Order;
 
 #[derive(Clone, Copy)]
-pub(super) enum Arguments<'a> {
+pub(super) enum MethodArguments<'a> {
     Json(&'a [u8]),
     Form(&'a [u8]),
 }
 
-impl Arguments<'_> {
+impl MethodArguments<'_> {
     pub fn parse<T: DeserializeOwned>(self) -> Result<T, Refusal> {
         let parsed = match self {
             Self::Json(body) => {
@@ -51,9 +52,9 @@ pub(super) fn run(
     operator: &Operator,
     language: Language,
     method: &str,
-    arguments: Arguments,
+    arguments: MethodArguments,
 ) -> Result<Value, Refusal> {
-    let call = Call { gateway, operator, language, method, arguments };
+    let call = MethodCall { gateway, operator, language, method, arguments };
     match method.split_once('.') {
         Some(("computer_workspaces", verb)) => call.on_workspaces(verb),
         Some(("sessions", verb)) => call.on_sessions(verb),
@@ -62,39 +63,28 @@ pub(super) fn run(
     }
 }
 
-/// Computer and shell sessions as one list, each with its `kind`.
-pub(super) fn sessions(gateway: &Gateway, operator: &Operator) -> Result<Vec<Value>, Refusal> {
-    fn of_kind(kind: &'static str, sessions: Vec<impl Serialize>) -> impl Iterator<Item = Value> {
-        sessions.into_iter().map(move |session| {
-            let mut session = json!(session);
-            session["kind"] = kind.into();
-            session
-        })
-    }
-    let computers = of_kind("computer", gateway.computer_sessions(operator)?);
-    Ok(computers.chain(of_kind("shell", gateway.shell_sessions(operator)?)).collect())
-}
-
-struct Call<'a> {
+struct MethodCall<'a> {
     gateway: &'a Arc<Gateway>,
     operator: &'a Operator,
     language: Language,
     method: &'a str,
-    arguments: Arguments<'a>,
+    arguments: MethodArguments<'a>,
 }
 
-impl Call<'_> {
+impl MethodCall<'_> {
     fn on_workspaces(&self, verb: &str) -> Result<Value, Refusal> {
-        let Self { gateway, operator, language, arguments, .. } = *self;
+        let Self { gateway, operator, arguments, .. } = *self;
         let order = match verb {
             "list" => {
                 take!(arguments => owner: Option<String>);
-                return Ok(json!({ "workspaces": gateway.workspace_rows(operator, owner.as_deref())? }));
+                return Ok(json!({ "workspaces": gateway.workspaces.rows(operator, owner.as_deref())? }));
             }
-            "restore" => return Ok(json!(gateway.roll_back(operator, arguments.parse()?)?)),
+            "restore" => return Ok(json!(gateway.workspaces.roll_back(operator, arguments.parse()?)?)),
             "purge" => {
                 take!(arguments => workspace_id: WorkspaceId, path: String);
-                return Ok(json!({ "versions": gateway.purge_history(operator, &workspace_id, &path)? }));
+                return Ok(
+                    json!({ "versions": gateway.workspaces.purge_history(operator, &workspace_id, &path)? }),
+                );
             }
             "fence" => Order::Fence,
             "revoke" => Order::Revoke,
@@ -108,8 +98,8 @@ impl Call<'_> {
             _ => return Err(self.unknown()),
         };
         take!(arguments => workspace_id: WorkspaceId, reason: Option<String>);
-        let attempt = Attempt { language, ..Attempt::new(operator.clone()) };
-        match gateway.order(&attempt, &workspace_id, order, &reason.unwrap_or_default())? {
+        let attempt = Attempt::new(operator.clone());
+        match gateway.workspaces.order(&attempt, &workspace_id, order, &reason.unwrap_or_default())? {
             Gated::Done(_) => Ok(json!({ "workspace_id": workspace_id })),
             Gated::Waiting { .. } => {
                 Err(Refusal::new(Code::ApprovalPending, "This is waiting in the inbox."))
@@ -119,39 +109,40 @@ impl Call<'_> {
 
     fn on_sessions(&self, verb: &str) -> Result<Value, Refusal> {
         let Self { gateway, operator, arguments, .. } = *self;
-        let steer = match verb {
-            "list" => return Ok(json!({ "sessions": sessions(gateway, operator)? })),
-            "pause" => Steer::Pause,
-            "resume" => Steer::Resume,
-            "stop" => Steer::Stop,
+        if verb == "list" {
+            return Ok(json!({ "sessions": gateway.sessions.list(operator)? }));
+        }
+        let paused = match verb {
+            "pause" => Some(true),
+            "resume" => Some(false),
+            "stop" => None,
             _ => return Err(self.unknown()),
         };
         take!(arguments => session_id: String);
-        match (session_id.parse::<SessionId>(), steer) {
-            (Ok(id), Steer::Stop) => Handle::current().block_on(gateway.end_computer_session(operator, &id)),
-            (Ok(id), steer) => gateway.pause_computer_session(operator, &id, matches!(steer, Steer::Pause)),
-            (Err(_), steer) => gateway.steer_shell_session(operator, &session_id, steer),
-        }?;
+        match paused {
+            Some(paused) => gateway.sessions.pause(operator, &session_id, paused)?,
+            None => Handle::current().block_on(gateway.sessions.stop(operator, &session_id))?,
+        }
         Ok(json!({ "session_id": session_id }))
     }
 
     fn on_accounts(&self, verb: &str) -> Result<Value, Refusal> {
         let Self { gateway, operator, arguments, .. } = *self;
         match verb {
-            "list" => return Ok(json!(gateway.account_list(operator)?)),
+            "list" => return Ok(json!(gateway.people.account_list(operator)?)),
             "add" => {
                 take!(arguments => name: String, password: String, role: String);
                 let role = [Role::Admin, Role::Viewer].into_iter().find(|known| known.to_string() == role);
                 let role = role.ok_or_else(|| Refusal::invalid("`role` is `admin` or `viewer`."))?;
-                gateway.add_account(operator, &name, &password, role)?;
+                gateway.people.add_account(operator, &name, &password, role)?;
             }
             "remove" => {
                 take!(arguments => name: String);
-                gateway.remove_account(operator, &name)?;
+                gateway.people.remove_account(operator, &name)?;
             }
             "set_password" => {
                 take!(arguments => current: String, password: String);
-                gateway.change_password(operator, &current, &password)?;
+                gateway.people.change_password(operator, &current, &password)?;
             }
             _ => return Err(self.unknown()),
         }
@@ -161,29 +152,31 @@ impl Call<'_> {
     fn on_the_rest(&self) -> Result<Value, Refusal> {
         let Self { gateway, operator, language, method, arguments } = *self;
         match method {
-            "approvals.list" => return Ok(json!({ "approvals": gateway.approvals(operator, language)? })),
-            "employees.list" => return Ok(json!({ "employees": gateway.employee_rows(operator)? })),
-            "metrics.issue_token" => return Ok(json!({ "token": gateway.issue_scrape_token(operator)? })),
+            "approvals.list" => return Ok(json!({ "approvals": card_views(gateway, operator, language)? })),
+            "employees.list" => return Ok(json!({ "employees": gateway.people.employee_rows(operator)? })),
+            "metrics.issue_token" => {
+                return Ok(json!({ "token": gateway.people.issue_scrape_token(operator)? }));
+            }
             "approvals.decide" => {
                 take!(arguments => id: String, approve: bool);
-                gateway.decide(operator, &id, approve)?;
+                gateway.gate.decide(operator, &id, approve)?;
             }
             "employees.set_switch" => {
                 take!(arguments => name: EmployeeName, switch: Switch, on: bool);
-                gateway.set_switch(operator, &name, switch, on)?;
+                gateway.people.set_switch(operator, &name, switch, on)?;
             }
             "permission.set" => {
                 take!(arguments => session_id: String, preset: Preset, acknowledge: Option<bool>);
-                gateway.set_shell_preset(operator, &session_id, preset, acknowledge == Some(true))?;
+                gateway.shells.set_preset(operator, &session_id, preset, acknowledge == Some(true))?;
             }
             "permission.set_default" => {
                 take!(arguments => preset: Preset, acknowledge: Option<bool>);
-                gateway.set_default_preset(operator, preset, acknowledge == Some(true))?;
+                gateway.shells.set_default_preset(operator, preset, acknowledge == Some(true))?;
             }
             "threat.set" => {
                 take!(arguments => level: String);
                 let level = level.parse::<Threat>();
-                gateway.set_threat(
+                gateway.oversight.set_threat(
                     operator,
                     level.map_err(|_| Refusal::invalid("`level` is GREEN, YELLOW or RED."))?,
                 )?;

@@ -5,6 +5,7 @@
 
 mod api;
 mod assets;
+mod cards;
 mod cookies;
 mod diff;
 mod door;
@@ -13,22 +14,23 @@ mod methods;
 mod pages;
 mod paging;
 mod render;
+mod respond;
 mod visit;
 
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::HeaderValue;
 use axum::middleware::map_response;
 use axum::response::Response;
 use axum::routing::{get, post};
 
-use crate::domain::{Code, Refusal};
-use crate::gateway::Gateway;
+#[cfg(feature = "internals")]
+pub use cards::{CardView, card_views};
 
-/// No form or method takes more than a few short fields.
-const MAX_BODY_BYTES: usize = 64 * 1024;
+use self::respond::MAX_BODY_BYTES;
+use crate::gateway::Gateway;
 
 const HEADERS: [(&str, &str); 6] = [
     (
@@ -44,7 +46,7 @@ const HEADERS: [(&str, &str); 6] = [
     ("cache-control", "no-store"),
 ];
 
-pub fn router(gateway: Arc<Gateway>) -> Router {
+pub fn dashboard_routes(gateway: Arc<Gateway>) -> Router {
     pages::routes()
         .merge(door::routes())
         .route("/api/{method}", post(api::call))
@@ -61,28 +63,4 @@ async fn with_headers(mut response: Response) -> Response {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     response
-}
-
-fn status_of(refusal: &Refusal) -> StatusCode {
-    match refusal.code {
-        Code::Unauthorized | Code::Throttled => StatusCode::UNAUTHORIZED,
-        Code::Forbidden
-        | Code::AgentIdentity
-        | Code::PolicyDenied
-        | Code::SandboxDenied
-        | Code::ApprovalRequired
-        | Code::AcknowledgementRequired => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::InvalidArguments | Code::InvalidPath => StatusCode::BAD_REQUEST,
-        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::LogUnavailable | Code::StorageFailed | Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-        _ => StatusCode::CONFLICT,
-    }
-}
-
-/// Runs `work` where it may block. It runs to its end even if the client hangs up.
-async fn blocking(work: impl FnOnce() -> Response + Send + 'static) -> Response {
-    tokio::task::spawn_blocking(work)
-        .await
-        .unwrap_or_else(|error| api::refused(&Refusal::new(Code::Internal, error.to_string())))
 }

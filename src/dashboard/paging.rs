@@ -6,7 +6,7 @@ const PAGE_ROWS: usize = 100;
 
 /// `number`, `first` and `last` count from 1.
 #[derive(Serialize)]
-pub(super) struct Page<'a, T> {
+pub(super) struct Paged<'a, T> {
     pub rows: &'a [T],
     number: usize,
     first: usize,
@@ -14,7 +14,7 @@ pub(super) struct Page<'a, T> {
     total: usize,
 }
 
-impl<'a, T> Page<'a, T> {
+impl<'a, T> Paged<'a, T> {
     /// A number past the end gives the last page, since the list may have shrunk under a link.
     pub fn of(all: &'a [T], number: Option<usize>) -> Self {
         let number = number.unwrap_or(1).min(all.len().div_ceil(PAGE_ROWS)).max(1);
@@ -31,9 +31,9 @@ mod tests {
     #[test]
     fn any_page_number_gives_a_page_that_exists() {
         let all: Vec<_> = (1..=201).collect();
-        assert_eq!(Page::of(&all, Some(0)).rows, &all[..100]);
-        assert_eq!(Page::of(&all, Some(2)).rows, &all[100..200]);
-        assert_eq!(Page::of(&all, Some(usize::MAX)).rows, [201]);
-        assert!(Page::of(&all[..0], Some(3)).rows.is_empty());
+        assert_eq!(Paged::of(&all, Some(0)).rows, &all[..100]);
+        assert_eq!(Paged::of(&all, Some(2)).rows, &all[100..200]);
+        assert_eq!(Paged::of(&all, Some(usize::MAX)).rows, [201]);
+        assert!(Paged::of(&all[..0], Some(3)).rows.is_empty());
     }
 }

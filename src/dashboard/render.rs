@@ -11,11 +11,12 @@ use include_dir::{Dir, include_dir};
 use minijinja::value::{Kwargs, Serde};
 use minijinja::{Environment, Error, State, Value, context, escape_formatter};
 
-use super::{assets, cookies, highlight, status_of};
-use crate::domain::locale::{self, Language};
-use crate::domain::operator::TERMINAL;
-use crate::domain::text::spell_out;
-use crate::domain::{Code, Refusal};
+use super::respond::{refused, status_of};
+use super::{assets, cookies, highlight};
+use crate::audit::TERMINAL;
+use crate::base::locale::{self, Language};
+use crate::base::text::spell_out;
+use crate::base::{Code, Refusal};
 
 pub(super) const THEMES: [&str; 3] = ["system", "light", "dark"];
 
@@ -68,10 +69,7 @@ impl Reader {
             Ok(html) => Html(html).into_response(),
             Err(error) => {
                 tracing::error!("a page did not render: {error:#}");
-                super::api::refused(&Refusal::new(
-                    Code::Internal,
-                    format!("The page did not render: {error}"),
-                ))
+                refused(&Refusal::new(Code::Internal, format!("The page did not render: {error}")))
             }
         }
     }
@@ -155,7 +153,7 @@ mod tests {
     #[test]
     fn every_template_parses_marks_nothing_safe_and_names_only_messages_that_exist() {
         let named = regex::Regex::new(r#"\bt\(["']([\w-]*\w)["']"#).unwrap();
-        let messages = include_str!("../domain/locale/en/dashboard.ftl");
+        let messages = include_str!("../locales/en/dashboard.ftl");
         for file in TEMPLATES.files() {
             let source = file.contents_utf8().unwrap();
             ENVIRONMENT.get_template(file.path().to_str().unwrap()).unwrap();

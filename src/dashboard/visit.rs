@@ -15,11 +15,13 @@ use minijinja::{Value, context};
 use subtle::ConstantTimeEq;
 use url::form_urlencoded;
 
+use super::cookies;
 use super::render::Reader;
-use super::{blocking, cookies};
-use crate::domain::{Code, Operator, Refusal, Role, refusal};
+use super::respond::on_a_thread;
+use crate::base::{Code, Refusal, refusal};
 use crate::gateway::Gateway;
-use crate::gateway::accounts::page_token;
+use crate::guard::{Operator, Role};
+use crate::people::{Credential, Identity, page_token};
 
 /// The fields of a query string or a form. An empty field is an absent one.
 #[derive(serde::Serialize)]
@@ -76,7 +78,7 @@ impl FromRequestParts<Arc<Gateway>> for Visit {
         let reader = Reader::of(&parts.headers);
         let cookie = cookies::get(&parts.headers, cookies::SIGN_IN).unwrap_or_default();
         let here = parts.uri.path_and_query().map_or("/", |here| here.as_str()).to_owned();
-        let operator = gateway.signed_in_to_pages(&cookie).map_err(|refusal| {
+        let operator = signed_in(gateway, Credential::Cookie(&cookie)).map_err(|refusal| {
             if refusal.code != Code::Unauthorized || !parts.method.is_safe() {
                 return reader.problem(&refusal, context! {});
             }
@@ -103,7 +105,7 @@ impl Visit {
         self,
         page: impl FnOnce(&Self) -> Result<Response, Refusal> + Send + 'static,
     ) -> Response {
-        blocking(move || page(&self).unwrap_or_else(|refusal| self.reader.problem(&refusal, self.frame())))
+        on_a_thread(move || page(&self).unwrap_or_else(|refusal| self.reader.problem(&refusal, self.frame())))
             .await
     }
 
@@ -145,7 +147,7 @@ impl Visit {
             Some("do" | "logout" | "preferences") => "/",
             _ => own_page(&self.here),
         };
-        let (config, engine) = (self.gateway.settings().config(), self.gateway.engine());
+        let (config, engine) = (self.gateway.guard.settings.config(), self.gateway.guard.engine());
         let invalid = [
             config.computer_use.as_ref().err(),
             config.workspaces.as_ref().err(),
@@ -162,8 +164,25 @@ impl Visit {
             me => self.operator.name.as_str(),
             role => self.operator.role.to_string(),
             greyed => if self.operator.role == Role::Viewer { "disabled" } else { "" },
-            threat => self.gateway.settings().threat().to_string(),
-            waiting => self.gateway.inbox_pulse().map_or(0, |pulse| pulse.pending),
+            threat => self.gateway.guard.settings.threat().to_string(),
+            waiting => self.gateway.gate.pulse().map_or(0, |pulse| pulse.pending),
         }
+    }
+}
+
+pub(super) type PageResult = Result<Response, Refusal>;
+
+/// The next step on a home that has no workspaces yet.
+pub(super) fn connect_command(visit: &Visit) -> Result<String, Refusal> {
+    let employees = visit.gateway.people.employee_rows(&visit.operator)?;
+    let name = employees.first().map_or("NAME", |employee| employee.name.as_str());
+    Ok(format!("cedarchest connect claude-code --agent {name}"))
+}
+
+/// The operator that `credential` stands for.
+pub(super) fn signed_in(gateway: &Gateway, credential: Credential) -> Result<Operator, Refusal> {
+    match gateway.people.authenticate(credential)? {
+        Some(Identity::Operator(operator)) => Ok(operator),
+        _ => Err(refusal!(Unauthorized, "account-signed-out")),
     }
 }

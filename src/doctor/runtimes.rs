@@ -1,35 +1,36 @@
 //! The rows about what sessions run in: Docker for the browser, and a sandbox for the shell.
 
-use super::{Exam, Finding, found};
-use crate::config::Runtime;
-use crate::domain::Refusal;
-use crate::host::docker::{self, DockerStatus};
-use crate::host::sandbox::{self, Runner};
+use super::exam::{Exam, cause, found};
+use super::report::Finding;
+use crate::base::Refusal;
+use crate::computer::{DockerStatus, probe_docker};
+use crate::home::Runtime;
+use crate::shell::{Runner, probe_sandbox};
 
 pub(super) type DockerProbe = Result<DockerStatus, Refusal>;
 
 /// `None` if no session on this home would use Docker.
-pub(super) async fn probe_docker(exam: &Exam) -> Option<DockerProbe> {
+pub(super) async fn docker_if_used(exam: &Exam) -> Option<DockerProbe> {
     let config = exam.settings.config();
     let computer_use = config.computer_use.as_ref().ok().filter(|it| it.runtime == Runtime::Docker)?;
     if !config.limits().enabled && !exam.any_employee(|agent| agent.computer_use) {
         return None;
     }
-    Some(docker::probe_docker(&computer_use.image).await)
+    Some(probe_docker(&computer_use.image).await)
 }
 
 pub(super) fn docker(exam: &Exam, probe: Option<&DockerProbe>) -> Vec<Finding> {
     let image = exam.settings.config().computer_use.as_ref().map(|it| it.image.clone()).unwrap_or_default();
     vec![match probe {
         None => found!(exam, Pass, "docker-unused"),
-        Some(Err(refusal)) => found!(exam, Warn, "docker-down", cause = super::stores::cause(refusal)),
+        Some(Err(refusal)) => found!(exam, Warn, "docker-down", cause = cause(refusal)),
         Some(Ok(engine)) if !engine.has_image => found!(exam, Warn, "no-image", image = image),
         Some(Ok(engine)) => found!(exam, Pass, "docker-ready", version = &engine.version, image = image),
     }]
 }
 
 pub(super) fn sandbox(exam: &Exam) -> Vec<Finding> {
-    let probe = sandbox::probe();
+    let probe = probe_sandbox();
     let failures: Vec<String> =
         probe.failures.iter().map(|(runner, why)| format!("{runner}: {why}")).collect();
     let cause = failures.join("; ");

@@ -1,17 +1,18 @@
 //! The rows about the files that people edit: the settings, the employees and the site's policies.
 
-use std::fs;
 use std::path::Path;
 
-use super::{Exam, Finding, found, some_of};
-use crate::config::{AgentConfig, is_policy_file};
-use crate::domain::text::nearest;
-use crate::domain::{EmployeeName, Threat};
+use super::exam::{Exam, found, some_of};
+use super::host::{is_there, metadata, names_in};
+use super::report::Finding;
+use crate::base::EmployeeName;
+use crate::base::text::{is_policy_file, nearest};
+use crate::home::{AgentConfig, Threat};
 use crate::policy::{Engine, Source};
 
 pub(super) fn site(exam: &Exam) -> Vec<Finding> {
     let (config, root) = (exam.settings.config(), exam.home().root());
-    if !root.exists() {
+    if !is_there(root) {
         return vec![found!(exam, Warn, "no-home", home = root.display().to_string())];
     }
     let sections = [
@@ -49,7 +50,7 @@ pub(super) fn employees(exam: &Exam) -> Vec<Finding> {
     }
     for folder in names_in(&agents) {
         match folder.parse::<EmployeeName>() {
-            Err(refusal) if agents.join(&folder).join("agent.toml").exists() => {
+            Err(refusal) if is_there(&agents.join(&folder).join("agent.toml")) => {
                 findings.push(found!(exam, Warn, "agent-name", folder = folder, cause = refusal.to_string()));
             }
             _ => findings.extend(misnamed(exam, &agents.join(&folder), "agent.toml")),
@@ -88,8 +89,10 @@ pub(super) fn policies(exam: &Exam) -> Vec<Finding> {
         }
     }];
     let folder = exam.home().policies_dir();
-    let looks_meant =
-        |name: &String| name.to_lowercase().ends_with(".cedar.txt") || folder.join(name).is_dir();
+    let looks_meant = |name: &String| {
+        name.to_lowercase().ends_with(".cedar.txt")
+            || metadata(&folder.join(name)).is_some_and(|found| found.file_type().is_dir())
+    };
     let ignored: Vec<String> =
         names_in(&folder).filter(|name| !is_policy_file(name) && looks_meant(name)).collect();
     if !ignored.is_empty() {
@@ -101,15 +104,6 @@ pub(super) fn policies(exam: &Exam) -> Vec<Finding> {
 /// A file that was meant to be `name` but is not read, since an editor added `.txt` or its case is off.
 fn misnamed(exam: &Exam, folder: &Path, name: &str) -> Option<Finding> {
     let is_near = |near: &String| near.to_lowercase().trim_end_matches(".txt") == name;
-    let near = names_in(folder).find(is_near).filter(|_| !folder.join(name).exists())?;
+    let near = names_in(folder).find(is_near).filter(|_| !is_there(&folder.join(name)))?;
     Some(found!(exam, Warn, "misnamed", path = folder.join(near).display().to_string(), name = name))
-}
-
-/// Sorted, and without hidden files.
-fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut names: Vec<String> =
-        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    names.sort();
-    names.into_iter().filter(|name| !name.starts_with('.'))
 }

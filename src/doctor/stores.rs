@@ -1,14 +1,13 @@
 //! The rows about what the gateway keeps for itself: the logs, the accounts, the inbox, and whether it runs.
 
-use std::fs;
-
-use nix::unistd::{AccessFlags, access};
-
-use super::{Exam, Finding, found, quoted};
+use super::exam::{Exam, cause, found, quoted};
+use super::host::{is_read_only, is_there};
+use super::report::Finding;
 use crate::audit::{Log, Logs};
-use crate::config::running_gateways;
-use crate::domain::Refusal;
-use crate::host::{accounts, approvals, backup, database};
+use crate::backup::restore_was_cut_off;
+use crate::guard::probe_inbox;
+use crate::home::running_gateways;
+use crate::people::People;
 
 pub(super) fn logs(exam: &Exam) -> Vec<Finding> {
     let (root, logs) = (exam.home().root(), Logs::new(exam.home().root()));
@@ -22,11 +21,8 @@ pub(super) fn logs(exam: &Exam) -> Vec<Finding> {
             }
             Ok(chain) => found!(exam, Pass, "log-sound", finding = chain.describe(exam.language)),
         });
-        let target = if path.exists() { &path } else { root };
-        let is_read_only = |found: fs::Metadata| {
-            found.permissions().readonly() || access(target, AccessFlags::W_OK).is_err()
-        };
-        if fs::metadata(target).is_ok_and(is_read_only) {
+        let target = if is_there(&path) { &path } else { root };
+        if is_read_only(target) {
             findings.push(found!(exam, Fail, "log-read-only", log = log.file_name(), path = quoted(target)));
         }
     }
@@ -42,25 +38,14 @@ pub(super) fn gateway(exam: &Exam) -> Vec<Finding> {
     if findings.is_empty() {
         findings.push(found!(exam, Pass, "not-running"));
     }
-    if home.root().join(backup::STAGING).exists() {
+    if restore_was_cut_off(home) {
         findings.push(found!(exam, Fail, "restore-cut-off"));
     }
     findings.extend(
-        accounts::read(home).err().map(|refusal| found!(exam, Fail, "accounts", cause = cause(&refusal))),
+        People::admin_exists(home)
+            .err()
+            .map(|refusal| found!(exam, Fail, "accounts", cause = cause(&refusal))),
     );
-    let inbox = home.root().join(approvals::FILE);
-    if inbox.exists()
-        && let Err(error) = database::open_read_only(&inbox, approvals::MIGRATIONS)
-    {
-        findings.push(found!(exam, Fail, "inbox", cause = error.to_string()));
-    }
+    findings.extend(probe_inbox(home).map(|cause| found!(exam, Fail, "inbox", cause = cause)));
     findings
-}
-
-/// A refusal's message without its advice to run the command that is running.
-pub(super) fn cause(refusal: &Refusal) -> String {
-    let sentences = refusal.message.split_inclusive(". ").filter(|it| !it.contains("`cedarchest doctor`"));
-    Some(sentences.collect::<String>().trim_end().to_owned())
-        .filter(|cause| !cause.is_empty())
-        .unwrap_or_else(|| refusal.message.clone())
 }

@@ -1,16 +1,15 @@
 //! The row about workspaces: the switch, the folder, the registry and each workspace in it.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::sync::Arc;
 
 use indicatif::HumanBytes;
 
+use super::exam::{Exam, cause, found, quoted};
+use super::host::{is_there, own_metadata};
+use super::report::Finding;
 use super::runtimes::DockerProbe;
-use super::{Exam, Finding, found, quoted};
-use crate::domain::{State, SystemClock, Workspace};
-use crate::host::{Store, backup};
+use crate::workspaces::{Probed, State, Workspace, probe_workspaces};
 
 type Applies<'a> = &'a dyn Fn(&Workspace) -> bool;
 
@@ -28,7 +27,7 @@ pub(super) fn feature(exam: &Exam, docker: Option<&DockerProbe>) -> Vec<Finding>
         findings.push(found!(exam, Warn, "no-daemon-id"));
     }
     let least = limits.min_free_bytes.unsigned_abs();
-    if let Some(free) = backup::free_bytes(exam.home()).ok().filter(|&free| free < least) {
+    if let Some(free) = exam.home().free_bytes().ok().filter(|&free| free < least) {
         let size = |bytes| HumanBytes(bytes).to_string();
         findings.push(found!(exam, Warn, "disk-low", free = size(free), least = size(least)));
     }
@@ -37,28 +36,27 @@ pub(super) fn feature(exam: &Exam, docker: Option<&DockerProbe>) -> Vec<Finding>
 
 /// Owners can still list and read while the feature is off, so what is stored still gets a row.
 pub(super) fn while_off(exam: &Exam) -> Vec<Finding> {
-    let was_used = exam.home().registry_file().exists();
+    let was_used = is_there(&exam.home().registry_file());
     if was_used && !exam.settings.config().limits().enabled { stored(exam) } else { Vec::new() }
 }
 
 fn stored(exam: &Exam) -> Vec<Finding> {
     let mut findings = Vec::from_iter(unsafe_root(exam));
-    let store = Store::read_only(exam.settings.clone(), Arc::new(SystemClock));
-    let workspaces = match store.check_registry().and_then(|()| store.workspaces(None)) {
+
+    let workspaces = match probe_workspaces(exam.settings.clone()) {
         Ok(workspaces) => workspaces,
         Err(refusal) => {
-            findings.push(found!(exam, Fail, "registry", cause = super::stores::cause(&refusal)));
+            findings.push(found!(exam, Fail, "registry", cause = cause(&refusal)));
             return findings;
         }
     };
-    let bytes: i64 = workspaces.iter().map(|one| one.usage.bytes_used).sum();
+    let bytes: i64 = workspaces.iter().map(|one| one.workspace.usage.bytes_used).sum();
     let size = HumanBytes(bytes.unsigned_abs()).to_string();
     findings.insert(0, found!(exam, Pass, "usage", count = workspaces.len(), size = size));
 
     // Under a live lease, a create or a write that is not finished is simply under way.
-    let has_data =
-        |one: &Workspace| !matches!(one.state, State::Creating | State::FailedCreate | State::Deleting);
-    let warnings: [(_, Applies); 7] = [
+
+    let warnings: [(_, Applies); 6] = [
         ("deleting", &|one| one.state == State::Deleting),
         ("failed-create", &|one| {
             one.state == State::FailedCreate || (one.state == State::Creating && !one.leased)
@@ -67,11 +65,14 @@ fn stored(exam: &Exam) -> Vec<Finding> {
         ("unsettled-write", &|one| one.unsettled && !one.leased),
         ("unknown-write", &|one| one.unknown_writes > 0),
         ("late-write", &|one| one.late_writes > 0),
-        ("data-unreadable", &|one| has_data(one) && store.data_problem(&one.id).is_some()),
     ];
-    for (code, applies) in warnings {
-        let workspace_ids: Vec<_> =
-            workspaces.iter().filter(|one| applies(one)).map(|one| one.id.clone()).collect();
+    let whose = |applies: &dyn Fn(&Probed) -> bool| -> Vec<_> {
+        workspaces.iter().filter(|one| applies(one)).map(|one| one.workspace.id.clone()).collect()
+    };
+    let warnings = warnings.map(|(code, applies)| (code, whose(&|one| applies(&one.workspace))));
+    for (code, workspace_ids) in
+        warnings.into_iter().chain([("data-unreadable", whose(&|one| one.data_unreadable))])
+    {
         if !workspace_ids.is_empty() {
             findings.push(Finding { workspace_ids, ..found!(exam, Warn, code) });
         }
@@ -82,10 +83,10 @@ fn stored(exam: &Exam) -> Vec<Finding> {
 fn unsafe_root(exam: &Exam) -> Option<Finding> {
     let root = exam.home().workspaces_dir();
     let path = quoted(&root);
-    match fs::symlink_metadata(&root) {
+    match own_metadata(&root) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         Err(error) => Some(found!(exam, Fail, "unreadable", path = path, cause = error.to_string())),
-        Ok(root) if !root.is_dir() => Some(found!(exam, Fail, "root-not-a-folder", path = path)),
+        Ok(root) if !root.file_type().is_dir() => Some(found!(exam, Fail, "root-not-a-folder", path = path)),
         Ok(root) if root.uid() != nix::unistd::geteuid().as_raw() || root.mode() & 0o022 != 0 => {
             Some(found!(exam, Fail, "root-open", path = path))
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
-use crate::domain::{Code, Refusal};
+use crate::base::{Code, Refusal};
 
 const CALLS: usize = 128;
 /// A call counts once more for each of these in its arguments, which bounds the bytes in flight.

@@ -15,10 +15,11 @@ use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, RequestId};
 use serde_json::{Value, json};
 
-use super::dial::Target;
-use super::message::{self, Envelope, LARGE_BYTES, MAX_BYTES};
-use super::{handler, tools};
-use crate::domain::{Code, Refusal};
+use super::dial::Dialer;
+use super::message::{self, Envelope, LARGE_BYTES, MAX_MESSAGE_BYTES};
+use super::{handshake, tools};
+use crate::base::text::bytes_without_bom;
+use crate::base::{Code, Refusal};
 
 /// How often an absent gateway is looked for between calls.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
@@ -28,7 +29,7 @@ const TAIL_BYTES: usize = 256;
 type Sink = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
 /// Serves this process's stdin and stdout until stdin ends.
-pub fn run(target: Target) -> Result<(), Refusal> {
+pub fn run(target: Dialer) -> Result<(), Refusal> {
     let bridge = Bridge::new(target, |line| {
         // A client that stopped reading also closes our stdin, and that ends the bridge.
         let _ = io::stdout().write_all(line);
@@ -43,29 +44,29 @@ pub fn run(target: Target) -> Result<(), Refusal> {
 }
 
 pub(super) struct Bridge {
-    target: Target,
+    target: Dialer,
     to_client: Sink,
-    state: Mutex<State>,
+    state: Mutex<BridgeState>,
     this: Weak<Self>,
 }
 
 #[derive(Default)]
-struct State {
-    link: Option<(Arc<Link>, JoinHandle<()>)>,
+struct BridgeState {
+    link: Option<(Arc<GatewayLink>, JoinHandle<()>)>,
     /// The client's `initialize`, which each new gateway has to hear.
     handshake: Option<Value>,
     searching: bool,
 }
 
 /// One connection to one gateway.
-struct Link {
+struct GatewayLink {
     stream: TcpStream,
     /// The methods of the unanswered requests; `None` once the connection is gone.
     in_flight: Mutex<Option<HashMap<RequestId, String>>>,
 }
 
 impl Bridge {
-    pub fn new(target: Target, to_client: impl Fn(&[u8]) + Send + Sync + 'static) -> Arc<Self> {
+    pub fn new(target: Dialer, to_client: impl Fn(&[u8]) + Send + Sync + 'static) -> Arc<Self> {
         let to_client = Arc::new(to_client);
         Arc::new_cyclic(|this| Self { target, to_client, state: Mutex::default(), this: this.clone() })
     }
@@ -76,14 +77,14 @@ impl Bridge {
 
     fn copy(&self, input: &mut impl BufRead) -> io::Result<()> {
         let mut line = Vec::new();
-        while input.take(MAX_BYTES as u64 + 1).read_until(b'\n', &mut line)? > 0 {
-            if line.len() > MAX_BYTES && !line.ends_with(b"\n") {
+        while input.take(MAX_MESSAGE_BYTES as u64 + 1).read_until(b'\n', &mut line)? > 0 {
+            if line.len() > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") {
                 self.refuse_long_line(&mut line, input)?;
             } else if !line.trim_ascii().is_empty() {
                 if !line.ends_with(b"\n") {
                     line.push(b'\n');
                 }
-                self.forward(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line));
+                self.forward(bytes_without_bom(&line));
             }
             line.clear();
             line.shrink_to(LARGE_BYTES);
@@ -139,9 +140,9 @@ impl Bridge {
         let (Some(_), Some(method)) = (&request.id, &request.method) else { return };
         self.tell(&match method.as_str() {
             message::CALL => request.refuse(refusal),
-            "initialize" => request.answer(handler::handshake(params["protocolVersion"].as_str())),
+            "initialize" => request.answer(handshake::handshake(params["protocolVersion"].as_str())),
             // Only after a handshake can a client be told, unasked, that the tools have changed.
-            "server/discover" => request.answer(handler::discovery(true)),
+            "server/discover" => request.answer(handshake::discovery(true)),
             "tools/list" => request.answer(json!({
                 "tools": tools::without_a_gateway(), "resultType": "complete", "ttlMs": 0, "cacheScope": "private",
             })),
@@ -154,13 +155,13 @@ impl Bridge {
     }
 
     /// The live connection, made now if there is none.
-    fn link(&self, state: &mut State) -> Result<Arc<Link>, Refusal> {
+    fn link(&self, state: &mut BridgeState) -> Result<Arc<GatewayLink>, Refusal> {
         if let Some((link, _)) = state.link.as_ref().filter(|(link, _)| link.in_flight.lock().is_some()) {
             return Ok(Arc::clone(link));
         }
         let (stream, reader) =
             self.target.dial(state.handshake.as_ref()).inspect_err(|_| self.search(state))?;
-        let link = Arc::new(Link { stream, in_flight: Mutex::new(Some(HashMap::new())) });
+        let link = Arc::new(GatewayLink { stream, in_flight: Mutex::new(Some(HashMap::new())) });
         let (listened, to_client, bridge) =
             (Arc::clone(&link), Arc::clone(&self.to_client), self.this.clone());
         let listener = thread::spawn(move || {
@@ -177,7 +178,7 @@ impl Bridge {
     }
 
     /// Keeps looking in the background, so that an idle client learns of its tools when a gateway appears.
-    fn search(&self, state: &mut State) {
+    fn search(&self, state: &mut BridgeState) {
         if std::mem::replace(&mut state.searching, true) {
             return;
         }
@@ -223,7 +224,7 @@ impl Drop for Bridge {
     }
 }
 
-impl Link {
+impl GatewayLink {
     /// False if nothing was sent. Otherwise [`Self::listen`] sees to the answer, whatever happens.
     fn send(&self, envelope: &Envelope, line: &[u8]) -> bool {
         match (self.in_flight.lock().as_mut(), &envelope.id, &envelope.method) {

@@ -7,9 +7,9 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use serde_json::{Value, json};
 
 use super::bridge::Bridge;
-pub use super::dial::Target;
-use super::message::{self, MAX_BYTES};
-use crate::domain::{Code, Refusal};
+use super::dial::Dialer;
+use super::message::{self, MAX_MESSAGE_BYTES};
+use crate::base::{Code, Refusal};
 
 pub struct Client {
     bridge: Arc<Bridge>,
@@ -34,7 +34,7 @@ impl Canceller {
 }
 
 /// A tool's result.
-pub struct Answer {
+pub struct ToolAnswer {
     /// The value is then `{code, message, policies}`.
     pub is_error: bool,
     pub value: Value,
@@ -43,7 +43,7 @@ pub struct Answer {
 }
 
 impl Client {
-    pub fn connect(target: Target) -> Result<Self, Refusal> {
+    pub fn connect(target: Dialer) -> Result<Self, Refusal> {
         let (sender, events) = channel();
         let canceller = Canceller(sender.clone());
         let bridge = Bridge::new(target, move |line| drop(sender.send(Event::Line(line.to_vec()))));
@@ -63,10 +63,10 @@ impl Client {
     }
 
     /// A tool's refusal is an `Answer`; an `Err` is a call that was cancelled or names no tool.
-    pub fn call(&mut self, tool: &str, arguments: Value) -> Result<Answer, Refusal> {
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Result<ToolAnswer, Refusal> {
         let result = self.request(message::CALL, json!({"name": tool, "arguments": arguments}))?;
         let text = result["content"][0]["text"].as_str().unwrap_or_default();
-        Ok(Answer {
+        Ok(ToolAnswer {
             is_error: result["isError"] == true,
             value: serde_json::from_str(text)
                 .map_err(|error| Refusal::new(Code::Internal, error.to_string()))?,
@@ -85,7 +85,7 @@ impl Client {
         self.last_id += 1;
         let line =
             message::line(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
-        if line.len() > MAX_BYTES {
+        if line.len() > MAX_MESSAGE_BYTES {
             return Err(message::too_large());
         }
         self.bridge.forward(&line);
@@ -99,7 +99,7 @@ impl Client {
             }
         }
         self.notify("notifications/cancelled", json!({"requestId": self.last_id}));
-        Err(super::tools::cancelled())
+        Err(Refusal::cancelled())
     }
 
     fn notify(&self, method: &str, params: Value) {

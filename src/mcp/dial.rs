@@ -13,10 +13,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::{Position, Url};
 
-use super::message::{self, MAX_BYTES};
-use crate::config::{Home, Settings, running_gateways};
-use crate::domain::secret::random_hex;
-use crate::domain::{Code, EmployeeName, Refusal};
+use super::message::{self, MAX_MESSAGE_BYTES};
+use crate::base::secret::random_hex;
+use crate::base::{Code, EmployeeName, Refusal};
+use crate::home::{Home, Settings, running_gateways};
 
 pub(super) const PATH: &str = "/mcp/bridge";
 pub(super) const PROTOCOL: &str = "cedarchest-bridge/1";
@@ -28,7 +28,7 @@ const MAX_HEAD_BYTES: u64 = 16 << 10;
 
 /// What a bridge says about itself, as the query of its request.
 #[derive(Clone, Default, Deserialize)]
-pub(super) struct Greeting {
+pub struct Greeting {
     pub agent: String,
     pub root: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
@@ -38,7 +38,7 @@ pub(super) struct Greeting {
 }
 
 /// Whom to connect as, and where to look for the gateway.
-pub struct Target {
+pub struct Dialer {
     home: Home,
     employee: EmployeeName,
     root: Option<PathBuf>,
@@ -46,7 +46,7 @@ pub struct Target {
     key: String,
 }
 
-impl Target {
+impl Dialer {
     pub fn new(home: Home, employee: EmployeeName, root: Option<PathBuf>, session: Option<String>) -> Self {
         Self { home, employee, root, session, key: random_hex::<16>() }
     }
@@ -92,7 +92,7 @@ impl Target {
         }
         // Before the first `up` there is no employee either, and starting the gateway is the step to name.
         let urls: Vec<_> = running_gateways(&self.home).into_iter().map(|gateway| gateway.url).collect();
-        if urls.is_empty() && !self.home.config_file().exists() {
+        if urls.is_empty() && !self.home.has_config() {
             return Err(self.no_gateway());
         }
         Ok((urls, self.token()?))
@@ -100,7 +100,7 @@ impl Target {
 
     fn token(&self) -> Result<String, Refusal> {
         let (home, name) = (self.home.root(), &self.employee);
-        if !self.home.agent_file(name).exists() {
+        if Settings::new(self.home.clone()).agent(name).is_none() {
             let message = format!(
                 "There is no employee {name} in {}. An operator adds one with `cedarchest agent add {name} --workspaces`.",
                 home.display()
@@ -146,9 +146,9 @@ impl Target {
     }
 }
 
-type Answer = Result<(TcpStream, BufReader<TcpStream>), Refusal>;
+type Dialled = Result<(TcpStream, BufReader<TcpStream>), Refusal>;
 
-fn open(url: &Url, token: &str, handshake: Option<&Value>) -> io::Result<Answer> {
+fn open(url: &Url, token: &str, handshake: Option<&Value>) -> io::Result<Dialled> {
     let mut attempt = Err(io::ErrorKind::AddrNotAvailable.into());
     for address in url.socket_addrs(|| None)? {
         attempt = attempt.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
@@ -181,7 +181,7 @@ fn open(url: &Url, token: &str, handshake: Option<&Value>) -> io::Result<Answer>
         stream.write_all(&message::line(
             &json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}),
         ))?;
-        (&mut reader).take(MAX_BYTES as u64).skip_until(b'\n')?;
+        (&mut reader).take(MAX_MESSAGE_BYTES as u64).skip_until(b'\n')?;
         stream
             .write_all(&message::line(&json!({"jsonrpc": "2.0", "method": "notifications/initialized"})))?;
     }

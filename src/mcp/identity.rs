@@ -8,14 +8,23 @@ use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::allowance::Allowance;
-use super::listener::{Entrance, refuse};
-use crate::domain::{Code, EmployeeName, Refusal};
+use crate::base::{Code, EmployeeName, Refusal};
 use crate::gateway::Gateway;
+use crate::http::{bearer, refuse};
+use crate::people::{Credential, Identity};
 
-/// One allowance for each employee, however many tokens and connections it uses.
-pub type Allowances = Mutex<HashMap<EmployeeName, Arc<Allowance>>>;
+/// What the routes share.
+pub struct Entrance {
+    pub gateway: Arc<Gateway>,
+    /// One for each employee, however many tokens and connections it uses.
+    pub allowances: Mutex<HashMap<EmployeeName, Arc<Allowance>>>,
+    pub stopping: CancellationToken,
+    pub tasks: TaskTracker,
+}
 
 /// The bearer of a valid token.
 #[derive(Clone)]
@@ -30,7 +39,7 @@ pub struct Visitor {
 impl Visitor {
     /// A connection lasts longer than its employee may, so this is asked before every message.
     pub fn is_current(&self, gateway: &Gateway) -> bool {
-        identify(gateway, &self.token).is_some()
+        employee_of(gateway, &self.token).is_some()
     }
 
     pub fn gone() -> Refusal {
@@ -44,7 +53,8 @@ impl FromRequestParts<Arc<Entrance>> for Visitor {
     type Rejection = Response;
 
     async fn from_request_parts(request: &mut Parts, entrance: &Arc<Entrance>) -> Result<Self, Response> {
-        let known = bearer(request).and_then(|token| Some((token, identify(&entrance.gateway, token)?)));
+        let known =
+            bearer(&request.headers).and_then(|token| Some((token, employee_of(&entrance.gateway, token)?)));
         let Some((token, (employee, run))) = known else {
             let message = "Send `Authorization: Bearer TOKEN` with the token that `cedarchest agent token NAME` prints.";
             let refusal = refuse(StatusCode::UNAUTHORIZED, Code::Unauthorized, message);
@@ -55,12 +65,9 @@ impl FromRequestParts<Arc<Entrance>> for Visitor {
     }
 }
 
-fn bearer(request: &Parts) -> Option<&str> {
-    let (scheme, token) = request.headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-}
-
-fn identify(gateway: &Gateway, token: &str) -> Option<(EmployeeName, Option<String>)> {
-    let under_run = gateway.run_identity(token).map(|(employee, session)| (employee, Some(session)));
-    under_run.or_else(|| Some((gateway.identify(token)?, None)))
+fn employee_of(gateway: &Gateway, token: &str) -> Option<(EmployeeName, Option<String>)> {
+    match gateway.people.authenticate(Credential::Bearer(token)) {
+        Ok(Some(Identity::Employee { name, run })) => Some((name, run)),
+        _ => None,
+    }
 }

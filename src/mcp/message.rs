@@ -4,21 +4,23 @@
 //! value costs some fifty times its text. A refusal carries the request's id whenever the bytes show one.
 
 use std::borrow::Cow;
-use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::ErrorData;
-use rmcp::model::{CallToolRequest, ClientJsonRpcMessage, ClientRequest, JsonRpcRequest, RequestId};
+use rmcp::model::{
+    CallToolRequest, CallToolResult, ClientJsonRpcMessage, ClientRequest, ContentBlock, JsonRpcRequest,
+    RequestId,
+};
 use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, json};
 
-use super::tools::{NOT_AN_OBJECT, Reply};
-use crate::domain::{Code, Refusal};
+use crate::base::{Code, Refusal};
+use crate::tool::{NOT_AN_OBJECT, Reply};
 
-pub const MAX_BYTES: usize = 8 << 20;
+pub const MAX_MESSAGE_BYTES: usize = 8 << 20;
 /// Above this, an employee's messages take turns.
 pub const LARGE_BYTES: usize = 128 << 10;
-/// How long a message that has begun may take to arrive, and an answer to be collected.
-pub const DEADLINE: Duration = Duration::from_secs(30);
+
 const MAX_DEPTH: usize = 64;
 const MAX_VALUES: usize = 10_000;
 
@@ -42,7 +44,7 @@ impl Envelope {
     /// The response that refuses this message: a tool's result for a call, else a protocol error.
     pub fn refuse(&self, refusal: Refusal) -> Value {
         if self.id.is_some() && self.method.as_deref() == Some(CALL) {
-            return self.answer(Reply::result(Err(refusal)));
+            return self.answer(result(Err(refusal)));
         }
         self.fail(ErrorData::invalid_request(refusal.message, Some(json!({"code": refusal.code}))))
     }
@@ -90,9 +92,20 @@ impl<'de> Visitor<'de> for &mut Envelope {
     }
 }
 
+/// A refusal is a result too, so that the model reads it and can do what it says.
+pub fn result(outcome: Result<Reply, Refusal>) -> CallToolResult {
+    match outcome {
+        Ok(Reply { json, png }) => {
+            let image = png.map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
+            CallToolResult::success([ContentBlock::text(json)].into_iter().chain(image).collect())
+        }
+        Err(refusal) => CallToolResult::error(vec![ContentBlock::text(json!(refusal).to_string())]),
+    }
+}
+
 pub fn too_large() -> Refusal {
     let message =
-        format!("The message is over {} MiB and was not read. Send less at a time.", MAX_BYTES >> 20);
+        format!("The message is over {} MiB and was not read. Send less at a time.", MAX_MESSAGE_BYTES >> 20);
     Refusal::new(Code::TooLarge, message)
 }
 

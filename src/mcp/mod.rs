@@ -1,8 +1,8 @@
 //! The agents' entrance: MCP over Streamable HTTP, and over stdio through a bridge.
 //!
 //! ```text
-//! client ── stdio ── bridge ── dial ──▶ listener ─▶ upgrade ─┐
-//! client ──────────── HTTP ───────────▶ listener ─▶ http ────┴▶ handler ─▶ tools ─▶ gateway
+//! client ── stdio ── bridge ── dial ──▶ upgrade ────┐
+//! client ──────────── HTTP ───────────▶ streamable ─┴▶ handler ─▶ tools ─▶ a feature
 //! ```
 //!
 //! Who is calling comes from the bearer token alone. Nothing here decides what a caller may do: these files
@@ -10,19 +10,40 @@
 
 mod allowance;
 pub mod bridge;
-pub mod client;
-pub mod dial;
+mod client;
+mod connection;
+mod dial;
 mod handler;
-mod http;
+mod handshake;
 mod identity;
-pub mod listener;
 mod message;
-pub mod rebinding;
-pub mod tools;
+mod streamable;
+mod tools;
 mod upgrade;
 
-pub use message::{MAX_BYTES as MAX_MESSAGE_BYTES, check_shape};
+use std::sync::Arc;
 
-pub fn tool_names() -> Vec<&'static str> {
-    tools::all().iter().map(|tool| tool.name).collect()
+use axum::routing::{any, get};
+use axum::{Extension, Router};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub use client::{Client, ToolAnswer};
+pub use dial::{Dialer, TOKEN_VARIABLE, URL_VARIABLE};
+pub use message::{MAX_MESSAGE_BYTES, check_shape};
+#[cfg(feature = "internals")]
+pub use tools::all_tools;
+pub use tools::tool_names;
+
+use self::identity::Entrance;
+use self::streamable::TokenServices;
+use crate::gateway::Gateway;
+
+/// What the routes start is tracked by `tasks`, and told to end by `stopping`.
+pub fn mcp_routes(gateway: Arc<Gateway>, stopping: CancellationToken, tasks: TaskTracker) -> Router {
+    Router::new()
+        .route("/mcp", any(streamable::serve).layer(Extension(Arc::new(TokenServices::default()))))
+        .route(dial::PATH, get(upgrade::serve))
+        .with_state(Arc::new(Entrance { gateway, allowances: Mutex::default(), stopping, tasks }))
 }

@@ -26,13 +26,14 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::allowance::{Allowance, Unsent};
+use super::connection::Connection;
 use super::dial::{Greeting, PROTOCOL};
-use super::handler::{Connection, Handler};
-use super::identity::Visitor;
-use super::listener::{Entrance, refuse};
-use super::message::{self, DEADLINE, Envelope, LARGE_BYTES, MAX_BYTES};
-use crate::domain::Code;
-use crate::domain::secret::random_hex;
+use super::handler::Handler;
+use super::identity::{Entrance, Visitor};
+use super::message::{self, Envelope, LARGE_BYTES, MAX_MESSAGE_BYTES};
+use crate::base::Code;
+use crate::base::secret::random_hex;
+use crate::http::{DEADLINE, refuse};
 
 const QUEUED_ANSWERS: usize = 16;
 
@@ -141,12 +142,12 @@ async fn read(
         let mut _turn = None;
         if !line.ends_with(b"\n") {
             _turn = connection.visitor.allowance.large_message().await;
-            let mut rest = (&mut reader).take((MAX_BYTES + 1 - line.len()) as u64);
+            let mut rest = (&mut reader).take((MAX_MESSAGE_BYTES + 1 - line.len()) as u64);
             timeout(DEADLINE, rest.read_until(b'\n', &mut line)).await??;
         }
         if !line.ends_with(b"\n") {
             // Either the bridge died in mid-message, or this is not our bridge, which refuses long lines itself.
-            if line.len() > MAX_BYTES {
+            if line.len() > MAX_MESSAGE_BYTES {
                 answers.send(&Envelope::of(&line).refuse(message::too_large())).await?;
             }
             return Err(io::ErrorKind::UnexpectedEof.into());

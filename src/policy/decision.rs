@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{Code, Refusal, Request};
+use super::request::Request;
+use crate::base::{Code, Refusal};
 
 /// The outcome of a batch of requests.
 #[derive(

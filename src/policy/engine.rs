@@ -7,9 +7,14 @@ use std::sync::Arc;
 use cedar_policy::{AuthorizationError, Authorizer, Entities, PolicySet, Schema, SchemaFragment, Validator};
 use serde_json::Value;
 
+use super::builtin::Builtin;
+use super::decision::{Decision, Verdict};
 use super::index::{Index, Slice};
-use super::{Builtin, Decision, LoadError, Rule, Source, Translator, Verdict, load};
-use crate::domain::{Code, Entity, Facts, Request};
+use super::load::{self, LoadError, Rule, Source};
+use super::logging::{LogException, LogExceptions};
+use super::request::{Entity, Facts, Request};
+use super::translate::Translator;
+use crate::base::Code;
 
 /// What the schema's annotations say of an action.
 struct ActionNotes {
@@ -25,6 +30,7 @@ struct Base {
     /// Knows only the actions that site policies bind, so `action` left open means just those.
     site_validator: Validator,
     actions: HashMap<String, ActionNotes>,
+    log_exceptions: LogExceptions,
 }
 
 /// A schema, the built-in policies and a site's own, validated and indexed.
@@ -37,7 +43,7 @@ pub struct Engine {
 }
 
 /// Cedar's answer to one question.
-struct Answer {
+struct Evaluation {
     allowed: bool,
     policies: Vec<String>,
     errors: Vec<String>,
@@ -65,8 +71,7 @@ impl Engine {
     }
 
     /// An engine that answers `policy_invalid` to every action that site policies bind.
-    #[doc(hidden)]
-    pub fn with_broken_site(&self, cause: String) -> Self {
+    pub(crate) fn with_broken_site(&self, cause: String) -> Self {
         Self::assemble(self.base.clone(), self.builtin_rules(), Some(cause))
     }
 
@@ -91,8 +96,7 @@ impl Engine {
         load::rules(sources, &Validator::new(self.translator().schema().clone()), true, &[])
     }
 
-    #[doc(hidden)]
-    pub fn site_validator(&self) -> &Validator {
+    pub(crate) fn site_validator(&self) -> &Validator {
         &self.base.site_validator
     }
 
@@ -101,27 +105,28 @@ impl Engine {
         self.base.actions.get(action).is_some_and(|notes| notes.site_binds)
     }
 
-    #[doc(hidden)]
-    pub fn site_failure(&self) -> Option<&str> {
+    pub(crate) fn site_failure(&self) -> Option<&str> {
         self.site_failure.as_deref()
     }
 
     /// Decides a batch: it is allowed only if it has requests and each of them is.
     pub fn decide(&self, requests: &[Request]) -> Decision {
         let mut decision = self.decide_assuming(requests, None);
-        let unapproved =
-            || requests.iter().any(|request| request.context.get("approved") == Some(&Value::Bool(false)));
-        if decision.verdict == Verdict::Deny
-            && unapproved()
-            && self.decide_assuming(requests, Some(true)).verdict == Verdict::Allow
-        {
+        if decision.verdict == Verdict::Deny && self.would_allow_with("approved", requests) {
             decision.verdict = Verdict::Ask;
         }
         decision
     }
 
+    /// Whether the batch has the fact `yes` false, and would be allowed if that were true.
+    pub(crate) fn would_allow_with(&self, yes: &str, requests: &[Request]) -> bool {
+        requests.iter().any(|request| request.context.get(yes) == Some(&Value::Bool(false)))
+            && self.decide_assuming(requests, Some(yes)).verdict == Verdict::Allow
+    }
+
     /// As [`Engine::decide`], but a single request that repeats the last allowed one is not evaluated again.
-    pub(super) fn decide_or_recall(&self, requests: &[Request]) -> Decision {
+    #[doc(hidden)]
+    pub fn decide_or_recall(&self, requests: &[Request]) -> Decision {
         if let [request] = requests
             && let Some(slice) = self.index.slice(&self.rules, &request.action, &request.principal.id)
         {
@@ -130,9 +135,13 @@ impl Engine {
         self.decide(requests)
     }
 
+    /// Whether the schema makes this exception for each of `requests`.
+    pub(crate) fn excepts(&self, exception: LogException, requests: &[Request]) -> bool {
+        self.base.log_exceptions.cover(exception, requests, self.translator())
+    }
+
     /// False only if some forbid refuses `action` whatever the resource and the facts beyond `known` are.
-    #[doc(hidden)]
-    pub fn could_allow(&self, principal: &Entity, action: &str, known: &Facts) -> bool {
+    pub(crate) fn could_allow(&self, principal: &Entity, action: &str, known: &Facts) -> bool {
         let translator = self.translator();
         let (Some(slice), Ok(request), Ok(entities)) = (
             self.index.slice(&self.rules, action, &principal.id),
@@ -156,13 +165,13 @@ impl Engine {
         Self { base, rules, by_id, index, site_failure }
     }
 
-    fn decide_assuming(&self, requests: &[Request], approved: Option<bool>) -> Decision {
+    fn decide_assuming(&self, requests: &[Request], assumed: Option<&str>) -> Decision {
         if requests.is_empty() {
             return Decision::deny(Code::Internal, "Nothing was asked, so nothing is allowed.".to_owned());
         }
         let mut allowed = Decision::new(Verdict::Allow);
         for request in requests {
-            let refused = self.decide_one(request, approved, &mut allowed).unwrap_or_else(|cause| {
+            let refused = self.decide_one(request, assumed, &mut allowed).unwrap_or_else(|cause| {
                 let reason =
                     format!("The facts of this request do not fit the schema, so it is refused: {cause}");
                 Some(Decision { errors: vec![cause], ..Decision::deny(Code::Internal, reason) })
@@ -178,7 +187,7 @@ impl Engine {
     fn decide_one(
         &self,
         request: &Request,
-        approved: Option<bool>,
+        assumed: Option<&str>,
         allowed: &mut Decision,
     ) -> Result<Option<Decision>, String> {
         if let Some(cause) = self.site_failure.as_ref().filter(|_| self.site_binds(&request.action)) {
@@ -190,7 +199,7 @@ impl Engine {
         let slice = self.index.slice(&self.rules, &request.action, &request.principal.id);
         let slice = slice.ok_or_else(|| format!("the schema has no action {:?}", request.action))?;
         let entities = self.translator().entities([&request.principal, &request.resource])?;
-        let approved = approved.filter(|_| request.context.contains_key("approved"));
+        let assumed = assumed.filter(|yes| request.context.contains_key(*yes));
         let groups: Vec<&[String]> = if slice.mentions_path && !request.paths.is_empty() {
             request.paths.chunks(1).collect()
         } else {
@@ -198,8 +207,7 @@ impl Engine {
         };
         for paths in groups {
             let path = paths.first().map(|path| ("path", Value::from(path.as_str())));
-            let overrides: Vec<_> =
-                path.into_iter().chain(approved.map(|yes| ("approved", yes.into()))).collect();
+            let overrides: Vec<_> = path.into_iter().chain(assumed.map(|yes| (yes, true.into()))).collect();
             let question = self.translator().request(request, &overrides)?;
             let answer = evaluate(&question, slice, &entities, &mut allowed.shadow);
             if answer.allowed {
@@ -214,7 +222,7 @@ impl Engine {
         Ok(None)
     }
 
-    fn refuse(&self, action: &str, answer: Answer) -> Decision {
+    fn refuse(&self, action: &str, answer: Evaluation) -> Decision {
         let mut rules: Vec<&Rule> = answer.policies.iter().filter_map(|id| self.rule(id)).collect();
         rules.sort_by_key(|rule| (rule.code, self.by_id.get(&rule.id)));
         let (code, reason) = match (rules.first(), answer.errors.first()) {
@@ -246,7 +254,7 @@ fn evaluate(
     slice: &Slice,
     entities: &Entities,
     shadow: &mut Vec<String>,
-) -> Answer {
+) -> Evaluation {
     if !slice.shadow.is_empty() {
         add_new(shadow, ask_cedar(question, &slice.shadow, entities).policies);
     }
@@ -254,7 +262,7 @@ fn evaluate(
 }
 
 /// Cedar skips a policy that fails, even a forbid. Here such a policy refuses, and is named.
-fn ask_cedar(question: &cedar_policy::Request, policies: &PolicySet, entities: &Entities) -> Answer {
+fn ask_cedar(question: &cedar_policy::Request, policies: &PolicySet, entities: &Entities) -> Evaluation {
     let response = Authorizer::new().is_authorized(question, policies, entities);
     let permitted = response.decision() == cedar_policy::Decision::Allow;
     let (mut policies, mut errors) = (Vec::new(), Vec::new());
@@ -267,7 +275,7 @@ fn ask_cedar(question: &cedar_policy::Request, policies: &PolicySet, entities: &
     }
     policies.sort();
     errors.sort();
-    Answer { allowed: permitted && errors.is_empty(), policies, errors }
+    Evaluation { allowed: permitted && errors.is_empty(), policies, errors }
 }
 
 fn add_new(list: &mut Vec<String>, items: Vec<String>) {
@@ -303,11 +311,13 @@ impl Base {
             (action.id().unescaped().to_owned(), notes)
         };
         let actions: HashMap<String, ActionNotes> = schema.actions().map(notes).collect();
+        let translator = Translator::new(schema);
+        let log_exceptions = LogExceptions::read(source, &fragment, &translator)?;
         let mut site_schema = fragment.to_json_value().map_err(invalid)?;
         if let Some(declared) = site_schema[""]["actions"].as_object_mut() {
             declared.retain(|name, _| actions.get(name).is_some_and(|notes| notes.site_binds));
         }
         let site_validator = Validator::new(Schema::from_json_value(site_schema).map_err(invalid)?);
-        Ok(Self { translator: Translator::new(schema), site_validator, actions })
+        Ok(Self { translator, site_validator, actions, log_exceptions })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use cedar_policy::{ActionConstraint, PolicySet, PrincipalConstraint};
 
-use super::Rule;
+use super::load::Rule;
 use super::memo::Memo;
 
 /// The policies to evaluate for one action and principal.

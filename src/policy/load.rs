@@ -8,7 +8,8 @@ use std::path::Path;
 use cedar_policy::{Effect, Policy, PolicyId, PolicySet, ValidationMode, Validator};
 use miette::Diagnostic;
 
-use crate::domain::Code;
+use crate::base::Code;
+use crate::base::text::without_bom;
 
 /// Cedar parses and evaluates by recursion, so nesting has to be bounded.
 const MAX_DEPTH: usize = 100;
@@ -25,7 +26,7 @@ pub struct Source {
 impl Source {
     /// A byte order mark is dropped.
     pub fn new(name: impl Into<String>, text: impl AsRef<str>) -> Self {
-        Self { name: name.into(), text: text.as_ref().trim_start_matches('\u{FEFF}').to_owned() }
+        Self { name: name.into(), text: without_bom(text.as_ref()).to_owned() }
     }
 
     fn line_at(&self, offset: usize) -> usize {
@@ -104,6 +105,8 @@ pub struct Rule {
     pub code: Code,
     /// Its `@reason`.
     pub reason: Option<String>,
+    /// Whether it is marked `@definition`: it says what other facts must be, and no real request breaks it.
+    pub(crate) defines: bool,
     #[doc(hidden)]
     pub policy: Policy,
 }
@@ -175,6 +178,7 @@ fn rule(policy: &Policy, text: String, source: &Source, line: usize, site: bool)
             "@shadow is for site policies and takes no value; remove it to enforce the policy".to_owned()
         );
     }
+    let defines = !site && forbids && policy.annotation("definition").is_some();
     let (shadow, policy) = (shadow.is_some(), policy.new_id(PolicyId::new(id)));
     Ok(Rule {
         id: id.to_owned(),
@@ -186,6 +190,7 @@ fn rule(policy: &Policy, text: String, source: &Source, line: usize, site: bool)
         shadow,
         code,
         reason,
+        defines,
         policy,
     })
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use parking_lot::Mutex;
 
-use super::{Decision, Verdict};
-use crate::domain::Request;
+use super::decision::{Decision, Verdict};
+use super::request::Request;
 
 const MAX_PRINCIPALS: usize = 256;
 

@@ -1,4 +1,4 @@
-//! Loads Cedar policies, decides requests and mints [`Permit`]s.
+//! Loads Cedar policies and decides requests. A decision is an answer and nothing more: it lets nothing act.
 //!
 //! The engine needs no home and no gateway. Here a site policy narrows what the built-in ones allow:
 //!
@@ -41,18 +41,24 @@
 mod builtin;
 mod decision;
 mod engine;
+mod host;
 mod index;
 mod load;
+mod logging;
 mod memo;
-mod permit;
+mod request;
 mod translate;
+mod typed;
 
+pub use crate::base::{Code, Refusal};
 pub use builtin::Builtin;
 pub use decision::{Decision, Record, Verdict};
 pub use engine::Engine;
 pub use load::{LoadError, Rule, Source};
-pub use permit::Permit;
-#[doc(hidden)]
-pub use translate::Translator;
-
-pub use crate::domain::{Action, Code, Entity, Facts, Refusal, Request, reference};
+pub(crate) use logging::LogException;
+pub use request::{Entity, Facts, Request, reference};
+pub(crate) use translate::Translator;
+pub(crate) use typed::{
+    Address, EachPath, EntityType, NoFacts, Reference, Signature, TheGateway, TypedEntity, TypedRequest,
+    facts_of, signatures,
+};

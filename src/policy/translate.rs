@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use cedar_policy::{Context, Entities, EntityId, EntityTypeName, EntityUid, RestrictedExpression, Schema};
 use serde_json::Value;
 
-use crate::domain::{Entity, Facts, Request};
+use super::request::{Entity, Facts, Request};
 
 #[doc(hidden)]
 pub struct Translator {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use cedar_policy::{Authorizer, Decision, PolicySet};
-use cedarchest::domain::workspace_requests::{self, Footprint};
-use cedarchest::domain::{
-    Call, Employee, Lease, Limits, SessionFacts, State, Threat, Workspace, WorkspaceId,
+use cedarchest::internals::{
+    Call, Employee, Footprint, InstanceId, Lease, Limits, Moment, Namesake, SessionFacts, State, Threat,
+    Workspace, WorkspaceId, read_request, write_request,
 };
 use cedarchest::policy::{Engine, Request, Source, Verdict};
 use serde_json::{Value, json};
@@ -29,29 +29,38 @@ fn main() {
         removed_at_ms: 0,
     };
     let now = jiff::Timestamp::now();
-    let call =
-        Call { employee, tool: "bench", approved: false, threat: Threat::Green, now, problems: Vec::new() };
+    let call = Call {
+        employee,
+        tool: "bench",
+        approved: Default::default(),
+        threat: Threat::Green,
+        now,
+        problems: Vec::new(),
+    };
     let workspace = Workspace {
         owner: "ann".to_owned(),
-        credential,
-        state: State::Ready,
+        credential: credential.clone(),
+        stored_state: State::Ready,
         owned_since_ms: 1,
-        leased: true,
         lease_epoch: 1,
+        lease_holder: Some(InstanceId::random()),
+        lease_until_ms: 2,
         ..Workspace::absent(id.clone())
     };
+    let owner = Some(Namesake { credential, removed_at: 0 });
+    let workspace = workspace.at(Moment { now_ms: 1, holder_dead: false, owner }, Some(now));
     let session =
         SessionFacts { running: true, lease: Some(Lease { workspace: id, epoch: 1 }), ..Default::default() };
     let limits = Limits { enabled: true, max_bytes: 1 << 26, max_files: 1000, ..Limits::default() };
     let room = Footprint { free_bytes_after: 1 << 30, ..Footprint::default() };
 
-    let read = || workspace_requests::read(&call, &workspace);
-    let write = || workspace_requests::write(&call, &workspace, limits, &session, room);
+    let path = || vec!["notes/plan.md".to_owned()];
+    let read = || read_request(&call, &workspace).for_paths(path()).unwrap().into();
+    let write = || write_request(&call, &workspace, limits, &session, room).for_paths(path()).unwrap().into();
     println!("{}", json!({"read": measure(rounds, read), "write": measure(rounds, write)}));
 }
 
-fn measure(rounds: usize, from_facts: impl Fn() -> Request) -> Value {
-    let request = || from_facts().for_paths(vec!["notes/plan.md".to_owned()]).unwrap();
+fn measure(rounds: usize, request: impl Fn() -> Request) -> Value {
     let about_another = |n| {
         format!(
             r#"@id("other-{n}") forbid (principal == Employee::"other-{n}", action in [Action::"read", Action::"write"], resource)

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use cedarchest::internals::{Home, Settings};
 use regex::Regex;
 
 use crate::support::{BINARY, Finished, TestHome, finish};
@@ -121,8 +122,8 @@ fn every_setting_in_the_manual_loads() {
                 if block.contains("[capabilities") { "agents/ann/agent.toml" } else { "config.toml" },
                 &block,
             );
-            let home = cedarchest::config::Home::locate(Some(home.path().into())).unwrap();
-            let settings = cedarchest::config::Settings::new(home);
+            let home = Home::locate(Some(home.path().into())).unwrap();
+            let settings = Settings::new(home);
             let read = format!("{:?} {:?}", settings.config(), settings.agent(&"ann".parse().unwrap()));
             assert!(!read.contains("Err("), "{}: {read}", path.display());
             loaded += 1;

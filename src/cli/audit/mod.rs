@@ -3,12 +3,11 @@
 mod tail;
 mod verify;
 
-use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
-
-use super::{Failure, Home, Outcome};
-use crate::audit::Logs;
-use crate::domain::locale::Language;
-use crate::say;
+use super::outcome::{Failure, Outcome};
+use crate::base::locale::{Language, say};
+use crate::gateway::{Gateway, Options};
+use crate::guard::Operator;
+use crate::home::Home;
 
 /// Verify and read the logs
 #[derive(clap::Args)]
@@ -29,21 +28,13 @@ enum Verb {
 pub fn run(home: Home, args: Args) -> Outcome {
     let language = Language::of_terminal();
     // A mistyped home has no logs, and must not pass for one whose logs are sound.
-    if !home.root().is_dir() {
+    if !home.exists() {
         return Err(Failure::new(say!(language, "upkeep-no-home", home = home.root().display().to_string())));
     }
-    let logs = Logs::new(home.root());
+    let gateway = Gateway::open(home, Options::default())?;
+    let logs = gateway.oversight.logbook(&Operator::at_terminal())?;
     match args.verb {
         Verb::Verify(args) => verify::run(&logs, language, args),
         Verb::Tail(args) => tail::run(&logs, language, args),
     }
-}
-
-/// A time, or a span back from now.
-pub(super) fn since(text: &str) -> Result<Timestamp, &'static str> {
-    let ago =
-        |span: Span| -> Option<SignedDuration> { span.to_duration(SpanRelativeTo::days_are_24_hours()).ok() };
-    let parsed =
-        text.parse().ok().or_else(|| Timestamp::now().checked_sub(ago(text.parse().ok()?)?.abs()).ok());
-    parsed.ok_or("give a time with its offset, such as 2030-01-31T09:00:00Z, or a span, such as 2h or 7d")
 }

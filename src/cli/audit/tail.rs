@@ -6,11 +6,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::since;
-use crate::audit::{DecisionEntry, Entry, Filter, Log, Logs, Position, Row, SecurityEntry};
-use crate::cli::{Exit, Failure, Outcome, terminal};
-use crate::domain::locale::Language;
-use crate::say;
+use crate::audit::{DecisionEntry, Entry, Filter, Log, Position, Row, SecurityEntry};
+use crate::base::locale::{Language, say};
+use crate::cli::moment::since;
+use crate::cli::outcome::{Exit, Failure, Outcome};
+use crate::cli::terminal;
+use crate::oversight::Logbook;
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -62,7 +63,7 @@ enum Which {
     Security,
 }
 
-pub fn run(logs: &Logs, language: Language, args: Args) -> Outcome {
+pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
     let filter = Filter {
         principal: args.agent,
         action: args.action,

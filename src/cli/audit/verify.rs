@@ -3,10 +3,11 @@
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
-use crate::audit::{Log, Logs};
-use crate::cli::{Exit, Outcome, terminal};
-use crate::domain::locale::Language;
-use crate::say;
+use crate::audit::Log;
+use crate::base::locale::{Language, say};
+use crate::cli::outcome::{Exit, Outcome};
+use crate::cli::terminal;
+use crate::oversight::Logbook;
 
 /// Check both logs' hash chains, and print each one's head
 ///
@@ -33,7 +34,7 @@ fn hash(text: &str) -> Result<String, &'static str> {
     is_hash.then_some(text).ok_or("a head is the 64 hexadecimal digits that `audit verify` printed")
 }
 
-pub fn run(logs: &Logs, language: Language, args: Args) -> Outcome {
+pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
     let mut checked = Vec::new();
     for log in Log::ALL {
         let snapshot = logs.read(log)?;

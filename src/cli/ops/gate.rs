@@ -6,24 +6,19 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::cli::{Exit, Failure, Outcome, terminal};
-use crate::domain::locale::Language;
-use crate::domain::operator::{at_terminal, identity_variable};
-use crate::domain::{Code, Refusal};
+use crate::base::Refusal;
+use crate::base::locale::{Language, say};
+use crate::cli::outcome::{Exit, Outcome, sentence};
+use crate::cli::terminal;
 use crate::gateway::Gateway;
-use crate::gateway::gate::{Attempt, Gated};
-use crate::say;
+use crate::guard::{Attempt, Gated, Operator};
 
 const POLL: Duration = Duration::from_millis(200);
 
 /// Call this before anything slow: the sooner `began` is taken, the surer it is that two commands started
 /// together are seen as such.
 pub fn attempt() -> Attempt {
-    Attempt {
-        began: Some(Timestamp::now()),
-        language: Language::of_terminal(),
-        ..Attempt::new(at_terminal())
-    }
+    Attempt { began: Some(Timestamp::now()), ..Attempt::new(Operator::at_terminal()) }
 }
 
 /// Runs `command`; with `wait`, runs it once more when its card has been answered.
@@ -36,7 +31,7 @@ pub fn drive<T>(
     match command(&attempt)? {
         Gated::Waiting { card, .. } if wait => {
             let _ = writeln!(std::io::stderr(), "{}", waiting(gateway, &card, None));
-            while gateway.is_pending(&card)? {
+            while gateway.gate.is_pending(&card)? {
                 std::thread::sleep(POLL);
             }
             command(&Attempt { waited_for: Some(card), ..attempt })
@@ -59,7 +54,7 @@ pub fn report<T>(
             json!({ "phase": "requested", "approval_id": card }),
             waiting(gateway, &card, Some(minutes)),
         ),
-        Err(refusal) if json.is_none() => return Err(explain(refusal)),
+        Err(refusal) if json.is_none() => return Err(refusal.into()),
         Err(refusal) => (
             Exit::Failed,
             json!({ "phase": "refused", "code": refusal.code, "policies": refusal.policies }),
@@ -77,20 +72,6 @@ pub fn report<T>(
     Ok(exit)
 }
 
-/// A refusal of an operator's command, in the terminal's language.
-pub fn explain(refusal: Refusal) -> Failure {
-    Failure::new(sentence(&refusal))
-}
-
-fn sentence(refusal: &Refusal) -> String {
-    let language = Language::of_terminal();
-    let text = refusal.text(language);
-    match identity_variable().filter(|_| refusal.code == Code::AgentIdentity) {
-        Some(variable) => format!("{text} {}", say!(language, "gate-identity", variable = variable)),
-        None => text,
-    }
-}
-
 /// `minutes` is given when the command exits and has to be run again.
 fn waiting(gateway: &Gateway, card: &str, minutes: Option<i64>) -> String {
     let language = Language::of_terminal();
@@ -104,7 +85,7 @@ fn waiting(gateway: &Gateway, card: &str, minutes: Option<i64>) -> String {
             )
         },
     );
-    let no_admin = (gateway.admin_exists() == Ok(false)).then(|| say!(language, "gate-no-admin"));
+    let no_admin = (gateway.gate.admin_exists() == Ok(false)).then(|| say!(language, "gate-no-admin"));
     [say!(language, "gate-waiting", card = card), next]
         .into_iter()
         .chain(no_admin)

@@ -1,21 +1,21 @@
 //! `ops`: an operator's commands on workspaces. All but `list` go through the approval gate.
 
-pub(super) mod gate;
-pub(super) mod table;
+pub mod gate;
+pub mod table;
+
+use std::sync::Arc;
 
 use clap::Subcommand;
 use serde_json::json;
 
-pub(super) use gate::explain;
-
-use super::{Exit, Failure, Home, Outcome, terminal};
-use crate::domain::administer::Order;
-use crate::domain::locale::Language;
-use crate::domain::operator::at_terminal;
-use crate::domain::{EmployeeName, WorkspaceId};
-use crate::gateway::operator::WorkspaceRow;
+use super::outcome::{Exit, Failure, Outcome};
+use super::terminal;
+use crate::base::locale::{Language, say};
+use crate::base::{EmployeeName, WorkspaceId};
 use crate::gateway::{Gateway, Options};
-use crate::say;
+use crate::guard::Operator;
+use crate::home::Home;
+use crate::workspaces::{Order, WorkspaceRow};
 
 /// Operate on workspaces
 #[derive(clap::Args)]
@@ -54,21 +54,21 @@ enum Command {
     /// Take a workspace away from the session that holds it
     Fence {
         #[command(flatten)]
-        target: Target,
+        target: OrderArgs,
         /// Why; the Admin sees this, and the approval covers no other reason
         #[arg(long, default_value = "", hide_default_value = true)]
         reason: String,
     },
     /// Suspend a workspace: its owner sees its status and nothing else
-    Revoke(Target),
+    Revoke(OrderArgs),
     /// Undo a revoke
-    Regrant(Target),
+    Regrant(OrderArgs),
     /// Start the retention period again, which revives an expired workspace
-    Renew(Target),
+    Renew(OrderArgs),
     /// Delete a workspace with its files and their history, for good
     Delete {
         #[command(flatten)]
-        target: Target,
+        target: OrderArgs,
         /// Required, because this cannot be undone
         #[arg(long)]
         confirm: bool,
@@ -76,7 +76,7 @@ enum Command {
     /// Give an ownerless workspace to an employee
     Reassign {
         #[command(flatten)]
-        target: Target,
+        target: OrderArgs,
         /// The new owner
         #[arg(long, value_name = "NAME")]
         owner: EmployeeName,
@@ -84,7 +84,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct Target {
+struct OrderArgs {
     /// The workspace's id
     id: WorkspaceId,
     /// Wait for the Admin's answer, and act at once on a yes
@@ -97,7 +97,7 @@ struct Target {
 
 pub fn run(home: Home, args: Args) -> Outcome {
     let (attempt, Topic::ComputerWorkspaces(command)) = (gate::attempt(), args.topic);
-    let language = attempt.language;
+    let language = Language::of_terminal();
     let (target, order, reason) = match command {
         Command::List { owner, json } => return list(home, owner.as_ref(), json, language),
         Command::Fence { target, reason } => (target, Order::Fence, reason),
@@ -108,9 +108,9 @@ pub fn run(home: Home, args: Args) -> Outcome {
         Command::Delete { target, .. } => (target, Order::Delete, String::new()),
         Command::Reassign { target, owner } => (target, Order::Reassign(owner), String::new()),
     };
-    let (gateway, action) = (open(home)?, <&str>::from(&order));
+    let (gateway, action) = (open(home)?, order.name());
     let gated = gate::drive(&gateway, attempt, target.wait, |attempt| {
-        gateway.order(attempt, &target.id, order.clone(), &reason)
+        gateway.workspaces.order(attempt, &target.id, order.clone(), &reason)
     });
     let text = language.format(&format!("ops-done-{action}"), &[("id", target.id.as_str().into())]);
     gate::report(
@@ -122,8 +122,8 @@ pub fn run(home: Home, args: Args) -> Outcome {
 }
 
 /// For the commands that make no sense on a home that is not there, and so must not create one.
-pub(super) fn open(home: Home) -> Result<std::sync::Arc<Gateway>, Failure> {
-    if !home.root().try_exists()? {
+pub(super) fn open(home: Home) -> Result<Arc<Gateway>, Failure> {
+    if !home.exists() {
         let folder = home.root().display().to_string();
         return Err(Failure::new(say!(Language::of_terminal(), "ops-no-home", folder = folder)));
     }
@@ -132,7 +132,7 @@ pub(super) fn open(home: Home) -> Result<std::sync::Arc<Gateway>, Failure> {
 
 fn list(home: Home, owner: Option<&EmployeeName>, json: bool, language: Language) -> Outcome {
     let owner = owner.map(EmployeeName::as_str);
-    let rows = open(home)?.workspace_rows(&at_terminal(), owner).map_err(explain)?;
+    let rows = open(home)?.workspaces.rows(&Operator::at_terminal(), owner)?;
     match (owner, rows.len()) {
         _ if json => terminal::say_json(&json!({ "workspaces": rows }))?,
         (Some(owner), 0) => terminal::say(say!(language, "ops-none-of", owner = owner))?,

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::invocation::{Invocation, print};
 use super::sources::Flaw;
-use super::{Exit, Failure, Outcome, Setting, print, terminal};
 use crate::analysis::{self, Subject, Warning};
-use crate::say;
+use crate::base::locale::say;
+use crate::cli::outcome::{Exit, Failure, Outcome};
+use crate::cli::terminal;
 
 /// Validate site policies and properties, and warn of policies that cannot work as meant
 #[derive(clap::Args)]
@@ -16,21 +18,21 @@ pub struct Args {
     path: Option<PathBuf>,
 }
 
-pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
-    let Setting { sources, language, .. } = setting;
+pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
+    let Invocation { sources, language, .. } = invocation;
     let (subject, properties) = match sources.with_properties(args.path.as_deref()) {
-        Err(flaw) if setting.json => return report(&flaw),
+        Err(flaw) if invocation.json => return report(&flaw),
         loaded => loaded?,
     };
-    let warnings = warnings(setting, &subject)?;
+    let warnings = warnings(invocation, &subject)?;
     let site = subject.engine.rules().iter().filter(|rule| rule.site).count();
     let (builtin, properties) = (subject.engine.rules().len() - site, properties.len());
-    if setting.json {
+    if invocation.json {
         terminal::say_json(&json!({
             "valid": true, "builtin": builtin, "site": site, "properties": properties, "errors": [], "warnings": warnings,
         }))?;
     } else {
-        print_warnings(setting, &warnings)?;
+        print_warnings(invocation, &warnings)?;
         print(0, &say!(language, "check-valid", builtin = builtin, site = site, properties = properties))?;
     }
     Ok(Exit::Done)
@@ -42,17 +44,17 @@ pub(super) fn report(flaw: &Flaw) -> Outcome {
     Ok(Exit::Failed)
 }
 
-pub(super) fn warnings(setting: &Setting, subject: &Subject) -> Result<Vec<Warning>, Failure> {
-    Ok(analysis::warnings(subject, |name| setting.sources.is_employee(name), setting.language)?)
+pub(super) fn warnings(invocation: &Invocation, subject: &Subject) -> Result<Vec<Warning>, Failure> {
+    Ok(analysis::warnings(subject, |name| invocation.sources.is_employee(name), invocation.language)?)
 }
 
-pub(super) fn print_warnings(setting: &Setting, warnings: &[Warning]) -> Result<(), Failure> {
+pub(super) fn print_warnings(invocation: &Invocation, warnings: &[Warning]) -> Result<(), Failure> {
     warnings.iter().try_for_each(|Warning { policy, file, line, message }| {
         let (place, message) = (format!("{file}:{line}"), message.as_str());
         print(
             0,
             &say!(
-                setting.language,
+                invocation.language,
                 "check-warning",
                 place = place,
                 policy = policy.as_str(),

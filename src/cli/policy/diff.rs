@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Failure, Outcome, Setting, exit, print, print_circumstances, terminal};
+use super::invocation::{Invocation, exit, print, print_circumstances};
 use crate::analysis::{self, ActionDiff, Change};
-use crate::domain::locale::Language;
-use crate::say;
+use crate::base::locale::{Language, say};
+use crate::cli::outcome::{Failure, Outcome};
+use crate::cli::terminal;
 
 /// Say for each action whether NEW allows more or less than OLD; exit 1 if more; needs cvc5
 #[derive(clap::Args)]
@@ -18,20 +19,20 @@ pub struct Args {
     new: PathBuf,
 }
 
-pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
-    let sources = &setting.sources;
+pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
+    let sources = &invocation.sources;
     let (old, new) =
         (sources.subject(&sources.candidate(&args.old)?)?, sources.subject(&sources.candidate(&args.new)?)?);
-    let diffs =
-        analysis::diff(&old, &new.engine, setting.language).map_err(|error| setting.solver_failure(error))?;
+    let diffs = analysis::diff(&old, &new.engine, invocation.language)
+        .map_err(|error| invocation.solver_failure(error))?;
     let allows_more = diffs.iter().any(|diff| diff.more.is_some());
-    if setting.json {
+    if invocation.json {
         terminal::say_json(&json!({ "allows_more": allows_more, "actions": diffs }))?;
     } else {
-        show(&diffs, setting.language)?;
+        show(&diffs, invocation.language)?;
         print(
             0,
-            &say!(setting.language, if allows_more { "diff-allows-more" } else { "diff-allows-no-more" }),
+            &say!(invocation.language, if allows_more { "diff-allows-more" } else { "diff-allows-no-more" }),
         )?;
     }
     exit(!allows_more)

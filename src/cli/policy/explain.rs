@@ -1,11 +1,11 @@
 //! `policy explain`.
 
-use super::{Exit, Failure, Outcome, Setting, print, terminal};
+use super::invocation::{Invocation, print};
 use crate::analysis::{Explanation, Question};
-use crate::cli::ops;
-use crate::domain::locale::Language;
-use crate::domain::operator::at_terminal;
-use crate::say;
+use crate::base::locale::{Language, say};
+use crate::cli::outcome::{Exit, Failure, Outcome};
+use crate::cli::{ops, terminal};
+use crate::guard::Operator;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -34,7 +34,7 @@ pub struct Args {
     path: Option<String>,
 }
 
-pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
+pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
     let question = match args {
         Args { id: Some(id), .. } => Question::Logged { id },
         Args { agent: Some(agent), action: Some(action), workspace, path, .. } => {
@@ -42,14 +42,14 @@ pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
         }
         Args { agent, .. } => Question::LastRefusal { agent },
     };
-    let gateway = ops::open(setting.home.clone())?;
-    let subject = setting.sources.in_force()?;
+    let gateway = ops::open(invocation.home.clone())?;
+    let subject = invocation.sources.in_force()?;
     let explanation =
-        gateway.explain_with(&subject, &at_terminal(), &question, setting.language).map_err(ops::explain)?;
-    if setting.json {
+        gateway.oversight.explain_with(&subject, &Operator::at_terminal(), &question, invocation.language)?;
+    if invocation.json {
         terminal::say_json(&explanation)?;
     } else {
-        show(&explanation, setting.language)?;
+        show(&explanation, invocation.language)?;
     }
     Ok(Exit::Done)
 }

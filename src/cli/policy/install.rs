@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Outcome, Setting, check};
+use super::check;
+use super::invocation::Invocation;
+use crate::base::locale::say;
 use crate::cli::ops::{gate, open};
+use crate::cli::outcome::Outcome;
 use crate::policy::Source;
-use crate::say;
 
 /// Check a file of site policies and put it in force; once an Admin exists, after their approval
 #[derive(clap::Args)]
@@ -19,26 +21,27 @@ pub struct Args {
     wait: bool,
 }
 
-pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
-    let gateway = open(setting.home.clone())?;
+pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
+    let gateway = open(invocation.home.clone())?;
     let file = Source::read(&args.file)?;
-    let subject = match setting
+    let subject = match invocation
         .sources
         .beside_installed(&args.file, &file)
-        .and_then(|site| setting.sources.subject(&site))
+        .and_then(|site| invocation.sources.subject(&site))
     {
-        Err(flaw) if setting.json => return check::report(&flaw),
+        Err(flaw) if invocation.json => return check::report(&flaw),
         loaded => loaded?,
     };
-    let mut warnings = check::warnings(setting, &subject)?;
+    let mut warnings = check::warnings(invocation, &subject)?;
     warnings.retain(|warning| warning.file == args.file.display().to_string());
-    if !setting.json {
-        check::print_warnings(setting, &warnings)?;
+    if !invocation.json {
+        check::print_warnings(invocation, &warnings)?;
     }
-    let gated =
-        gate::drive(&gateway, gate::attempt(), args.wait, |attempt| gateway.install_policy(attempt, &file));
-    let json = setting.json.then(|| json!({ "file": file.name, "warnings": warnings }));
+    let gated = gate::drive(&gateway, gate::attempt(), args.wait, |attempt| {
+        gateway.oversight.install_policy(attempt, &file)
+    });
+    let json = invocation.json.then(|| json!({ "file": file.name, "warnings": warnings }));
     gate::report(&gateway, gated, json, |path| {
-        say!(setting.language, "install-done", path = path.display().to_string())
+        say!(invocation.language, "install-done", path = path.display().to_string())
     })
 }

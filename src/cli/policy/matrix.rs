@@ -1,7 +1,9 @@
 //! `policy matrix`.
 
-use super::{Exit, Outcome, Setting, terminal};
-use crate::analysis::{self, Row, Table};
+use super::invocation::Invocation;
+use crate::analysis::{self, MatrixRow, Table};
+use crate::cli::outcome::{Exit, Outcome};
+use crate::cli::terminal;
 
 const LEGEND: &str = "A table starts from a usual request, and each row shows only how it differs from that.\n\
                       A row is put to every action that has the facts concerned. `ask` is a refusal that an approval would lift.";
@@ -17,9 +19,9 @@ pub struct Args {
     markdown: bool,
 }
 
-pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
-    let matrix = analysis::matrix(&setting.sources.subject(&setting.sources.installed()?)?)?;
-    if setting.json {
+pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
+    let matrix = analysis::matrix(&invocation.sources.subject(&invocation.sources.installed()?)?)?;
+    if invocation.json {
         terminal::say_json(&matrix)?;
     } else {
         terminal::say(LEGEND)?;
@@ -36,7 +38,7 @@ fn heading(table: &Table) -> Vec<String> {
     table.columns.iter().cloned().chain(["actions", "answer", "policies"].map(String::from)).collect()
 }
 
-fn labels(table: &Table, row: &Row) -> Vec<String> {
+fn labels(table: &Table, row: &MatrixRow) -> Vec<String> {
     table
         .columns
         .iter()
@@ -44,12 +46,12 @@ fn labels(table: &Table, row: &Row) -> Vec<String> {
         .collect()
 }
 
-fn answer(row: &Row) -> String {
+fn answer(row: &MatrixRow) -> String {
     row.code.map_or_else(|| row.verdict.to_string(), |code| format!("{} {code}", row.verdict))
 }
 
 fn markdown(table: &Table) -> Vec<String> {
-    let cells = |row: &Row| {
+    let cells = |row: &MatrixRow| {
         [labels(table, row), vec![row.actions.join(", "), answer(row), row.policies.join(", ")]].concat()
     };
     let rule = heading(table).iter().map(|_| "---".to_owned()).collect();

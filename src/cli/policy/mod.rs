@@ -4,6 +4,7 @@ mod check;
 mod diff;
 mod explain;
 mod install;
+mod invocation;
 mod matrix;
 mod prove;
 mod replay;
@@ -11,11 +12,11 @@ mod sources;
 
 use std::path::PathBuf;
 
-use super::{Exit, Failure, Home, Outcome, terminal};
-use crate::analysis::{self, Example};
-use crate::domain::locale::Language;
-use crate::say;
-use sources::Sources;
+use self::invocation::Invocation;
+use self::sources::Sources;
+use super::outcome::{Failure, Outcome};
+use crate::base::locale::{Language, say};
+use crate::home::Home;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -50,14 +51,6 @@ enum Command {
     Install(install::Args),
 }
 
-/// What every subcommand works with.
-struct Setting {
-    home: Home,
-    sources: Sources,
-    json: bool,
-    language: Language,
-}
-
 pub fn run(home: Home, args: Args) -> Outcome {
     if args.builtin.is_some() && matches!(args.command, Command::Install(_)) {
         return Err(Failure::usage(say!(Language::of_terminal(), "install-no-builtin")));
@@ -66,42 +59,14 @@ pub fn run(home: Home, args: Args) -> Outcome {
         Err(flaw) if args.json && matches!(args.command, Command::Check(_)) => return check::report(&flaw),
         loaded => loaded?,
     };
-    let setting = Setting { home, sources, json: args.json, language: Language::of_terminal() };
+    let invocation = Invocation { home, sources, json: args.json, language: Language::of_terminal() };
     match args.command {
-        Command::Check(args) => check::run(&setting, args),
-        Command::Matrix(args) => matrix::run(&setting, args),
-        Command::Explain(args) => explain::run(&setting, args),
-        Command::Prove(args) => prove::run(&setting, args),
-        Command::Diff(args) => diff::run(&setting, args),
-        Command::Replay(args) => replay::run(&setting, args),
-        Command::Install(args) => install::run(&setting, args),
+        Command::Check(args) => check::run(&invocation, args),
+        Command::Matrix(args) => matrix::run(&invocation, args),
+        Command::Explain(args) => explain::run(&invocation, args),
+        Command::Prove(args) => prove::run(&invocation, args),
+        Command::Diff(args) => diff::run(&invocation, args),
+        Command::Replay(args) => replay::run(&invocation, args),
+        Command::Install(args) => install::run(&invocation, args),
     }
-}
-
-impl Setting {
-    /// Adds the way out to the errors that have one.
-    fn solver_failure(&self, error: analysis::Error) -> Failure {
-        match error {
-            analysis::Error::NoSolver(cause) => {
-                Failure::new(say!(self.language, "prove-no-solver", cause = cause))
-            }
-            analysis::Error::ThirdEntity { policy, place } => {
-                Failure::new(say!(self.language, "prove-third-entity", policy = policy, place = place))
-            }
-            other => other.into(),
-        }
-    }
-}
-
-/// Prints one line that may hold text from a policy or a log.
-fn print(indent: usize, text: &str) -> Result<(), Failure> {
-    terminal::say(format_args!("{:indent$}{}", "", terminal::line(text)))
-}
-
-fn print_circumstances(indent: usize, example: &Example) -> Result<(), Failure> {
-    example.circumstances.iter().try_for_each(|fact| print(indent, &format!("- {fact}")))
-}
-
-fn exit(all_well: bool) -> Outcome {
-    Ok(if all_well { Exit::Done } else { Exit::Failed })
 }

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Failure, Outcome, Setting, exit, print, print_circumstances, terminal};
+use super::invocation::{Invocation, exit, print, print_circumstances};
 use crate::analysis::{Proof, Prover, Sites};
-use crate::domain::locale::Language;
-use crate::say;
+use crate::base::locale::{Language, say};
+use crate::cli::outcome::{Failure, Outcome};
+use crate::cli::terminal;
 
 /// Prove the built-in properties, and those in the home's policies/properties/; needs cvc5
 #[derive(clap::Args)]
@@ -14,14 +15,14 @@ pub struct Args {
     path: Option<PathBuf>,
 }
 
-pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
-    let (subject, properties) = setting.sources.with_properties(args.path.as_deref())?;
-    let proof = Prover::new(&subject, &properties, setting.language).prove();
-    let proof = proof.map_err(|error| setting.solver_failure(error))?;
-    if setting.json {
+pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
+    let (subject, properties) = invocation.sources.with_properties(args.path.as_deref())?;
+    let proof = Prover::new(&subject, &properties, invocation.language).prove();
+    let proof = proof.map_err(|error| invocation.solver_failure(error))?;
+    if invocation.json {
         terminal::say_json(&proof)?;
     } else {
-        show(&proof, setting.language)?;
+        show(&proof, invocation.language)?;
     }
     exit(proof.proved)
 }

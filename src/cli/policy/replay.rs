@@ -6,12 +6,16 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{Failure, Outcome, Setting, check, exit, print, terminal};
+use super::check;
+use super::invocation::{Invocation, exit, print};
 use crate::analysis::{self, Replay, Window};
-use crate::audit::{Log, Logs};
-use crate::cli::audit::since;
-use crate::domain::locale::Language;
-use crate::say;
+use crate::audit::Log;
+use crate::base::locale::{Language, say};
+use crate::cli::moment::since;
+use crate::cli::outcome::{Failure, Outcome};
+use crate::cli::terminal;
+use crate::gateway::{Gateway, Options};
+use crate::guard::Operator;
 
 /// Decide the logged calls again under other site policies; exit 1 if any would have gone differently
 #[derive(clap::Args)]
@@ -26,15 +30,16 @@ pub struct Args {
     until: Option<Timestamp>,
 }
 
-pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
+pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
     if args.since.zip(args.until).is_some_and(|(since, until)| since >= until) {
-        return Err(Failure::usage(say!(setting.language, "replay-empty-window")));
+        return Err(Failure::usage(say!(invocation.language, "replay-empty-window")));
     }
-    let candidate = setting.sources.subject(&setting.sources.candidate(&args.candidate)?)?;
-    let log = Logs::new(setting.home.root()).read(Log::Decisions)?;
+    let candidate = invocation.sources.subject(&invocation.sources.candidate(&args.candidate)?)?;
+    let gateway = Gateway::open(invocation.home.clone(), Options::default())?;
+    let log = gateway.oversight.logbook(&Operator::at_terminal())?.read(Log::Decisions)?;
     if log.total_bytes() == 0 {
-        let home = setting.home.root().display().to_string();
-        return Err(Failure::new(say!(setting.language, "replay-no-log", home = home)));
+        let home = invocation.home.root().display().to_string();
+        return Err(Failure::new(say!(invocation.language, "replay-no-log", home = home)));
     }
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?;
     let bar = ProgressBar::new(log.total_bytes()).with_style(style);
@@ -48,14 +53,14 @@ pub(super) fn run(setting: &Setting, args: Args) -> Outcome {
     bar.finish_and_clear();
     let replay = replay?;
     // A rule with a misspelt name breaks nothing, which would otherwise pass for good news.
-    let warnings = check::warnings(setting, &candidate)?;
-    if setting.json {
+    let warnings = check::warnings(invocation, &candidate)?;
+    if invocation.json {
         let mut report = json!(replay);
         report["warnings"] = json!(warnings);
         terminal::say_json(&report)?;
     } else {
-        check::print_warnings(setting, &warnings)?;
-        show(&replay, setting.language)?;
+        check::print_warnings(invocation, &warnings)?;
+        show(&replay, invocation.language)?;
     }
     exit(replay.changed == 0 && replay.unreadable == 0)
 }

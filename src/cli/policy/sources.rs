@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
 
-use super::{Failure, Home};
 use crate::analysis::{self, Property, Subject};
-use crate::config::Settings;
-use crate::domain::locale::Language;
+use crate::base::locale::{Language, say};
+use crate::cli::outcome::Failure;
+use crate::home::{Home, Settings};
 use crate::policy::{Builtin, Engine, LoadError, Source};
-use crate::say;
 
 pub(super) struct Sources {
     builtin: Builtin,

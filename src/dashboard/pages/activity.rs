@@ -3,10 +3,10 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use super::{Answer, Visit};
 use crate::audit::{Bucket, DecisionEntry, Filter, SecurityEntry};
-use crate::domain::Refusal;
-use crate::gateway::activity::Logbook;
+use crate::base::Refusal;
+use crate::dashboard::visit::{PageResult, Visit};
+use crate::oversight::Logbook;
 use crate::policy::Verdict;
 
 pub(super) struct Span {
@@ -19,8 +19,8 @@ const HOUR: Span = Span { name: "hour", minutes: 1, bars: 60 };
 pub(super) const DAY: Span = Span { name: "day", minutes: 30, bars: 48 };
 const WEEK: Span = Span { name: "week", minutes: 180, bars: 56 };
 
-pub(super) fn activity(visit: &Visit) -> Answer {
-    let (query, logbook) = (&visit.query, visit.gateway.logbook(&visit.operator)?);
+pub(super) fn activity(visit: &Visit) -> PageResult {
+    let (query, logbook) = (&visit.query, visit.gateway.oversight.logbook(&visit.operator)?);
     let verdicts = [Verdict::Allow, Verdict::Ask, Verdict::Deny];
     let filter = Filter {
         principal: query.parse("who")?,

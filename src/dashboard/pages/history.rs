@@ -4,11 +4,11 @@ use minijinja::context;
 use minijinja::value::Serde;
 
 use super::workspaces::tab;
-use super::{Answer, Visit};
 use crate::dashboard::diff;
-use crate::gateway::workspaces::{HistoryArguments, Version};
+use crate::dashboard::visit::{PageResult, Visit};
+use crate::workspaces::{HistoryArguments, Version};
 
-pub(super) fn history(visit: &Visit) -> Answer {
+pub(super) fn history(visit: &Visit) -> PageResult {
     let Visit { gateway, operator, query, .. } = visit;
     tab(visit, "history", |id| {
         let from = query.parse::<u32>("from")?.map(|revision| format!("r{revision}.0"));
@@ -18,12 +18,13 @@ pub(super) fn history(visit: &Visit) -> Answer {
             limit: None,
             cursor: query.parse("cursor")?.or(from),
         };
-        let history = gateway.inspect_history(operator, arguments)?;
+        let history = gateway.workspaces.inspect_history(operator, arguments)?;
         let wanted = (query.parse("revision")?, query.text("file"));
         let chosen =
             history.changes.iter().find(|change| (Some(change.revision), change.path.as_str()) == wanted);
         let Some(chosen) = chosen.or(history.changes.first()) else { return Ok(context! {}) };
-        let versions = gateway.inspect_change(operator, &id, chosen.path.as_str(), chosen.revision)?;
+        let versions =
+            gateway.workspaces.inspect_change(operator, &id, chosen.path.as_str(), chosen.revision)?;
         let hunks = text(&versions.before).zip(text(&versions.after)).map(|(old, new)| diff::hunks(old, new));
         Ok(context! {
             changes => Serde(&history.changes),

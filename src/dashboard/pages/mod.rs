@@ -17,12 +17,9 @@ use axum::routing::{MethodRouter, get, post};
 use minijinja::context;
 
 use super::cookies;
-use super::methods::{self, Arguments};
-use super::visit::{Fields, Visit};
-use crate::domain::Refusal;
+use super::methods::{self, MethodArguments};
+use super::visit::{Fields, PageResult, Visit};
 use crate::gateway::Gateway;
-
-type Answer = Result<Response, Refusal>;
 
 pub(super) fn routes() -> Router<Arc<Gateway>> {
     Router::new()
@@ -45,11 +42,11 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
         .route("/do/{method}", post(act))
 }
 
-fn page(show: fn(&Visit) -> Answer) -> MethodRouter<Arc<Gateway>> {
+fn page(show: fn(&Visit) -> PageResult) -> MethodRouter<Arc<Gateway>> {
     get(move |visit: Visit| visit.answer(show))
 }
 
-fn form(act: fn(&Visit, &Fields) -> Answer) -> MethodRouter<Arc<Gateway>> {
+fn form(act: fn(&Visit, &Fields) -> PageResult) -> MethodRouter<Arc<Gateway>> {
     post(move |visit: Visit, body: Bytes| visit.answer_form(body, act))
 }
 
@@ -57,30 +54,30 @@ fn form(act: fn(&Visit, &Fields) -> Answer) -> MethodRouter<Arc<Gateway>> {
 async fn act(visit: Visit, body: Bytes) -> Response {
     let call = visit.answer_form(body.clone(), move |visit, form| {
         let method = &visit.subject;
-        methods::run(&visit.gateway, &visit.operator, visit.reader.language, method, Arguments::Form(&body))?;
+        methods::run(
+            &visit.gateway,
+            &visit.operator,
+            visit.reader.language,
+            method,
+            MethodArguments::Form(&body),
+        )?;
         Ok(([cookies::set(&visit.headers, cookies::DONE, method, 20)], Redirect::to(form.back()))
             .into_response())
     });
     call.await
 }
 
-/// The next step on a home that has no workspaces yet.
-fn connect_command(visit: &Visit) -> Result<String, Refusal> {
-    let employees = visit.gateway.employee_rows(&visit.operator)?;
-    let name = employees.first().map_or("NAME", |employee| employee.name.as_str());
-    Ok(format!("cedarchest connect claude-code --agent {name}"))
-}
-
 /// Takes no token, so that a browser that has lost its own can still start afresh.
-fn sign_out(visit: &Visit) -> Answer {
-    visit.gateway.sign_out(&visit.cookie);
+fn sign_out(visit: &Visit) -> PageResult {
+    visit.gateway.people.sign_out(&visit.cookie);
     Ok(([cookies::clear(&visit.headers, cookies::SIGN_IN)], Redirect::to("/login")).into_response())
 }
 
 /// The bare frame, and a value that changes when a page that `follows` the inbox or all activity would.
-fn pulse(visit: &Visit) -> Answer {
-    let inbox = visit.gateway.inbox_pulse().unwrap_or_default();
-    let activity = (visit.query.text("follows") == "activity").then(|| visit.gateway.activity_pulse());
+fn pulse(visit: &Visit) -> PageResult {
+    let inbox = visit.gateway.gate.pulse().unwrap_or_default();
+    let activity =
+        (visit.query.text("follows") == "activity").then(|| visit.gateway.oversight.activity_pulse());
     let pulse = format!("{}/{}/{}", inbox.revision, inbox.pending, activity.transpose()?.unwrap_or_default());
     Ok(([("x-pulse", pulse)], visit.show("frame.html", context! {})?).into_response())
 }

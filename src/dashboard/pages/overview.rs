@@ -4,21 +4,24 @@ use minijinja::context;
 use minijinja::value::Serde;
 
 use super::activity::{DAY, chart, total};
-use super::{Answer, Visit, connect_command};
 use crate::audit::Tally;
-use crate::domain::Refusal;
-use crate::domain::operator::CardState;
-use crate::gateway::gate::CardView;
+use crate::base::Refusal;
+use crate::dashboard::cards::{CardView, card_views};
+use crate::dashboard::visit::{PageResult, Visit, connect_command};
+use crate::guard::CardState;
 
 const EARLIER_CARDS: usize = 50;
 
-pub(super) fn overview(visit: &Visit) -> Answer {
+pub(super) fn overview(visit: &Visit) -> PageResult {
     let Visit { gateway, operator, .. } = visit;
-    let (logbook, workspaces) = (gateway.logbook(operator)?, gateway.workspace_rows(operator, None)?);
+    let (logbook, workspaces) =
+        (gateway.oversight.logbook(operator)?, gateway.workspaces.rows(operator, None)?);
+    let sessions = gateway.sessions.list(operator)?;
+    let count = |kind| sessions.iter().filter(|session| session.kind == kind).count();
     let values = context! {
         oldest => Serde(cards(visit)?.0.first()),
-        computers => gateway.computer_sessions(operator)?.len(),
-        shells => gateway.shell_sessions(operator)?.len(),
+        computers => count("computer"),
+        shells => count("shell"),
         workspaces => workspaces.len(),
         connect => workspaces.is_empty().then(|| connect_command(visit)).transpose()?,
         bytes_used => workspaces.iter().map(|workspace| workspace.status.usage.bytes_used).sum::<i64>(),
@@ -29,7 +32,7 @@ pub(super) fn overview(visit: &Visit) -> Answer {
     visit.show("overview.html", values)
 }
 
-pub(super) fn inbox(visit: &Visit) -> Answer {
+pub(super) fn inbox(visit: &Visit) -> PageResult {
     let (pending, mut earlier) = cards(visit)?;
     earlier.truncate(EARLIER_CARDS);
     visit.show("inbox.html", context! { pending => Serde(pending), earlier => Serde(earlier) })
@@ -37,7 +40,7 @@ pub(super) fn inbox(visit: &Visit) -> Answer {
 
 /// The pending cards, oldest first so that a new one moves no other, and the rest.
 fn cards(visit: &Visit) -> Result<(Vec<CardView>, Vec<CardView>), Refusal> {
-    let cards = visit.gateway.approvals(&visit.operator, visit.reader.language)?;
+    let cards = card_views(&visit.gateway, &visit.operator, visit.reader.language)?;
     let (mut pending, earlier): (Vec<_>, _) =
         cards.into_iter().partition(|card| card.state == CardState::Pending);
     pending.sort_by_key(|card| card.created_at);

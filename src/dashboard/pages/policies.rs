@@ -3,27 +3,28 @@
 use minijinja::context;
 use minijinja::value::Serde;
 
-use super::{Answer, Visit};
 use crate::analysis::Question;
-use crate::dashboard::paging::Page;
-use crate::domain::Refusal;
+use crate::base::Refusal;
+use crate::dashboard::paging::Paged;
+use crate::dashboard::visit::{PageResult, Visit};
 
-pub(super) fn policies(visit: &Visit) -> Answer {
+pub(super) fn policies(visit: &Visit) -> PageResult {
     let Visit { gateway, operator, query, reader, .. } = visit;
-    let listing = gateway.policies(operator)?;
+    let listing = gateway.oversight.policies(operator)?;
     let wanted = query.text("q").trim().to_lowercase();
     let mut rows: Vec<_> =
         listing.policies.iter().filter(|it| it.source.to_lowercase().contains(&wanted)).collect();
     rows.sort_by_key(|policy| (&policy.file, policy.line));
     // A site may have thousands. The built-in ones are few enough to show whole.
     let (site, builtin): (Vec<_>, Vec<_>) = rows.into_iter().partition(|policy| policy.origin == "site");
-    let explained = question(visit)?.map(|question| gateway.explain(operator, &question, reader.language));
+    let explained =
+        question(visit)?.map(|question| gateway.oversight.explain(operator, &question, reader.language));
     let values = context! {
-        page => Serde(Page::of(&site, query.parse("page")?)),
+        page => Serde(Paged::of(&site, query.parse("page")?)),
         builtin => Serde(builtin.chunk_by(|a, b| a.file == b.file).collect::<Vec<_>>()),
         chosen => Serde(listing.policies.iter().find(|policy| policy.id == query.text("id"))),
         site_error => listing.site_error.as_deref(),
-        hits => Serde(gateway.logbook(operator)?.tally(|tally| tally.hits().clone())?),
+        hits => Serde(gateway.oversight.logbook(operator)?.tally(|tally| tally.hits().clone())?),
         explanation => Serde(explained.as_ref().and_then(|explained| explained.as_ref().ok())),
         problem => explained.and_then(Result::err).map(|refusal| reader.wording(&refusal)),
     };

@@ -8,20 +8,21 @@ use minijinja::value::Serde;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use super::{Answer, Visit};
-use crate::dashboard::methods;
-use crate::domain::{Code, Refusal};
+use crate::base::{Code, Refusal};
+use crate::dashboard::visit::{PageResult, Visit};
 
-pub(super) fn sessions(visit: &Visit) -> Answer {
-    let mut sessions = methods::sessions(&visit.gateway, &visit.operator)?;
+pub(super) fn sessions(visit: &Visit) -> PageResult {
+    let mut sessions: Vec<_> =
+        visit.gateway.sessions.list(&visit.operator)?.iter().map(|row| json!(row)).collect();
     let browsers = sessions.iter_mut().filter(|session| session["has_browser"] == true);
     Handle::current().block_on(join_all(browsers.map(|session| add_screenshot(visit, session))));
     visit.show("sessions.html", context! { sessions => Serde(sessions) })
 }
 
-pub(super) fn screenshot(visit: &Visit) -> Answer {
+pub(super) fn screenshot(visit: &Visit) -> PageResult {
     let id = visit.subject.parse()?;
-    let latest = Handle::current().block_on(visit.gateway.latest_screenshot(&visit.operator, &id))?;
+    let latest =
+        Handle::current().block_on(visit.gateway.computers.latest_screenshot(&visit.operator, &id))?;
     let latest = latest.ok_or_else(|| Refusal::new(Code::NotFound, "This session has no screenshot yet."))?;
     Ok(([(CONTENT_TYPE, "image/png")], latest.png).into_response())
 }
@@ -29,7 +30,7 @@ pub(super) fn screenshot(visit: &Visit) -> Answer {
 /// A session without a picture is still listed, so that it can be stopped.
 async fn add_screenshot(visit: &Visit, session: &mut Value) {
     if let Some(Ok(id)) = session["session_id"].as_str().map(str::parse)
-        && let Ok(Some(latest)) = visit.gateway.latest_screenshot(&visit.operator, &id).await
+        && let Ok(Some(latest)) = visit.gateway.computers.latest_screenshot(&visit.operator, &id).await
     {
         session["screenshot_at"] = json!(latest.taken_at);
         session["url"] = latest.url.into();

@@ -4,31 +4,31 @@ use axum::response::{AppendHeaders, IntoResponse, Redirect};
 use minijinja::context;
 use minijinja::value::Serde;
 
-use super::{Answer, Fields, Visit};
+use crate::base::locale::Language;
 use crate::dashboard::cookies;
-use crate::dashboard::paging::Page;
+use crate::dashboard::paging::Paged;
 use crate::dashboard::render::THEMES;
-use crate::domain::locale::Language;
+use crate::dashboard::visit::{Fields, PageResult, Visit};
 
 const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
 
-pub(super) fn employees(visit: &Visit) -> Answer {
-    let mut rows = visit.gateway.employee_rows(&visit.operator)?;
+pub(super) fn employees(visit: &Visit) -> PageResult {
+    let mut rows = visit.gateway.people.employee_rows(&visit.operator)?;
     let wanted = visit.query.text("q").trim().to_lowercase();
     rows.retain(|row| row.name.as_str().to_lowercase().contains(&wanted));
-    visit.show("employees.html", context! { page => Serde(Page::of(&rows, visit.query.parse("page")?)) })
+    visit.show("employees.html", context! { page => Serde(Paged::of(&rows, visit.query.parse("page")?)) })
 }
 
-pub(super) fn settings(visit: &Visit) -> Answer {
+pub(super) fn settings(visit: &Visit) -> PageResult {
     show(visit, None)
 }
 
 /// Answers with the page itself, so that the token is never in an address or a cookie.
-pub(super) fn issue_scrape_token(visit: &Visit, _: &Fields) -> Answer {
-    show(visit, Some(visit.gateway.issue_scrape_token(&visit.operator)?))
+pub(super) fn issue_scrape_token(visit: &Visit, _: &Fields) -> PageResult {
+    show(visit, Some(visit.gateway.people.issue_scrape_token(&visit.operator)?))
 }
 
-pub(super) fn prefer(visit: &Visit, form: &Fields) -> Answer {
+pub(super) fn prefer(visit: &Visit, form: &Fields) -> PageResult {
     let theme = THEMES.into_iter().find(|theme| *theme == form.text("theme"));
     let language = Language::of_tag(form.text("language")).map(Language::tag);
     let chosen = [(cookies::THEME, theme), (cookies::LANGUAGE, language)]
@@ -37,13 +37,13 @@ pub(super) fn prefer(visit: &Visit, form: &Fields) -> Answer {
     Ok((AppendHeaders(chosen), Redirect::to("/settings#appearance")).into_response())
 }
 
-fn show(visit: &Visit, scrape_token: Option<String>) -> Answer {
-    let preset = visit.gateway.default_preset();
+fn show(visit: &Visit, scrape_token: Option<String>) -> PageResult {
+    let preset = visit.gateway.shells.default_preset();
     let values = context! {
         scrape_token,
         preset => Serde(preset.as_ref().ok()),
         preset_problem => preset.as_ref().err().map(|refusal| visit.reader.wording(refusal)),
-        ..Serde(visit.gateway.account_list(&visit.operator)?)
+        ..Serde(visit.gateway.people.account_list(&visit.operator)?)
     };
     visit.show("settings.html", values)
 }

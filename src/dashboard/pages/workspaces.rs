@@ -12,17 +12,17 @@ use strum::IntoEnumIterator;
 use tokio_util::io::ReaderStream;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Answer, Visit, connect_command};
-use crate::dashboard::paging::Page;
-use crate::dashboard::status_of;
-use crate::domain::{Refusal, State, WorkspaceId, refusal};
-use crate::gateway::workspaces::{ListArguments, Version};
+use crate::base::{Refusal, WorkspaceId, refusal};
+use crate::dashboard::paging::Paged;
+use crate::dashboard::respond::status_of;
+use crate::dashboard::visit::{PageResult, Visit, connect_command};
+use crate::workspaces::{ListArguments, State, Version};
 
 /// The most that `max_files` can be.
 const ALL_FILES: usize = 10_000;
 
-pub(super) fn list(visit: &Visit) -> Answer {
-    let mut rows = visit.gateway.workspace_rows(&visit.operator, None)?;
+pub(super) fn list(visit: &Visit) -> PageResult {
+    let mut rows = visit.gateway.workspaces.rows(&visit.operator, None)?;
     let (total, state) = (rows.len(), visit.query.parse::<State>("state")?);
     let wanted = visit.query.text("q").trim().to_lowercase();
     rows.retain(|row| {
@@ -38,7 +38,7 @@ pub(super) fn list(visit: &Visit) -> Answer {
     let values = context! {
         total,
         connect => (total == 0).then(|| connect_command(visit)).transpose()?,
-        page => Serde(Page::of(&rows, visit.query.parse("page")?)),
+        page => Serde(Paged::of(&rows, visit.query.parse("page")?)),
         states => Serde(State::iter().collect::<Vec<_>>()),
     };
     visit.show("workspaces.html", values)
@@ -49,10 +49,11 @@ pub(super) fn tab(
     visit: &Visit,
     name: &str,
     content: impl FnOnce(WorkspaceId) -> Result<Value, Refusal>,
-) -> Answer {
+) -> PageResult {
     let id = visit.subject.parse().map_err(|_| refusal!(NotFound, "dash-no-page"))?;
-    let row = visit.gateway.workspace_row(&visit.operator, &id)?;
-    let heirs = (row.status.state == State::Ownerless).then(|| visit.gateway.employee_rows(&visit.operator));
+    let row = visit.gateway.workspaces.row(&visit.operator, &id)?;
+    let heirs =
+        (row.status.state == State::Ownerless).then(|| visit.gateway.people.employee_rows(&visit.operator));
     let head = context! { workspace => Serde(&row), heirs => Serde(heirs.transpose()?), tab => name };
     let template = format!("{name}.html");
     match content(id) {
@@ -65,23 +66,23 @@ pub(super) fn tab(
     }
 }
 
-pub(super) fn files(visit: &Visit) -> Answer {
+pub(super) fn files(visit: &Visit) -> PageResult {
     tab(visit, "files", |id| {
         let all =
             ListArguments { workspace_id: Some(id), limit: Some(ALL_FILES), ..ListArguments::default() };
-        let (_, mut listing) = visit.gateway.inspect_files(&visit.operator, &all)?;
+        let mut listing = visit.gateway.workspaces.inspect_files(&visit.operator, &all)?;
         let wanted = visit.query.text("q").trim().nfc().collect::<String>().to_lowercase();
         listing.files.retain(|file| file.path.as_str().to_lowercase().contains(&wanted));
         Ok(context! {
-            page => Serde(Page::of(&listing.files, visit.query.parse("page")?)),
+            page => Serde(Paged::of(&listing.files, visit.query.parse("page")?)),
             unprocessable => listing.unprocessable_items,
         })
     })
 }
 
-pub(super) fn file(visit: &Visit) -> Answer {
+pub(super) fn file(visit: &Visit) -> PageResult {
     tab(visit, "file", |id| {
-        match visit.gateway.inspect_file(&visit.operator, &id, visit.query.text("path"), None)? {
+        match visit.gateway.workspaces.inspect_file(&visit.operator, &id, visit.query.text("path"), None)? {
             Version::Text(text) => Ok(context! { text => text.replace("\r\n", "\n") }),
             Version::NotText => Err(refusal!(NotText, "dash-not-text")),
             Version::Absent | Version::Gone => Err(Refusal::not_found()),
@@ -90,11 +91,11 @@ pub(super) fn file(visit: &Visit) -> Answer {
 }
 
 /// Packed into a nameless file first, so that a slow download holds up no write.
-pub(super) fn archive(visit: &Visit) -> Answer {
+pub(super) fn archive(visit: &Visit) -> PageResult {
     let id: WorkspaceId = visit.subject.parse()?;
     let failed = |cause| Refusal::storage("pack the workspace", cause);
     let mut file = tempfile::tempfile().map_err(failed)?;
-    visit.gateway.archive_workspace(&visit.operator, &id, &mut file)?;
+    visit.gateway.workspaces.archive_workspace(&visit.operator, &id, &mut file)?;
     let length = file.stream_position().and_then(|length| file.rewind().map(|()| length)).map_err(failed)?;
     let headers = [
         (CONTENT_TYPE, "application/gzip".to_owned()),

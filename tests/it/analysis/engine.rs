@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::slice;
 
 use cedar_policy::{AuthorizationError, Authorizer, Decision, PolicySet};
-use cedarchest::policy::{Action, Code, Engine, Request, Rule, Source, Verdict};
+use cedarchest::policy::{Code, Engine, Request, Rule, Source, Verdict};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
@@ -155,28 +155,13 @@ impl<'a> Stock<'a> {
     }
 }
 
-struct Batch(Vec<Request>);
-
-impl Action for Batch {
-    fn requests(&self) -> Vec<Request> {
-        self.0.clone()
-    }
-}
-
 impl Stock<'_> {
     /// Puts `batch` to the engine the way the gateway does, and demands the whole set's answer.
     #[track_caller]
     fn assert_agrees(&self, batch: &[Request]) -> cedarchest::policy::Decision {
-        let mut logged = None;
-        let permit = self.engine.authorize(Batch(batch.to_vec()), |record| {
-            logged = Some(record.clone());
-            Ok(())
-        });
-        let (logged, expected) = (logged.unwrap(), self.decide(batch, false));
-        assert_eq!(logged.requests, batch);
-        let decision = logged.decision;
+        let (decision, expected) = (self.engine.decide_or_recall(batch), self.decide(batch, false));
         let actual = Answer {
-            allowed: permit.is_ok(),
+            allowed: decision.refusal().is_none(),
             policies: decision.policies.iter().cloned().collect(),
             withheld: decision.withheld.clone(),
             shadow: decision.shadow.iter().cloned().collect(),
@@ -265,8 +250,9 @@ fn a_repeat_that_differs_in_one_fact_or_only_in_its_path_is_decided_as_the_whole
         let stock = Stock::new(&engine);
         for (request, picks) in visits {
             let neighbours = neighbours(&request);
-            let other_paths = neighbours.iter().filter(|(fact, _)| fact == "/context/path");
-            for (fact, neighbour) in picks.iter().map(|pick| pick.get(&neighbours)).chain(other_paths) {
+            let always =
+                neighbours.iter().filter(|(fact, _)| ["/context/path", "/resource/id"].contains(&&**fact));
+            for (fact, neighbour) in picks.iter().map(|pick| pick.get(&neighbours)).chain(always) {
                 let [first, second, again] =
                     [&request, neighbour, neighbour].map(|one| stock.assert_agrees(slice::from_ref(one)));
                 assert_eq!(second, again);
@@ -298,7 +284,7 @@ fn a_path_that_no_policy_looks_at_still_has_to_fit_the_schema() {
     numeric.context["path"] = json!(7);
     pathless.context.remove("path");
     for unfit in [numeric, pathless] {
-        assert!(engine.authorize(read.clone(), |_| Ok(())).is_ok());
-        assert_eq!(engine.authorize(unfit, |_| Ok(())).unwrap_err().code, Code::Internal);
+        assert!(engine.decide_or_recall(std::slice::from_ref(&read)).refusal().is_none());
+        assert_eq!(engine.decide_or_recall(&[unfit]).refusal().unwrap().code, Code::Internal);
     }
 }

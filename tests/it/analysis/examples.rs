@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use cedarchest::analysis::{Property, Subject, warnings};
-use cedarchest::domain::locale::Language;
+use cedarchest::internals::{Language, Property, Subject, warnings};
 use cedarchest::policy::{Builtin, Request, Source, Verdict, reference};
 use serde_json::{Value, json};
 

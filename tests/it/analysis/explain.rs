@@ -1,8 +1,6 @@
 //! `policy explain`.
 
-use cedarchest::analysis::Question;
-use cedarchest::domain::locale::Language;
-use cedarchest::domain::{Operator, Role};
+use cedarchest::internals::{Language, Operator, Question, Role};
 use serde_json::{Value, json};
 
 use super::{NO_DRAFTS, note};
@@ -85,7 +83,7 @@ fn approvals_shadows_failing_policies_and_broken_files_are_each_explained() {
         let (workspace, path) = (Some(id.clone()), Some("drafts/a.md".to_owned()));
         let question = Question::Live { agent: "ann".into(), action: "write".into(), workspace, path };
         let viewer = Operator::dashboard("vic", Role::Viewer);
-        let told = embedded.gateway.explain(&viewer, &question, Language::English).unwrap();
+        let told = embedded.gateway.oversight.explain(&viewer, &question, Language::English).unwrap();
         [vec![told.summary], told.changes, told.notes].concat().join("\n")
     };
     let forbid = |condition: &str| {

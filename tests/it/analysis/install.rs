@@ -1,7 +1,6 @@
 //! `policy install`.
 
-use cedarchest::domain::locale::Language;
-use cedarchest::domain::{Operator, Role};
+use cedarchest::internals::{Language, Operator, Role, card_views};
 
 use super::{NO_DRAFTS, file, note};
 use crate::support::{TestHome, finish};
@@ -66,9 +65,9 @@ fn once_an_admin_exists_their_approval_covers_exactly_the_text_that_they_saw() {
     let card = install(NO_DRAFTS).exits(3).json()["approval_id"].as_str().unwrap().to_owned();
 
     let (embedded, admin) = (home.embed(), Operator::dashboard("olive", Role::Admin));
-    let inbox = embedded.gateway.approvals(&admin, Language::English).unwrap();
+    let inbox = card_views(&embedded.gateway, &admin, Language::English).unwrap();
     assert!(inbox[0].fields.iter().any(|field| field.value == NO_DRAFTS));
-    embedded.gateway.decide(&admin, &card, true).unwrap();
+    embedded.gateway.gate.decide(&admin, &card, true).unwrap();
 
     install(&NO_DRAFTS.replace("drafts/*", "*")).exits(3);
     assert!(!home.path().join("policies/drafts.cedar").exists());
@@ -76,10 +75,10 @@ fn once_an_admin_exists_their_approval_covers_exactly_the_text_that_they_saw() {
     assert_eq!(home.read("policies/drafts.cedar"), NO_DRAFTS);
 
     let card = install("").exits(3).json()["approval_id"].as_str().unwrap().to_owned();
-    let inbox = embedded.gateway.approvals(&admin, Language::English).unwrap();
+    let inbox = card_views(&embedded.gateway, &admin, Language::English).unwrap();
     let replaces = &inbox.iter().find(|shown| shown.id == card).unwrap().fields[0];
     assert_eq!((replaces.name.as_str(), replaces.value.as_str()), ("replaces", NO_DRAFTS));
-    embedded.gateway.decide(&admin, &card, true).unwrap();
+    embedded.gateway.gate.decide(&admin, &card, true).unwrap();
     home.write("policies/drafts.cedar", NO_DRAFTS.replace("drafts/*", "*"));
     install("").exits(3);
 }

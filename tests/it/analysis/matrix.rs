@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use cedarchest::analysis::Row;
+use cedarchest::internals::MatrixRow;
 use cedarchest::policy::Verdict;
 
 use super::{BUILTIN, MATRIX, in_repository, matrix_rows};
@@ -20,7 +20,7 @@ fn the_matrix_is_as_reviewed() {
 
 #[test]
 fn every_guardrail_alone_refuses_a_case_that_is_one_column_from_an_allowed_one() {
-    let near = |refused: &Row, other: &Row| {
+    let near = |refused: &MatrixRow, other: &MatrixRow| {
         let columns: BTreeSet<&String> = refused.case.keys().chain(other.case.keys()).collect();
         other.verdict == Verdict::Allow
             && columns.iter().filter(|column| refused.case.get(**column) != other.case.get(**column)).count()

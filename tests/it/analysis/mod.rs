@@ -15,7 +15,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use cedarchest::analysis::{Matrix, Row, Subject};
+use cedarchest::internals::{Matrix, MatrixRow, Subject, matrix};
 use cedarchest::policy::{Builtin, Engine};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
@@ -28,13 +28,13 @@ when { context.path like "drafts/*" };
 "#;
 
 /// The built-in policies, with no site's.
-static BUILTIN: LazyLock<Subject> = LazyLock::new(|| {
+pub static BUILTIN: LazyLock<Subject> = LazyLock::new(|| {
     Subject::new(&Builtin::embedded().schema, Arc::new(Engine::builtin().unwrap())).unwrap()
 });
 
-static MATRIX: LazyLock<Matrix> = LazyLock::new(|| cedarchest::analysis::matrix(&BUILTIN).unwrap());
+static MATRIX: LazyLock<Matrix> = LazyLock::new(|| matrix(&BUILTIN).unwrap());
 
-fn matrix_rows() -> impl Iterator<Item = &'static Row> {
+fn matrix_rows() -> impl Iterator<Item = &'static MatrixRow> {
     MATRIX.tables.iter().flat_map(|table| &table.rows)
 }
 

@@ -4,9 +4,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::{Code, Operator, Refusal, Role, WorkspaceId};
-use cedarchest::gateway::gate::Attempt;
+use cedarchest::internals::{Attempt, Code, Operator, Order, Refusal, Role, WorkspaceId};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -220,9 +218,9 @@ impl Run {
     fn start(&mut self, who: usize, at: Option<usize>) {
         let wanted = at.map_or("new".to_owned(), |at| self.ids[at].to_string());
         let employee = caller(EMPLOYEES[who], "computer_session_start");
-        let real = self
-            .real
-            .block_on(self.real.gateway.start_session(&employee, arguments(json!({ "workspace": wanted }))));
+        let real = self.real.block_on(
+            self.real.gateway.computers.start_session(&employee, arguments(json!({ "workspace": wanted }))),
+        );
         self.model.tend(who);
         let model = &self.model;
         let busy = reasons([(
@@ -257,8 +255,8 @@ impl Run {
         let (gateway, employee) = (&self.real.gateway, caller(EMPLOYEES[who], "computer_workspace_write"));
         let given = json!({ "workspace_id": self.ids[at], "path": path, "content": content });
         let (what, real) = match content {
-            Some(_) => ("write", gateway.write_file(&employee, arguments(given)).map(drop)),
-            None => ("remove", gateway.remove_file(&employee, arguments(given)).map(drop)),
+            Some(_) => ("write", gateway.workspaces.write_file(&employee, arguments(given)).map(drop)),
+            None => ("remove", gateway.workspaces.remove_file(&employee, arguments(given)).map(drop)),
         };
         let exists = self.model.workspaces[at].files.contains_key(path);
         let mut expected = self.model.against_writing(who, at, content.is_some() && !exists);
@@ -276,7 +274,8 @@ impl Run {
 
     fn read(&mut self, who: usize, at: usize, path: &str) {
         let given = arguments(json!({ "workspace_id": self.ids[at], "path": path }));
-        let real = self.real.gateway.read_file(&caller(EMPLOYEES[who], "computer_workspace_read"), given);
+        let real =
+            self.real.gateway.workspaces.read_file(&caller(EMPLOYEES[who], "computer_workspace_read"), given);
         let workspace = &self.model.workspaces[at];
         let (mine, content) = (workspace.owner == Some(who), workspace.files.get(path).cloned());
         let expected = reasons([
@@ -290,7 +289,8 @@ impl Run {
 
     fn list(&self, who: usize) {
         let employee = caller(EMPLOYEES[who], "computer_workspace_list");
-        let listed = self.real.gateway.list_workspaces(&employee, arguments(json!({}))).unwrap().workspaces;
+        let listed =
+            self.real.gateway.workspaces.list_workspaces(&employee, arguments(json!({}))).unwrap().workspaces;
         let real = listed.iter().map(|one| {
             let paths: Vec<String> = one.files.iter().map(|file| file.path.to_string()).collect();
             (&one.status.workspace_id, (<&str>::from(one.status.state), paths))
@@ -303,7 +303,8 @@ impl Run {
     }
 
     fn order(&mut self, at: usize, order: Order) {
-        let real = self.real.gateway.order(&Attempt::new(admin()), &self.ids[at], order.clone(), "");
+        let real =
+            self.real.gateway.workspaces.order(&Attempt::new(admin()), &self.ids[at], order.clone(), "");
         let workspace = &self.model.workspaces[at];
         let fits = match order {
             Order::Revoke => workspace.owner.is_some(),
@@ -312,7 +313,7 @@ impl Run {
             _ => true,
         };
         let expected = reasons([(workspace.deleted, Code::NotFound), (!fits, Code::WrongState)]);
-        if self.agree((&order).into(), real, &expected).is_none() {
+        if self.agree(order.name(), real, &expected).is_none() {
             return;
         }
         let workspace = &mut self.model.workspaces[at];
@@ -339,7 +340,10 @@ impl Run {
             Step::Attach(who, pick) => self.start(who, Some(self.pick(who, pick))),
             Step::Stop(who) => {
                 let real = self.real.block_on(
-                    self.real.gateway.stop_session(&caller(EMPLOYEES[who], "computer_session_stop")),
+                    self.real
+                        .gateway
+                        .computers
+                        .stop_session(&caller(EMPLOYEES[who], "computer_session_stop")),
                 );
                 let expected = reasons([(self.model.sessions[who].take().is_none(), Code::NoSession)]);
                 self.agree("stop", real, &expected);
@@ -351,11 +355,11 @@ impl Run {
             Step::Read(who, pick, path) => self.read(who, self.pick(who, pick), path),
             Step::List(who) => self.list(who),
             Step::Pause(who, paused) => {
-                let sessions = self.real.gateway.computer_sessions(&admin()).unwrap();
+                let sessions = self.real.gateway.sessions.list(&admin()).unwrap();
                 let real = sessions.iter().find(|session| session.employee.as_str() == EMPLOYEES[who]);
                 assert_eq!(real.is_some(), self.model.sessions[who].is_some());
                 if let Some((real, session)) = real.zip(self.model.sessions[who].as_mut()) {
-                    self.real.gateway.pause_computer_session(&admin(), &real.session_id, paused).unwrap();
+                    self.real.gateway.sessions.pause(&admin(), &real.session_id, paused).unwrap();
                     session.paused = paused;
                 }
             }
@@ -388,7 +392,7 @@ impl Run {
                     .for_each(|one| one.owner = None);
             }
             Step::Tick => {
-                self.real.block_on(self.real.gateway.tend_sessions());
+                self.real.block_on(self.real.gateway.computers.tend_sessions());
                 (0..2).for_each(|who| self.model.tend(who));
             }
             Step::Sleep { past_retention } => {

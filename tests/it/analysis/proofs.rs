@@ -3,8 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use cedarchest::analysis::{Claim, Counterexample, Property, Prover, Sites, Subject};
-use cedarchest::domain::locale::Language;
+use cedarchest::internals::{Claim, Counterexample, Language, Property, Prover, Sites, Subject};
 use cedarchest::policy::{Builtin, Engine, Request, Source, Verdict};
 use serde_json::{Value, json};
 

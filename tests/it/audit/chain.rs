@@ -5,7 +5,7 @@ use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use cedarchest::audit::{
+use cedarchest::internals::{
     FaultKind, Log, Logs, MAX_ROW_BYTES, Position, Rotation, Row, Severity, Verification,
 };
 use jiff::Timestamp;
@@ -61,7 +61,11 @@ fn a_security_row_is_private_json_whose_hash_anyone_can_recompute() {
     let home = tempdir().unwrap();
     let details = json!({ "phase": "applied" });
     Logs::new(home.path())
-        .security(Timestamp::UNIX_EPOCH, "sign_in", "ann", Severity::Warning, details)
+        .security(
+            Timestamp::UNIX_EPOCH,
+            "ann",
+            &super::Event { heading: ("sign_in", Severity::Warning), details },
+        )
         .unwrap();
     let path = home.path().join("security_audit.jsonl");
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);

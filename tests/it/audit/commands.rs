@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::Child;
 
-use cedarchest::audit::{Logs, Rotation, Severity};
+use cedarchest::internals::{Logs, Rotation, Severity};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -18,8 +18,12 @@ fn logged_home() -> TestHome {
     decide(&logs, 4, "ann", "keep", "allow", "grant");
     decide(&logs, 5, "ann", "write", "allow", "grant");
     let details = json!({ "action": "fence", "workspace_id": "ws-2", "reason": "\u{1b}[2J\n\u{9b}\u{202e}" });
-    logs.security(Timestamp::from_second(180).unwrap(), "cli_action", "root", Severity::Info, details)
-        .unwrap();
+    logs.security(
+        Timestamp::from_second(180).unwrap(),
+        "root",
+        &super::Event { heading: ("cli_action", Severity::Info), details },
+    )
+    .unwrap();
     home
 }
 
@@ -130,4 +134,26 @@ fn tail_follows_through_rotations_without_losing_or_repeating_a_row() {
         ids.extend((0..10).map(|_| decide(&logs, 0, "ann", "read", "allow", "grant")));
     }
     wait_until("tail to catch up", || shown() == ids);
+}
+
+#[test]
+fn a_terminal_reads_the_logs_without_adding_to_them_and_an_agents_identity_does_not_read_them() {
+    let home = logged_home();
+    let (log, rules) = (home.read("decisions.jsonl"), home.beside("rules"));
+    let replay = ["policy", "replay", rules.to_str().unwrap()];
+    let commands = [&["audit", "tail"][..], &["audit", "verify"], &replay];
+    for command in commands {
+        assert!(!home.cli(command).stdout.is_empty(), "{command:?}");
+    }
+    assert_eq!(home.read("decisions.jsonl"), log);
+
+    for command in commands {
+        let refused = finish(home.command(command).env("CEDARCHEST_AGENT_ID", "ann"), "").exits(1);
+        assert_eq!(refused.says("agent's identity").stdout, "");
+        let row = home.rows("decisions.jsonl").pop().unwrap();
+        assert_eq!(
+            (&row["requests"][0]["action"], &row["code"]),
+            (&json!("read_logs"), &json!("agent_identity"))
+        );
+    }
 }

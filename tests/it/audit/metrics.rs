@@ -1,5 +1,6 @@
 //! What a running gateway counts and logs.
 
+use cedarchest::internals::{Operator, ReadMetrics, Role};
 use serde_json::json;
 
 use crate::support::TestHome;
@@ -21,14 +22,16 @@ fn metrics_count_decisions_calls_sessions_and_usage() {
     ann.ok("computer_workspace_write", write("b.md"));
     ann.refused("computer_workspace_write", write("drafts/c.md"), "policy_denied");
 
-    let text = embedded.gateway.render_metrics();
+    let text = embedded.gateway.oversight.metrics(ReadMetrics::Scraper).unwrap();
     let by_gateway = |row: &&serde_json::Value| row["requests"][0]["principal"]["type"] != "Operator";
-    let decisions = home.rows("decisions.jsonl").iter().filter(by_gateway).count();
+    // The scrape is decided too, and has no row.
+    let decisions = home.rows("decisions.jsonl").iter().filter(by_gateway).count() + 1;
     let decisions = format!("decision_seconds_count {decisions}");
     for series in [
         r#"decisions_total{action="write",verdict="allow"} 2"#,
         r#"decisions_total{action="write",verdict="deny"} 1"#,
         r#"policy_decisions_total{policy="no \"drafts\"",verdict="deny"} 1"#,
+        r#"decisions_total{action="read_metrics",verdict="allow"} 1"#,
         r#"shadow_matches_total{policy="trial"} 1"#,
         r#"tool_calls_total{tool="computer_workspace_write",outcome="policy_denied"} 1"#,
         r#"tool_call_seconds_count{tool="computer_workspace_write"} 3"#,
@@ -43,6 +46,12 @@ fn metrics_count_decisions_calls_sessions_and_usage() {
         assert!(text.contains(&format!("\ncedarchest_{series}\n")), "no {series} in\n{text}");
     }
     assert!(!text.contains(&id) && !text.contains("a.md"));
+
+    let visitor = ReadMetrics::Operator(Operator::dashboard("eve", Role::Unverified));
+    assert_eq!(
+        embedded.gateway.oversight.metrics(visitor).unwrap_err().policies,
+        ["dashboard-needs-a-sign-in"]
+    );
 }
 
 #[test]

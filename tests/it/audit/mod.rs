@@ -4,3 +4,20 @@ mod chain;
 mod commands;
 mod metrics;
 mod views;
+
+use cedarchest::internals::{SecurityEvent, Severity};
+
+/// A security event of any type, with any details.
+#[derive(serde::Serialize)]
+struct Event {
+    #[serde(skip)]
+    heading: (&'static str, Severity),
+    #[serde(flatten)]
+    details: serde_json::Value,
+}
+
+impl SecurityEvent for Event {
+    fn heading(&self) -> (&'static str, Severity) {
+        self.heading
+    }
+}

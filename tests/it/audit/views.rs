@@ -1,6 +1,6 @@
 //! Pages and counts over the decision log.
 
-use cedarchest::audit::{Counts, DecisionEntry, Filter, Logs};
+use cedarchest::internals::{Counts, DecisionEntry, Filter, Logs};
 use jiff::Timestamp;
 use serde_json::json;
 

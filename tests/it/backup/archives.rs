@@ -4,10 +4,7 @@ use std::fs;
 use std::io::{Read, Write};
 use std::process::Command;
 
-use cedarchest::config::Home;
-use cedarchest::domain::Operator;
-use cedarchest::domain::secret::sha256_hex;
-use cedarchest::gateway::{Gateway, Options};
+use cedarchest::internals::{Gateway, Home, Operator, Options, sha256_hex};
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
@@ -58,7 +55,7 @@ fn any_flipped_bit_or_cut_is_refused_before_the_home_exists() {
     let gateway = Gateway::open(Home::locate(Some(home.path().into())).unwrap(), Options::default()).unwrap();
     let restores = |bytes: &[u8]| {
         fs::write(&path, bytes).unwrap();
-        gateway.restore_home(Operator::terminal(false), path.clone(), &|_, _| ()).is_ok()
+        gateway.backups.restore_home(&Operator::terminal(false), &path, &|_, _| ()).is_ok()
     };
     let unpacked = |bytes: &[u8]| {
         let mut tar = Vec::new();

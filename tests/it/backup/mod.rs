@@ -7,7 +7,7 @@ use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::SeqCst};
 
-use cedarchest::domain::secret::sha256_hex;
+use cedarchest::internals::sha256_hex;
 use serde_json::{Value, json};
 
 use crate::doctor::{tree, used_home};

@@ -4,14 +4,14 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cedarchest::domain::browser::{Step, parse_url};
-use cedarchest::domain::{Caller, Code, Operator, Refusal, Role, SessionId};
-use cedarchest::gateway::browser::Outcome;
-use cedarchest::gateway::sessions::StartArguments;
+use cedarchest::internals::{
+    BrowserReport, Code, Operator, Picture, Refusal, Role, SessionId, StartArguments, Step, parse_url,
+};
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 
 use super::{AGENT_TOML, Site, containers, docker_home};
-use crate::support::{Embedded, TestHome, caller, wait_until};
+use crate::support::{Embedded, TestHome, caller, finish, wait_for, wait_until};
 
 /// A gateway in this process, for which every name but `nowhere.test` resolves to loopback.
 struct Local {
@@ -43,13 +43,23 @@ impl Local {
         let arguments =
             StartArguments { workspace: workspace.map(String::from), ..StartArguments::default() };
         let caller = caller("ann", "computer_session_start");
-        self.block_on(self.gateway.start_session(&caller, arguments)).unwrap().session_id
+        self.block_on(self.gateway.computers.start_session(&caller, arguments)).unwrap().session_id
     }
 
-    fn navigate(&self, url: &str, approved: bool) -> Result<Outcome, Refusal> {
+    fn navigate(&self, url: &str) -> Result<BrowserReport, Refusal> {
         let step = Step::Navigate { url: parse_url(url).unwrap(), wait: Duration::from_secs(45) };
-        let caller = Caller { approved, ..caller("ann", "computer_navigate") };
-        self.block_on(self.gateway.browse(&caller, step, &Default::default()))
+        let caller = caller("ann", "computer_navigate");
+        self.block_on(self.gateway.computers.browse(&caller, step, &Default::default()))
+    }
+
+    fn navigate_with_a_yes(&self, url: &str) -> Value {
+        let add_admin = ["user", "add", "root", "--password-stdin"];
+        finish(&mut self.home.command(&add_admin), "a long enough password").exits(0);
+        let (mut ann, admin) = (self.home.http(&self.url, "ann"), Operator::dashboard("root", Role::Admin));
+        let call = ann.begin("computer_navigate", json!({ "url": url }));
+        let card = wait_for("a card", || self.gateway.gate.cards(&admin).unwrap().pop());
+        self.gateway.gate.decide(&admin, &card.id, true).unwrap();
+        ann.answer(call).value
     }
 }
 
@@ -62,14 +72,11 @@ fn names_are_decided_before_they_are_looked_up_and_addresses_before_they_are_dia
     local.start(None);
 
     // The name exists only in the injected resolver, so the page came from the address that it gave.
-    assert_eq!(
-        local.navigate(&format!("http://App.Test.:{}/", listed.port), false).unwrap().place.title,
-        "App"
-    );
+    assert_eq!(local.navigate(&format!("http://App.Test.:{}/", listed.port)).unwrap().place.title, "App");
     wait_until("one look-up a connection", || local.looked_up.lock().len() == listed.connections());
-    let rebound = local.navigate(&format!("http://a.wild.test:{}/", other.port), false).unwrap_err();
+    let rebound = local.navigate(&format!("http://a.wild.test:{}/", other.port)).unwrap_err();
     assert_eq!((rebound.code, &*rebound.policies[0]), (Code::HostDenied, "private-addresses-need-listing"));
-    let unknown = local.navigate("http://nowhere.test/", false).unwrap_err();
+    let unknown = local.navigate("http://nowhere.test/").unwrap_err();
     assert!(
         unknown.code == Code::NavigationFailed && unknown.message.contains("look up nowhere.test"),
         "{unknown}"
@@ -77,7 +84,7 @@ fn names_are_decided_before_they_are_looked_up_and_addresses_before_they_are_dia
 
     let detour = |to: &str| format!("http://{app}/redirect?http://{to}/");
     for name in ["secret.leak.test", "localhost"] {
-        let refused = local.navigate(&detour(&format!("{name}:{}", other.port)), false).unwrap_err();
+        let refused = local.navigate(&detour(&format!("{name}:{}", other.port))).unwrap_err();
         assert_eq!(refused.code, Code::HostDenied);
         assert!(!local.looked_up.lock().contains(&name.to_owned()));
     }
@@ -88,9 +95,9 @@ fn names_are_decided_before_they_are_looked_up_and_addresses_before_they_are_dia
         @id("ask") forbid (principal, action == Action::"connect", resource == Host::"bank.test") unless { context.approved };"#;
     local.home.write("policies/hosts.cedar", rules);
     for spelling in ["b.wild.test", "B.WILD.test."] {
-        assert_eq!(local.navigate(&detour(spelling), false).unwrap_err().policies, ["no-wild"]);
+        assert_eq!(local.navigate(&detour(spelling)).unwrap_err().policies, ["no-wild"]);
     }
-    let granted = local.navigate(&format!("http://extra.test:{}/", other.port), false).unwrap_err();
+    let granted = local.navigate(&format!("http://extra.test:{}/", other.port)).unwrap_err();
     assert_eq!(
         granted.policies,
         ["private-addresses-need-listing"],
@@ -99,13 +106,10 @@ fn names_are_decided_before_they_are_looked_up_and_addresses_before_they_are_dia
     assert_eq!(other.connections(), 0);
 
     let bank_url = format!("http://{bank}/");
-    assert!(
-        !local.navigate(&detour(&bank), false).unwrap_err().ask,
-        "a call that has acted must not be run again"
-    );
-    assert!(local.navigate(&bank_url, false).unwrap_err().ask);
-    assert_eq!(local.navigate(&bank_url, true).unwrap().place.title, "App");
-    assert_eq!(local.navigate(&detour(&bank), false).unwrap().place.url, bank_url);
+    assert!(!local.navigate(&detour(&bank)).unwrap_err().ask, "a call that has acted must not be run again");
+    assert!(local.navigate(&bank_url).unwrap_err().ask);
+    assert_eq!(local.navigate_with_a_yes(&bank_url)["title"], "App");
+    assert_eq!(local.navigate(&detour(&bank)).unwrap().place.url, bank_url);
 }
 
 #[test]
@@ -114,22 +118,20 @@ fn an_operator_watches_and_pauses_a_session() {
     let site = Site::serve(&[("/a", "<title>A</title>a"), ("/b", "<title>B</title>b")]);
     let local = Local::open(&[&site.endpoint()]);
     let (session, admin) = (local.start(None), Operator::dashboard("root", Role::Admin));
-    let watch = |operator| local.block_on(local.gateway.latest_screenshot(operator, &session));
-    for (path, title) in [("/a", "A"), ("/b", "B")] {
-        local.navigate(&site.url(path), false).unwrap();
-        let shows = |shot: cedarchest::gateway::browser::Snapshot| {
-            shot.title == title && shot.png.starts_with(b"\x89PNG")
-        };
+    let watch = |operator| local.block_on(local.gateway.computers.latest_screenshot(operator, &session));
+    for path in ["/a", "/b"] {
+        local.navigate(&site.url(path)).unwrap();
+        let shows = |shot: Picture| shot.url == site.url(path) && shot.png.starts_with(b"\x89PNG");
         wait_until("a picture of the new page", || watch(&admin).unwrap().is_some_and(shows));
     }
     let at_a_terminal = Operator::terminal(false);
     assert_eq!(watch(&at_a_terminal).unwrap_err().code, Code::Forbidden);
 
-    local.gateway.pause_computer_session(&admin, &session, true).unwrap();
-    assert_eq!(local.navigate(&site.url("/a"), false).unwrap_err().code, Code::SessionPaused);
-    local.gateway.pause_computer_session(&admin, &session, false).unwrap();
-    local.navigate(&site.url("/a"), false).unwrap();
-    local.block_on(local.gateway.end_computer_session(&admin, &session)).unwrap();
+    local.gateway.sessions.pause(&admin, session.as_str(), true).unwrap();
+    assert_eq!(local.navigate(&site.url("/a")).unwrap_err().code, Code::SessionPaused);
+    local.gateway.sessions.pause(&admin, session.as_str(), false).unwrap();
+    local.navigate(&site.url("/a")).unwrap();
+    local.block_on(local.gateway.sessions.stop(&admin, session.as_str())).unwrap();
     assert_eq!(containers(&local.home), [""; 0]);
 }
 
@@ -153,7 +155,7 @@ fn idleness_the_deadline_and_a_lost_lease_each_remove_the_container() {
             .iter()
             .map(|&seconds| {
                 local.clock.advance_seconds(seconds);
-                local.navigate(&site.url("/"), false).err()
+                local.navigate(&site.url("/")).err()
             })
             .collect();
         let [earlier @ .., Some(ended)] = &results[..] else { panic!("{why}: {results:?}") };

@@ -9,7 +9,6 @@ mod in_process;
 mod life_cycle;
 mod network;
 mod pages;
-mod rules;
 mod site;
 mod sweeping;
 mod tools;

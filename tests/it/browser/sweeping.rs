@@ -1,6 +1,6 @@
 //! Which containers a gateway removes, and which it must leave.
 
-use cedarchest::config::Home;
+use cedarchest::internals::Home;
 use serde_json::json;
 
 use super::{AGENT_TOML, IMAGE, containers, docker, docker_home, try_docker};

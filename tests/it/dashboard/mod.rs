@@ -6,7 +6,7 @@ mod chromium;
 mod in_chromium;
 mod pages;
 
-use cedarchest::gateway::accounts::page_token;
+use cedarchest::internals::page_token;
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Response};
 

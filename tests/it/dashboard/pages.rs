@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use cedarchest::gateway::accounts::page_token;
+use cedarchest::internals::page_token;
 use regex::Regex;
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! The injection scan, on a model-labelled set and on disguises of it.
 
-use cedarchest::domain::injection::scan;
+use cedarchest::internals::scan;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;

@@ -1,7 +1,6 @@
 //! What clients rely on beyond calling a tool: schemas, probes, versions and the list of tools.
 
-use cedarchest::domain::locale::Language;
-use cedarchest::domain::{Operator, Role};
+use cedarchest::internals::{Code, Language, Operator, ReadMetrics, Role, all_tools, card_views};
 use serde_json::{Value, json};
 
 use super::{LIST, Office, READ, START, WRITE, note};
@@ -26,7 +25,7 @@ fn every_schema_is_a_plain_object_of_described_scalars() {
     let _server = home.serve();
     let list = home.stdio("ann").request("tools/list", json!({}));
     let tools = list["result"]["tools"].as_array().unwrap();
-    assert_eq!(tools.len(), cedarchest::mcp::tools::all().len(), "{list}");
+    assert_eq!(tools.len(), all_tools().len(), "{list}");
     for tool in tools {
         let schema = tool["inputSchema"].as_object().unwrap();
         assert_eq!(schema["type"], "object");
@@ -47,10 +46,14 @@ fn every_schema_is_a_plain_object_of_described_scalars() {
 #[test]
 fn the_manual_names_every_tool_and_every_code() {
     let manual = include_str!("../../../docs/tools.md");
-    for tool in cedarchest::mcp::tools::all() {
-        assert!(manual.contains(&format!("`{}`", tool.name)), "{} is not in docs/tools.md", tool.name);
+    for tool in all_tools() {
+        assert!(
+            manual.contains(&format!("`{}`", tool.description.name)),
+            "{} is not in docs/tools.md",
+            tool.description.name
+        );
     }
-    for code in <cedarchest::domain::Code as strum::IntoEnumIterator>::iter() {
+    for code in <Code as strum::IntoEnumIterator>::iter() {
         assert!(manual.contains(&format!("`{code}`")), "{code} is not in docs/tools.md");
     }
 }
@@ -176,12 +179,14 @@ fn a_call_that_is_cancelled_while_it_waits_for_a_person_does_not_run_on_their_ye
     let mut ann = home.stdio("ann");
     let id = ann.new_workspace();
     let call = ann.begin(WRITE, note(&id, "once"));
-    let card = wait_for("the card", || server.gateway.approvals(&admin, Language::English).unwrap().pop());
+    let card = wait_for("the card", || card_views(&server.gateway, &admin, Language::English).unwrap().pop());
     ann.cancel(call);
     let ended = r#"tool="computer_workspace_write",outcome="cancelled""#;
-    wait_until("the call to end", || server.gateway.render_metrics().contains(ended));
+    wait_until("the call to end", || {
+        server.gateway.oversight.metrics(ReadMetrics::Scraper).unwrap().contains(ended)
+    });
 
-    server.gateway.decide(&admin, &card.id.to_string(), true).unwrap();
+    server.gateway.gate.decide(&admin, &card.id.to_string(), true).unwrap();
     assert_eq!(ann.ok(LIST, json!({}))["workspaces"][0]["data_revision"], 0);
     assert_eq!(ann.ok(WRITE, note(&id, "once"))["data_revision"], 1, "the yes is kept for the repeat");
 }

@@ -1,7 +1,6 @@
 //! An agent's call that a site policy allows only with an approval.
 
-use cedarchest::domain::Threat;
-use cedarchest::domain::administer::Order;
+use cedarchest::internals::{Attempt, Order, Threat};
 use serde_json::{Value, json};
 
 use super::{Site, add_admin, admin};
@@ -118,7 +117,7 @@ fn an_approved_call_is_decided_again_with_the_facts_of_that_moment() {
     let mut site = guarded();
     let call = begin(&mut site, "x");
     site.pending();
-    site.server.gateway.set_threat(&admin(), Threat::Yellow).unwrap();
+    site.server.gateway.oversight.set_threat(&admin(), Threat::Yellow).unwrap();
     site.answer(true);
     let refusal = site.ann.answer(call);
     assert_eq!(refusal.code(), "threat_level");
@@ -140,7 +139,7 @@ fn nobody_is_asked_when_a_yes_would_not_help_or_there_is_no_admin() {
 fn an_employee_that_floods_the_inbox_fills_only_its_own_share() {
     let mut site = guarded();
     let calls: Vec<_> = (0..20).map(|number| begin(&mut site, &number.to_string())).collect();
-    wait_until("twenty cards", || site.server.gateway.inbox_pulse().unwrap().pending == 20);
+    wait_until("twenty cards", || site.server.gateway.gate.pulse().unwrap().pending == 20);
     assert_eq!(site.write("reports/one-more.md"), "busy");
     site.ask(Order::Revoke, "");
     site.server.clock.advance_seconds(25);
@@ -152,7 +151,7 @@ fn removing_an_employee_withdraws_its_approvals() {
     let mut site = guarded();
     unanswered(&mut site, "x");
     site.answer(true);
-    let attempt = cedarchest::gateway::gate::Attempt::new(admin());
-    site.server.gateway.remove_employee(&attempt, &"ann".parse().unwrap()).unwrap();
+    let attempt = Attempt::new(admin());
+    site.server.gateway.people.remove_employee(&attempt, &"ann".parse().unwrap()).unwrap();
     assert_eq!(site.cards()[0].note.as_deref(), Some("employee_removed"));
 }

@@ -2,9 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use cedarchest::domain::Code;
-use cedarchest::gateway::gate::{Attempt, Gated};
-use cedarchest::gateway::operator::{NewEmployee, Switch};
+use cedarchest::internals::{Attempt, Code, Credential, Gated, Gateway, Identity, NewEmployee, Switch};
 use serde_json::json;
 
 use super::{GO_TO_THE_INBOX, Site, add_admin, admin, terminal, viewer};
@@ -12,6 +10,10 @@ use crate::support::{TestHome, finish};
 
 fn plain(name: &str) -> NewEmployee {
     NewEmployee { name: name.parse().unwrap(), workspaces: true, shell_roots: Vec::new() }
+}
+
+fn identify(gateway: &Gateway, token: &str) -> Option<Identity> {
+    gateway.people.authenticate(Credential::Bearer(token)).unwrap()
 }
 
 #[test]
@@ -47,7 +49,10 @@ fn a_token_is_stable_never_logged_and_only_its_employees() {
     let site = Site::new();
     let (gateway, token) = (&site.server.gateway, site.home.token("ann"));
     assert_eq!(site.home.cli(&["agent", "token", "ann"]).stdout, format!("{token}\n"));
-    assert_eq!(gateway.identify(&token).unwrap().as_str(), "ann");
+    assert_eq!(
+        identify(gateway, &token),
+        Some(Identity::Employee { name: "ann".parse().unwrap(), run: None })
+    );
     assert!(
         !(site.home.read("security_audit.jsonl") + &site.home.read("decisions.jsonl")).contains(&token[4..])
     );
@@ -58,12 +63,12 @@ fn a_token_is_stable_never_logged_and_only_its_employees() {
         site.home.write(&format!("agents/bob/{file}"), site.home.read(&format!("agents/ann/{file}")));
     }
     for wrong in ["", "ann", "ann.", &token[..token.len() - 1], &token.replace("ann", "bob"), "../ann.x"] {
-        assert_eq!(gateway.identify(wrong), None, "{wrong}");
+        assert_eq!(identify(gateway, wrong), None, "{wrong}");
     }
     assert!(!site.home.token("bob").contains(&token[4..]));
 
     std::fs::remove_file(site.home.path().join("agents/ann/state/token")).unwrap();
-    assert_eq!(gateway.identify(&token), None);
+    assert_eq!(identify(gateway, &token), None);
     assert_ne!(site.home.token("ann"), token);
 }
 
@@ -77,9 +82,9 @@ fn a_recreated_employee_inherits_neither_token_nor_workspace() {
         } else {
             site.home.cli(&["agent", "remove", "ann"]).exits(0).says("_trash/ann_");
         }
-        assert_eq!(site.server.gateway.identify(&token), None);
+        assert_eq!(identify(&site.server.gateway, &token), None);
         site.home.cli(&["agent", "add", "ann", "--workspaces"]).exits(0);
-        assert_eq!(site.server.gateway.identify(&token), None);
+        assert_eq!(identify(&site.server.gateway, &token), None);
         assert_eq!(site.row()["state"], "ownerless");
         let mut successor = site.home.http(&site.server.url, "ann");
         successor.refused(
@@ -95,8 +100,8 @@ fn removals_within_one_second_are_all_kept() {
     let home = TestHome::new();
     let server = home.embed();
     for _ in 0..3 {
-        server.gateway.add_employee(&admin(), plain("ann")).unwrap();
-        let removed = server.gateway.remove_employee(&terminal(), &"ann".parse().unwrap()).unwrap();
+        server.gateway.people.add_employee(&admin(), plain("ann")).unwrap();
+        let removed = server.gateway.people.remove_employee(&terminal(), &"ann".parse().unwrap()).unwrap();
         assert!(matches!(removed, Gated::Done(folder) if folder.join("agent.toml").is_file()));
     }
     assert_eq!(home.path().join("agents/_trash").read_dir().unwrap().count(), 3);
@@ -121,11 +126,11 @@ fn an_approved_removal_does_not_reach_a_successor() {
     let site = Site::new();
     add_admin(&site.home);
     let (gateway, ann) = (&site.server.gateway, "ann".parse().unwrap());
-    gateway.remove_employee(&terminal(), &ann).unwrap();
+    gateway.people.remove_employee(&terminal(), &ann).unwrap();
     site.answer(true);
-    gateway.remove_employee(&Attempt::new(admin()), &ann).unwrap();
-    gateway.add_employee(&admin(), plain("ann")).unwrap();
-    assert!(matches!(gateway.remove_employee(&terminal(), &ann), Ok(Gated::Waiting { .. })));
+    gateway.people.remove_employee(&Attempt::new(admin()), &ann).unwrap();
+    gateway.people.add_employee(&admin(), plain("ann")).unwrap();
+    assert!(matches!(gateway.people.remove_employee(&terminal(), &ann), Ok(Gated::Waiting { .. })));
     assert_eq!(site.card_states(), ["pending", "withdrawn"]);
 }
 
@@ -145,13 +150,13 @@ fn neither_an_agent_nor_a_viewer_manages_employees() {
 
     let (gateway, ann) = (&site.server.gateway, "ann".parse().unwrap());
     let refusals = [
-        gateway.add_employee(&viewer(), plain("bob")).err(),
-        gateway.employee_token(&viewer(), &ann).err(),
-        gateway.remove_employee(&Attempt::new(viewer()), &ann).err(),
-        gateway.set_switch(&viewer(), &ann, Switch::Shell, true).err(),
+        gateway.people.add_employee(&viewer(), plain("bob")).err(),
+        gateway.people.employee_token(&viewer(), &ann).err(),
+        gateway.people.remove_employee(&Attempt::new(viewer()), &ann).err(),
+        gateway.people.set_switch(&viewer(), &ann, Switch::Shell, true).err(),
     ];
     assert_eq!(refusals.map(|refusal| refusal.unwrap().code), [Code::Forbidden; 4]);
-    assert_eq!(gateway.employee_rows(&viewer()).unwrap().len(), 1);
+    assert_eq!(gateway.people.employee_rows(&viewer()).unwrap().len(), 1);
 }
 
 #[test]
@@ -162,6 +167,7 @@ fn a_switch_changes_one_key_however_the_file_is_written() {
         home.write("agents/ann/agent.toml", text);
         server
             .gateway
+            .people
             .set_switch(&admin(), &ann, Switch::Workspace, true)
             .map(|()| home.read("agents/ann/agent.toml"))
     };
@@ -175,7 +181,7 @@ fn a_switch_changes_one_key_however_the_file_is_written() {
         "capabilities.computer_use_config.idle_minutes = 5\n",
     ] {
         set(text).unwrap();
-        let row = server.gateway.employee_rows(&admin()).unwrap().remove(0);
+        let row = server.gateway.people.employee_rows(&admin()).unwrap().remove(0);
         assert!(row.workspace && row.shell == text.contains("shell"), "{text:?}: {row:?}");
     }
     for broken in ["[capabilities", "capabilities = 3"] {

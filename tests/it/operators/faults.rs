@@ -2,11 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use cedarchest::config::Home;
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::{Code, Faults};
-use cedarchest::gateway::gate::Gated;
-use cedarchest::gateway::{Gateway, Options};
+use cedarchest::internals::{Code, Faults, Gated, Gateway, Home, Options, Order};
 
 use super::{Site, admin, terminal};
 
@@ -33,14 +29,14 @@ fn failing_gateway(site: &Site, plan: Arc<Mutex<Plan>>) -> Arc<Gateway> {
 /// Requests, approves and applies a renewal through `failing`, and checks each stage from the healthy gateway.
 fn renew_and_check(site: &Site, failing: &Gateway, nth: usize) {
     let (before, cards_before) = (site.version(), site.cards().len());
-    let renew = || failing.order(&terminal(), &site.id, Order::Renew, "");
+    let renew = || failing.workspaces.order(&terminal(), &site.id, Order::Renew, "");
     let state = |card: &str| site.cards().iter().find(|found| found.id == card).unwrap().state.to_string();
 
     let Ok(Gated::Waiting { card, .. }) = renew() else {
         assert_eq!((site.version(), site.cards().len()), (before, cards_before), "step {nth}");
         return;
     };
-    if failing.decide(&admin(), &card, true).is_err() {
+    if failing.gate.decide(&admin(), &card, true).is_err() {
         assert_eq!(state(&card), "pending", "step {nth}");
         site.answer(true);
     }
@@ -102,7 +98,10 @@ fn an_answer_that_cannot_be_logged_is_not_kept() {
     let log = site.home.path().join("security_audit.jsonl");
     std::fs::remove_file(&log).unwrap();
     std::fs::create_dir(&log).unwrap();
-    assert_eq!(site.server.gateway.decide(&admin(), &card, true).unwrap_err().code, Code::LogUnavailable);
+    assert_eq!(
+        site.server.gateway.gate.decide(&admin(), &card, true).unwrap_err().code,
+        Code::LogUnavailable
+    );
     assert_eq!(site.card_states(), ["pending"]);
     site.in_the_dashboard(Order::Revoke);
 }

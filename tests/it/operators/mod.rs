@@ -1,6 +1,7 @@
 //! Operator commands and the approval gate: the real binary as the terminal, beside a gateway whose clock the
 //! test moves.
 
+mod brakes;
 mod calls;
 mod employees;
 mod faults;
@@ -9,11 +10,9 @@ mod orders;
 mod races;
 mod rules;
 
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::locale::Language;
-use cedarchest::domain::{Operator, Refusal, Role, WorkspaceId};
-use cedarchest::gateway::Options;
-use cedarchest::gateway::gate::{Attempt, CardView, Gated};
+use cedarchest::internals::{
+    Attempt, CardView, Gated, Language, Operator, Options, Order, Refusal, Role, WorkspaceId, card_views,
+};
 use serde_json::{Value, json};
 
 use crate::support::{Client, Embedded, Finished, TestHome, finish, wait_for};
@@ -53,7 +52,7 @@ impl Site {
     fn with(adjust: impl FnOnce(&mut Options)) -> Self {
         let home = TestHome::new().with_employee("ann");
         let server = home.embed_with(adjust);
-        let token = server.gateway.employee_token(&admin(), &"ann".parse().unwrap()).unwrap();
+        let token = server.gateway.people.employee_token(&admin(), &"ann".parse().unwrap()).unwrap();
         let mut ann = Client::http(&server.url, &token).initialized();
         let id = ann.new_workspace().parse().unwrap();
         let mut site = Self { ann, id, server, home };
@@ -86,7 +85,7 @@ impl Site {
 
     /// The same order from a terminal that shares the gateway's clock and faults.
     fn order(&self, order: Order, reason: &str) -> Result<Gated<()>, Refusal> {
-        self.server.gateway.order(&terminal(), &self.id, order, reason)
+        self.server.gateway.workspaces.order(&terminal(), &self.id, order, reason)
     }
 
     #[track_caller]
@@ -100,13 +99,13 @@ impl Site {
     #[track_caller]
     fn in_the_dashboard(&self, order: Order) {
         assert_eq!(
-            self.server.gateway.order(&Attempt::new(admin()), &self.id, order, ""),
+            self.server.gateway.workspaces.order(&Attempt::new(admin()), &self.id, order, ""),
             Ok(Gated::Done(()))
         );
     }
 
     fn cards(&self) -> Vec<CardView> {
-        self.server.gateway.approvals(&admin(), Language::English).unwrap()
+        card_views(&self.server.gateway, &admin(), Language::English).unwrap()
     }
 
     /// Sorted.
@@ -124,12 +123,12 @@ impl Site {
 
     #[track_caller]
     fn answer(&self, approve: bool) {
-        self.server.gateway.decide(&admin(), &self.pending().id, approve).unwrap();
+        self.server.gateway.gate.decide(&admin(), &self.pending().id, approve).unwrap();
     }
 
     /// The workspace's row; null once it is gone.
     fn row(&self) -> Value {
-        let rows = self.server.gateway.workspace_rows(&admin(), None).unwrap();
+        let rows = self.server.gateway.workspaces.rows(&admin(), None).unwrap();
         json!(rows.iter().find(|row| row.status.workspace_id == self.id))
     }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::Json;
 use axum::http::StatusCode;
-use cedarchest::domain::administer::Order;
+use cedarchest::internals::Order;
 use serde_json::{Value, json};
 
 use super::{Site, add_admin};

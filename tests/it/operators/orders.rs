@@ -1,6 +1,6 @@
 //! `ops computer-workspaces`, as a person runs it.
 
-use cedarchest::domain::administer::Order;
+use cedarchest::internals::Order;
 use serde_json::json;
 
 use super::{GO_TO_THE_INBOX, Site};
@@ -16,7 +16,7 @@ fn a_revoke_is_requested_then_applied_once_and_stops_the_live_session() {
 
     site.ops("revoke", &[]).exits(0).says("Revoked");
     assert_eq!(site.write("after.md"), "revoked");
-    assert!(site.server.gateway.computer_sessions(&super::admin()).unwrap().is_empty());
+    assert!(site.server.gateway.sessions.list(&super::admin()).unwrap().is_empty());
 
     site.in_the_dashboard(Order::Regrant);
     site.ops("revoke", &[]).exits(3);

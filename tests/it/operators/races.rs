@@ -5,9 +5,7 @@ use std::sync::mpsc::channel;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::{Code, Faults};
-use cedarchest::gateway::gate::{Attempt, Gated};
+use cedarchest::internals::{Attempt, Code, Faults, Gated, Order};
 use serde_json::json;
 
 use super::{Site, admin, terminal};
@@ -59,14 +57,19 @@ fn a_run_that_began_before_the_winner_ended_files_nothing() {
     site.ask(Order::Fence, "");
     site.answer(true);
     let run = |began| {
-        site.server.gateway.order(&Attempt { began: Some(began), ..terminal() }, &site.id, Order::Fence, "")
+        site.server.gateway.workspaces.order(
+            &Attempt { began: Some(began), ..terminal() },
+            &site.id,
+            Order::Fence,
+            "",
+        )
     };
-    let together = site.server.gateway.now();
+    let together = site.server.gateway.guard.now();
     site.server.clock.advance_seconds(1);
     assert_eq!(run(together), Ok(Gated::Done(())));
     site.server.clock.advance_seconds(1);
     assert_eq!(run(together).unwrap_err().code, Code::Conflict);
-    assert!(matches!(run(site.server.gateway.now()), Ok(Gated::Waiting { .. })));
+    assert!(matches!(run(site.server.gateway.guard.now()), Ok(Gated::Waiting { .. })));
 }
 
 #[test]
@@ -108,7 +111,8 @@ fn an_admins_revoke_lets_the_write_in_flight_finish() {
     is_reached.recv().unwrap();
 
     let (gateway, id) = (site.server.gateway.clone(), site.id.clone());
-    let revoke = thread::spawn(move || gateway.order(&Attempt::new(admin()), &id, Order::Revoke, ""));
+    let revoke =
+        thread::spawn(move || gateway.workspaces.order(&Attempt::new(admin()), &id, Order::Revoke, ""));
     wait_until("the revoke to be decided", || {
         site.home.read("decisions.jsonl").contains(r#""action":"revoke""#)
     });
@@ -126,7 +130,7 @@ fn a_change_between_the_decision_and_the_act_voids_the_approval() {
     site.answer(true);
     let (gateway, id) = (site.server.gateway.clone(), site.id.clone());
     *interruption.lock().unwrap() = Some(Box::new(move || {
-        gateway.order(&Attempt::new(admin()), &id, Order::Renew, "").unwrap();
+        gateway.workspaces.order(&Attempt::new(admin()), &id, Order::Renew, "").unwrap();
     }));
     let message = site.order(Order::Delete, "").unwrap_err().message;
     assert!(message.contains("has changed") && message.contains("核准已使用，需要重新申請"), "{message}");

@@ -1,14 +1,13 @@
 //! What an approval covers, who can give one, and how many can wait.
 
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::locale::Language;
-use cedarchest::domain::{Code, Operator, Role, Surface, Threat};
-use cedarchest::gateway::gate::{Attempt, Gated};
+use cedarchest::internals::{
+    Attempt, Code, Gated, Language, Operator, Order, Refusal, Role, Surface, Threat, card_views,
+};
 use serde_json::json;
 
 use super::{Site, admin, terminal, viewer};
 
-const DONE: Result<Gated<()>, cedarchest::domain::Refusal> = Ok(Gated::Done(()));
+const DONE: Result<Gated<()>, Refusal> = Ok(Gated::Done(()));
 
 /// The policies behind the latest decision that refused an approved request.
 fn refused_the_approval(site: &Site) -> serde_json::Value {
@@ -72,14 +71,14 @@ fn one_card_waits_for_each_action_and_reason_and_a_change_withdraws_it() {
     let site = Site::new();
     let first = site.ask(Order::Fence, "one");
     assert_eq!(site.ask(Order::Fence, "one"), first);
-    site.server.gateway.decide(&admin(), &first, true).unwrap();
+    site.server.gateway.gate.decide(&admin(), &first, true).unwrap();
     let other_reason = site.ask(Order::Fence, "two");
     let other_action = site.ask(Order::Revoke, "");
     assert_eq!(site.card_states(), ["approved", "pending", "pending"]);
 
     assert_eq!(site.order(Order::Fence, "one"), DONE);
     assert_ne!(site.ask(Order::Fence, "two"), other_reason);
-    let refusal = site.server.gateway.decide(&admin(), &other_action, true).unwrap_err();
+    let refusal = site.server.gateway.gate.decide(&admin(), &other_action, true).unwrap_err();
     assert_eq!(refusal.policies, ["cards-are-decided-once"]);
     let notes: Vec<_> = site.cards().into_iter().filter_map(|card| card.note).collect();
     assert_eq!(notes, ["state_changed", "state_changed"]);
@@ -98,16 +97,19 @@ fn only_an_admin_in_the_dashboard_answers_and_only_once() {
         (Operator::dashboard("x", Role::Unverified), Some("dashboard-needs-a-sign-in")),
     ] {
         let policies: Vec<_> = also.into_iter().chain(["only-dashboard-admins-decide"]).collect();
-        assert_eq!(gateway.decide(&operator, &card, true).unwrap_err().policies, policies);
-        assert_eq!(gateway.set_threat(&operator, Threat::Red).unwrap_err().code, Code::Forbidden);
+        assert_eq!(gateway.gate.decide(&operator, &card, true).unwrap_err().policies, policies);
+        assert_eq!(gateway.oversight.set_threat(&operator, Threat::Red).unwrap_err().code, Code::Forbidden);
     }
-    assert_eq!(gateway.approvals(&viewer(), Language::English).unwrap().len(), 1);
-    assert_eq!(gateway.approvals(&terminal().operator, Language::English).unwrap_err().code, Code::Forbidden);
-    assert_eq!(gateway.decide(&admin(), "ap-none", true).unwrap_err().code, Code::NotFound);
+    assert_eq!(card_views(gateway, &viewer(), Language::English).unwrap().len(), 1);
+    assert_eq!(
+        card_views(gateway, &terminal().operator, Language::English).unwrap_err().code,
+        Code::Forbidden
+    );
+    assert_eq!(gateway.gate.decide(&admin(), "ap-none", true).unwrap_err().code, Code::NotFound);
     assert_eq!(site.ask(Order::Revoke, ""), card);
 
-    gateway.decide(&admin(), &card, false).unwrap();
-    assert_eq!(gateway.decide(&admin(), &card, true).unwrap_err().code, Code::Conflict);
+    gateway.gate.decide(&admin(), &card, false).unwrap();
+    assert_eq!(gateway.gate.decide(&admin(), &card, true).unwrap_err().code, Code::Conflict);
     assert_eq!(site.order(Order::Revoke, "").unwrap_err().code, Code::ApprovalRejected);
 }
 
@@ -118,7 +120,8 @@ fn a_viewer_changes_nothing_even_with_an_approved_card_at_hand() {
     site.answer(true);
     let before = site.row();
     for order in [Order::Fence, Order::Revoke, Order::Renew, Order::Delete] {
-        let refusal = site.server.gateway.order(&Attempt::new(viewer()), &site.id, order, "").unwrap_err();
+        let refusal =
+            site.server.gateway.workspaces.order(&Attempt::new(viewer()), &site.id, order, "").unwrap_err();
         assert_eq!(refusal.policies, ["viewers-change-nothing"]);
     }
     assert_eq!((site.row(), site.card_states()), (before, vec!["approved".to_owned()]));
@@ -132,19 +135,19 @@ fn an_admin_stops_a_session_at_once_whatever_else_is_broken() {
     site.home.write("config.toml", "[");
     site.in_the_dashboard(Order::Revoke);
     assert_eq!(site.row()["state"], "revoked");
-    assert!(site.server.gateway.computer_sessions(&admin()).unwrap().is_empty());
+    assert!(site.server.gateway.sessions.list(&admin()).unwrap().is_empty());
     assert_eq!(site.events("computer_workspace_dashboard_action")[0]["agent_id"], "root");
 }
 
 #[test]
 fn the_threat_level_holds_from_the_next_call() {
     let mut site = Site::new();
-    site.server.gateway.set_threat(&admin(), Threat::Yellow).unwrap();
+    site.server.gateway.oversight.set_threat(&admin(), Threat::Yellow).unwrap();
     assert_eq!(
         (site.write("a.md").as_str(), site.home.read("threat_level").as_str()),
         ("threat_level", "YELLOW\n")
     );
-    site.server.gateway.set_threat(&admin(), Threat::Green).unwrap();
+    site.server.gateway.oversight.set_threat(&admin(), Threat::Green).unwrap();
     assert_eq!(site.write("a.md"), "");
 }
 
@@ -164,15 +167,15 @@ fn renewing_revives_an_expired_workspace() {
 #[test]
 fn the_inbox_is_bounded_and_unanswered_cards_expire() {
     let site = Site::new();
-    let quiet = site.server.gateway.inbox_pulse().unwrap();
+    let quiet = site.server.gateway.gate.pulse().unwrap();
     let cards: Vec<_> = (0..100).map(|reason| site.ask(Order::Fence, &reason.to_string())).collect();
     assert_eq!(site.order(Order::Fence, "one more").unwrap_err().policies, ["inbox-is-bounded"]);
     assert_eq!(site.ask(Order::Fence, "0"), cards[0]);
-    let full = site.server.gateway.inbox_pulse().unwrap();
+    let full = site.server.gateway.gate.pulse().unwrap();
     assert!(quiet.pending == 0 && full.pending == 100 && full.revision > quiet.revision);
 
     site.server.clock.advance_seconds(24 * 3600);
-    assert_eq!(site.server.gateway.decide(&admin(), &cards[0], true).unwrap_err().code, Code::Conflict);
+    assert_eq!(site.server.gateway.gate.decide(&admin(), &cards[0], true).unwrap_err().code, Code::Conflict);
     site.ask(Order::Fence, "one more");
-    assert_eq!(site.server.gateway.inbox_pulse().unwrap().pending, 1);
+    assert_eq!(site.server.gateway.gate.pulse().unwrap().pending, 1);
 }

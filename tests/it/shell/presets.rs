@@ -1,10 +1,12 @@
 //! A session's root and preset: where they come from, how long they last, and who can change them.
 
-use cedarchest::domain::{Code, Operator, Preset, Role};
-use cedarchest::gateway::shell::Steer;
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
+use cedarchest::internals::{Code, Operator, Preset, Role};
 use serde_json::{Value, json};
 
-use super::rig::{Rig, Shell, admin, holds};
+use super::rig::{Rig, Shell, admin, holds, stop};
 use crate::support::{Client, finish, wait_until};
 
 fn permission(client: &mut Client) -> Value {
@@ -77,7 +79,7 @@ fn a_session_keeps_its_preset_across_a_new_default_and_a_restart() {
     let id = id_of(&mut ann);
     assert_eq!(ann.ok("permission", json!({"preset": "read-only"}))["preset"], "read-only");
     let before = rig.home.read("config.toml");
-    rig.dashboard().set_default_preset(&admin(), Preset::DangerFullAccess, true).unwrap();
+    rig.dashboard().shells.set_default_preset(&admin(), Preset::DangerFullAccess, true).unwrap();
     assert_eq!(
         rig.home.read("config.toml").replace("\n[permission]\ndefault_preset = \"danger-full-access\"\n", ""),
         before
@@ -157,22 +159,25 @@ fn only_an_admin_chooses_presets_and_full_access_needs_the_acknowledgement() {
         (Operator::dashboard("vic", Role::Viewer), true, Code::Forbidden),
         (Operator::terminal(false), true, Code::Forbidden),
     ] {
-        assert_eq!(dashboard.set_shell_preset(&operator, &id, full, acknowledged).unwrap_err().code, code);
-        assert_eq!(dashboard.set_default_preset(&operator, full, acknowledged).unwrap_err().code, code);
+        assert_eq!(dashboard.shells.set_preset(&operator, &id, full, acknowledged).unwrap_err().code, code);
+        assert_eq!(
+            dashboard.shells.set_default_preset(&operator, full, acknowledged).unwrap_err().code,
+            code
+        );
     }
     rig.configure("max_preset = \"workspace-write\"");
     assert_eq!(
-        dashboard.set_shell_preset(&admin(), &id, full, true).unwrap_err().policies,
+        dashboard.shells.set_preset(&admin(), &id, full, true).unwrap_err().policies,
         ["mode-within-max-preset"]
     );
     rig.configure("");
     assert_eq!(permission(&mut ann)["preset"], "workspace-write");
-    dashboard.set_shell_preset(&admin(), &id, full, true).unwrap();
+    dashboard.shells.set_preset(&admin(), &id, full, true).unwrap();
     assert_eq!(permission(&mut ann)["preset"], "danger-full-access");
 
-    assert_eq!(dashboard.shell_sessions(&admin()).unwrap()[0].session_id.as_str(), id);
+    assert_eq!(dashboard.sessions.list(&admin()).unwrap()[0].session_id.as_str(), id);
     drop(ann);
-    wait_until("the session to leave the list", || dashboard.shell_sessions(&admin()).unwrap().is_empty());
+    wait_until("the session to leave the list", || dashboard.sessions.list(&admin()).unwrap().is_empty());
 }
 
 #[test]
@@ -191,9 +196,9 @@ fn every_brake_holds_for_the_next_call_and_the_hard_ones_stop_what_runs() {
     only_reads(&mut ann, "threat_level");
     rig.connect(&[]).refused("permission", json!({}), "threat_level");
     rig.home.write("threat_level", "GREEN");
-    dashboard.steer_shell_session(&admin(), &id, Steer::Pause).unwrap();
+    dashboard.sessions.pause(&admin(), &id, true).unwrap();
     only_reads(&mut ann, "session_paused");
-    dashboard.steer_shell_session(&admin(), &id, Steer::Resume).unwrap();
+    dashboard.sessions.pause(&admin(), &id, false).unwrap();
 
     let stopped_by = |ann: &mut Client, code: &str, brake: &dyn Fn()| {
         let call = ann.begin("bash", json!({"command": "flock f sleep 600"}));
@@ -206,14 +211,36 @@ fn every_brake_holds_for_the_next_call_and_the_hard_ones_stop_what_runs() {
     ann.refused("read", json!({"file_path": "f"}), "threat_level");
     rig.home.write("threat_level", "GREEN");
     stopped_by(&mut ann, "sandbox_denied", &|| {
-        dashboard.set_shell_preset(&admin(), &id, Preset::ReadOnly, false).unwrap()
+        dashboard.shells.set_preset(&admin(), &id, Preset::ReadOnly, false).unwrap()
     });
     stopped_by(&mut ann, "disabled", &|| {
         rig.home.edit("agents/ann/agent.toml", "shell = true", "shell = false")
     });
     rig.configure("");
-    stopped_by(&mut ann, "no_session", &|| {
-        dashboard.steer_shell_session(&admin(), &id, Steer::Stop).unwrap()
-    });
+    stopped_by(&mut ann, "no_session", &|| stop(&dashboard, &id));
     rig.connect(&["--session", &id]).refused("permission", json!({}), "no_session");
+}
+
+#[test]
+fn a_record_is_deleted_by_a_logged_decision_once_it_has_gone_unused_for_30_days() {
+    let rig = Rig::new();
+    let id_of = |client: &mut Client| permission(client)["session_id"].as_str().unwrap().to_owned();
+    let record = |id: &str| rig.home.path().join(format!("shell_sessions/{id}.json"));
+    let server = rig.serve();
+    let [old, recent, held] = [(); 3].map(|()| id_of(&mut rig.connect(&[])));
+    drop(server);
+
+    let _server = rig.serve();
+    let mut holder = rig.connect(&["--session", &held]);
+    permission(&mut holder);
+    for (id, days) in [(&old, 31), (&recent, 29), (&held, 31)] {
+        let then = SystemTime::now() - Duration::from_hours(days * 24);
+        File::open(record(id)).unwrap().set_modified(then).unwrap();
+    }
+    permission(&mut rig.connect(&[]));
+
+    assert_eq!([&old, &recent, &held].map(|id| record(id).exists()), [false, true, true]);
+    let rows = rig.home.rows("decisions.jsonl");
+    let requests = rows.iter().map(|row| &row["requests"][0]).filter(|it| it["action"] == "forget_shell");
+    assert_eq!(requests.map(|it| &it["resource"]["id"]).collect::<Vec<_>>(), [&json!(old)]);
 }

@@ -7,10 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use cedarchest::config::Home;
-use cedarchest::domain::locale::Language;
-use cedarchest::domain::{Operator, Role};
-use cedarchest::gateway::{Gateway, Options};
+use cedarchest::internals::{Gateway, Home, Language, Operator, Options, Role, card_views};
 use serde_json::{Value, json};
 
 use crate::support::{BINARY, Client, Server, TestHome, finish, wait_for};
@@ -164,10 +161,10 @@ impl Rig {
     pub fn answer_card(&self, approve: bool) -> Value {
         let dashboard = self.dashboard();
         let card = wait_for("a card", || {
-            let cards = dashboard.approvals(&admin(), Language::English).unwrap();
+            let cards = card_views(&dashboard, &admin(), Language::English).unwrap();
             cards.iter().map(|card| json!(card)).find(|card| card["state"] == "pending")
         });
-        dashboard.decide(&admin(), card["id"].as_str().unwrap(), approve).unwrap();
+        dashboard.gate.decide(&admin(), card["id"].as_str().unwrap(), approve).unwrap();
         card
     }
 }
@@ -218,4 +215,9 @@ impl Shell for Client {
 /// Whether a text field holds `part`.
 pub fn holds(field: &Value, part: &str) -> bool {
     field.as_str().is_some_and(|text| text.contains(part))
+}
+
+/// An Admin stops a session.
+pub fn stop(dashboard: &Gateway, id: &str) {
+    tokio::runtime::Runtime::new().unwrap().block_on(dashboard.sessions.stop(&admin(), id)).unwrap();
 }

@@ -6,10 +6,9 @@ use std::os::unix::fs::MetadataExt;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 
-use cedarchest::gateway::shell::Steer;
 use serde_json::json;
 
-use super::rig::{Rig, Shell, admin};
+use super::rig::{Rig, Shell, admin, stop};
 use crate::support::{Client, finish, wait_for, wait_until};
 
 under_every_runner!(
@@ -204,9 +203,9 @@ fn a_run_is_confined_whatever_the_default_and_an_admin_can_stop_it() {
     terminal.shows("Read-only file system");
     wait_until("the program to start", || rig.is_locked("held"));
     let dashboard = rig.dashboard();
-    let session = dashboard.shell_sessions(&admin()).unwrap().remove(0);
-    assert!(session.under_run);
-    dashboard.steer_shell_session(&admin(), session.session_id.as_str(), Steer::Stop).unwrap();
+    let session = dashboard.sessions.list(&admin()).unwrap().remove(0);
+    assert_eq!(session.particulars["under_run"], true);
+    stop(&dashboard, session.session_id.as_str());
     assert_eq!(terminal.shows("was stopped").status(), Some(1));
     assert!(!rig.is_locked("held"));
 }

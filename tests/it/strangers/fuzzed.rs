@@ -5,12 +5,10 @@ use std::cell::RefCell;
 use std::fs;
 use std::io::{Read, Write};
 
-use cedarchest::audit::{Log, Logs, Position, Row};
-use cedarchest::config::{AgentConfig, Config, Credentials, Home};
-use cedarchest::domain::browser::{Key, Ref, parse_url};
-use cedarchest::domain::edit::Edit;
-use cedarchest::domain::{Code, EmployeeName, Operator, WorkspaceId, text};
-use cedarchest::gateway::{Gateway, Options};
+use cedarchest::internals::{
+    AgentConfig, Code, Config, Credentials, Edit, EmployeeName, Gateway, Home, Key, Log, Logs, Operator,
+    Options, Position, Ref, Row, WorkspaceId, lines, parse_url,
+};
 use cedarchest::policy::{Engine, Source};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -87,7 +85,7 @@ proptest! {
     #[test]
     fn a_range_is_those_very_lines(whole in "[a界\r\n]{0,12}", offset in 1..8_usize, limit in 1..8_usize) {
         let expected: String = whole.split_inclusive('\n').skip(offset - 1).take(limit).collect();
-        match text::lines(&whole, Some(offset), Some(limit)) {
+        match lines(&whole, Some(offset), Some(limit)) {
             Ok((taken, _)) => prop_assert_eq!(taken, expected),
             Err(_) => prop_assert!(expected.is_empty() && offset > 1),
         }
@@ -170,7 +168,7 @@ fn a_damaged_archive_in_a_sound_gzip_is_refused_or_restores_the_same_files() {
         }
         let mut packed = flate2::write::GzEncoder::new(fs::File::create(&archive).unwrap(), flate2::Compression::none());
         packed.write_all(&tar).and_then(|()| packed.try_finish()).unwrap();
-        if gateway.restore_home(Operator::terminal(false), archive.clone(), &|_, _| ()).is_ok() {
+        if gateway.backups.restore_home(&Operator::terminal(false), &archive, &|_, _| ()).is_ok() {
             let restored = files(&home);
             fs::remove_dir_all(home.path()).unwrap();
             prop_assert_eq!(restored, files(&source));
@@ -186,7 +184,7 @@ fn the_hook_sees_the_home_whatever_stands_around_its_path() {
     proptest!(cases(200), |(before in damaged("echo 'a b' \"$(c)\" && cd"), after in damaged("| sort >d"))| {
         let command = format!("{before} {}/config.toml {after}", home.path().display());
         let event = json!({"tool_name": "Bash", "cwd": project, "tool_input": {"command": command}});
-        prop_assert!(gateway.guard_host_tool(&"ann".parse().unwrap(), event.to_string().as_bytes()).is_err());
+        prop_assert!(gateway.hook.guard_host_tool(&"ann".parse().unwrap(), event.to_string().as_bytes()).is_err());
     });
 }
 

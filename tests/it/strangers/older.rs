@@ -1,12 +1,11 @@
 //! The homes and backups in `tests/fixtures/`, each made by an earlier version, open whole.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use cedarchest::config::Home;
-use cedarchest::domain::Faults;
-use cedarchest::host::approvals::{Approvals, Inbox};
-use cedarchest::host::sandbox::sessions;
+use cedarchest::internals::{Gateway, Home, Operator, Options, Role, Subject, matrix};
+use cedarchest::policy::{Builtin, Engine, Source, Verdict};
 use serde_json::json;
 
 use crate::support::{TestHome, unfence};
@@ -25,6 +24,10 @@ fn located(home: &TestHome) -> Home {
 
 fn works_as_it_did(home: &TestHome) {
     assert_eq!(home.cli(&["doctor", "--json"]).exits(0).json()["status"], "pass");
+    let installed = home.path().join("policies");
+    let replay = home.cli(&["policy", "replay", installed.to_str().unwrap(), "--json"]).exits(0).json();
+    assert_eq!((&replay["changed"], &replay["unreadable"]), (&json!(0), &json!(0)));
+    assert!(replay["replayed"].as_u64().unwrap() >= 4, "{replay}");
     let stored_token = home.read("agents/ann/state/token");
     let embedded = home.embed();
     let mut ann = home.http(&embedded.url, "ann");
@@ -40,11 +43,11 @@ fn works_as_it_did(home: &TestHome) {
     assert_eq!(ann.ok("computer_workspace_write", write("b.md"))["data_revision"], 3);
     ann.refused("computer_workspace_write", write("drafts/b.md"), "policy_denied");
 
-    embedded.gateway.sign_in("ada", "a fixture password").unwrap();
+    embedded.gateway.people.sign_in("ada", "a fixture password").unwrap();
 
     let records = fs::read_dir(home.path().join("shell_sessions")).unwrap();
     let mut ids = records.filter_map(|it| it.ok()?.file_name().to_str()?.strip_suffix(".json")?.parse().ok());
-    let session = sessions::load(&located(home), &ids.next().unwrap()).unwrap().unwrap();
+    let session = embedded.gateway.shells.stored(&ids.next().unwrap()).unwrap().unwrap();
     assert_eq!(session.employee.as_str(), "ann");
     home.cli(&["audit", "verify"]).exits(0);
 }
@@ -55,7 +58,11 @@ fn an_earlier_versions_home_opens_whole() {
         let home = TestHome::empty();
         let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(File::open(fixture).unwrap()));
         archive.unpack(home.path().parent().unwrap()).unwrap();
-        let cards = Approvals::new(&located(&home), Faults::default()).look(Inbox::all).unwrap();
+        let cards = Gateway::open(located(&home), Options::default())
+            .unwrap()
+            .gate
+            .cards(&Operator::dashboard("ada", Role::Admin))
+            .unwrap();
         assert_eq!(cards.len(), 1);
         works_as_it_did(&home);
     }
@@ -67,5 +74,24 @@ fn an_earlier_versions_backup_restores_whole() {
         let home = TestHome::empty();
         home.cli(&["restore", fixture.to_str().unwrap()]).exits(0);
         works_as_it_did(&home);
+    }
+}
+
+/// A row of an earlier version's log has the facts of that version's schema, and no others.
+#[test]
+fn every_action_is_still_decided_on_the_facts_that_an_earlier_version_logged() {
+    let today = Engine::builtin().unwrap();
+    for fixture in fixtures("schema.cedarschema") {
+        let mut then = Builtin::embedded();
+        then.schema = Source::new("schema", fs::read_to_string(fixture).unwrap());
+        then.policies.clear();
+        let then = Subject::new(&then.schema, Engine::new(&then).unwrap().into()).unwrap();
+        let (cases, mut allowed) = (matrix(&then).unwrap(), BTreeSet::new());
+        for request in cases.tables.iter().flat_map(|table| &table.rows).flat_map(|row| &row.requests) {
+            let decision = today.decide(std::slice::from_ref(request));
+            assert_eq!(decision.errors, [""; 0], "{request:?}");
+            allowed.extend((decision.verdict == Verdict::Allow).then_some(request.action.as_str()));
+        }
+        assert_eq!(allowed, BTreeSet::from_iter(then.actions()));
     }
 }

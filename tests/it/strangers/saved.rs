@@ -2,8 +2,7 @@
 
 use std::fmt::Debug;
 
-use cedarchest::config::{Home, Settings};
-use cedarchest::domain::Threat;
+use cedarchest::internals::{Home, Settings, Threat};
 use cedarchest::policy::{Engine, Source};
 
 use crate::support::TestHome;

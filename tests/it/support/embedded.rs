@@ -3,17 +3,15 @@
 
 use std::sync::Arc;
 
-use cedarchest::config::Home;
-use cedarchest::domain::{Caller, ManualClock};
-use cedarchest::gateway::{Gateway, Options};
-use cedarchest::mcp::listener;
+use cedarchest::internals::{Caller, Gateway, Home, Options, local_url, serve_routes};
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+use super::ManualClock;
 use super::TestHome;
 
-/// No timer runs: a test calls `gateway.tend_sessions()` or `gateway.reconcile()` when it means to.
+/// No timer runs: a test calls `gateway.computers.tend_sessions()` or `gateway.upkeep.reconcile()` when it means to.
 pub struct Embedded {
     pub gateway: Arc<Gateway>,
     /// Starts at the real time, and stands still until it is moved.
@@ -36,12 +34,11 @@ impl TestHome {
         adjust(&mut options);
         let runtime = Runtime::new().unwrap();
         let socket = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-        let url = listener::local_url(socket.local_addr().unwrap());
+        let url = local_url(socket.local_addr().unwrap());
         let gateway = Gateway::open(Home::locate(Some(self.path().into())).unwrap(), options).unwrap();
-        gateway.announce(&url).unwrap();
-        let (pages, stopping) = (cedarchest::dashboard::router(gateway.clone()), CancellationToken::new());
-        let serving =
-            runtime.spawn(listener::serve(socket, gateway.clone(), pages, Vec::new(), stopping.clone()));
+        gateway.upkeep.announce(&url).unwrap();
+        let stopping = CancellationToken::new();
+        let serving = runtime.spawn(serve_routes(socket, gateway.clone(), Vec::new(), stopping.clone()));
         Embedded { gateway, clock, url, runtime, stopping, serving }
     }
 }
@@ -56,7 +53,7 @@ impl Drop for Embedded {
     fn drop(&mut self) {
         self.stopping.cancel();
         let _ = self.runtime.block_on(&mut self.serving);
-        self.runtime.block_on(self.gateway.shutdown());
+        self.runtime.block_on(self.gateway.upkeep.shutdown());
     }
 }
 

@@ -10,6 +10,7 @@
 #![allow(dead_code, unused_imports, reason = "each test uses a part of it")]
 
 mod client;
+mod clock;
 mod command;
 mod embedded;
 mod home;
@@ -18,6 +19,7 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub use client::{Answer, Client, unfence};
+pub use clock::ManualClock;
 pub use command::{BINARY, Finished, finish};
 pub use embedded::{Embedded, caller};
 pub use home::TestHome;

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use cedarchest::domain::secret::sha256_hex;
+use cedarchest::internals::sha256_hex;
 use serde_json::json;
 
 use super::model::{Change, Files, Model};

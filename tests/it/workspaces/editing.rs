@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use cedarchest::domain::{Clock, ManualClock};
+use cedarchest::internals::Clock;
 use serde_json::json;
 
 use super::{Desk, column, files_below, tool, with_id};
+use crate::support::ManualClock;
 use crate::support::{TestHome, unfence};
 
 #[test]

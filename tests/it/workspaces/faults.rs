@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::secret::sha256_hex;
-use cedarchest::domain::{Faults, Refusal, State, WorkspaceId};
+use cedarchest::internals::{Faults, Order, Refusal, State, WorkspaceId, sha256_hex};
 use serde_json::json;
 
 use super::files_holding;
@@ -33,12 +31,12 @@ fn prepared(rig: &Rig) -> WorkspaceId {
     for (path, text) in [("a.md", "nil"), ("a.md", "was"), ("n/c.md", "sea"), OLD[0], OLD[1]] {
         rig.write(&id, path, text).unwrap();
     }
-    rig.gateway.remove_file(&ann(), arguments(&id, json!({"path": "n/c.md"}))).unwrap();
+    rig.gateway.workspaces.remove_file(&ann(), arguments(&id, json!({"path": "n/c.md"}))).unwrap();
     id
 }
 
 fn restore_all(rig: &Rig, id: &WorkspaceId) -> Result<(), Refusal> {
-    rig.gateway.restore_files(&ann(), arguments(id, json!({"revision": 3}))).map(drop)
+    rig.gateway.workspaces.restore_files(&ann(), arguments(id, json!({"revision": 3}))).map(drop)
 }
 
 fn all_or_nothing(steps: usize, new: &[(&str, &str)], change: fn(&Rig, &WorkspaceId) -> Result<(), Refusal>) {
@@ -48,7 +46,7 @@ fn all_or_nothing(steps: usize, new: &[(&str, &str)], change: fn(&Rig, &Workspac
         let rig = slot.as_ref().unwrap();
         // Both ways of recovering get their turn: the maintenance pass, and the next call.
         if n % 2 == 0 {
-            rig.gateway.reconcile().unwrap();
+            rig.gateway.upkeep.reconcile().unwrap();
             assert!(!rig.workspace(&id).unsettled);
         }
         let contents = rig.contents(&id);
@@ -86,6 +84,7 @@ fn a_write_into_new_folders_is_all_or_nothing() {
 fn an_edit_is_all_or_nothing() {
     all_or_nothing(7, &[("a.md", "ore"), OLD[1]], |rig, id| {
         rig.gateway
+            .workspaces
             .edit_file(&ann(), arguments(id, json!({"path": "a.md", "old_string": "n", "new_string": "r"})))
             .map(drop)
     });
@@ -94,14 +93,17 @@ fn an_edit_is_all_or_nothing() {
 #[test]
 fn a_move_is_all_or_nothing() {
     all_or_nothing(13, &[OLD[0], ("x", "bee")], |rig, id| {
-        rig.gateway.move_file(&ann(), arguments(id, json!({"from": "x/y/b.md", "to": "x"}))).map(drop)
+        rig.gateway
+            .workspaces
+            .move_file(&ann(), arguments(id, json!({"from": "x/y/b.md", "to": "x"})))
+            .map(drop)
     });
 }
 
 #[test]
 fn a_remove_is_all_or_nothing() {
     all_or_nothing(8, &[OLD[0]], |rig, id| {
-        rig.gateway.remove_file(&ann(), arguments(id, json!({"path": "x/y/b.md"}))).map(drop)
+        rig.gateway.workspaces.remove_file(&ann(), arguments(id, json!({"path": "x/y/b.md"}))).map(drop)
     });
 }
 
@@ -113,7 +115,10 @@ fn a_restore_of_the_whole_workspace_is_all_or_nothing() {
 #[test]
 fn a_restore_of_one_file_is_all_or_nothing() {
     all_or_nothing(7, &[("a.md", "nil"), OLD[1]], |rig, id| {
-        rig.gateway.restore_files(&ann(), arguments(id, json!({"revision": 1, "path": "a.md"}))).map(drop)
+        rig.gateway
+            .workspaces
+            .restore_files(&ann(), arguments(id, json!({"revision": 1, "path": "a.md"})))
+            .map(drop)
     });
 }
 
@@ -181,7 +186,7 @@ fn a_purge_that_is_cut_off_says_so_and_can_be_repeated() {
         for text in ["plum-4471", "gone"] {
             slot.as_ref().unwrap().write(&id, "key.md", text).unwrap();
         }
-        let purge = |rig: &Rig| rig.gateway.purge_history(&admin(), &id, "key.md");
+        let purge = |rig: &Rig| rig.gateway.workspaces.purge_history(&admin(), &id, "key.md");
         let outcome = saboteur.strike(slot, n, crash, purge);
         let rig = slot.as_ref().unwrap();
         if let Some(outcome) = &outcome {
@@ -196,8 +201,8 @@ fn a_purge_that_is_cut_off_says_so_and_can_be_repeated() {
 
 /// The workspaces that are left after a maintenance pass. No folder may be left without one.
 fn survivors(rig: &Rig) -> Vec<WorkspaceId> {
-    rig.gateway.reconcile().unwrap();
-    let workspaces = rig.gateway.registered().unwrap();
+    rig.gateway.upkeep.reconcile().unwrap();
+    let workspaces = rig.gateway.workspaces.registered().unwrap();
     let folders = fs::read_dir(rig.home.path().join("computer_workspaces")).map_or(0, Iterator::count);
     assert!(
         workspaces.len() == folders && workspaces.iter().all(|workspace| workspace.state == State::Ready),

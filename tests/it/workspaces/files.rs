@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 
-use cedarchest::domain::secret::sha256_hex;
+use cedarchest::internals::sha256_hex;
 use serde_json::json;
 
 use super::{Desk, START, STOP, column, files_below, files_holding, tool, with_id};

@@ -1,8 +1,6 @@
 //! History, restore, purge, and what deleting erases.
 
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::{Code, Operator, Role};
-use cedarchest::gateway::workspaces::Version;
+use cedarchest::internals::{Code, Operator, Order, Role, Version, sha256_hex};
 use serde_json::json;
 
 use super::rig::{Rig, admin};
@@ -84,13 +82,17 @@ fn a_purge_erases_a_paths_past_from_every_file_and_only_an_admin_can() {
     }
     assert_ne!(files_holding(&rig.home, "plum-4471").len(), 0);
     let viewer = Operator::dashboard("vi", Role::Viewer);
-    assert_eq!(rig.gateway.purge_history(&viewer, &id, "key.md").unwrap_err().code, Code::Forbidden);
+    assert_eq!(
+        rig.gateway.workspaces.purge_history(&viewer, &id, "key.md").unwrap_err().code,
+        Code::Forbidden
+    );
 
-    assert_eq!(rig.gateway.purge_history(&admin(), &id, "key.md"), Ok(1));
+    assert_eq!(rig.gateway.workspaces.purge_history(&admin(), &id, "key.md"), Ok(1));
 
     assert_eq!(files_holding(&rig.home, "plum-4471"), [""; 0]);
-    assert_eq!(files_holding(&rig.home, &cedarchest::domain::secret::sha256_hex("plum-4471")), [""; 0]);
-    let at = |path: &str, revision| rig.gateway.inspect_file(&viewer, &id, path, revision).unwrap();
+    assert_eq!(files_holding(&rig.home, &sha256_hex("plum-4471")), [""; 0]);
+    let at =
+        |path: &str, revision| rig.gateway.workspaces.inspect_file(&viewer, &id, path, revision).unwrap();
     assert_eq!(
         [at("key.md", Some(1)), at("key.md", None), at("other.md", Some(3))],
         [Version::Gone, Version::Text("gone".into()), Version::Text("old".into())]
@@ -104,10 +106,13 @@ fn a_purged_file_does_not_keep_the_others_from_being_restored() {
     for (path, text) in [("key.md", "plum-4471"), ("a.md", "good"), ("a.md", "ruined"), ("key.md", "gone")] {
         rig.write(&id, path, text).unwrap();
     }
-    rig.gateway.purge_history(&admin(), &id, "key.md").unwrap();
+    rig.gateway.workspaces.purge_history(&admin(), &id, "key.md").unwrap();
     let arguments = serde_json::from_value(json!({"workspace_id": id, "revision": 2})).unwrap();
-    let restored =
-        rig.gateway.restore_files(&caller("ann", "computer_workspace_restore"), arguments).unwrap();
+    let restored = rig
+        .gateway
+        .workspaces
+        .restore_files(&caller("ann", "computer_workspace_restore"), arguments)
+        .unwrap();
     assert_eq!(json!(restored)["files_purged"], 1);
     assert_eq!(rig.contents(&id), [("a.md".into(), "good".into()), ("key.md".into(), "gone".into())]);
 }
@@ -119,5 +124,5 @@ fn deleting_a_workspace_erases_its_files_and_history_from_the_database_too() {
     (0..3).for_each(|n| drop(rig.write(&id, "a.md", &format!("plum-4471 {n}").repeat(2000)).unwrap()));
     rig.order(&id, Order::Delete).unwrap();
     assert_eq!(files_holding(&rig.home, "plum-4471"), [""; 0]);
-    assert_eq!(rig.gateway.registered().unwrap().len(), 0);
+    assert_eq!(rig.gateway.workspaces.registered().unwrap().len(), 0);
 }

@@ -1,7 +1,6 @@
 //! Leases, retention and a second gateway, on an injected clock.
 
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::{Code, State};
+use cedarchest::internals::{Code, Order, State};
 use serde_json::json;
 
 use super::rig::{Rig, admin};
@@ -31,7 +30,7 @@ fn a_lease_lasts_ninety_seconds_and_a_frozen_holder_cannot_write_after_losing_it
 fn a_running_gateway_renews_its_leases_by_itself() {
     let desk = Desk::new();
     let watcher = desk.home.embed();
-    let lease_end = || watcher.gateway.registered().unwrap()[0].lease_until_ms;
+    let lease_end = || watcher.gateway.workspaces.registered().unwrap()[0].lease_until_ms;
     let first = lease_end();
     crate::support::wait_until("a renewal", || lease_end() > first);
 }
@@ -88,7 +87,7 @@ fn an_unattached_workspace_expires_stays_readable_and_can_be_renewed() {
     rig.start_new();
     rig.stop();
 
-    rig.gateway.reconcile().unwrap();
+    rig.gateway.upkeep.reconcile().unwrap();
     rig.home.edit("config.toml", "retention_days = 2", "retention_days = 0");
     assert_eq!(rig.workspace(&id).state, State::Expired);
     rig.order(&id, Order::Renew).unwrap();
@@ -103,13 +102,13 @@ fn only_the_gateway_with_the_instance_lock_reconciles_until_it_goes() {
     let id = first.start_new();
     first.clock.advance_seconds(DAY);
 
-    second.gateway.reconcile().unwrap();
+    second.gateway.upkeep.reconcile().unwrap();
     assert_eq!(
         (second.workspace(&id).stored_state, second.workspace(&id).lease_holder.is_some()),
         (State::Ready, true)
     );
     drop(first);
-    second.gateway.reconcile().unwrap();
+    second.gateway.upkeep.reconcile().unwrap();
     assert_eq!(
         (second.workspace(&id).stored_state, second.workspace(&id).lease_holder),
         (State::Expired, None)
@@ -132,13 +131,13 @@ fn a_session_ends_when_idle_or_at_its_deadline_but_not_while_paused() {
     assert!(rig.write(&id, "a.md", "x").unwrap_err().message.contains("idle_minutes"));
 
     let session = rig.start(id.as_str()).unwrap().session_id;
-    rig.gateway.pause_computer_session(&admin(), &session, true).unwrap();
+    rig.gateway.sessions.pause(&admin(), session.as_str(), true).unwrap();
     pass(59);
     assert_eq!(
         (rig.write(&id, "a.md", "y").unwrap_err().code, rig.contents(&id).len()),
         (Code::SessionPaused, 1)
     );
-    rig.gateway.pause_computer_session(&admin(), &session, false).unwrap();
+    rig.gateway.sessions.pause(&admin(), session.as_str(), false).unwrap();
     rig.write(&id, "a.md", "y").unwrap();
     pass(1);
     assert!(rig.write(&id, "a.md", "z").unwrap_err().message.contains("max_session_minutes"));

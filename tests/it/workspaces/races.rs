@@ -4,10 +4,7 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc;
 
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::secret::sha256_hex;
-use cedarchest::domain::{Code, Faults, WorkspaceId};
-use cedarchest::gateway::gate::Attempt;
+use cedarchest::internals::{Attempt, Code, Faults, Order, WorkspaceId, sha256_hex};
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 use serde_json::json;
@@ -65,8 +62,12 @@ fn two_gateways_a_terminal_and_an_admins_fences_never_lose_or_share_a_revision()
             std::thread::sleep(std::time::Duration::from_millis(3));
             // Paced by the writes, so that they go on however slow the machine is.
             if acknowledged.lock().len() > fenced_after {
-                let fence =
-                    operators.gateway.order(&Attempt::new(admin()), &id.parse().unwrap(), Order::Fence, "");
+                let fence = operators.gateway.workspaces.order(
+                    &Attempt::new(admin()),
+                    &id.parse().unwrap(),
+                    Order::Fence,
+                    "",
+                );
                 assert!(
                     fence.as_ref().err().is_none_or(|refusal| refusal.code == Code::Conflict),
                     "{fence:?}"
@@ -141,7 +142,7 @@ fn frozen_at(step: &'static str, order: Order) -> (Result<(), Code>, Rig, Worksp
     rig.home.write(&format!("computer_workspaces/{id}/data/a.md"), "old");
     let (gateway, write) = (rig.gateway.clone(), arguments(&id, json!({"path": "a.md", "content": "new"})));
     let writer = std::thread::spawn(move || {
-        gateway.write_file(&ann(), write).map(drop).map_err(|refusal| refusal.code)
+        gateway.workspaces.write_file(&ann(), write).map(drop).map_err(|refusal| refusal.code)
     });
     frozen.recv().unwrap();
     rig.beside().order(&id, order).unwrap();

@@ -4,17 +4,14 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use cedarchest::config::Home;
-use cedarchest::domain::administer::Order;
-use cedarchest::domain::secret::sha256_hex;
-use cedarchest::domain::{Caller, Faults, ManualClock, Operator, Refusal, Role, Workspace, WorkspaceId};
-use cedarchest::gateway::gate::Attempt;
-use cedarchest::gateway::sessions::{SessionStarted, StartArguments};
-use cedarchest::gateway::workspaces::{WorkspaceListing, Written};
-use cedarchest::gateway::{Gateway, Options};
+use cedarchest::internals::{
+    Attempt, Caller, Faults, Gateway, Home, Operator, Options, Order, Refusal, Role, SessionStarted,
+    StartArguments, Workspace, WorkspaceId, WorkspaceListing, Written, sha256_hex,
+};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::support::ManualClock;
 use crate::support::{TestHome, unfence};
 
 pub struct Rig {
@@ -62,7 +59,7 @@ impl Rig {
     pub fn on(home: Rc<TestHome>, clock: Arc<ManualClock>, faults: Faults) -> Self {
         let options = Options { clock: clock.clone(), faults, ..Options::default() };
         let gateway = Gateway::open(Home::locate(Some(home.path().into())).unwrap(), options).unwrap();
-        gateway.announce("").unwrap();
+        gateway.upkeep.announce("").unwrap();
         Self {
             gateway,
             clock,
@@ -73,7 +70,7 @@ impl Rig {
 
     pub fn start(&self, workspace: &str) -> Result<SessionStarted, Refusal> {
         let arguments = StartArguments { workspace: Some(workspace.into()), ..StartArguments::default() };
-        self.runtime.block_on(self.gateway.start_session(&ann(), arguments))
+        self.runtime.block_on(self.gateway.computers.start_session(&ann(), arguments))
     }
 
     pub fn start_new(&self) -> WorkspaceId {
@@ -81,29 +78,34 @@ impl Rig {
     }
 
     pub fn stop(&self) {
-        self.runtime.block_on(self.gateway.stop_session(&ann())).unwrap();
+        self.runtime.block_on(self.gateway.computers.stop_session(&ann())).unwrap();
     }
 
     /// One round of lease renewals.
     pub fn tend(&self) {
-        self.runtime.block_on(self.gateway.tend_sessions());
+        self.runtime.block_on(self.gateway.computers.tend_sessions());
     }
 
     pub fn order(&self, id: &WorkspaceId, order: Order) -> Result<(), Refusal> {
-        self.gateway.order(&Attempt::new(admin()), id, order, "").map(drop)
+        self.gateway.workspaces.order(&Attempt::new(admin()), id, order, "").map(drop)
     }
 
     pub fn write(&self, id: &WorkspaceId, path: &str, content: &str) -> Result<Written, Refusal> {
-        self.gateway.write_file(&ann(), arguments(id, json!({"path": path, "content": content})))
+        self.gateway.workspaces.write_file(&ann(), arguments(id, json!({"path": path, "content": content})))
     }
 
     pub fn read(&self, id: &WorkspaceId, path: &str) -> Result<String, Refusal> {
-        let file = self.gateway.read_file(&ann(), arguments(id, json!({"path": path})))?;
+        let file = self.gateway.workspaces.read_file(&ann(), arguments(id, json!({"path": path})))?;
         Ok(unfence(&file.content.into()).to_owned())
     }
 
     pub fn list(&self, id: &WorkspaceId) -> WorkspaceListing {
-        self.gateway.list_workspaces(&ann(), arguments(id, json!({}))).unwrap().workspaces.remove(0)
+        self.gateway
+            .workspaces
+            .list_workspaces(&ann(), arguments(id, json!({})))
+            .unwrap()
+            .workspaces
+            .remove(0)
     }
 
     /// Each file's path and text.
@@ -135,6 +137,12 @@ impl Rig {
 
     /// The registry's view.
     pub fn workspace(&self, id: &WorkspaceId) -> Workspace {
-        self.gateway.registered().unwrap().into_iter().find(|workspace| workspace.id == *id).unwrap()
+        self.gateway
+            .workspaces
+            .registered()
+            .unwrap()
+            .into_iter()
+            .find(|workspace| workspace.id == *id)
+            .unwrap()
     }
 }

@@ -4,7 +4,7 @@
 use std::io;
 use std::sync::Arc;
 
-use cedarchest::domain::Faults;
+use cedarchest::internals::Faults;
 use parking_lot::Mutex;
 
 use super::rig::Rig;

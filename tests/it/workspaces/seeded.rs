@@ -1,6 +1,6 @@
 //! Long runs of changes against the model, with errors and crashes at steps that the seed picks.
 
-use cedarchest::domain::{Refusal, WorkspaceId};
+use cedarchest::internals::{Refusal, WorkspaceId};
 use serde_json::{Value, json};
 
 use super::model::{Change, Files, Model};
@@ -11,11 +11,11 @@ use crate::support::unfence;
 
 fn change(rig: &Rig, id: &WorkspaceId, verb: &str, given: Value) -> Result<(), Refusal> {
     match verb {
-        "write" => rig.gateway.write_file(&ann(), arguments(id, given)).map(drop),
-        "edit" => rig.gateway.edit_file(&ann(), arguments(id, given)).map(drop),
-        "move" => rig.gateway.move_file(&ann(), arguments(id, given)).map(drop),
-        "remove" => rig.gateway.remove_file(&ann(), arguments(id, given)).map(drop),
-        _ => rig.gateway.restore_files(&ann(), arguments(id, given)).map(drop),
+        "write" => rig.gateway.workspaces.write_file(&ann(), arguments(id, given)).map(drop),
+        "edit" => rig.gateway.workspaces.edit_file(&ann(), arguments(id, given)).map(drop),
+        "move" => rig.gateway.workspaces.move_file(&ann(), arguments(id, given)).map(drop),
+        "remove" => rig.gateway.workspaces.remove_file(&ann(), arguments(id, given)).map(drop),
+        _ => rig.gateway.workspaces.restore_files(&ann(), arguments(id, given)).map(drop),
     }
 }
 
@@ -53,8 +53,9 @@ fn files_refusals_and_history_follow_the_model_through_errors_and_crashes() {
         let gateway = &slot.as_ref().unwrap().gateway;
         for (revision, files) in model.revisions.iter().enumerate() {
             for (path, text) in files {
-                let read =
-                    gateway.read_file(&ann(), arguments(&id, json!({"path": path, "revision": revision})));
+                let read = gateway
+                    .workspaces
+                    .read_file(&ann(), arguments(&id, json!({"path": path, "revision": revision})));
                 assert_eq!(unfence(&read.unwrap().content.into()), text, "seed {seed}: {path} at {revision}");
             }
         }

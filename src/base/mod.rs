@@ -1,0 +1,21 @@
+//! What every other folder speaks: ids, the clock, refusals, text and languages. It knows no feature, and
+//! touches no file, socket or process.
+
+mod blocking;
+mod clock;
+mod edit;
+mod faults;
+mod ids;
+pub mod injection;
+pub mod locale;
+mod refusal;
+pub mod secret;
+pub mod text;
+
+pub use blocking::blocking;
+pub use clock::{Clock, SystemClock};
+pub use edit::Edit;
+pub use faults::Faults;
+pub use ids::{EmployeeName, InstanceId, SessionId, ShellSessionId, WorkspaceId};
+pub(crate) use refusal::refusal;
+pub use refusal::{Code, Refusal};

@@ -1,0 +1,12 @@
+//! A moment, as a flag takes it.
+
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+
+/// A time, or a span back from now.
+pub fn since(text: &str) -> Result<Timestamp, &'static str> {
+    let ago =
+        |span: Span| -> Option<SignedDuration> { span.to_duration(SpanRelativeTo::days_are_24_hours()).ok() };
+    let parsed =
+        text.parse().ok().or_else(|| Timestamp::now().checked_sub(ago(text.parse().ok()?)?.abs()).ok());
+    parsed.ok_or("give a time with its offset, such as 2030-01-31T09:00:00Z, or a span, such as 2h or 7d")
+}

@@ -1,0 +1,104 @@
+//! Starting a computer session and keeping it. Ending and pausing one are the same for every kind of session.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::base::{Code, SessionId, WorkspaceId};
+use crate::computer::step::Viewport;
+use crate::guard::{Action, Call, EmployeeAttributes, InCall};
+use crate::home::{ComputerUse, Runtime, Threat};
+use crate::policy::{Reference, TheGateway, TypedRequest, signatures};
+use crate::sessions::{OwnSession, SessionAttributes, SessionFacts};
+
+signatures! {
+    pub const START = "start": EmployeeAttributes, TheGateway, InCall<StartContext>;
+    const KEEP = "keep": EmployeeAttributes, SessionAttributes, KeepContext;
+}
+
+pub struct StartSession {
+    pub call: Call,
+    pub id: SessionId,
+    /// The session that the employee already has, if any.
+    pub current: SessionFacts,
+    /// The existing workspace that it asks for.
+    pub workspace: Option<WorkspaceId>,
+    /// How many sessions this gateway runs.
+    pub sessions: usize,
+    /// `None` while `[computer_use]` is invalid.
+    pub computer_use: Option<ComputerUse>,
+    pub viewport: Viewport,
+    pub deadline: Timestamp,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StartContext {
+    configured: bool,
+    session: OwnSession,
+    sessions: usize,
+    max_sessions: i64,
+    workspace: Option<Reference<WorkspaceId>>,
+}
+
+impl StartSession {
+    /// `None` if the session gets no container.
+    pub fn image(&self) -> Option<&str> {
+        self.computer_use
+            .as_ref()
+            .filter(|config| config.runtime == Runtime::Docker)
+            .map(|config| config.image.as_str())
+    }
+}
+
+impl Action for StartSession {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let context = StartContext {
+            configured: self.computer_use.is_some(),
+            session: self.current.own(),
+            sessions: self.sessions,
+            max_sessions: self.computer_use.as_ref().map_or(0, |config| config.max_sessions),
+            workspace: self.workspace.as_ref().map(Reference::to),
+        };
+        vec![START.request(self.call.employee.entity(), TheGateway::entity(), self.call.context(context))]
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        match code {
+            Code::SessionActive => {
+                self.current.lease.as_ref().map(|lease| format!("It has {} attached.", lease.workspace))
+            }
+            _ => self.call.detail(code),
+        }
+    }
+}
+
+/// Go on running.
+pub struct KeepSession {
+    pub call: Call,
+    pub session: SessionFacts,
+    pub deadline_ms: i64,
+    pub idle_deadline_ms: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct KeepContext {
+    threat: Reference<Threat>,
+    now: i64,
+    deadline: i64,
+    idle_deadline: i64,
+}
+
+impl Action for KeepSession {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let Call { employee, threat, now, .. } = &self.call;
+        let context = KeepContext {
+            threat: Reference::to(threat),
+            now: now.as_millisecond(),
+            deadline: self.deadline_ms,
+            idle_deadline: self.idle_deadline_ms,
+        };
+        vec![KEEP.request(employee.entity(), self.session.entity(&employee.name), context)]
+    }
+}

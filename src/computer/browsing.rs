@@ -1,0 +1,303 @@
+//! An employee's calls to its browser. They take turns, and each is decided when its turn has come, so that a
+//! pause also stops the calls that were waiting and the budget counts exactly.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tokio::sync::MutexGuard;
+use tokio_util::sync::CancellationToken;
+
+use super::Computers;
+use super::actions::{Browse, Look};
+use super::browser::{Browser, Picture};
+use super::host::{LoadFailure, Place};
+use super::session::Session;
+use super::step::{Step, Viewport};
+use crate::base::injection::{self, Scan};
+use crate::base::text::fence;
+use crate::base::{Code, Refusal, SessionId, WorkspaceId, blocking};
+use crate::guard::{Action, Caller, Gathered, Permit};
+use crate::home::AgentConfig;
+use crate::network::{Blocked, Egress};
+use crate::workspaces::{WorkspacePath, WriteArguments, Written};
+
+/// Small enough to be saved as one file.
+const PART_BYTES: usize = 40 * 1024;
+const MAX_PARTS: usize = 25;
+const TURN_LIMIT: Duration = Duration::from_secs(30);
+
+/// What every call reports.
+#[derive(Debug, Serialize)]
+pub struct BrowserReport {
+    #[serde(flatten)]
+    pub place: Place,
+    /// Fenced.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dialogs: Option<String>,
+    /// Of all the site's words in the result. Without the page's text, only if it flags something.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub injection_scan: Option<Scan>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blocked: Vec<Blocked>,
+}
+
+impl BrowserReport {
+    /// Programs compare `title` as it is, so it is fenced only if it reads like an order.
+    fn new(mut place: Place, blocked: Vec<Blocked>, page: Option<&str>) -> Self {
+        let dialogs = std::mem::take(&mut place.dialogs).join("\n");
+        let scan = injection::scan(&[&place.title, &dialogs, page.unwrap_or_default()].join("\n"));
+        if injection::scan(&place.title).flagged {
+            place.title = fence(&place.title);
+        }
+        Self {
+            place,
+            dialogs: (!dialogs.is_empty()).then(|| fence(&dialogs)),
+            injection_scan: (scan.flagged || page.is_some()).then_some(scan),
+            blocked,
+        }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Screenshot {
+    #[serde(flatten)]
+    pub viewport: Viewport,
+    #[serde(flatten)]
+    pub outcome: BrowserReport,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct PageArguments {
+    /// Also write the text to this path in the attached workspace, replacing that file.
+    pub save_to: Option<String>,
+    /// A long page comes in parts of 40 KiB. Give the `next_part` of the last result.
+    pub part: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct PageText {
+    #[serde(flatten)]
+    pub outcome: BrowserReport,
+    pub content: String,
+    /// There is more than this part.
+    pub truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_part: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<Saved>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Saved {
+    pub workspace_id: WorkspaceId,
+    #[serde(flatten)]
+    pub written: Written,
+}
+
+/// A call whose turn has come and that is allowed.
+struct Turn<'a, A> {
+    browser: &'a Browser,
+    steps: MutexGuard<'a, i64>,
+    permit: Permit<A>,
+}
+
+impl Computers {
+    pub async fn browse(
+        self: &Arc<Self>,
+        caller: &Caller,
+        step: Step,
+        cancelled: &CancellationToken,
+    ) -> Result<BrowserReport, Refusal> {
+        let session = self.of(&caller.employee);
+        let action = |egress, actions, max_actions| Browse { egress, step, actions, max_actions };
+        let Turn { browser, mut steps, permit } =
+            self.turn(caller, session.as_ref(), cancelled, action).await?;
+        permit.action().step.check(browser.chromium.viewport())?;
+        *steps += 1;
+        browser.traffic.begin(caller, permit.action().endpoint());
+        let mut place = browser.chromium.step(permit, cancelled).await?;
+        let blocked = browser.traffic.take_blocked();
+        match place.failure.take() {
+            Some(failure) => Err(explain(failure, blocked)),
+            None => Ok(BrowserReport::new(place, blocked, None)),
+        }
+    }
+
+    /// Also gives the PNG.
+    pub async fn screenshot(
+        self: &Arc<Self>,
+        caller: &Caller,
+        cancelled: &CancellationToken,
+    ) -> Result<(Screenshot, Bytes), Refusal> {
+        let session = self.of(&caller.employee);
+        let Turn { browser, steps, permit } = self.turn(caller, session.as_ref(), cancelled, look).await?;
+        let (png, place) = browser.chromium.screenshot(permit).await?;
+        browser.remember(
+            *steps,
+            Picture { png: png.clone(), taken_at: self.guard.now(), url: place.url.clone() },
+        );
+        let outcome = BrowserReport::new(place, browser.traffic.take_blocked(), None);
+        Ok((Screenshot { viewport: browser.chromium.viewport(), outcome }, png))
+    }
+
+    pub async fn read_page(
+        self: &Arc<Self>,
+        caller: &Caller,
+        PageArguments { save_to, part }: PageArguments,
+        cancelled: &CancellationToken,
+    ) -> Result<PageText, Refusal> {
+        let part = part.unwrap_or(1);
+        if !(1..=MAX_PARTS).contains(&part) {
+            return Err(Refusal::invalid(format!("`part` is {part}. Give 1 to {MAX_PARTS}.")));
+        }
+        save_to.as_deref().map(str::parse::<WorkspacePath>).transpose()?;
+        let session = self.of(&caller.employee);
+        let Turn { browser, steps: _turn, permit } =
+            self.turn(caller, session.as_ref(), cancelled, look).await?;
+        let (all, place) = browser.chromium.text(permit, part * PART_BYTES).await?;
+        let parts = parts(&all);
+        let text = *parts.get(part - 1).ok_or_else(|| {
+            let count = if parts.len() == 1 { "1 part".to_owned() } else { format!("{} parts", parts.len()) };
+            Refusal::invalid(format!("`part` is past the end: the page has {count}."))
+        })?;
+        let saved = match (save_to, session.as_ref().and_then(|session| session.lease.clone())) {
+            (None, _) => None,
+            (Some(_), None) => {
+                let why = "`save_to` needs a workspace, and your session has none. Leave it out, or start a session \
+                           with `workspace`.";
+                return Err(Refusal::new(Code::NoSession, why));
+            }
+            (Some(path), Some(lease)) => {
+                let (caller, workspace_id) = (caller.clone(), lease.workspace.clone());
+                let write =
+                    WriteArguments { workspace_id, path, content: text.to_owned(), expected_revision: None };
+                let workspaces = Arc::clone(&self.workspaces);
+                let written = blocking(move || workspaces.write_file(&caller, write)).await?;
+                Some(Saved { workspace_id: lease.workspace, written })
+            }
+        };
+        Ok(PageText {
+            content: fence(text),
+            outcome: BrowserReport::new(place, browser.traffic.take_blocked(), Some(text)),
+            truncated: parts.len() > part,
+            next_part: Some(part + 1).filter(|&next| next <= parts.len().min(MAX_PARTS)),
+            saved,
+        })
+    }
+
+    /// The facts of a connection from the session `id`, which has none if it is no longer the employee's.
+    pub(super) fn egress(
+        &self,
+        caller: &Caller,
+        id: Option<&SessionId>,
+    ) -> Result<(Egress, Arc<AgentConfig>), Refusal> {
+        let Gathered { mut call, agent, .. } = self.guard.gather(caller)?;
+        let session = self.of_call(&mut call).filter(|session| Some(&session.id) == id);
+        let session = session.map(|session| session.facts()).unwrap_or_default();
+        Ok((
+            Egress {
+                call,
+                session,
+                allowed_domains: agent.allowed_domains.clone(),
+                approved: HashMap::new(),
+            },
+            agent,
+        ))
+    }
+
+    /// `action` is given the facts, the steps taken so far and the most that may be.
+    async fn turn<'a, A: Action + Send + 'static>(
+        self: &Arc<Self>,
+        caller: &Caller,
+        session: Option<&'a Arc<Session>>,
+        cancelled: &CancellationToken,
+        action: impl FnOnce(Egress, i64, i64) -> A + Send + 'static,
+    ) -> Result<Turn<'a, A>, Refusal> {
+        let browser = session.and_then(|session| session.browser());
+        let steps = match browser {
+            Some(browser) => Some(wait_for_turn(browser, cancelled).await?),
+            None => None,
+        };
+        let (caller, session, taken) =
+            (caller.clone(), session.cloned(), steps.as_deref().copied().unwrap_or(0));
+        let this = Arc::clone(self);
+        let decide = move || {
+            let session = session.filter(|session| this.has(session.id.as_str()));
+            let traffic =
+                session.as_ref().and_then(|session| session.browser()).map(|browser| &browser.traffic);
+            if let Some(session) = &session {
+                this.tend(session)?;
+                session.touch(this.guard.now());
+            }
+            traffic.inspect(|traffic| traffic.review());
+            let (mut egress, agent) = this.egress(&caller, session.as_ref().map(|session| &session.id))?;
+            egress.approved = traffic.map(|traffic| traffic.approved()).unwrap_or_default();
+            this.guard.authorize(action(egress, taken, agent.max_actions))
+        };
+        let permit = blocking(decide).await?;
+        let (browser, steps) = browser.zip(steps).ok_or_else(|| {
+            let why = "This session has no browser, because config.toml says runtime = \"none\". An operator runs \
+                       `cedarchest image build --use`; sessions that start after that have one.";
+            Refusal::new(Code::RuntimeUnavailable, why)
+        })?;
+        Ok(Turn { browser, steps, permit })
+    }
+}
+
+fn look(egress: Egress, _: i64, _: i64) -> Look {
+    Look { call: egress.call, session: egress.session }
+}
+
+async fn wait_for_turn<'a>(
+    browser: &'a Browser,
+    cancelled: &CancellationToken,
+) -> Result<MutexGuard<'a, i64>, Refusal> {
+    match cancelled.run_until_cancelled(tokio::time::timeout(TURN_LIMIT, browser.turn.lock())).await {
+        Some(Ok(turn)) => Ok(turn),
+        Some(Err(_)) => Err(Refusal::new(
+            Code::Busy,
+            "The browser is busy with your earlier calls. Wait for their results.",
+        )),
+        None => Err(Refusal::new(Code::Cancelled, "The call was cancelled before it ran.")),
+    }
+}
+
+/// Chromium only knows that its proxy hung up; the gateway knows why.
+fn explain(failure: LoadFailure, blocked: Vec<Blocked>) -> Refusal {
+    let known = blocked.into_iter().find(|blocked| Some(&blocked.endpoint) == failure.endpoint.as_ref());
+    known.map_or_else(|| failure.into(), |blocked| blocked.refusal)
+}
+
+/// Cuts between lines where it can, so that a control stays with its ref.
+fn parts(mut text: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    while text.len() > PART_BYTES {
+        let most = text.floor_char_boundary(PART_BYTES);
+        let (part, rest) =
+            text.split_at(text[..most].rfind('\n').filter(|&end| end > most / 2).map_or(most, |end| end + 1));
+        parts.push(part);
+        text = rest;
+    }
+    parts.push(text);
+    parts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn parts_lose_nothing_and_break_no_character() {
+        let (wide, lines) = ("界".repeat(PART_BYTES / 2), "a line 界\n".repeat(9000));
+        for (text, count) in [("", 1), (&"x".repeat(PART_BYTES), 1), (&wide, 2), (&lines, 3)] {
+            let parts = parts(text);
+            assert_eq!((parts.concat().as_str(), parts.len()), (text, count));
+            assert!(parts.iter().all(|part| part.len() <= PART_BYTES));
+        }
+        assert!(parts(&lines).iter().all(|part| part.ends_with('\n')));
+    }
+}

@@ -1,0 +1,170 @@
+//! Keeping and ending computer sessions. A session goes on only while Cedar allows `keep` and `hold`.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use serde::Serialize;
+
+use super::Computers;
+use super::actions::KeepSession;
+use super::session::Session;
+use crate::audit::{SecurityEvent, Severity};
+use crate::base::{Code, EmployeeName, Refusal, SessionId, WorkspaceId, blocking};
+use crate::guard::{Call, Caller, Gathered, Permit};
+use crate::sessions::{EndSession, Ender, SessionFacts};
+use crate::workspaces::LeaseHolders;
+
+#[derive(Debug, Serialize)]
+pub struct Stopped {
+    pub session_id: SessionId,
+}
+
+#[derive(Serialize)]
+struct SessionEnded<'a> {
+    session_id: &'a SessionId,
+    workspace_id: Option<&'a WorkspaceId>,
+    reason: &'a str,
+}
+
+impl SecurityEvent for SessionEnded<'_> {
+    fn heading(&self) -> (&'static str, Severity) {
+        ("computer_session_ended", Severity::Info)
+    }
+}
+
+impl Computers {
+    pub async fn stop_session(self: &Arc<Self>, caller: &Caller) -> Result<Stopped, Refusal> {
+        let (this, caller) = (Arc::clone(self), caller.clone());
+        let stop = move || {
+            let mut call = this.guard.gather(&caller)?.call;
+            let session = this.of_call(&mut call);
+            let facts = session.as_ref().map(|session| session.facts()).unwrap_or_default();
+            let end =
+                EndSession { by: Ender::Employee(Box::new(call)), employee: caller.employee, session: facts };
+            let (permit, session) = (this.guard.authorize(end)?, session.ok_or_else(Refusal::not_found)?);
+            this.remove(&session, permit, None);
+            Ok(session)
+        };
+        let session = blocking(stop).await?;
+        let stopped = Stopped { session_id: session.id.clone() };
+        session.close().await;
+        Ok(stopped)
+    }
+
+    /// Renews every session's lease, and ends those that may not go on.
+    pub async fn tend_sessions(self: &Arc<Self>) {
+        for session in self.all() {
+            let this = Arc::clone(self);
+            let _ = blocking(move || this.tend(&session)).await;
+        }
+    }
+
+    /// Renews the lease, or ends the session and returns why. Failing to ask ends nothing: the lease runs out.
+    pub(super) fn tend(&self, session: &Arc<Session>) -> Result<(), Refusal> {
+        let crashed = "The session's browser has exited. Call computer_session_start for a new one.";
+        let is_alive = session.browser().is_none_or(|browser| browser.chromium.is_alive());
+        match if is_alive { self.keep(session) } else { Err(Refusal::new(Code::NoSession, crashed)) } {
+            Ok(_goes_on) => Ok(()),
+            Err(refusal)
+                if matches!(refusal.code, Code::LogUnavailable | Code::StorageFailed | Code::DiskLow) =>
+            {
+                Err(refusal)
+            }
+            Err(refusal) => {
+                self.end_session(session, &refusal.message);
+                Err(Refusal { message: format!("Your session has ended. {}", refusal.message), ..refusal })
+            }
+        }
+    }
+
+    pub(super) fn keep(&self, session: &Session) -> Result<Permit<KeepSession>, Refusal> {
+        let Gathered { call, agent, config } =
+            self.guard.gather(&Caller::new(session.employee.clone(), ""))?;
+        let (facts, deadline_ms) = (session.facts(), session.deadline.as_millisecond());
+        // A paused session cannot be used, so it is not idle.
+        let idle_deadline_ms =
+            if facts.paused { deadline_ms } else { session.last_used_ms() + agent.idle_minutes * 60_000 };
+        let keep = KeepSession { call: call.clone(), session: facts.clone(), deadline_ms, idle_deadline_ms };
+        let permit = self.guard.authorize(keep)?;
+        self.workspaces.hold_lease(call, config.limits(), facts).map(|()| permit)
+    }
+
+    /// Ends a session as maintenance. Its container is removed in the background.
+    pub(super) fn end_session(&self, session: &Arc<Session>, why: &str) {
+        let by = Ender::Maintenance(self.guard.maintenance());
+        match self.guard.authorize(EndSession {
+            by,
+            employee: session.employee.clone(),
+            session: session.facts(),
+        }) {
+            Ok(permit) => self.remove(session, permit, Some(why)),
+            Err(refusal) => return tracing::error!(session = %session.id, "could not be ended: {refusal}"),
+        }
+        if let Some(runtime) = session.browser().and(tokio::runtime::Handle::try_current().ok()) {
+            self.closing.spawn_on(Arc::clone(session).close(), &runtime);
+        }
+    }
+
+    pub async fn end_all_sessions(self: &Arc<Self>, why: &'static str) {
+        let live: Vec<_> = self.live.lock().values().cloned().collect();
+        let end = |session: Arc<Session>| {
+            let this = Arc::clone(self);
+            blocking(move || {
+                if session.has_started() {
+                    this.end_session(&session, why)
+                } else {
+                    this.abandon(&session)
+                }
+                Ok(())
+            })
+        };
+        join_all(live.into_iter().map(end)).await;
+        self.closing.close();
+        self.closing.wait().await;
+    }
+
+    /// Releases the lease before the session is forgotten, so that its employee can attach again at once.
+    pub(super) fn remove(&self, session: &Arc<Session>, permit: Permit<EndSession>, why: Option<&str>) {
+        if let Err(refusal) = self.workspaces.release_lease(permit) {
+            tracing::warn!(session = %session.id, "its lease could not be released and will run out: {refusal}");
+        }
+        let mut live = self.live.lock();
+        if !live.get(&session.employee).is_some_and(|live| Arc::ptr_eq(live, session)) {
+            return;
+        }
+        live.remove(&session.employee);
+        drop(live);
+        if let Some(reason) = why {
+            self.endings.lock().insert(session.employee.clone(), reason.to_owned());
+            let workspace_id = session.lease.as_ref().map(|lease| &lease.workspace);
+            self.guard.record(
+                session.employee.as_str(),
+                &SessionEnded { session_id: &session.id, workspace_id, reason },
+            );
+        }
+    }
+}
+
+impl LeaseHolders for Computers {
+    fn session_of(&self, call: &mut Call) -> SessionFacts {
+        self.of_call(call).map(|session| session.facts()).unwrap_or_default()
+    }
+
+    fn after_change(&self, employee: &EmployeeName, allowed: bool) {
+        match self.of(employee) {
+            Some(session) if allowed => session.touch(self.guard.now()),
+            // What refused the change may also end the session, and it ends at its next operation: this one.
+            Some(session) => drop(self.tend(&session)),
+            None => {}
+        }
+    }
+
+    fn tend_holders_of(&self, workspace: &WorkspaceId) {
+        for session in self.all() {
+            if session.lease.as_ref().is_some_and(|lease| lease.workspace == *workspace) {
+                // The refusal is the session's end, which is the point.
+                let _ = self.tend(&session);
+            }
+        }
+    }
+}

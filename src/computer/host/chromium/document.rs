@@ -1,0 +1,231 @@
+//! Reads a tab's documents and finds their controls, through `page.js` in an isolated world of each frame.
+//! Refs count up over the whole session, so one from an earlier page never names a control of this one.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::devtools::{CallFault, Devtools};
+use super::tabs::{Tab, Tabs};
+use crate::base::text::excerpt;
+use crate::base::{Code, Refusal};
+use crate::computer::step::{Point, Ref, clip, clip_at};
+
+const SCRIPT: &str = include_str!("page.js");
+const MAX_FRAMES: usize = 32;
+const MAX_TITLE_BYTES: usize = 256;
+
+pub(super) struct Document<'a> {
+    pub devtools: &'a Devtools,
+    pub tab: Tab,
+}
+
+struct Frame {
+    id: String,
+    url: String,
+}
+
+#[derive(Deserialize)]
+struct Text {
+    text: String,
+    next: u64,
+}
+
+/// What `page.js` found or did.
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Control {
+    /// A point in its frame, and that frame's width and height.
+    At(Point, f64, f64),
+    Ready,
+    Done,
+    Absent,
+    Hidden,
+    Covered,
+    Disabled,
+    NoField,
+    Misformatted,
+}
+
+impl Document<'_> {
+    pub async fn call(&self, method: &str, params: Value) -> Result<Value, CallFault> {
+        self.devtools.call_tab(&self.tab, method, params).await
+    }
+
+    /// Waits until the page has drawn.
+    pub async fn drawn(&self) -> Result<(), CallFault> {
+        self.run::<bool>(&self.tab.target, "drawn()").await.map(drop)
+    }
+
+    /// A PNG of the window.
+    pub async fn picture(&self) -> Result<Bytes, CallFault> {
+        let shot = self.call("Page.captureScreenshot", json!({})).await?;
+        let png = shot["data"].as_str().and_then(|data| BASE64_STANDARD.decode(data).ok());
+        png.map(Bytes::from).ok_or_else(|| CallFault::Changed("it gave no picture".into()))
+    }
+
+    pub async fn url_and_title(&self) -> Result<(String, String), CallFault> {
+        let target =
+            self.devtools.call("Target.getTargetInfo", json!({ "targetId": self.tab.target })).await?;
+        let field = |name: &str| target["targetInfo"][name].as_str().unwrap_or_default();
+        Ok((clip(field("url")), clip_at(field("title"), MAX_TITLE_BYTES)))
+    }
+
+    /// The HTTP status that the page came with.
+    pub async fn status(&self) -> Result<Option<u16>, CallFault> {
+        self.run(&self.tab.target, "status()").await
+    }
+
+    /// The page's text and then its frames', stopping soon after `enough` bytes.
+    pub async fn text(&self, next_ref: &AtomicU64, enough: usize) -> Result<String, CallFault> {
+        let mut all = String::new();
+        for frame in self.frames().await? {
+            let Some(room) = enough.checked_sub(all.len()) else { break };
+            let main = frame.id == self.tab.target;
+            let call = format!("read({}, {room})", next_ref.load(Ordering::Relaxed));
+            let Text { text, next } = match self.run(&frame.id, &call).await {
+                // Advertisements come and go while the page is read.
+                Err(CallFault::Changed(_)) if !main => continue,
+                read => read?,
+            };
+            next_ref.store(next, Ordering::Relaxed);
+            if !main && !text.is_empty() {
+                all.push_str(&format!("\n\nframe {:?}\n", frame.url));
+            }
+            all.push_str(&text);
+        }
+        Ok(all)
+    }
+
+    /// Scrolls a control into view and says where to click; `None` if choosing it needed no click.
+    pub async fn aim(&self, control: Ref) -> Result<Option<Point>, Refusal> {
+        match self.ask_frames(&format!("aim({})", control.0)).await? {
+            (Control::At(point, ..), frame) if frame == self.tab.target => Ok(Some(point)),
+            (Control::At(Point { x, y }, width, height), frame) => {
+                // Input is routed by what was last drawn, which the scroll has just outdated.
+                self.drawn().await?;
+                let point = self.in_window(&frame, x / width, y / height).await?;
+                match self.frame_at(point).await? == frame {
+                    true => Ok(Some(point)),
+                    false => Err(Control::Covered.refusal()),
+                }
+            }
+            (Control::Done, _) => Ok(None),
+            (obstacle, _) => Err(obstacle.refusal()),
+        }
+    }
+
+    /// The point that lies the given shares across and down a frame, which may be scaled or turned.
+    async fn in_window(&self, frame: &str, across: f64, down: f64) -> Result<Point, CallFault> {
+        let owner = self.call("DOM.getFrameOwner", json!({ "frameId": frame })).await?;
+        let model = self.call("DOM.getBoxModel", json!({ "backendNodeId": owner["backendNodeId"] })).await?;
+        // Four corners as x and y, clockwise from the top left.
+        let quad = |at: usize| model["model"]["content"][at].as_f64().unwrap_or_default();
+        let [x, y] =
+            [0, 1].map(|at| quad(at) + across * (quad(at + 2) - quad(at)) + down * (quad(at + 6) - quad(at)));
+        Ok(Point { x, y })
+    }
+
+    /// The frame that a click would land in. A frame cannot see what its parents lay over it.
+    async fn frame_at(&self, Point { x, y }: Point) -> Result<Value, CallFault> {
+        let metrics = self.call("Page.getLayoutMetrics", json!({})).await?;
+        let scrolled = |axis: &str| metrics["cssLayoutViewport"][axis].as_f64().unwrap_or_default();
+        let on_page = json!({ "x": (x + scrolled("pageX")) as i64, "y": (y + scrolled("pageY")) as i64 });
+        Ok(self.call("DOM.getNodeForLocation", on_page).await?["frameId"].take())
+    }
+
+    /// Readies a field, or the focused one, for `text`. False if setting it needed no typing.
+    pub async fn focus(&self, field: Option<Ref>, text: &str) -> Result<bool, Refusal> {
+        let call = format!("focus({}, {})", json!(field.map(|field| field.0)), json!(text));
+        match self.ask_frames(&call).await?.0 {
+            Control::Ready => Ok(true),
+            Control::Done => Ok(false),
+            Control::Absent | Control::NoField if field.is_none() => {
+                let note = "No text field had the focus, so the keys went to the page itself.";
+                self.devtools.tabs.send_modify(|tabs| tabs.note(note));
+                Ok(true)
+            }
+            obstacle => Err(obstacle.refusal()),
+        }
+    }
+
+    /// The answer of the first frame that knows the control.
+    async fn ask_frames(&self, call: &str) -> Result<(Control, String), CallFault> {
+        for frame in self.frames().await? {
+            match self.run(&frame.id, call).await {
+                Ok(Control::Absent) | Err(CallFault::Changed(_)) => {}
+                found => return Ok((found?, frame.id)),
+            }
+        }
+        Ok((Control::Absent, String::new()))
+    }
+
+    /// The main frame first, then the others in the page's order.
+    async fn frames(&self) -> Result<Vec<Frame>, CallFault> {
+        let tree = self.call("Page.getFrameTree", json!({})).await?;
+        let (mut frames, mut unvisited) = (Vec::new(), vec![&tree["frameTree"]]);
+        while let Some(node) = unvisited.pop().filter(|_| frames.len() < MAX_FRAMES) {
+            let field = |name: &str| clip(node["frame"][name].as_str().unwrap_or_default());
+            frames.push(Frame { id: field("id"), url: field("url") });
+            unvisited.extend(node["childFrames"].as_array().into_iter().flatten().rev());
+        }
+        Ok(frames)
+    }
+
+    async fn run<T: DeserializeOwned>(&self, frame: &str, call: &str) -> Result<T, CallFault> {
+        let script = json!({
+            "expression": format!("({SCRIPT}).{call}"),
+            "contextId": self.world(frame).await?,
+            "returnByValue": true,
+            "awaitPromise": true,
+        });
+        let answer = self.call("Runtime.evaluate", script).await?;
+        T::deserialize(&answer["result"]["value"]).map_err(|_| {
+            CallFault::Changed(
+                answer["result"]["description"].as_str().map_or("it gave no answer".into(), excerpt),
+            )
+        })
+    }
+
+    /// Asks again whenever a new document arrives: Chromium never answers if that one is an error page.
+    async fn world(&self, frame: &str) -> Result<Value, CallFault> {
+        let documents = |tabs: &Tabs| tabs.find(&self.tab.session).map(|tab| tab.documents);
+        loop {
+            let before = documents(&self.devtools.tabs.borrow());
+            let world = json!({ "frameId": frame, "worldName": "cedarchest" });
+            tokio::select! {
+                biased;
+                world = self.call("Page.createIsolatedWorld", world) => return Ok(world?["executionContextId"].take()),
+                replaced = self.devtools.until(|tabs| (documents(tabs) != before).then_some(())) => replaced?,
+            }
+        }
+    }
+}
+
+impl Control {
+    fn refusal(self) -> Refusal {
+        let why = match self {
+            Self::Hidden => "That control is hidden. Open whatever contains it first.",
+            Self::Covered => {
+                "Something covers that control, such as a banner. Close that first, or click by x and y."
+            }
+            Self::Disabled => "That control is disabled. Fill in what it depends on first.",
+            Self::NoField => {
+                "That control takes no text. Use computer_click for it, or give a text field's ref."
+            }
+            Self::Misformatted => {
+                "That field takes a fixed format, such as 2030-12-31, 23:59, 2030-12-31T23:59, 2030-12 or #00ff00."
+            }
+            Self::Absent | Self::At(..) | Self::Ready | Self::Done => {
+                let why =
+                    "The page has no control with that ref now. Call computer_page for the current refs.";
+                return Refusal::new(Code::StaleRef, why);
+            }
+        };
+        Refusal::invalid(why)
+    }
+}

@@ -1,0 +1,108 @@
+//! One connection of the browser, which asks for it in SOCKS5 (RFC 1928).
+
+use std::io;
+use std::sync::Arc;
+
+use bytes::{Bytes, BytesMut};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::{Semaphore, mpsc};
+use tokio_util::sync::CancellationToken;
+
+use super::wire::{CHUNK_BYTES, FrameKind, Wire};
+use crate::network::{Endpoint, Upstream};
+
+const NO_AUTHENTICATION: [u8; 2] = [5, 0];
+const CONNECTED: [u8; 10] = [5, 0, 0, 1, 0, 0, 0, 0, 0, 0];
+
+/// A connection that the browser has opened to the gateway. Dropping it closes it.
+pub struct Tunnel {
+    sender: Sender,
+    inbox: mpsc::Receiver<Bytes>,
+    closed: CancellationToken,
+}
+
+struct Sender {
+    wire: Wire,
+    channel: u32,
+    credit: Arc<Semaphore>,
+}
+
+impl Tunnel {
+    pub(super) fn new(
+        wire: Wire,
+        channel: u32,
+        inbox: mpsc::Receiver<Bytes>,
+        credit: Arc<Semaphore>,
+        closed: CancellationToken,
+    ) -> Self {
+        Self { sender: Sender { wire, channel, credit }, inbox, closed }
+    }
+
+    /// Cancelled when the browser hangs up or is gone.
+    pub fn closed(&self) -> CancellationToken {
+        self.closed.clone()
+    }
+
+    /// Where the browser wants to go. Chromium always sends the host as text, an address too.
+    pub async fn destination(&mut self) -> Option<Endpoint> {
+        let mut heard = BytesMut::new();
+        let [5, methods] = self.take(&mut heard, 2).await?[..] else { return None };
+        self.take(&mut heard, methods.into()).await?;
+        self.sender.send(&NO_AUTHENTICATION).await.ok()?;
+        let [5, 1, 0, 3, length] = self.take(&mut heard, 5).await?[..] else { return None };
+        let host = self.take(&mut heard, length.into()).await?;
+        let [high, low] = self.take(&mut heard, 2).await?[..] else { return None };
+        Endpoint::new(str::from_utf8(&host).ok()?, u16::from_be_bytes([high, low]))
+    }
+
+    async fn take(&mut self, heard: &mut BytesMut, count: usize) -> Option<BytesMut> {
+        while heard.len() < count {
+            heard.extend_from_slice(&self.inbox.recv().await?);
+            self.sender.acknowledge();
+        }
+        Some(heard.split_to(count))
+    }
+
+    /// Carries bytes both ways until the server closes.
+    pub async fn carry(mut self, upstream: Upstream) -> io::Result<()> {
+        let mut stream = upstream.into_stream();
+        self.sender.send(&CONNECTED).await?;
+        let (mut from_server, mut to_server) = stream.split();
+        let up = async {
+            while let Some(bytes) = self.inbox.recv().await {
+                // A server may stop reading and still answer.
+                let _ = to_server.write_all(&bytes).await;
+                self.sender.acknowledge();
+            }
+            Ok(())
+        };
+        let down = async {
+            let mut buffer = vec![0; CHUNK_BYTES];
+            loop {
+                match from_server.read(&mut buffer).await? {
+                    0 => return Ok(()),
+                    count => self.sender.send(&buffer[..count]).await?,
+                }
+            }
+        };
+        tokio::select! { end = up => end, end = down => end }
+    }
+}
+
+impl Sender {
+    async fn send(&self, bytes: &[u8]) -> io::Result<()> {
+        self.credit.acquire().await.map_err(io::Error::other)?.forget();
+        self.wire.send(self.channel, FrameKind::Data, bytes);
+        Ok(())
+    }
+
+    fn acknowledge(&self) {
+        self.wire.send(self.channel, FrameKind::Ack, &[]);
+    }
+}
+
+impl Drop for Sender {
+    fn drop(&mut self) {
+        self.wire.send(self.channel, FrameKind::Close, &[]);
+    }
+}

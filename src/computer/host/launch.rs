@@ -1,0 +1,38 @@
+//! Leave to start one container.
+
+use jiff::Timestamp;
+
+use crate::base::{EmployeeName, InstanceId, SessionId};
+use crate::computer::actions::StartSession;
+use crate::computer::step::Viewport;
+use crate::guard::Permit;
+use crate::workspaces::Mount;
+
+/// Only an allowed [`StartSession`] yields it.
+#[derive(Debug)]
+pub struct Launch {
+    pub session: SessionId,
+    pub(super) employee: EmployeeName,
+    pub(super) image: String,
+    pub(super) viewport: Viewport,
+    pub(super) deadline: Timestamp,
+    pub(super) instance: InstanceId,
+    pub(super) mount: Option<Mount>,
+}
+
+impl Launch {
+    /// `None` when the runtime is `none`.
+    pub fn of(permit: Permit<StartSession>, instance: &InstanceId, mount: Option<Mount>) -> Option<Self> {
+        let image = permit.action().image()?.to_owned();
+        let StartSession { call, id: session, viewport, deadline, .. } = permit.into_action();
+        Some(Self {
+            session,
+            employee: call.employee.name,
+            image,
+            viewport,
+            deadline,
+            instance: instance.clone(),
+            mount,
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! What an operator sees of computer sessions, and does to them.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+
+use super::Computers;
+use super::actions::Watch;
+use super::browser::Picture;
+use super::session::Session;
+use crate::audit::{SecurityEvent, Severity};
+use crate::base::{EmployeeName, Refusal, SessionId, WorkspaceId, blocking};
+use crate::guard::{Operator, Permit};
+use crate::sessions::{
+    EndSession, ListSessions, PauseSession, SessionFacts, SessionKind, SessionRow, no_such_session,
+};
+
+#[derive(Serialize)]
+struct ComputerParticulars<'a> {
+    workspace_id: Option<&'a WorkspaceId>,
+    has_browser: bool,
+    deadline: Timestamp,
+}
+
+#[derive(Serialize)]
+struct SessionPaused<'a> {
+    session_id: &'a SessionId,
+    operator: &'a str,
+    #[serde(skip)]
+    paused: bool,
+}
+
+impl SecurityEvent for SessionPaused<'_> {
+    fn heading(&self) -> (&'static str, Severity) {
+        (if self.paused { "computer_session_paused" } else { "computer_session_resumed" }, Severity::Info)
+    }
+}
+
+impl SessionKind for Computers {
+    fn name(&self) -> &'static str {
+        "computer"
+    }
+
+    fn count(&self) -> Result<usize, Refusal> {
+        Ok(self.all().len())
+    }
+
+    fn list(&self, _: &Permit<ListSessions>) -> Result<Vec<SessionRow>, Refusal> {
+        let row = |session: Arc<Session>| SessionRow {
+            kind: self.name(),
+            session_id: session.id.to_string(),
+            employee: session.employee.clone(),
+            paused: session.facts().paused,
+            started_at: session.started_at,
+            particulars: json!(ComputerParticulars {
+                workspace_id: session.lease.as_ref().map(|lease| &lease.workspace),
+                has_browser: session.browser().is_some(),
+                deadline: session.deadline,
+            }),
+        };
+        Ok(self.all().into_iter().map(row).collect())
+    }
+
+    fn find(&self, id: &str) -> Result<Option<(EmployeeName, SessionFacts)>, Refusal> {
+        Ok(self.by_id(id).map(|session| (session.employee.clone(), session.facts())))
+    }
+
+    fn pause(&self, permit: Permit<PauseSession>) -> Result<(), Refusal> {
+        let PauseSession { by, session, paused, .. } = permit.action();
+        let (session, operator, paused) =
+            (self.by_id(&session.id).ok_or_else(no_such_session)?, by.name.clone(), *paused);
+        session.pause(permit, self.guard.now());
+        self.guard.record(
+            session.employee.as_str(),
+            &SessionPaused { session_id: &session.id, operator: &operator, paused },
+        );
+        Ok(())
+    }
+
+    fn end(&self, permit: Permit<EndSession>) -> Result<BoxFuture<'static, ()>, Refusal> {
+        let session = self.by_id(&permit.action().session.id).ok_or_else(no_such_session)?;
+        let why = permit.action().operator().map(|name| format!("The operator {name} stopped it."));
+        self.remove(&session, permit, why.as_deref());
+        Ok(session.close().boxed())
+    }
+}
+
+impl Computers {
+    /// What the session's browser last showed.
+    pub async fn latest_screenshot(
+        &self,
+        operator: &Operator,
+        id: &SessionId,
+    ) -> Result<Option<Picture>, Refusal> {
+        let session = self.by_id(id.as_str()).ok_or_else(no_such_session)?;
+        let watch =
+            Watch { by: operator.clone(), employee: session.employee.clone(), session: session.facts() };
+        let guard = Arc::clone(&self.guard);
+        let permit = blocking(move || guard.authorize(watch)).await?;
+        let Some(browser) = session.browser() else { return Ok(None) };
+        Ok(browser.latest(permit, &*self.guard.clock).await)
+    }
+}

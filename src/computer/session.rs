@@ -1,0 +1,79 @@
+//! One computer session. It lives in memory and ends with the process.
+
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use jiff::Timestamp;
+
+use super::actions::{KeepSession, StartSession};
+use super::browser::Browser;
+use crate::base::{EmployeeName, SessionId};
+use crate::guard::Permit;
+use crate::sessions::{Lease, PauseSession, SessionFacts};
+
+pub struct Session {
+    pub id: SessionId,
+    pub employee: EmployeeName,
+    pub lease: Option<Lease>,
+    pub started_at: Timestamp,
+    pub deadline: Timestamp,
+    /// Set when the start has finished; the inner `None` is a session without a container.
+    started: OnceLock<Option<Browser>>,
+    paused: AtomicBool,
+    last_used_ms: AtomicI64,
+}
+
+impl Session {
+    pub fn starting(permit: &Permit<StartSession>, lease: Option<Lease>) -> Self {
+        let StartSession { call, id, deadline, .. } = permit.action();
+        Self {
+            id: id.clone(),
+            employee: call.employee.name.clone(),
+            lease,
+            started_at: call.now,
+            deadline: *deadline,
+            started: OnceLock::new(),
+            paused: AtomicBool::new(false),
+            last_used_ms: AtomicI64::new(call.now.as_millisecond()),
+        }
+    }
+
+    /// Finishes the start. Until now, no call can find the session.
+    pub fn hand_out(&self, _still_allowed: Permit<KeepSession>, browser: Option<Browser>) {
+        self.started.get_or_init(|| browser);
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.started.get().is_some()
+    }
+
+    pub fn pause(&self, permit: Permit<PauseSession>, now: Timestamp) {
+        self.touch(now);
+        self.paused.store(permit.into_action().paused, Ordering::SeqCst);
+    }
+
+    pub fn browser(&self) -> Option<&Browser> {
+        self.started.get()?.as_ref()
+    }
+
+    pub fn facts(&self) -> SessionFacts {
+        let paused = self.paused.load(Ordering::SeqCst);
+        SessionFacts { id: self.id.to_string(), running: true, paused, lease: self.lease.clone() }
+    }
+
+    /// Keeps the session from counting as idle.
+    pub fn touch(&self, now: Timestamp) {
+        self.last_used_ms.store(now.as_millisecond(), Ordering::SeqCst);
+    }
+
+    pub fn last_used_ms(&self) -> i64 {
+        self.last_used_ms.load(Ordering::SeqCst)
+    }
+
+    /// Returns once its container is gone.
+    pub async fn close(self: Arc<Self>) {
+        if let Some(browser) = self.browser() {
+            browser.chromium.close().await;
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! What every route of the dashboard answers with.
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::WWW_AUTHENTICATE;
+use axum::response::{IntoResponse, Response};
+
+use crate::base::{Code, Refusal};
+
+/// No form or method takes more than a few short fields.
+pub(super) const MAX_BODY_BYTES: usize = 64 * 1024;
+
+pub(super) fn status_of(refusal: &Refusal) -> StatusCode {
+    match refusal.code {
+        Code::Unauthorized | Code::Throttled => StatusCode::UNAUTHORIZED,
+        Code::Forbidden
+        | Code::AgentIdentity
+        | Code::PolicyDenied
+        | Code::SandboxDenied
+        | Code::ApprovalRequired
+        | Code::AcknowledgementRequired => StatusCode::FORBIDDEN,
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::InvalidArguments | Code::InvalidPath => StatusCode::BAD_REQUEST,
+        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Code::LogUnavailable | Code::StorageFailed | Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+        _ => StatusCode::CONFLICT,
+    }
+}
+
+/// Runs `work` where it may block. It runs to its end even if the client hangs up.
+pub(super) async fn on_a_thread(work: impl FnOnce() -> Response + Send + 'static) -> Response {
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(|error| refused(&Refusal::new(Code::Internal, error.to_string())))
+}
+
+pub(super) fn refused(refusal: &Refusal) -> Response {
+    let status = status_of(refusal);
+    let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+    (status, challenge, Json(refusal)).into_response()
+}

@@ -1,0 +1,89 @@
+//! Builds the parts. The server and the terminal commands open the same [`Gateway`], and call a feature of it.
+
+use std::sync::Arc;
+
+use crate::backup::Backups;
+use crate::base::{Clock, Faults, Refusal, SystemClock};
+use crate::computer::Computers;
+use crate::guard::{Gate, Guard};
+use crate::home::Home;
+use crate::hook::Hook;
+use crate::network::{Network, Resolver, system_addresses};
+use crate::oversight::Oversight;
+use crate::people::People;
+use crate::sessions::Sessions;
+use crate::shell::Shells;
+use crate::upkeep::Upkeep;
+use crate::workspaces::Workspaces;
+
+/// What tests inject. The default is the real world.
+#[derive(Clone)]
+pub struct Options {
+    pub clock: Arc<dyn Clock>,
+    pub resolver: Resolver,
+    pub faults: Faults,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { clock: Arc::new(SystemClock), resolver: Arc::new(system_addresses), faults: Faults::default() }
+    }
+}
+
+pub struct Gateway {
+    pub guard: Arc<Guard>,
+    pub gate: Arc<Gate>,
+    pub workspaces: Arc<Workspaces>,
+    pub computers: Arc<Computers>,
+    pub shells: Arc<Shells>,
+    pub sessions: Arc<Sessions>,
+    pub people: People,
+    pub backups: Backups,
+    pub hook: Hook,
+    pub oversight: Oversight,
+    pub upkeep: Arc<Upkeep>,
+}
+
+impl Gateway {
+    /// Creates nothing in the home, and refuses one that a newer cedarchest has used.
+    pub fn open(home: Home, Options { clock, resolver, faults }: Options) -> Result<Arc<Self>, Refusal> {
+        let guard = Arc::new(Guard::open(home, clock)?);
+        let gate = Arc::new(Gate::open(guard.clone(), faults.clone(), People::admin_exists)?);
+        let network = Arc::new(Network::new(guard.clone(), resolver));
+        let workspaces = Arc::new(Workspaces::open(guard.clone(), gate.clone(), faults)?);
+        let computers = Computers::new(guard.clone(), workspaces.clone(), network);
+        let shells = Arc::new(Shells::new(guard.clone(), gate.clone()));
+        let sessions = Arc::new(Sessions::new(guard.clone(), vec![computers.clone(), shells.clone()]));
+        let people = People::open(guard.clone(), gate.clone(), shells.clone())?;
+        let opens = |home| Self::open(home, Options::default())?.workspaces.check_registry();
+        let backups = Backups::new(guard.clone(), workspaces.clone(), opens);
+        let hook = Hook::new(guard.clone());
+        let oversight = Oversight::new(
+            guard.clone(),
+            gate.clone(),
+            workspaces.clone(),
+            computers.clone(),
+            sessions.clone(),
+        );
+        let upkeep = Arc::new(Upkeep::new(
+            guard.clone(),
+            gate.clone(),
+            workspaces.clone(),
+            computers.clone(),
+            shells.clone(),
+        ));
+        Ok(Arc::new(Self {
+            guard,
+            gate,
+            workspaces,
+            computers,
+            shells,
+            sessions,
+            people,
+            backups,
+            hook,
+            oversight,
+            upkeep,
+        }))
+    }
+}

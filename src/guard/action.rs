@@ -1,0 +1,39 @@
+//! Something to be done, and the requests that decide it.
+
+use crate::base::Code;
+use crate::policy::{Request, TypedRequest};
+
+/// It owns its arguments and derives its requests from them, so what is decided is what is done.
+pub trait Action {
+    /// The batch of requests that must all be allowed. The first that is refused gives the answer.
+    fn requests(&self) -> Vec<TypedRequest>;
+
+    /// Drops the paths that a [sifting](TypedRequest::sifting) request was refused.
+    fn withhold(&mut self, _paths: &[String]) {}
+
+    /// Figures or causes to put after the reason of a refusal with this code.
+    fn detail(&self, _code: Code) -> Option<String> {
+        None
+    }
+}
+
+/// Two actions as one batch, with one row in the log: both happen or neither.
+impl<A: Action, B: Action> Action for (A, B) {
+    fn requests(&self) -> Vec<TypedRequest> {
+        self.0.requests().into_iter().chain(self.1.requests()).collect()
+    }
+
+    fn withhold(&mut self, paths: &[String]) {
+        self.0.withhold(paths);
+        self.1.withhold(paths);
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        self.0.detail(code).or_else(|| self.1.detail(code))
+    }
+}
+
+/// The batch as Cedar gets it and as the log keeps it.
+pub fn batch_of(action: &impl Action) -> Vec<Request> {
+    action.requests().into_iter().map(Request::from).collect()
+}

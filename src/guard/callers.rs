@@ -1,0 +1,196 @@
+//! An employee as a principal, and the facts that every one of its calls has.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::VariantNames;
+
+use super::gate::{Approved, ClientApproved};
+use crate::base::{Code, EmployeeName, Refusal, WorkspaceId};
+use crate::home::{AgentConfig, Config, Preset, Settings, Threat};
+use crate::policy::{EntityType, Facts, Reference, TypedEntity, facts_of};
+
+/// Who is calling which tool. The name comes from the transport, never from an argument.
+#[derive(Clone, Debug)]
+pub struct Caller {
+    pub employee: EmployeeName,
+    pub tool: &'static str,
+    pub approved: Approved,
+    pub client_approved: ClientApproved,
+}
+
+impl Caller {
+    pub fn new(employee: EmployeeName, tool: &'static str) -> Self {
+        Self { employee, tool, approved: Approved::default(), client_approved: ClientApproved::default() }
+    }
+}
+
+/// An employee as its files describe it now. One that is gone, or whose file is invalid, has every switch off.
+#[derive(Clone, Debug)]
+pub struct Employee {
+    pub name: EmployeeName,
+    pub computer_use: bool,
+    pub workspaces: bool,
+    pub shell: bool,
+    pub allowed_tools: Vec<String>,
+    pub denied_tools: Vec<String>,
+    /// The digest of each owner credential that it holds.
+    pub credentials: Arc<BTreeMap<WorkspaceId, String>>,
+    /// When an employee of this name was last moved to the trash; 0 for never.
+    pub removed_at_ms: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EmployeeAttributes {
+    computer_use: bool,
+    workspaces: bool,
+    shell: bool,
+    allowed_tools: Vec<String>,
+    denied_tools: Vec<String>,
+    credential: String,
+    removed_at: i64,
+}
+
+impl EntityType for EmployeeAttributes {
+    const NAME: &'static str = EmployeeName::NAME;
+}
+
+impl Employee {
+    pub fn entity(&self) -> TypedEntity<EmployeeAttributes> {
+        self.presenting(None)
+    }
+
+    /// The principal, presenting the credential that it holds for `workspace`, if it holds one.
+    pub fn entity_for(&self, workspace: &WorkspaceId) -> TypedEntity<EmployeeAttributes> {
+        self.presenting(self.credentials.get(workspace))
+    }
+
+    fn presenting(&self, credential: Option<&String>) -> TypedEntity<EmployeeAttributes> {
+        let attributes = EmployeeAttributes {
+            computer_use: self.computer_use,
+            workspaces: self.workspaces,
+            shell: self.shell,
+            allowed_tools: self.allowed_tools.clone(),
+            denied_tools: self.denied_tools.clone(),
+            credential: credential.cloned().unwrap_or_default(),
+            removed_at: self.removed_at_ms,
+        };
+        TypedEntity::new(&self.name, attributes)
+    }
+}
+
+/// What every request of one call has in common.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub employee: Employee,
+    pub tool: &'static str,
+    pub approved: Approved,
+    pub threat: Threat,
+    pub now: Timestamp,
+    /// What is wrong in the home's files, with the code of the refusal that each would lead to.
+    pub problems: Vec<(Code, String)>,
+}
+
+/// The context of an action that a site's policies bind: its own facts, and the five that all of them have.
+#[derive(Serialize, JsonSchema)]
+pub struct InCall<C> {
+    #[serde(flatten)]
+    own: C,
+    tool: &'static str,
+    pub approved: Approved,
+    threat: Reference<Threat>,
+    hour: i8,
+    weekday: i8,
+}
+
+impl EntityType for Threat {
+    const NAME: &'static str = "Threat";
+    const MEMBERS: &'static [&'static str] = Self::VARIANTS;
+}
+
+impl EntityType for Preset {
+    const NAME: &'static str = "Preset";
+    const MEMBERS: &'static [&'static str] = Self::VARIANTS;
+}
+
+impl Call {
+    pub fn context<C>(&self, own: C) -> InCall<C> {
+        let local = self.now.to_zoned_datetime(TimeZone::system());
+        let (hour, weekday) = (local.hour(), local.weekday().to_monday_one_offset());
+        InCall {
+            own,
+            tool: self.tool,
+            approved: self.approved,
+            threat: Reference::to(&self.threat),
+            hour,
+            weekday,
+        }
+    }
+
+    /// The causes behind a refusal with `code`, for an action's `detail`.
+    pub fn detail(&self, code: Code) -> Option<String> {
+        let causes: Vec<&str> =
+            self.problems.iter().filter(|(of, _)| *of == code).map(|(_, cause)| cause.as_str()).collect();
+        (!causes.is_empty()).then(|| causes.join(" "))
+    }
+}
+
+/// The facts of one call, and the settings that they were read from.
+pub struct Gathered {
+    pub call: Call,
+    /// Has every switch off if the employee is gone or its file is invalid.
+    pub agent: Arc<AgentConfig>,
+    pub config: Arc<Config>,
+}
+
+impl Gathered {
+    pub(super) fn read(settings: &Settings, caller: &Caller, now: Timestamp) -> Result<Self, Refusal> {
+        let (name, config) = (&caller.employee, settings.config());
+        let mut problems = Vec::new();
+        let agent = match settings.agent(name) {
+            Some(Ok(agent)) => agent,
+            missing => {
+                let cause = missing.and_then(Result::err).map(|invalid| invalid.0);
+                problems
+                    .push((Code::Disabled, cause.unwrap_or_else(|| format!("There is no employee {name}."))));
+                Arc::default()
+            }
+        };
+        let invalid = [config.workspaces.as_ref().err(), config.computer_use.as_ref().err()];
+        problems.extend(invalid.into_iter().flatten().map(|invalid| (Code::Disabled, invalid.0.clone())));
+        problems.dedup();
+        let threat = settings.threat_as_written().unwrap_or_else(|invalid| {
+            problems.push((Code::ThreatLevel, invalid.0));
+            Threat::Yellow
+        });
+        let unknown = |invalid| Refusal::storage("tell which workspaces are the employee's", invalid);
+        let employee = Employee {
+            name: name.clone(),
+            computer_use: agent.computer_use,
+            workspaces: agent.workspace,
+            shell: agent.shell,
+            allowed_tools: agent.allowed_tools.clone(),
+            denied_tools: agent.denied_tools.clone(),
+            credentials: settings.credentials(name).map_err(unknown)?,
+            removed_at_ms: settings.removed_at_ms(name).map_err(unknown)?,
+        };
+
+        let call = Call { employee, tool: caller.tool, approved: caller.approved, threat, now, problems };
+        Ok(Self { call, agent, config })
+    }
+
+    /// The part of a context that does not pass, as the threat level or a session does.
+    pub(super) fn lasting_facts(&self) -> Facts {
+        #[derive(Serialize)]
+        struct Lasting {
+            tool: &'static str,
+            enabled: bool,
+        }
+        facts_of(&Lasting { tool: self.call.tool, enabled: self.config.limits().enabled })
+    }
+}

@@ -1,0 +1,222 @@
+//! A card: one request for an Admin's yes. What it asks never changes once it is filed.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use strum::{Display, IntoStaticStr, VariantNames};
+
+use crate::audit::{SecurityEvent, Severity, TERMINAL};
+use crate::base::secret::{random_hex, sha256_hex};
+use crate::base::{EmployeeName, WorkspaceId};
+use crate::guard::operators::{Role, Surface};
+
+/// The arguments that hold a file's text or typed text. A closed card no longer keeps them.
+const CONTENT_FIELDS: [&str; 4] = ["content", "old_string", "new_string", "text"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CardKind {
+    /// A terminal's order about a workspace.
+    Workspace,
+    /// A terminal's change to the home.
+    Home,
+    /// An employee's call that a site policy allows only with an approval.
+    Call,
+    /// One shell call with more than its session's preset allows.
+    Escalation,
+    /// A wider preset for a shell session.
+    Preset,
+}
+
+impl CardKind {
+    pub fn is_from_terminal(self) -> bool {
+        matches!(self, Self::Workspace | Self::Home)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CardState {
+    Pending,
+    Approved,
+    Denied,
+    Used,
+    Withdrawn,
+    Expired,
+}
+
+/// A workspace as it was when the card was filed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binding {
+    pub id: WorkspaceId,
+    pub state: String,
+    pub state_version: i64,
+}
+
+/// What is asked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Matter {
+    pub kind: CardKind,
+    /// The Cedar action that redeems the card.
+    pub action: String,
+    /// The workspace, employee or file that it is about. Notifications are rationed by this.
+    pub subject: String,
+    /// The rest of what a yes is bound to.
+    pub terms: String,
+    pub workspace: Option<Binding>,
+    /// The employee that asks, or that is affected.
+    pub employee: Option<String>,
+    /// What the Admin is shown, as names and values.
+    pub fields: Vec<(String, String)>,
+}
+
+impl Matter {
+    /// A change to the home.
+    pub fn of_home(action: &str, subject: String, terms: String, fields: Vec<(String, String)>) -> Self {
+        Self {
+            kind: CardKind::Home,
+            action: action.to_owned(),
+            subject,
+            terms,
+            workspace: None,
+            employee: None,
+            fields,
+        }
+    }
+
+    /// Equal for a request and its repetition. At most one card with a key is open.
+    pub fn key(&self) -> String {
+        sha256_hex(json!([self.action, self.subject, self.terms]).to_string())
+    }
+
+    /// Whose share of the inbox the card takes. No employee's name is empty.
+    pub fn asker(&self) -> &str {
+        if self.kind.is_from_terminal() { "" } else { &self.subject }
+    }
+
+    /// The asker's `agent_id` in the security log.
+    pub fn logged_asker(&self) -> &str {
+        if self.kind.is_from_terminal() { TERMINAL } else { &self.subject }
+    }
+
+    /// Whether a yes would go to, or act on, whoever carries this name.
+    pub fn is_about(&self, employee: &EmployeeName) -> bool {
+        let named = match self.action.as_str() {
+            "reassign" | "remove_employee" => &self.terms,
+            _ => self.asker(),
+        };
+        named == employee.as_str()
+    }
+
+    /// The first field of this name.
+    pub fn field(&self, name: &str) -> &str {
+        self.fields.iter().find(|(found, _)| found == name).map_or("", |(_, value)| value)
+    }
+
+    /// The action in the asker's terms: a command, or a tool.
+    pub fn shown_action(&self) -> &str {
+        if self.kind.is_from_terminal() { &self.action } else { self.field("tool") }
+    }
+}
+
+/// Who answered a card, where and when.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub by: String,
+    pub role: Role,
+    pub surface: Surface,
+    pub at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Card {
+    pub id: String,
+    pub matter: Matter,
+    pub state: CardState,
+    /// Whether a repeated request still finds this card. A no stays open until the asker has heard it.
+    pub open: bool,
+    pub created_at: Timestamp,
+    /// When the request lapses; once answered, when the answer does.
+    pub expires_at: Timestamp,
+    pub answer: Option<Answer>,
+    /// Why it was withdrawn, or that the action failed after the card was used.
+    pub note: Option<String>,
+    pub closed_at: Option<Timestamp>,
+    /// When the command that used the card had done its work.
+    pub finished_at: Option<Timestamp>,
+}
+
+impl Card {
+    pub fn new(matter: Matter, now: Timestamp, lifetime: SignedDuration) -> Self {
+        Self {
+            id: format!("ap-{}", random_hex::<16>()),
+            matter,
+            state: CardState::Pending,
+            open: true,
+            created_at: now,
+            expires_at: later(now, lifetime),
+            answer: None,
+            note: None,
+            closed_at: None,
+            finished_at: None,
+        }
+    }
+
+    pub(super) fn event<'a>(&'a self, news: CardNews<'a>) -> CardEvent<'a> {
+        let Matter { kind, subject, .. } = &self.matter;
+        CardEvent { news, approval_id: &self.id, kind: *kind, action: self.matter.shown_action(), subject }
+    }
+
+    pub fn has_lapsed(&self, now: Timestamp) -> bool {
+        self.open && now >= self.expires_at
+    }
+
+    /// The state at `now`. Expiry shows here before it is recorded.
+    pub fn state_at(&self, now: Timestamp) -> CardState {
+        if self.has_lapsed(now) && self.state != CardState::Denied { CardState::Expired } else { self.state }
+    }
+
+    pub fn closed(mut self, state: CardState, note: Option<&str>, now: Timestamp) -> Self {
+        for (name, value) in &mut self.matter.fields {
+            if CONTENT_FIELDS.contains(&name.as_str()) {
+                *value = format!("({} bytes)", value.len());
+            }
+        }
+        Self { state, open: false, note: note.map(str::to_owned), closed_at: Some(now), ..self }
+    }
+}
+
+pub(super) fn later(at: Timestamp, by: SignedDuration) -> Timestamp {
+    at.checked_add(by).unwrap_or(at)
+}
+
+/// A step in a card's life, for the security log. It never holds a call's arguments.
+#[derive(Serialize)]
+pub(super) struct CardEvent<'a> {
+    #[serde(flatten)]
+    news: CardNews<'a>,
+    approval_id: &'a str,
+    kind: CardKind,
+    action: &'a str,
+    subject: &'a str,
+}
+
+#[derive(Serialize, IntoStaticStr)]
+#[serde(untagged)]
+#[strum(serialize_all = "snake_case", prefix = "approval_")]
+pub(super) enum CardNews<'a> {
+    Requested {},
+    Decided { state: CardState },
+    Used {},
+    Withdrawn { reason: &'a str },
+    NotificationSuppressed { per_hour: i64 },
+    NotificationFailed { cause: &'a str },
+}
+
+impl SecurityEvent for CardEvent<'_> {
+    fn heading(&self) -> (&'static str, Severity) {
+        ((&self.news).into(), Severity::Info)
+    }
+}

@@ -1,0 +1,205 @@
+//! The inbox, `approvals.db`, shared by every gateway and terminal on a home.
+//!
+//! Every change is made inside [`Approvals::change`], which holds SQLite's write lock, so a card is read,
+//! judged and used in one step. Listing, filing, answering and using cards take a permit. Closing one takes none,
+//! because that only ever takes authority away.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use rusqlite::{Connection, Params, params};
+
+use crate::base::{Faults, Refusal};
+use crate::guard::gate::actions::{DecideCard, FileCard, ListCards};
+use crate::guard::gate::card::{Card, CardState};
+use crate::guard::gate::presented::Presented;
+use crate::guard::pipeline::Permit;
+use crate::home::{Home, database};
+
+const FILE: &str = "approvals.db";
+const MIGRATIONS: &[&str] = &[FORMAT_1];
+/// The security log keeps the older ones.
+const CLOSED_CARDS_KEPT: i64 = 200;
+const HOUR_MS: i64 = 3_600_000;
+
+// `card` is the record. The other columns are derived from it, for the queries.
+const FORMAT_1: &str = "
+    CREATE TABLE cards (
+        id TEXT PRIMARY KEY, revision INTEGER NOT NULL, key TEXT NOT NULL, asker TEXT NOT NULL,
+        state TEXT NOT NULL, open INTEGER NOT NULL, expires_ms INTEGER NOT NULL, card TEXT NOT NULL
+    ) STRICT;
+    CREATE UNIQUE INDEX one_open_card ON cards (key) WHERE open;
+    CREATE TABLE notifications (subject TEXT NOT NULL, sent_ms INTEGER NOT NULL) STRICT;";
+
+pub struct Approvals {
+    path: PathBuf,
+    faults: Faults,
+    /// Queues this process's writers, which SQLite would leave to sleep and retry.
+    writing: Mutex<()>,
+}
+
+/// The inbox at one moment.
+pub struct Inbox {
+    db: Connection,
+    faults: Faults,
+}
+
+fn failed(cause: impl std::fmt::Display) -> Refusal {
+    Refusal::storage(format_args!("use {FILE}"), cause)
+}
+
+impl Approvals {
+    /// Creates nothing until the first change.
+    pub fn new(home: &Home, faults: Faults) -> Self {
+        Self { path: home.root().join(FILE), faults, writing: Mutex::new(()) }
+    }
+
+    pub fn refuse_newer(&self) -> Result<(), Refusal> {
+        database::refuse_newer(&self.path, MIGRATIONS)
+    }
+
+    /// Gives the default while no card has ever been filed.
+    pub fn look<T: Default>(&self, look: impl FnOnce(&Inbox) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        if !self.path.try_exists().map_err(failed)? {
+            return Ok(T::default());
+        }
+        look(&self.begin("BEGIN")?)
+    }
+
+    /// Runs `change` alone among all processes. What it did is kept, durably, only if it succeeds.
+    pub fn change<T>(&self, change: impl FnOnce(&mut Inbox) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        let _turn = self.writing.lock();
+        self.faults.step("open the inbox").map_err(failed)?;
+        let mut inbox = self.begin("BEGIN IMMEDIATE")?;
+        let done = change(&mut inbox)?;
+        self.faults.step("commit the inbox").map_err(failed)?;
+        inbox.db.execute_batch("COMMIT").map_err(failed)?;
+        Ok(done)
+    }
+
+    /// A connection lasts for one transaction. So no process goes on with a file that has been replaced, and
+    /// the write-ahead log, which still holds what closed cards have dropped, is deleted at the next lull.
+    fn begin(&self, begin: &str) -> Result<Inbox, Refusal> {
+        let db = database::open(&self.path, MIGRATIONS).map_err(failed)?;
+        db.execute_batch(begin).map_err(failed)?;
+        Ok(Inbox { db, faults: self.faults.clone() })
+    }
+}
+
+/// Why the inbox cannot be opened, if there is one and it cannot. Changes nothing.
+pub fn probe_inbox(home: &Home) -> Option<String> {
+    let path = home.root().join(FILE);
+    path.exists().then(|| database::open_read_only(&path, MIGRATIONS).err())?.map(|error| error.to_string())
+}
+
+impl Inbox {
+    pub fn card(&self, id: &str) -> Result<Option<Card>, Refusal> {
+        Ok(self.cards("id = ?1", [id])?.pop())
+    }
+
+    /// The open card with this key, else the one that changed last.
+    pub fn latest(&self, key: &str) -> Result<Option<Card>, Refusal> {
+        Ok(self.cards("key = ?1 ORDER BY open DESC, revision DESC LIMIT 1", [key])?.pop())
+    }
+
+    pub fn open_cards(&self) -> Result<Vec<Card>, Refusal> {
+        self.cards("open", [])
+    }
+
+    /// Pending cards first, and the newest first among equals.
+    pub fn all(&self, _: Permit<ListCards>) -> Result<Vec<Card>, Refusal> {
+        self.cards("true ORDER BY state = 'pending' DESC, revision DESC", [])
+    }
+
+    /// How many cards wait for an answer: everybody's, or one asker's.
+    pub fn waiting(&self, asker: Option<&str>, now: Timestamp) -> Result<i64, Refusal> {
+        self.number(
+            "SELECT count(*) FROM cards WHERE state = 'pending' AND expires_ms > ?2 AND asker = ifnull(?1, asker)",
+            params![asker, now.as_millisecond()],
+        )
+    }
+
+    /// Rises with every change to any card.
+    pub fn revision(&self) -> Result<i64, Refusal> {
+        self.number("SELECT ifnull(max(revision), 0) FROM cards", [])
+    }
+
+    pub fn file(&mut self, permit: Permit<FileCard>) -> Result<Card, Refusal> {
+        let forget = "DELETE FROM cards WHERE id IN
+            (SELECT id FROM cards WHERE NOT open ORDER BY revision DESC LIMIT -1 OFFSET ?1)";
+        self.write(forget, [CLOSED_CARDS_KEPT])?;
+        self.save(permit.into_action().card)
+    }
+
+    pub fn decide(&mut self, permit: Permit<DecideCard>) -> Result<Card, Refusal> {
+        self.save(permit.into_action().answered())
+    }
+
+    /// Uses up the card that `permit` was given on.
+    pub fn spend<A>(&mut self, permit: &Permit<Presented<A>>) -> Result<Card, Refusal> {
+        let Presented { card, now, .. } = permit.action();
+        let card = card.clone().ok_or_else(|| failed("the request presented no card"))?;
+        self.close(card, CardState::Used, None, *now)
+    }
+
+    /// Records the end of the command that used the card.
+    pub fn finish(&mut self, card: Card, note: Option<&str>, now: Timestamp) -> Result<Card, Refusal> {
+        self.save(Card { finished_at: Some(now), note: note.map(str::to_owned), open: false, ..card })
+    }
+
+    pub fn close(
+        &mut self,
+        card: Card,
+        state: CardState,
+        note: Option<&str>,
+        now: Timestamp,
+    ) -> Result<Card, Refusal> {
+        self.save(card.closed(state, note, now))
+    }
+
+    /// Counts one more notification about `subject`, unless the last hour has had `most` already.
+    pub fn ration_notification(&mut self, subject: &str, most: i64, now: Timestamp) -> Result<bool, Refusal> {
+        let now_ms = now.as_millisecond();
+        self.write("DELETE FROM notifications WHERE abs(?1 - sent_ms) >= ?2", [now_ms, HOUR_MS])?;
+        let room = self.number("SELECT count(*) FROM notifications WHERE subject = ?1", [subject])? < most;
+        if room {
+            self.write("INSERT INTO notifications VALUES (?1, ?2)", params![subject, now_ms])?;
+        }
+        Ok(room)
+    }
+
+    fn save(&mut self, card: Card) -> Result<Card, Refusal> {
+        self.write(
+            "INSERT INTO cards VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id)
+             DO UPDATE SET revision = ?2, state = ?5, open = ?6, expires_ms = ?7, card = ?8",
+            params![
+                card.id,
+                self.revision()? + 1,
+                card.matter.key(),
+                card.matter.asker(),
+                <&str>::from(card.state),
+                card.open,
+                card.expires_at.as_millisecond(),
+                serde_json::to_string(&card).map_err(failed)?,
+            ],
+        )?;
+        Ok(card)
+    }
+
+    fn write(&self, statement: &str, values: impl Params) -> Result<(), Refusal> {
+        self.faults.step("write to the inbox").map_err(failed)?;
+        self.db.execute(statement, values).map(drop).map_err(failed)
+    }
+
+    fn number(&self, query: &str, values: impl Params) -> Result<i64, Refusal> {
+        self.db.query_one(query, values, |row| row.get(0)).map_err(failed)
+    }
+
+    fn cards(&self, condition: &str, values: impl Params) -> Result<Vec<Card>, Refusal> {
+        let mut query =
+            self.db.prepare(&format!("SELECT card FROM cards WHERE {condition}")).map_err(failed)?;
+        let rows = query.query_map(values, |row| row.get::<_, String>(0)).map_err(failed)?;
+        rows.map(|text| serde_json::from_str(&text.map_err(failed)?).map_err(failed)).collect()
+    }
+}

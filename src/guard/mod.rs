@@ -1,0 +1,39 @@
+//! The one path that every action takes. Read `pipeline.rs` first.
+//!
+//! ```text
+//! caller ─▶ identify ─▶ gather facts ─▶ Cedar ─▶ log the decision ─▶ Permit ─▶ host acts
+//!                                         └─▶ refusal (policy, reason, next step), or ask a person
+//! ```
+//!
+//! | File | Its job |
+//! |---|---|
+//! | `pipeline.rs` | decides, logs, and mints the [`Permit`] |
+//! | `action.rs` | what a feature implements to be decided on |
+//! | `callers.rs`, `operators.rs` | the principals, and their facts |
+//! | `gate/` | asks a person |
+//! | the rest | keep the policies loaded, and write what the logs and `/metrics` show |
+//!
+//! No rule lives here: see `policies/`.
+
+mod action;
+mod callers;
+mod counters;
+mod gate;
+mod operators;
+mod pipeline;
+mod security_rows;
+mod site_policies;
+mod trail;
+
+pub use action::Action;
+#[cfg(test)]
+pub use action::batch_of;
+pub use callers::{Call, Caller, Employee, EmployeeAttributes, Gathered, InCall};
+pub use counters::Labels;
+pub use gate::{
+    Approved, Asker, Attempt, Binding, CallSummary, Card, CardKind, CardState, ClientApproved, Gate, Gated,
+    HomeChangeContext, Matter, NeedsApproval, Presentation, Presented, probe_inbox,
+};
+pub use operators::{Maintenance, Operator, OperatorAttributes, Role, Surface, identity_variable};
+pub use pipeline::{Guard, Permit};
+pub use trail::{About, Trail};

@@ -1,0 +1,182 @@
+//! Decides, logs, and mints the [`Permit`]. No other file can make one.
+//!
+//! A permit stands for an allow that is in the decision log. The schema marks every exception to that.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+
+use super::action::{Action, batch_of};
+use super::callers::{Caller, Gathered};
+use super::counters::DecisionCounters;
+use super::operators::Maintenance;
+use super::security_rows::{Recorded, RefusalRation};
+use super::site_policies::SitePolicies;
+use crate::audit::{Log, Logs, SecurityEvent};
+use crate::base::{Clock, Code, Refusal};
+use crate::home::{Home, Presence, Settings};
+use crate::policy::{Engine, LogException, Record, Verdict};
+
+/// Proof that Cedar allowed `A`, and the only key to a host module. It owns the action, and cannot be built,
+/// copied, parsed or altered.
+#[derive(Debug)]
+#[must_use = "nothing happens until the permit is handed to the host"]
+pub struct Permit<A> {
+    action: A,
+}
+
+impl<A> Permit<A> {
+    pub fn action(&self) -> &A {
+        &self.action
+    }
+
+    /// Uses the permit up.
+    pub fn into_action(self) -> A {
+        self.action
+    }
+}
+
+impl<A, B> Permit<(A, B)> {
+    pub fn split(self) -> (Permit<A>, Permit<B>) {
+        (Permit { action: self.action.0 }, Permit { action: self.action.1 })
+    }
+}
+
+pub struct Guard {
+    pub settings: Arc<Settings>,
+    pub clock: Arc<dyn Clock>,
+    pub presence: Arc<Presence>,
+    pub counters: DecisionCounters,
+    policies: SitePolicies,
+    logs: Logs,
+    refusals: RefusalRation,
+}
+
+impl Guard {
+    /// Creates nothing in the home.
+    pub fn open(home: Home, clock: Arc<dyn Clock>) -> Result<Self, Refusal> {
+        let logs = Logs::new(home.root());
+        logs.check_versions().map_err(|error| Refusal::storage("open the logs", error))?;
+        let (settings, policies) = (Arc::new(Settings::new(home)), SitePolicies::new()?);
+        let (presence, counters, refusals) = Default::default();
+        Ok(Self { settings, clock, presence, counters, policies, logs, refusals })
+    }
+
+    /// The facts about an employee and the moment of its call, read afresh.
+    pub fn gather(&self, caller: &Caller) -> Result<Gathered, Refusal> {
+        Gathered::read(&self.settings, caller, self.now())
+    }
+
+    /// Decides `action`, logs the decision, and gives the permit if both went well.
+    pub fn authorize<A: Action>(&self, action: A) -> Result<Permit<A>, Refusal> {
+        let (engine, record) = self.decide(&action);
+        let excepted = |exception| engine.excepts(exception, &record.requests);
+        let is_allowed = record.decision.verdict == Verdict::Allow;
+        let logged =
+            if is_allowed && excepted(LogException::NeverLogged) { Ok(()) } else { self.log(&record) };
+        let permit = permit_for(action, &record, &engine)?;
+        match logged {
+            Err(cause) if !excepted(LogException::MayGoUnlogged) => Err(unlogged(&cause)),
+            _ => Ok(permit),
+        }
+    }
+
+    /// The one permit that comes before its row, for an action that the schema marks `@logged_afterwards`: a
+    /// restore brings the very logs that its decision belongs in.
+    pub fn authorize_then_log<A: Action, T>(
+        &self,
+        action: A,
+        act: impl FnOnce(Permit<A>) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let (engine, record) = self.decide(&action);
+        if !engine.excepts(LogException::LoggedAfterwards, &record.requests) {
+            return act(self.authorize(action)?);
+        }
+        let done = permit_for(action, &record, &engine).and_then(act);
+        // A refusal starts no log in a folder that is no home.
+        if let Some(Err(cause)) = self.logs.has(Log::Decisions).then(|| self.log(&record)) {
+            tracing::error!("{cause}");
+        }
+        done
+    }
+
+    /// Whether Cedar would allow `action` now. Nothing is logged, and nothing may be done on the answer.
+    pub fn would_allow(&self, action: &impl Action) -> bool {
+        self.engine().decide(&batch_of(action)).verdict == Verdict::Allow
+    }
+
+    /// Asks whether something that had its permit may go on. That is no new act, so only a refusal is logged.
+    pub fn recheck(&self, action: impl Action) -> Result<(), Refusal> {
+        if self.would_allow(&action) { Ok(()) } else { self.authorize(action).map(drop) }
+    }
+
+    /// Whether the caller's tool is worth listing: false if `action` would be refused whatever its arguments.
+    pub fn could_allow(&self, caller: &Caller, action: &str) -> bool {
+        self.gather(caller).is_ok_and(|gathered| {
+            self.engine().could_allow(
+                &gathered.call.employee.entity().into(),
+                action,
+                &gathered.lasting_facts(),
+            )
+        })
+    }
+
+    /// Adds a row to the security log. `who` is its `agent_id`.
+    pub fn record(&self, who: &str, event: &impl SecurityEvent) -> Recorded {
+        Recorded::of(event, self.logs.security(self.now(), who, event))
+    }
+
+    /// The built-in policies and the site's, as the home has them now.
+    pub fn engine(&self) -> Arc<Engine> {
+        self.policies.current(&self.settings)
+    }
+
+    pub fn maintenance(&self) -> Maintenance {
+        Maintenance { holds_instance_lock: self.presence.holds_instance_lock() }
+    }
+
+    pub fn home(&self) -> &Home {
+        self.settings.home()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    fn decide(&self, action: &impl Action) -> (Arc<Engine>, Record) {
+        let (began, engine, requests) = (Instant::now(), self.engine(), batch_of(action));
+        let record = Record { decision: engine.decide_or_recall(&requests), requests };
+        self.counters.observe(&record, began.elapsed());
+        (engine, record)
+    }
+
+    fn log(&self, record: &Record) -> io::Result<()> {
+        let id = self.logs.decision(self.now(), record);
+        if let Some((who, refused)) = self.refusals.row_for(record, id.as_deref().ok(), self.now()) {
+            self.record(who, &refused);
+        }
+        id.map(drop)
+    }
+}
+
+fn permit_for<A: Action>(mut action: A, record: &Record, engine: &Engine) -> Result<Permit<A>, Refusal> {
+    let Some(mut refusal) = record.decision.refusal() else {
+        action.withhold(&record.decision.withheld);
+        return Ok(Permit { action });
+    };
+    if let Some(detail) = action.detail(refusal.code).filter(|_| refusal.code != Code::NotFound) {
+        refusal.message = format!("{} {detail}", refusal.message);
+    }
+    refusal.client_may_answer = refusal.ask && engine.would_allow_with("clientApproved", &record.requests);
+    Err(refusal)
+}
+
+fn unlogged(cause: &io::Error) -> Refusal {
+    let message = format!(
+        "The decision could not be written to decisions.jsonl, so nothing was done: {cause}. An operator can \
+         look into it with `cedarchest doctor`."
+    );
+    Refusal::new(Code::LogUnavailable, message)
+}

@@ -1,0 +1,104 @@
+//! Where everything lives inside the home.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::base::{EmployeeName, WorkspaceId};
+
+/// An absolute path, which need not exist yet.
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// `given`, else `$CEDARCHEST_HOME`, else `~/.cedarchest`.
+    pub fn locate(given: Option<PathBuf>) -> io::Result<Self> {
+        let root = given
+            .or_else(|| std::env::var_os("CEDARCHEST_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from))
+            .or_else(|| std::env::home_dir().map(|dir| dir.join(".cedarchest")))
+            .ok_or_else(|| io::Error::other("this user has no home folder; pass --home DIR"))?;
+        std::path::absolute(root).map(Self)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.0.join("config.toml")
+    }
+
+    pub fn threat_file(&self) -> PathBuf {
+        self.0.join("threat_level")
+    }
+
+    pub fn policies_dir(&self) -> PathBuf {
+        self.0.join("policies")
+    }
+
+    pub fn agents_dir(&self) -> PathBuf {
+        self.0.join("agents")
+    }
+
+    pub fn trash_dir(&self) -> PathBuf {
+        self.0.join("agents/_trash")
+    }
+
+    pub fn agent_dir(&self, name: &EmployeeName) -> PathBuf {
+        self.agents_dir().join(name.as_str())
+    }
+
+    pub fn agent_file(&self, name: &EmployeeName) -> PathBuf {
+        self.agent_dir(name).join("agent.toml")
+    }
+
+    pub fn credentials_file(&self, name: &EmployeeName) -> PathBuf {
+        self.agent_dir(name).join("state/computer_workspaces.json")
+    }
+
+    pub fn token_file(&self, name: &EmployeeName) -> PathBuf {
+        self.agent_dir(name).join("state/token")
+    }
+
+    pub fn workspaces_dir(&self) -> PathBuf {
+        self.0.join("computer_workspaces")
+    }
+
+    pub fn workspace_dir(&self, id: &WorkspaceId) -> PathBuf {
+        self.workspaces_dir().join(id.as_str())
+    }
+
+    pub fn data_dir(&self, id: &WorkspaceId) -> PathBuf {
+        self.workspace_dir(id).join("data")
+    }
+
+    pub fn registry_file(&self) -> PathBuf {
+        self.0.join("computer_workspaces.db")
+    }
+
+    /// Locked by the one gateway that maintains the registry.
+    pub fn instance_lock_file(&self) -> PathBuf {
+        self.0.join("gateway.lock")
+    }
+
+    /// Holds a locked file for each running gateway.
+    pub fn gateways_dir(&self) -> PathBuf {
+        self.0.join("gateways")
+    }
+
+    /// The room on the disk that holds the workspaces, or would hold them.
+    pub fn free_bytes(&self) -> io::Result<u64> {
+        let folder = self.workspaces_dir();
+        let disk = nix::sys::statvfs::statvfs(folder.ancestors().find(|it| it.exists()).unwrap_or(&folder))?;
+        Ok(u64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()))
+            .unwrap_or(u64::MAX))
+    }
+
+    pub fn exists(&self) -> bool {
+        self.0.is_dir()
+    }
+
+    /// Whether `up` has been through. A link to nothing counts, so that it is not replaced.
+    pub fn has_config(&self) -> bool {
+        self.config_file().symlink_metadata().is_ok()
+    }
+}

@@ -1,0 +1,34 @@
+//! The home: where things lie in it, the settings that people edit, and the ways to change a file safely.
+//! Every read sees a file as it is now.
+
+mod agent;
+mod credentials;
+pub mod database;
+pub mod durable;
+mod editor;
+mod first_run;
+mod gateways;
+mod layout;
+mod links;
+mod lock;
+mod presence;
+mod preset;
+mod section;
+mod settings;
+mod site;
+mod threat;
+mod watched;
+
+pub use agent::AgentConfig;
+pub use credentials::Credentials;
+pub use editor::set_key;
+pub use gateways::{GatewayRecord, running_gateways};
+pub use layout::Home;
+pub use links::{Resolved, resolve};
+pub use lock::{Access, FileLock, PATIENCE};
+pub use presence::Presence;
+pub use preset::Preset;
+pub use section::Invalid;
+pub use settings::{PolicyFile, Settings};
+pub use site::{ComputerUse, Config, Limits, Runtime};
+pub use threat::Threat;

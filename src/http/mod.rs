@@ -1,0 +1,9 @@
+//! The gateway's one TCP listener, and what all of its routes share.
+
+mod headers;
+mod listener;
+mod rebinding;
+
+pub use headers::{bearer, refuse};
+pub use listener::{DEADLINE, MAX_CONNECTIONS, listen, local_url};
+pub use rebinding::host_name;

@@ -1,0 +1,80 @@
+### The reasons of the guardrails that bind employees and maintenance, as an operator reads them in the
+### dashboard and in `policy explain`. An agent is told the English.
+
+## Ownership and states
+
+policy-owner-only = 這個工作區屬於另一位員工。
+policy-owner-credential = 這位員工沒有這個工作區的憑據。
+policy-owner-not-removed = 原本擁有這個工作區的員工已被移除。
+policy-ownerless-is-for-operators = 這個工作區沒有擁有者，只有操作者能改指派或刪除。
+policy-revoked-gives-status-only = 這個工作區已被暫停授權，只能查看狀態。操作者可以解除暫停。
+policy-expired-is-read-only = 這個工作區已到期，仍可列出與讀取。要寫入，請另建一個，或由操作者延長保留期限。
+policy-unfinished-is-unusable = 這個工作區還在建立、正在刪除，或建立失敗。
+
+## Switches
+
+policy-workspaces-switched-on = 工作區功能未啟用。請在 config.toml 有效的 [computer_use.workspaces] 裡設定 `enabled = true`。
+policy-employee-has-workspaces = 這位員工未啟用工作區。請在它的 agent.toml 的 [capabilities.computer_use_config] 下設定 `workspace = true`。
+policy-employee-has-computer-use = 這位員工未啟用電腦操作。請在它的 agent.toml 的 [capabilities] 下設定 `computer_use = true`。
+policy-computer-use-configured = config.toml 的 [computer_use] 無效，修正之前無法啟動工作階段。
+policy-tool-not-denied = 這個工具列在員工的 `denied_tools` 裡。
+policy-tool-allowed = 這個工具不在員工的 `allowed_tools` 裡。
+policy-no-mount-without-read = 掛載工作區需要 computer_workspace_read 工具，而這位員工不能使用它。
+policy-changes-need-green = 威脅等級不是 GREEN，無法啟動或變更任何東西；列出與讀取不受影響。
+
+## Room
+
+policy-workspace-limit = 員工的工作區數量已達 `max_per_agent`。請掛載既有的工作區，或由操作者刪除一個。
+policy-byte-quota = 工作區會超過 `max_bytes`，因此沒有寫入。請先移除或縮短檔案。
+policy-file-quota = 工作區會超過 `max_files`，因此沒有寫入。請移除檔案，或寫進既有的檔案。
+policy-disk-reserve = 主機的剩餘空間會低於 `min_free_bytes`，因此沒有寫入。請先騰出空間。
+
+## Sessions
+
+policy-one-session-per-employee = 這位員工已有電腦操作的工作階段。請繼續使用，或先呼叫 computer_session_stop。
+policy-session-limit = Gateway 的工作階段數量已達 `max_sessions`，請等其中一個結束。
+policy-one-session-per-workspace = 另一個工作階段正掛著這個工作區。現在可以列出與讀取，等它結束才能掛載。
+policy-changes-need-a-session = 這位員工沒有掛著這個工作區的工作階段。請呼叫 computer_session_start，並以 `workspace` 指定它的 id。
+policy-no-changes-while-paused = 工作階段已被操作者暫停。列出與讀取不受影響，繼續之後才能變更。
+policy-changes-need-the-lease = 工作階段對這個工作區的租約已到期或被收回。請啟動新的工作階段重新掛載。
+policy-own-running-session-only = 這位員工沒有進行中的電腦操作工作階段。請先呼叫 computer_session_start。
+policy-red-ends-sessions = 威脅等級已升為 RED。
+policy-sessions-have-a-deadline = 工作階段已達 `max_session_minutes`。
+policy-idle-sessions-end = 工作階段已閒置 `idle_minutes`。
+policy-oversight-needs-a-sign-in = 工作階段與檔案只在儀表板顯示，請先登入。
+policy-only-admins-intervene = 只有管理員能這樣做，而且只能在儀表板操作。
+
+## The browser
+
+policy-browsing-needs-green = 威脅等級不是 GREEN，瀏覽器只能查看，不能操作。
+policy-no-browsing-while-paused = 工作階段已被操作者暫停。仍可查看頁面，繼續之後才能操作。
+policy-connections-need-an-active-session = 工作階段已暫停或結束，它的頁面無法連線。
+policy-action-budget = 這個工作階段已用完 `max_actions` 次瀏覽器操作。請存好筆記，結束後另外啟動一個。
+policy-only-http-and-https = 只能開啟以 http:// 或 https:// 開頭的網址。
+policy-private-addresses-need-listing = 這個主機的位址是本機、私有或鏈路本地位址。要允許它，必須把完整的 host:port 加進 `allowed_domains`；萬用字元或只寫名稱都不算。
+policy-images-are-built-at-a-terminal = 映像檔要在 gateway 所在的機器上用 `cedarchest image build` 建置。
+policy-sweep-own-home-only = 這個容器屬於另一個資料目錄。
+policy-sweep-leftovers-only = 這個容器還在使用，或它掛著工作區而這個 gateway 沒有實例鎖。
+
+## The shell
+
+policy-job-limit = 已有十個背景工作在執行。請用 job_output 等一個完成，或用 job_kill 結束一個。
+policy-escalation-needs-a-person = 這次呼叫要求的權限超過工作階段的設定，必須由人核准。
+policy-widening-needs-an-admin = 放寬存取權限需要管理員在儀表板核准。
+policy-hidden-files-stay-hidden = 這個路徑對沙箱是隱藏的。
+policy-writes-stay-in-the-root = read-only 不能變更任何檔案，workspace-write 只能變更根目錄與暫存資料夾裡的檔案。要請人放寬，請帶上 `sandbox_permissions` 與 `justification` 重新呼叫。
+policy-files-that-run-outside-are-read-only = 其他程式會在沙箱外執行這個檔案，所以它是唯讀的。要請人核准，請帶上 `sandbox_permissions: "danger-full-access"` 與 `justification` 重新呼叫。
+
+## Maintenance and the hook
+
+policy-one-gateway-maintains = 只有持有實例鎖的 gateway 會維護登錄。
+policy-maintenance-respects-leases = 有進行中的工作階段掛著這個工作區。
+policy-maintenance-erases-only-leftovers = 沒有操作者時，只會清除沒做完的建立或刪除；到期不會刪除任何東西。
+policy-only-the-expired-expire = 這個工作區的保留期限還沒到。
+policy-used-shells-are-kept = 這個 shell 工作階段正在使用中，或在最近 30 天內用過。
+policy-leased-follows-the-record = gateway 對這個工作區租約的事實互相矛盾。管理員可以將它隔離（fence）。請回報這個錯誤。
+policy-ownerless-follows-the-record = gateway 對這個工作區擁有者的事實互相矛盾。請回報這個錯誤。
+policy-expired-follows-the-record = gateway 對這個工作區狀態的事實互相矛盾。請回報這個錯誤。
+policy-host-tools-run-no-operator-command = 這個 cedarchest 指令只供操作者使用。
+policy-host-tools-act-as-nobody-else = 員工只能以自己的身分執行 cedarchest，--agent 必須是自己的名稱。
+policy-host-tools-stay-out-of-the-home = 這會碰到 cedarchest 的資料目錄。員工的檔案請用 computer_workspace 工具存取，搜尋時也要避開含有資料目錄的資料夾。

@@ -1,0 +1,191 @@
+//! Streamable HTTP at `/mcp`. Each token has its own table of sessions, so a session id is worth nothing to
+//! anyone else.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use futures_util::StreamExt;
+use http_body_util::BodyExt;
+use parking_lot::Mutex;
+use rmcp::ErrorData;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::{
+    SessionId, SessionManager, StreamableHttpServerConfig, StreamableHttpService,
+};
+
+use super::allowance::Allowance;
+use super::connection::Connection;
+use super::handler::Handler;
+use super::identity::{Entrance, Visitor};
+use super::message::{self, Envelope, LARGE_BYTES, MAX_MESSAGE_BYTES};
+use crate::base::Code;
+use crate::http::{DEADLINE, refuse};
+
+/// Past this many for one token, the one unused for longest is closed: clients often leave without a word.
+const MAX_SESSIONS: usize = 256;
+/// An agent may think, or its user sleep, for a long time between two calls.
+const SESSION_IDLE: Duration = Duration::from_secs(24 * 60 * 60);
+
+#[derive(Default)]
+pub struct TokenServices(Mutex<HashMap<String, Arc<TokenService>>>);
+
+struct TokenService {
+    visitor: Visitor,
+    service: StreamableHttpService<Handler, LocalSessionManager>,
+    sessions: Arc<LocalSessionManager>,
+    last_used: Mutex<HashMap<SessionId, Instant>>,
+    _closes_sessions: tokio_util::sync::DropGuard,
+}
+
+pub async fn serve(
+    State(entrance): State<Arc<Entrance>>,
+    Extension(services): Extension<Arc<TokenServices>>,
+    visitor: Visitor,
+    request: Request,
+) -> Response {
+    let place = match visitor.allowance.connection() {
+        Ok(place) => place,
+        Err(busy) => return refuse(StatusCode::TOO_MANY_REQUESTS, busy.code, &busy.message),
+    };
+    let endpoint = services.of(&entrance, visitor);
+    let response = endpoint.handle(request).await.unwrap_or_else(|refusal| *refusal);
+    // A streamed answer keeps its place for as long as it lasts.
+    response.map(|body| {
+        Body::new(body.map_err(move |error| {
+            let _ = &place;
+            error
+        }))
+    })
+}
+
+impl TokenServices {
+    fn of(&self, entrance: &Entrance, visitor: Visitor) -> Arc<TokenService> {
+        let mut endpoints = self.0.lock();
+        if let Some(endpoint) = endpoints.get(&visitor.token) {
+            return Arc::clone(endpoint);
+        }
+        endpoints.retain(|_, endpoint| endpoint.visitor.is_current(&entrance.gateway));
+        let endpoint = Arc::new(TokenService::new(entrance, visitor));
+        endpoints.insert(endpoint.visitor.token.clone(), Arc::clone(&endpoint));
+        endpoint
+    }
+}
+
+impl TokenService {
+    fn new(entrance: &Entrance, visitor: Visitor) -> Self {
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.keep_alive = Some(SESSION_IDLE);
+        // No stream is resumed, so none is primed for it or kept after its answer.
+        sessions.session_config.sse_retry = None;
+        sessions.session_config.completed_cache_ttl = Duration::ZERO;
+        let (sessions, closing) = (Arc::new(sessions), entrance.stopping.child_token());
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts() // The listener checks them for every route.
+            .with_sse_retry(None)
+            .with_json_response(true)
+            .with_max_request_body_bytes(MAX_MESSAGE_BYTES)
+            .with_cancellation_token(closing.clone());
+        let (gateway, owner) = (Arc::clone(&entrance.gateway), visitor.clone());
+        let connect = move || Connection::new(&gateway, owner.clone(), Default::default());
+        let sessionless = connect();
+        let handler = move || Ok(Handler::new(connect()).with_sessionless(Arc::clone(&sessionless)));
+        Self {
+            visitor,
+            service: StreamableHttpService::new(handler, Arc::clone(&sessions), config),
+            sessions,
+            last_used: Mutex::default(),
+            _closes_sessions: closing.drop_guard(),
+        }
+    }
+
+    async fn handle(&self, request: Request) -> Result<Response, Box<Response>> {
+        let (parts, body) = request.into_parts();
+        let mut turn = None;
+        let read = read(&parts.headers, body, &self.visitor.allowance, &mut turn);
+        let mut bytes = tokio::time::timeout(DEADLINE, read).await.map_err(|_| {
+            let message = format!("The message did not arrive in full within {} s.", DEADLINE.as_secs());
+            refuse(StatusCode::REQUEST_TIMEOUT, Code::InvalidArguments, &message)
+        })??;
+        if parts.method == Method::POST {
+            let screened = message::screen(&bytes).map_err(|response| {
+                let is_result = response.get("result").is_some();
+                (if is_result { StatusCode::OK } else { StatusCode::BAD_REQUEST }, Json(response))
+                    .into_response()
+            })?;
+            if let std::borrow::Cow::Owned(mended) = screened {
+                bytes = mended;
+            }
+        }
+        let (envelope, session) = (Envelope::of(&bytes), session_of(&parts.headers));
+        let response = self.service.handle(Request::from_parts(parts, Body::from(bytes))).await;
+        if let Some(session) = &session
+            && response.status() == StatusCode::NOT_FOUND
+            && !matches!(self.sessions.has_session(session).await, Ok(true))
+        {
+            let why = "This MCP session has ended, most likely because the gateway restarted. Nothing was done: \
+                       reconnect (initialize again), then retry.";
+            let error = envelope.fail(ErrorData::invalid_request(why, None));
+            return Ok((StatusCode::NOT_FOUND, Json(error)).into_response());
+        }
+        self.note_use(session, session_of(response.headers())).await;
+        Ok(response.map(Body::new))
+    }
+
+    async fn note_use(&self, used: Option<SessionId>, opened: Option<SessionId>) {
+        if let Some(used) = used {
+            self.last_used.lock().entry(used).and_modify(|at| *at = Instant::now());
+        }
+        let Some(opened) = opened else { return };
+        let open = self.sessions.sessions.read().await;
+        let oldest = {
+            let mut last_used = self.last_used.lock();
+            last_used.retain(|id, _| open.contains_key(id));
+            last_used.insert(opened, Instant::now());
+            let oldest = last_used.iter().min_by_key(|(_, at)| **at).map(|(id, _)| id.clone());
+            oldest.filter(|id| last_used.len() > MAX_SESSIONS && last_used.remove(id).is_some())
+        };
+        drop(open);
+        if let Some(oldest) = oldest {
+            let _ = self.sessions.close_session(&oldest).await;
+        }
+    }
+}
+
+fn session_of(headers: &HeaderMap) -> Option<SessionId> {
+    Some(headers.get("mcp-session-id")?.to_str().ok()?.into())
+}
+
+async fn read<'a>(
+    headers: &HeaderMap,
+    body: Body,
+    allowance: &'a Allowance,
+    turn: &mut Option<tokio::sync::SemaphorePermit<'a>>,
+) -> Result<Vec<u8>, Box<Response>> {
+    let too_large = || {
+        let response = Envelope::default().refuse(message::too_large());
+        Box::new((StatusCode::PAYLOAD_TOO_LARGE, Json(response)).into_response())
+    };
+    let announced = headers.get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok());
+    if announced.is_some_and(|length: u64| length > MAX_MESSAGE_BYTES as u64) {
+        return Err(too_large());
+    }
+    let (mut bytes, mut chunks) = (Vec::new(), body.into_data_stream());
+    while let Some(chunk) = chunks.next().await {
+        let cut = |_| refuse(StatusCode::BAD_REQUEST, Code::InvalidArguments, "The message was cut off.");
+        let chunk = chunk.map_err(cut)?;
+        if bytes.len() + chunk.len() > MAX_MESSAGE_BYTES {
+            return Err(too_large());
+        }
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > LARGE_BYTES && turn.is_none() {
+            *turn = allowance.large_message().await;
+        }
+    }
+    Ok(bytes)
+}

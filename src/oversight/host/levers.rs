@@ -1,0 +1,33 @@
+//! The home's `policies/` and `threat_level`. A gateway sees the old file or the new one, never a part of either.
+
+use std::fs::File;
+use std::path::PathBuf;
+
+use crate::base::Refusal;
+use crate::guard::{Permit, Presented};
+use crate::home::{Access, FileLock, Home, PATIENCE, durable};
+use crate::oversight::actions::{InstallPolicy, SetThreat};
+use crate::policy::Source;
+
+/// `still_loads` is asked under the folder's lock, because two files that each load may not load together.
+pub fn install(
+    home: &Home,
+    permit: Permit<Presented<InstallPolicy>>,
+    still_loads: impl FnOnce() -> Result<(), Refusal>,
+) -> Result<PathBuf, Refusal> {
+    let Source { name, text } = permit.into_action().action.file;
+    let (folder, failed) = (home.policies_dir(), |cause| Refusal::storage("install the policy", cause));
+    let _turn = durable::create_dirs(&folder)
+        .and_then(|()| FileLock::acquire(File::open(&folder)?, Access::Exclusive, PATIENCE))
+        .map_err(failed)?;
+    still_loads()?;
+    let path = folder.join(name);
+    durable::replace_file(&path, text).map_err(failed)?;
+    Ok(path)
+}
+
+pub fn set_threat(home: &Home, permit: Permit<SetThreat>) -> Result<(), Refusal> {
+    let text = format!("{}\n", permit.into_action().level);
+    durable::replace_file(&home.threat_file(), text)
+        .map_err(|cause| Refusal::storage("set the threat level", cause))
+}

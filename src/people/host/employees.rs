@@ -1,0 +1,171 @@
+//! Employees' folders.
+//!
+//! An employee's token and credentials live and die with its folder, so a later employee of the same name
+//! starts with neither.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
+use toml_edit::Array;
+
+use crate::base::secret::random_hex;
+use crate::base::{EmployeeName, Refusal};
+use crate::guard::{Permit, Presented};
+use crate::home::{Access, FileLock, Home, PATIENCE, Settings, durable, set_key};
+use crate::people::actions::{
+    AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, RevealToken, SetSwitch, Switch,
+};
+
+/// An employee's switches as they are in force: all off while its file is invalid.
+#[derive(Clone, Debug, Serialize)]
+pub struct EmployeeRow {
+    pub name: EmployeeName,
+    pub computer_use: bool,
+    pub workspace: bool,
+    pub shell: bool,
+    pub roots: Vec<String>,
+    pub allowed_domains: Vec<String>,
+    pub allowed_tools: Vec<String>,
+    pub denied_tools: Vec<String>,
+    /// What is wrong with its `agent.toml`.
+    pub problem: Option<String>,
+}
+
+/// In order of name.
+pub fn list(settings: &Settings, _: Permit<ListEmployees>) -> Vec<EmployeeRow> {
+    let row = |name: EmployeeName| {
+        let read = settings.agent(&name)?;
+        let problem = read.as_ref().err().map(ToString::to_string);
+        let config = (*read.unwrap_or_default()).clone();
+        Some(EmployeeRow {
+            name,
+            computer_use: config.computer_use,
+            workspace: config.workspace,
+            shell: config.shell,
+            roots: config.roots,
+            allowed_domains: config.allowed_domains,
+            allowed_tools: config.allowed_tools,
+            denied_tools: config.denied_tools,
+            problem,
+        })
+    };
+    settings.employees().into_iter().filter_map(row).collect()
+}
+
+/// False if the name is taken. Of several that add one name at once, exactly one succeeds.
+pub fn add(home: &Home, permit: Permit<AddEmployee>, now: Timestamp) -> Result<bool, Refusal> {
+    let employee = permit.into_action().employee;
+    let name = &employee.name;
+    let add = || {
+        let _turn = lock(home)?;
+        for entry in fs::read_dir(home.agents_dir())? {
+            let entry = entry?;
+            // Some file systems cannot tell the two spellings apart, and nor can people.
+            if entry.file_name().eq_ignore_ascii_case(name.as_str())
+                && entry.path().join("agent.toml").try_exists()?
+            {
+                return Ok(false);
+            }
+        }
+        // Left by a predecessor whose agent.toml was deleted by hand.
+        if home.token_file(name).try_exists()? || home.credentials_file(name).try_exists()? {
+            trash(home, name, now)?;
+        }
+        durable::replace_file(&home.agent_file(name), agent_toml(&employee)).map(|()| true)
+    };
+    add().map_err(|cause| Refusal::storage(format_args!("add {name}"), cause))
+}
+
+/// Moves the employee to the trash, in one step, and returns where it went.
+pub fn remove(
+    home: &Home,
+    permit: Permit<Presented<RemoveEmployee>>,
+    now: Timestamp,
+) -> Result<PathBuf, Refusal> {
+    let name = permit.into_action().action.name;
+    lock(home)
+        .and_then(|_turn| trash(home, &name, now))
+        .map_err(|cause| Refusal::storage(format_args!("remove {name}"), cause))
+}
+
+/// The employee's token, made if it has none. Deleting the file is how a token is revoked.
+pub fn token(home: &Home, permit: Permit<RevealToken>) -> Result<String, Refusal> {
+    let name = permit.into_action().name;
+    let token = || {
+        let _turn = lock(home)?;
+        // Fails if the employee has just been removed, so that no token is left behind for its successor.
+        fs::metadata(home.agent_file(&name))?;
+        if let Some(token) = Settings::new(home.clone()).token(&name)? {
+            return Ok(token.to_string());
+        }
+        let (token, file) = (format!("{name}.{}", random_hex::<32>()), home.token_file(&name));
+        durable::replace_file(&file, format!("{token}\n")).map(|()| token)
+    };
+    token().map_err(|cause: io::Error| Refusal::storage(format_args!("get the token of {name}"), cause))
+}
+
+pub fn set_switch(home: &Home, permit: Permit<SetSwitch>) -> Result<(), Refusal> {
+    let SetSwitch { name, switch, on, .. } = permit.into_action();
+    let keys: &[&str] = match switch {
+        Switch::ComputerUse => &["capabilities", "computer_use"],
+        Switch::Shell => &["capabilities", "shell"],
+        Switch::Workspace => &["capabilities", "computer_use_config", "workspace"],
+    };
+    let set = || {
+        let _turn = lock(home)?;
+        // Fails if the employee has just been removed, so that it is not made anew.
+        fs::metadata(home.agent_file(&name))?;
+        set_key(home, &home.agent_file(&name), keys, on)
+    };
+    set().map_err(|cause| Refusal::storage(format_args!("change agents/{name}/agent.toml"), cause))
+}
+
+/// Held while `agents/` is changed, by whichever process.
+fn lock(home: &Home) -> io::Result<FileLock> {
+    durable::create_dirs(&home.agents_dir())?;
+    FileLock::acquire(File::open(home.agents_dir())?, Access::Exclusive, PATIENCE)
+}
+
+fn trash(home: &Home, name: &EmployeeName, now: Timestamp) -> io::Result<PathBuf> {
+    durable::create_dirs(&home.trash_dir())?;
+    let place = |at: Timestamp| home.trash_dir().join(format!("{name}_{}", at.strftime("%Y%m%d%H%M%S")));
+    // A stamp that is taken gives way to an earlier one. A later one would orphan a successor's workspaces.
+    let mut at = now;
+    while place(at).try_exists()? {
+        at -= SignedDuration::from_secs(1);
+    }
+    // First, so that moving the folder back does not bring the token back.
+    match fs::remove_file(home.token_file(name)) {
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+        _ => {}
+    }
+    fs::rename(home.agent_dir(name), place(at))?;
+    [home.trash_dir(), home.agents_dir()].iter().try_for_each(|folder| durable::sync_dir(folder))?;
+    Ok(place(at))
+}
+
+fn agent_toml(employee: &NewEmployee) -> String {
+    let NewEmployee { workspaces, shell_roots, .. } = employee;
+    let (shell, roots) = (!shell_roots.is_empty(), shell_roots.iter().collect::<Array>());
+    format!(
+        "# Changes apply from the next request on.
+
+[capabilities]
+computer_use = {workspaces}
+shell = {shell}
+denied_tools = []
+
+[capabilities.computer_use_config]
+workspace = {workspaces}
+# Where its browser may go: \"example.com\", \"*.example.com\", \"host:port\" or \"*\".
+allowed_domains = []
+
+[capabilities.shell_config]
+# The folders that its shell may work in.
+roots = {roots}
+"
+    )
+}

@@ -1,0 +1,54 @@
+//! Who there is: the employees, the dashboard's accounts, and which of them a credential stands for.
+
+mod accounts;
+mod actions;
+mod employees;
+mod host;
+mod identity;
+mod passwords;
+mod roster;
+mod sign_in;
+mod sign_ins;
+mod throttle;
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+pub use actions::{NewEmployee, Switch};
+pub use host::EmployeeRow;
+pub use identity::{Credential, Identity};
+pub use sign_ins::{SIGN_IN_SECONDS, page_token};
+
+use self::passwords::Passwords;
+use self::sign_ins::SignIns;
+use self::throttle::Throttle;
+use crate::base::Refusal;
+use crate::guard::{Gate, Guard};
+use crate::home::Home;
+use crate::shell::Shells;
+
+pub struct People {
+    guard: Arc<Guard>,
+    gate: Arc<Gate>,
+    shells: Arc<Shells>,
+    passwords: Passwords,
+    throttle: Mutex<Throttle>,
+    sign_ins: Mutex<SignIns>,
+    /// The digest of the token in the first Admin's link.
+    link: Mutex<Option<String>>,
+}
+
+impl People {
+    /// Creates nothing in the home.
+    pub fn open(guard: Arc<Guard>, gate: Arc<Gate>, shells: Arc<Shells>) -> Result<Self, Refusal> {
+        host::accounts::refuse_newer(guard.home())?;
+        let (passwords, throttle, sign_ins, link) = Default::default();
+        Ok(Self { guard, gate, shells, passwords, throttle, sign_ins, link })
+    }
+
+    /// Fails if the accounts cannot be read.
+    pub fn admin_exists(home: &Home) -> Result<bool, Refusal> {
+        Ok(host::accounts::read(home)?.admins() > 0)
+    }
+}

@@ -1,0 +1,79 @@
+//! A question for Cedar, as plain data. It is logged exactly as it is decided, so it can be replayed.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+/// Attributes in Cedar's JSON form: booleans, integers, strings, sets, records and [`reference()`]s.
+pub type Facts = Map<String, Value>;
+
+/// A fact that names an entity, such as `Threat::"GREEN"`.
+pub fn reference(kind: &str, id: impl AsRef<str>) -> Value {
+    json!({ "__entity": { "type": kind, "id": id.as_ref() } })
+}
+
+/// A principal or a resource, with its attributes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entity {
+    /// The entity type in the schema.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// The id within that type.
+    pub id: String,
+    /// Every attribute that the schema gives the type.
+    #[serde(default)]
+    pub attrs: Facts,
+}
+
+impl Entity {
+    /// `kind::"id"` with the given attributes.
+    pub fn new(kind: &str, id: impl Into<String>, attrs: Facts) -> Self {
+        Self { kind: kind.to_owned(), id: id.into(), attrs }
+    }
+
+    /// The resource of an action that is about no one thing.
+    pub fn gateway() -> Self {
+        Self::new("Gateway", "this", Facts::new())
+    }
+}
+
+/// May this principal take this action on this resource?
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Request {
+    /// Who asks.
+    pub principal: Entity,
+    /// The action's name in the schema.
+    pub action: String,
+    /// What is acted on.
+    pub resource: Entity,
+    /// The circumstances.
+    pub context: Facts,
+    /// When not empty, the question is put once for each of these as `context.path`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    /// Whether a refused path is only withheld, instead of refusing the whole batch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sift: bool,
+}
+
+impl Request {
+    /// One question.
+    pub fn new(principal: Entity, action: &str, resource: Entity, context: Facts) -> Self {
+        Self { principal, action: action.to_owned(), resource, context, paths: Vec::new(), sift: false }
+    }
+
+    /// The same question for each of `paths`, or no question at all when there are none.
+    pub fn for_paths(mut self, mut paths: Vec<String>) -> Option<Self> {
+        if paths.len() > 1 {
+            self.paths = paths;
+        } else {
+            self.context.insert("path".to_owned(), paths.pop()?.into());
+        }
+        Some(self)
+    }
+
+    /// As [`Request::for_paths`], but the paths that are refused are withheld and the rest go ahead.
+    pub fn sifting(self, paths: Vec<String>) -> Option<Self> {
+        (!paths.is_empty()).then_some(Self { paths, sift: true, ..self })
+    }
+}

@@ -1,0 +1,12 @@
+//! What can be done in and to a shell session, each with the requests that decide it. They state facts only.
+
+mod context;
+mod running;
+mod session;
+
+pub use running::{
+    EXEC, Exec, FileAccess, FileOperation, KeepCommand, KillJob, READ_FILE, Streams, WRITE_FILE,
+};
+pub use session::{
+    ChangePreset, ForgetShell, OpenShell, SetDefault, SetPreset, StoredShell, VIEW_SHELL, ViewShell,
+};

@@ -1,0 +1,129 @@
+//! The file tools. A session remembers what it saw of each file, and overwrites nothing else.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::actions::{FileAccess, FileOperation};
+use super::escalation::Escalation;
+use super::host::sandbox::{self, ShownLines};
+use super::places;
+use super::seat::Seat;
+use crate::base::injection::{Scan, scan};
+use crate::base::text::fence;
+use crate::base::{Code, Refusal};
+use crate::tool::ToolCall;
+
+/// Beyond this a session forgets what it has seen, and reads again before it overwrites.
+const MAX_SEEN: usize = 10_000;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct ShellRead {
+    /// An absolute path, or one relative to the root.
+    file_path: String,
+    /// The first line to return. Lines count from 1.
+    offset: Option<usize>,
+    /// How many lines to return.
+    limit: Option<usize>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct ShellWrite {
+    /// An absolute path, or one relative to the root.
+    file_path: String,
+    /// The whole text of the file.
+    content: String,
+    #[serde(flatten)]
+    escalation: Escalation,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct ShellEdit {
+    /// An absolute path, or one relative to the root.
+    file_path: String,
+    /// The text to replace, with its exact spaces and line ends.
+    old_string: String,
+    /// The text to put there, stored as given.
+    new_string: String,
+    /// Replace every occurrence.
+    #[serde(default)]
+    replace_all: bool,
+    #[serde(flatten)]
+    escalation: Escalation,
+}
+
+#[derive(Debug, Serialize)]
+pub struct FileResult {
+    path: PathBuf,
+    sha256: String,
+    bytes: usize,
+    #[serde(flatten)]
+    window: Option<ShownLines>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    injection_scan: Option<Scan>,
+}
+
+impl Seat {
+    pub async fn read(self: Arc<Self>, call: ToolCall, read: ShellRead) -> Result<FileResult, Refusal> {
+        let operation = FileOperation::Read { offset: read.offset, limit: read.limit };
+        let mut result = self.access_file(&call, read.file_path, Escalation::default(), operation).await?;
+        if let Some(window) = &mut result.window {
+            result.injection_scan = Some(scan(&window.content));
+            window.content = fence(&window.content);
+        }
+        Ok(result)
+    }
+
+    pub async fn write(self: Arc<Self>, call: ToolCall, write: ShellWrite) -> Result<FileResult, Refusal> {
+        let operation = FileOperation::Write { content: write.content, seen: None };
+        self.access_file(&call, write.file_path, write.escalation, operation).await
+    }
+
+    pub async fn edit(self: Arc<Self>, call: ToolCall, edit: ShellEdit) -> Result<FileResult, Refusal> {
+        let ShellEdit { file_path, old_string, new_string, replace_all, escalation } = edit;
+        let operation = FileOperation::Edit { old_string, new_string, replace_all, seen: None };
+        self.access_file(&call, file_path, escalation, operation).await
+    }
+
+    async fn access_file(
+        self: &Arc<Self>,
+        call: &ToolCall,
+        file_path: String,
+        escalation: Escalation,
+        mut operation: FileOperation,
+    ) -> Result<FileResult, Refusal> {
+        if file_path.ends_with('/') {
+            return Err(Refusal::new(
+                Code::InvalidPath,
+                "`file_path` ends with `/`, so it names a folder. Name a file.",
+            ));
+        }
+        let started = self.attempt(call, move |shells, live, setting| {
+            let mode = escalation.mode(setting.preset())?;
+            let path = places::argument(&setting, mode, &file_path)?;
+            // Taken after any wait for a person, and kept until this operation's digest is noted.
+            let turn = Arc::clone(&live.seen).blocking_lock_owned();
+
+            if let FileOperation::Write { seen, .. } | FileOperation::Edit { seen, .. } = &mut operation {
+                *seen = turn.get(&path).cloned();
+            }
+            let access = FileAccess { setting, mode, path: path.clone(), operation };
+            Ok((sandbox::access_file(shells.guard.authorize(access)?)?, path, turn))
+        });
+        let (running, path, mut seen) = started.await?;
+        let file = running.file().await?;
+        if seen.len() >= MAX_SEEN {
+            seen.clear();
+        }
+        seen.insert(path.clone(), file.sha256.clone());
+        Ok(FileResult {
+            path,
+            sha256: file.sha256,
+            bytes: file.bytes,
+            window: file.window,
+            injection_scan: None,
+        })
+    }
+}

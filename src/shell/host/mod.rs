@@ -1,0 +1,8 @@
+//! The sandbox that commands run in, and the sessions' records on disk.
+
+mod folders;
+pub mod sandbox;
+pub mod sessions;
+
+pub use folders::{is_folder, is_repository};
+pub use sandbox::{Runner, probe_sandbox, supervise_if_asked};

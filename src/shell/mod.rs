@@ -1,0 +1,62 @@
+//! The sandboxed shell: commands, jobs and file tools in a session that has a root and a preset.
+//!
+//! A connection has a [`Seat`] in one session. Every call reads its facts afresh (`facts.rs`), has its action
+//! (`actions/`) decided, and hands the permit to the sandbox (`host/`).
+
+mod actions;
+mod command;
+mod commands;
+mod confinement;
+mod escalation;
+mod facts;
+mod files;
+mod host;
+mod job;
+mod jobs;
+mod live;
+mod operators;
+mod places;
+mod presets;
+mod run;
+mod seat;
+mod session;
+mod setting;
+mod tools;
+mod upkeep;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tokio_util::task::TaskTracker;
+
+pub use facts::preset_from_environment;
+pub use host::{Runner, probe_sandbox, supervise_if_asked};
+pub use run::RunOptions;
+pub use seat::{Origin, Seat};
+pub use tools::shell_tools;
+
+use self::live::Live;
+use crate::base::ShellSessionId;
+use crate::guard::{Gate, Guard};
+
+pub struct Shells {
+    guard: Arc<Guard>,
+    gate: Arc<Gate>,
+    /// The sessions that this process has open.
+    live: Mutex<HashMap<ShellSessionId, Weak<Live>>>,
+    commands: TaskTracker,
+    pruned_at: Mutex<Option<Instant>>,
+}
+
+impl Shells {
+    pub fn new(guard: Arc<Guard>, gate: Arc<Gate>) -> Self {
+        let (live, commands, pruned_at) = Default::default();
+        Self { guard, gate, live, commands, pruned_at }
+    }
+
+    fn open(&self, id: &ShellSessionId) -> Option<Arc<Live>> {
+        self.live.lock().get(id).and_then(Weak::upgrade).filter(|live| !live.has_ended())
+    }
+}

@@ -1,0 +1,90 @@
+//! Runs a whole agent program in a session's sandbox.
+//!
+//! The program gets a token of its own. It names that one session and dies with the run, so nothing
+//! inside can open another session, resume a wider one, or pass for a client with a person at it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::actions::{Exec, Streams};
+use super::command::StartedCommand;
+use super::host::sandbox::CommandExit;
+use super::host::sessions;
+use super::live::Live;
+use super::seat::{Origin, Seat, stopped_by_cancellation};
+use super::setting::Setting;
+use super::{Shells, places};
+use crate::base::secret::{random_hex, sha256_hex};
+use crate::base::{EmployeeName, Refusal, ShellSessionId};
+use crate::guard::Caller;
+use crate::home::Preset;
+use crate::tool::{Arguments, ToolCall};
+
+const TOKEN_PREFIX: &str = "run-";
+
+/// What `cedarchest run` was asked to do.
+#[derive(Debug)]
+pub struct RunOptions {
+    pub employee: EmployeeName,
+    pub root: Option<PathBuf>,
+    pub cwd: PathBuf,
+    pub arguments: Vec<String>,
+    /// Files and folders of the program's own, writable in any preset. A missing one is made as a folder.
+    pub state: Vec<PathBuf>,
+    pub variables: Vec<(String, String)>,
+    /// The variable in which the program finds its token.
+    pub token_variable: &'static str,
+}
+
+impl Shells {
+    pub async fn run_agent(
+        self: &Arc<Self>,
+        launch: RunOptions,
+        cancelled: CancellationToken,
+    ) -> Result<CommandExit, Refusal> {
+        let RunOptions { employee, root, cwd, arguments, state, mut variables, token_variable } = launch;
+        let id = ShellSessionId::random();
+        let token = format!("{TOKEN_PREFIX}{id}:{}", random_hex::<32>());
+        let origin = Origin { root, cwd: Some(cwd), ..Origin::default() };
+        let seat = Arc::new(Seat::for_run(Arc::clone(self), origin, id, sha256_hex(&token)));
+        variables.push((token_variable.to_owned(), token));
+        // The program brings a shell of its own, so whoever is denied `bash` is denied this.
+        let caller = Caller::new(employee, "bash");
+        let shown = [("command", json!(arguments)), ("state", json!(format!("{state:?}")))];
+        let shown = Arguments::from_iter(shown.map(|(name, value)| (name.to_owned(), value)));
+        let start = |caller| {
+            let (seat, call) = (&seat, ToolCall { caller, cancelled: cancelled.clone() });
+            let (arguments, state, variables) = (arguments.clone(), state.clone(), variables.clone());
+            let start = move |shells: &Arc<Self>, live: &Live, setting: Setting| {
+                let state =
+                    state.iter().map(|path| places::state(&setting, path)).collect::<Result<_, _>>()?;
+                let exec = Exec {
+                    mode: setting.preset().min(Preset::WorkspaceWrite),
+                    setting,
+                    arguments,
+                    workdir: live.root.clone(),
+                    time_limit: None,
+                    streams: Streams::Terminal { variables, state },
+                };
+                StartedCommand::start(shells.guard.authorize(exec)?, "", live.ended.clone())
+            };
+            async move { seat.attempt(&call, start).await }
+        };
+        let started = self.gate.call(&caller, || seat.summary(&shown), async |_| None, start);
+        let command = cancelled.run_until_cancelled(started).await.ok_or_else(stopped_by_cancellation)??;
+        self.see_through(&command, &cancelled).await
+    }
+
+    /// The employee and the session of a token that a `cedarchest run`, still running, handed out.
+    pub fn run_identity(&self, token: &str) -> Option<(EmployeeName, String)> {
+        let home = self.guard.home();
+        let id = token.strip_prefix(TOKEN_PREFIX)?.split_once(':')?.0.parse().ok()?;
+        let session = sessions::load(home, &id).ok()??;
+        let current =
+            session.run_token? == sha256_hex(token) && !session.stopped && sessions::run_is_alive(home, &id);
+        current.then(|| (session.employee, id.to_string()))
+    }
+}

@@ -1,0 +1,72 @@
+//! A shell session: a root and a preset, pinned when it starts and kept across restarts.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::base::{EmployeeName, ShellSessionId};
+use crate::home::Preset;
+use crate::policy::{EntityType, Reference, TypedEntity};
+
+/// A session as it is stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ShellSession {
+    pub id: ShellSessionId,
+    pub employee: EmployeeName,
+    /// Absolute, and free of links when the session started.
+    pub root: PathBuf,
+    pub preset: Preset,
+    pub started_at: Timestamp,
+    pub paused: bool,
+    /// A stopped session cannot be resumed.
+    pub stopped: bool,
+    /// Whether the root was a git repository already, whose configuration is then a person's.
+    pub found_repository: bool,
+    /// For a session of `cedarchest run`, the digest of the token that its program holds.
+    pub run_token: Option<String>,
+}
+
+impl ShellSession {
+    /// The preset in force, which follows `max_preset` down if that was lowered after it was pinned.
+    pub fn preset_within(&self, max_preset: Preset) -> Preset {
+        self.preset.min(max_preset)
+    }
+
+    pub(super) fn entity(&self, max_preset: Preset) -> TypedEntity<ShellSessionAttributes> {
+        let attributes = ShellSessionAttributes {
+            employee: Reference::to(&self.employee),
+            started_at: self.started_at.as_millisecond(),
+            running: !self.stopped,
+            paused: self.paused,
+            under_run: self.run_token.is_some(),
+            root: self.root.to_string_lossy().into_owned(),
+            preset: Reference::to(&self.preset_within(max_preset)),
+            max_preset: Reference::to(&max_preset),
+        };
+        TypedEntity::new(&self.id, attributes)
+    }
+}
+
+/// Whether a call may ask for more than its preset. Full access leaves nothing to ask for.
+pub fn approval_policy(preset: Preset) -> &'static str {
+    if preset == Preset::DangerFullAccess { "never" } else { "ask" }
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ShellSessionAttributes {
+    employee: Reference<EmployeeName>,
+    started_at: i64,
+    running: bool,
+    paused: bool,
+    under_run: bool,
+    root: String,
+    preset: Reference<Preset>,
+    max_preset: Reference<Preset>,
+}
+
+impl EntityType for ShellSessionAttributes {
+    const NAME: &'static str = "ShellSession";
+}

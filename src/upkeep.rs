@@ -1,0 +1,93 @@
+//! A serving gateway's life: announcing itself, its timers, and shutting down.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::base::{Refusal, blocking};
+use crate::computer::Computers;
+use crate::guard::{Gate, Guard};
+use crate::home::Threat;
+use crate::sessions::RENEW_SECONDS;
+use crate::shell::Shells;
+use crate::workspaces::Workspaces;
+
+const PASS_EVERY: Duration = Duration::from_secs(600);
+
+pub struct Upkeep {
+    guard: Arc<Guard>,
+    gate: Arc<Gate>,
+    workspaces: Arc<Workspaces>,
+    computers: Arc<Computers>,
+    shells: Arc<Shells>,
+}
+
+impl Upkeep {
+    pub fn new(
+        guard: Arc<Guard>,
+        gate: Arc<Gate>,
+        workspaces: Arc<Workspaces>,
+        computers: Arc<Computers>,
+        shells: Arc<Shells>,
+    ) -> Self {
+        Self { guard, gate, workspaces, computers, shells }
+    }
+
+    /// Makes this process a gateway that clients can find at `url` and that can hold leases.
+    pub fn announce(&self, url: &str) -> Result<(), Refusal> {
+        let home = self.guard.home();
+        let failed = |error| Refusal::storage(format!("register in {}", home.root().display()), error);
+        self.guard.presence.announce(home, url, self.guard.now()).map_err(failed)
+    }
+
+    /// Runs the timers, for ever. They are separate so that a slow pass cannot cost a session its lease.
+    pub async fn maintain(self: Arc<Self>) {
+        let passes = async {
+            loop {
+                let this = Arc::clone(&self);
+                let _ = blocking(move || this.reconcile())
+                    .await
+                    .inspect_err(|refusal| tracing::error!("{refusal}"));
+                self.computers.sweep_containers().await;
+                tokio::time::sleep(PASS_EVERY).await;
+            }
+        };
+        let renewals = async {
+            loop {
+                tokio::time::sleep(Duration::from_secs(RENEW_SECONDS.unsigned_abs())).await;
+                self.computers.tend_sessions().await;
+            }
+        };
+        let emergencies = async {
+            loop {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                // This only chooses when to ask; what RED ends is for the policies to say.
+                if self.guard.settings.threat() == Threat::Red {
+                    self.shells.tend_sessions();
+                    self.computers.tend_sessions().await;
+                }
+            }
+        };
+        tokio::join!(passes, renewals, emergencies);
+    }
+
+    /// One pass over the registry and the inbox. A second gateway takes over here once the first has gone.
+    pub fn reconcile(&self) -> Result<(), Refusal> {
+        let presence = &self.guard.presence;
+        presence.try_instance_lock().map_err(|error| Refusal::storage("take the instance lock", error))?;
+        // `one-gateway-maintains` would refuse each chore; not asking keeps those refusals out of the logs.
+        if !presence.holds_instance_lock() {
+            return Ok(());
+        }
+        self.workspaces.tidy_all()?;
+        self.gate.tidy()
+    }
+
+    /// Ends every session, which releases its lease, and leaves the home.
+    pub async fn shutdown(&self) {
+        tokio::join!(
+            self.computers.end_all_sessions("The gateway was shut down."),
+            self.shells.end_all_sessions()
+        );
+        self.guard.presence.withdraw();
+    }
+}

@@ -1,0 +1,136 @@
+//! Changing a workspace's files, and their past.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::looking::read_request;
+use crate::base::Code;
+use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes};
+use crate::home::Limits;
+use crate::policy::{EachPath, NoFacts, TypedRequest, signatures};
+use crate::sessions::{OwnSession, SessionFacts};
+use crate::workspaces::host::{Footprint, Locked, Plan};
+use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::workspace::{Workspace, WorkspaceAttributes};
+
+signatures! {
+    pub const WRITE = "write": EmployeeAttributes, WorkspaceAttributes, InCall<WriteContext>;
+    pub const REMOVE = "remove": EmployeeAttributes, WorkspaceAttributes, InCall<RemoveContext>;
+    const ROLL_BACK = "roll_back": OperatorAttributes, WorkspaceAttributes, NoFacts;
+    const PURGE = "purge": OperatorAttributes, WorkspaceAttributes, NoFacts;
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WriteContext {
+    path: EachPath,
+    enabled: bool,
+    session: OwnSession,
+    bytes_before: i64,
+    bytes_after: i64,
+    max_bytes: i64,
+    files_before: i64,
+    files_after: i64,
+    max_files: i64,
+    free_bytes_after: i64,
+    min_free_bytes: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct RemoveContext {
+    path: EachPath,
+    enabled: bool,
+    session: OwnSession,
+}
+
+/// It still needs its paths.
+pub fn write_request(
+    call: &Call,
+    workspace: &Workspace,
+    limits: Limits,
+    session: &SessionFacts,
+    room: Footprint,
+) -> TypedRequest {
+    let context = WriteContext {
+        path: EachPath,
+        enabled: limits.enabled,
+        session: session.own(),
+        bytes_before: room.before.bytes_used,
+        bytes_after: room.after.bytes_used,
+        max_bytes: limits.max_bytes,
+        files_before: room.before.files_used,
+        files_after: room.after.files_used,
+        max_files: limits.max_files,
+        free_bytes_after: room.free_bytes_after,
+        min_free_bytes: limits.min_free_bytes,
+    };
+    WRITE.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(context))
+}
+
+pub enum Author {
+    Employee { call: Box<Call>, limits: Limits, session: SessionFacts },
+    Operator(Operator),
+}
+
+pub struct ChangeFiles {
+    pub by: Author,
+    pub plan: Plan,
+}
+
+impl Action for ChangeFiles {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let (workspace, touched, room) = self.plan.facts();
+        let (call, limits, session) = match &self.by {
+            Author::Employee { call, limits, session } => (call, *limits, session),
+            Author::Operator(operator) => {
+                return vec![ROLL_BACK.request(operator.entity(), workspace.entity(), NoFacts {})];
+            }
+        };
+        // A restore that finds nothing to change still makes a revision, so it is a write of no path.
+        let writes = if touched.writes.is_empty() && touched.removes.is_empty() {
+            vec![String::new()]
+        } else {
+            touched.writes.clone()
+        };
+        let remove = || {
+            let context = RemoveContext { path: EachPath, enabled: limits.enabled, session: session.own() };
+            REMOVE.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(context))
+        };
+        // Reads go first: to whoever may not read a file, a refusal must not tell whether an edit matched.
+        let ask = |paths: Vec<String>, request: &dyn Fn() -> TypedRequest| {
+            if paths.is_empty() { None } else { request().for_paths(paths) }
+        };
+        [
+            ask(touched.reads.clone(), &|| read_request(call, workspace)),
+            ask(touched.removes.clone(), &remove),
+            ask(writes, &|| write_request(call, workspace, limits, session, room)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        let Author::Employee { call, limits, .. } = &self.by else { return None };
+        let after = self.plan.facts().2.after;
+        match code {
+            Code::QuotaExceeded => Some(format!(
+                "It would hold {} of {} bytes in {} of {} files.",
+                after.bytes_used, limits.max_bytes, after.files_used, limits.max_files
+            )),
+            _ => call.detail(code),
+        }
+    }
+}
+
+pub struct Purge {
+    pub by: Operator,
+    pub locked: Locked,
+    pub path: WorkspacePath,
+}
+
+impl Action for Purge {
+    fn requests(&self) -> Vec<TypedRequest> {
+        vec![PURGE.request(self.by.entity(), self.locked.workspace().entity(), NoFacts {})]
+    }
+}

@@ -1,0 +1,216 @@
+//! Seeing workspaces, their files and their past.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::base::{Code, Refusal};
+use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes};
+use crate::policy::{EachPath, NoFacts, TheGateway, TypedRequest, signatures};
+use crate::workspaces::host::{Locked, Timeline};
+use crate::workspaces::paging::PageBounds;
+use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::pattern::Pattern;
+use crate::workspaces::workspace::{Workspace, WorkspaceAttributes};
+
+signatures! {
+    pub const ENUMERATE = "enumerate": EmployeeAttributes, TheGateway, InCall<NoFacts>;
+    const STATUS = "status": EmployeeAttributes, WorkspaceAttributes, InCall<NoFacts>;
+    const LIST = "list": EmployeeAttributes, WorkspaceAttributes, InCall<NoFacts>;
+    pub const READ = "read": EmployeeAttributes, WorkspaceAttributes, InCall<ReadContext>;
+    const INSPECT = "inspect": OperatorAttributes, WorkspaceAttributes, NoFacts;
+    const LIST_WORKSPACES = "list_workspaces": OperatorAttributes, TheGateway, NoFacts;
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ReadContext {
+    path: EachPath,
+}
+
+pub fn list_request(call: &Call, workspace: &Workspace) -> TypedRequest {
+    LIST.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(NoFacts {}))
+}
+
+/// It still needs its paths.
+pub fn read_request(call: &Call, workspace: &Workspace) -> TypedRequest {
+    READ.request(
+        call.employee.entity_for(&workspace.id),
+        workspace.entity(),
+        call.context(ReadContext { path: EachPath }),
+    )
+}
+
+fn status_request(call: &Call, workspace: &Workspace) -> TypedRequest {
+    STATUS.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(NoFacts {}))
+}
+
+/// The paths come in the order in which they were asked, which is sorted.
+fn is_among(withheld: &[String], path: &WorkspacePath) -> bool {
+    withheld.binary_search_by(|other| other.as_str().cmp(path.as_str())).is_ok()
+}
+
+/// Who looks into a workspace.
+pub enum FileReader {
+    Employee(Call),
+    Operator(Operator),
+}
+
+impl FileReader {
+    /// An employee's requests come from `of_employee`; an operator has one action for every kind of look.
+    fn requests(
+        &self,
+        workspace: &Workspace,
+        of_employee: impl FnOnce(&Call) -> Vec<TypedRequest>,
+    ) -> Vec<TypedRequest> {
+        match self {
+            Self::Employee(call) => of_employee(call),
+            Self::Operator(operator) => {
+                vec![INSPECT.request(operator.entity(), workspace.entity(), NoFacts {})]
+            }
+        }
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        if let Self::Employee(call) = self { call.detail(code) } else { None }
+    }
+}
+
+/// Ask which workspaces one has.
+pub struct Enumerate<'a>(pub &'a Call);
+
+impl Action for Enumerate<'_> {
+    fn requests(&self) -> Vec<TypedRequest> {
+        vec![ENUMERATE.request(self.0.employee.entity(), TheGateway::entity(), self.0.context(NoFacts {}))]
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        self.0.detail(code)
+    }
+}
+
+/// See a workspace without its files.
+pub struct SeeStatus<'a> {
+    pub call: &'a Call,
+    pub workspace: Workspace,
+}
+
+impl Action for SeeStatus<'_> {
+    fn requests(&self) -> Vec<TypedRequest> {
+        vec![status_request(self.call, &self.workspace)]
+    }
+}
+
+/// An operator sees every workspace, without its files.
+pub struct ListWorkspaces<'a>(pub &'a Operator);
+
+impl Action for ListWorkspaces<'_> {
+    fn requests(&self) -> Vec<TypedRequest> {
+        vec![LIST_WORKSPACES.request(self.0.entity(), TheGateway::entity(), NoFacts {})]
+    }
+}
+
+pub struct ListFiles {
+    pub by: FileReader,
+    pub locked: Locked,
+    pub page: PageBounds,
+}
+
+impl Action for ListFiles {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let workspace = self.locked.workspace();
+        self.by
+            .requests(workspace, |call| vec![status_request(call, workspace), list_request(call, workspace)])
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        self.by.detail(code)
+    }
+}
+
+pub struct ReadFile {
+    pub by: FileReader,
+    pub locked: Locked,
+    pub path: WorkspacePath,
+    /// `None` for the file as it is now.
+    pub revision: Option<i64>,
+}
+
+impl Action for ReadFile {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let workspace = self.locked.workspace();
+        self.by.requests(workspace, |call| {
+            Vec::from_iter(read_request(call, workspace).for_paths(vec![self.path.to_string()]))
+        })
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        self.by.detail(code)
+    }
+}
+
+pub struct SearchFiles {
+    pub call: Call,
+    pub locked: Locked,
+    /// Sorted. A folder that cannot be listed is reported only after the decision.
+    pub paths: Result<Vec<WorkspacePath>, Refusal>,
+    pub pattern: Pattern,
+    pub limit: usize,
+}
+
+impl Action for SearchFiles {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let (call, workspace) = (&self.call, self.locked.workspace());
+        let paths = self.paths.iter().flatten().map(|path| path.as_str().to_owned()).collect();
+        [list_request(call, workspace)]
+            .into_iter()
+            .chain(read_request(call, workspace).sifting(paths))
+            .collect()
+    }
+
+    fn withhold(&mut self, withheld: &[String]) {
+        if let Ok(paths) = &mut self.paths {
+            paths.retain(|path| !is_among(withheld, path));
+        }
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        self.call.detail(code)
+    }
+}
+
+pub struct ReadHistory {
+    pub by: FileReader,
+    pub timeline: Timeline,
+}
+
+impl Action for ReadHistory {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let workspace = self.timeline.locked.workspace();
+        self.by.requests(workspace, |call| match &self.timeline.path {
+            Some(path) => Vec::from_iter(read_request(call, workspace).for_paths(vec![path.to_string()])),
+            None => {
+                let reads = read_request(call, workspace).sifting(self.timeline.paths());
+                [list_request(call, workspace)].into_iter().chain(reads).collect()
+            }
+        })
+    }
+
+    fn withhold(&mut self, withheld: &[String]) {
+        self.timeline.retain(|path| !is_among(withheld, path));
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        self.by.detail(code)
+    }
+}
+
+/// An operator downloads all the files.
+pub struct Archive {
+    pub by: Operator,
+    pub locked: Locked,
+}
+
+impl Action for Archive {
+    fn requests(&self) -> Vec<TypedRequest> {
+        vec![INSPECT.request(self.by.entity(), self.locked.workspace().entity(), NoFacts {})]
+    }
+}

@@ -1,0 +1,16 @@
+//! What can be done with a workspace, each with the requests that decide it. They state facts only.
+
+mod changing;
+mod leasing;
+mod looking;
+mod managing;
+
+#[cfg(feature = "internals")]
+pub use changing::write_request;
+pub use changing::{Author, ChangeFiles, Purge, REMOVE, WRITE};
+pub use leasing::{Attach, Attachable, HoldLease};
+pub use looking::{
+    Archive, ENUMERATE, Enumerate, FileReader, ListFiles, ListWorkspaces, READ, ReadFile, ReadHistory,
+    SearchFiles, SeeStatus, list_request, read_request,
+};
+pub use managing::{Administer, Chore, Order, Tidy};

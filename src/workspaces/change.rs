@@ -1,0 +1,187 @@
+//! Write, edit, move, remove and restore. They differ only in the change that they plan.
+
+use std::num::NonZeroUsize;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Workspaces;
+use super::actions::{Author, ChangeFiles};
+use super::host::{Changed, FileChange};
+use super::path::WorkspacePath;
+use super::workspace::{MAX_FILE_BYTES, Usage};
+use crate::base::{Code, Edit, Refusal, WorkspaceId};
+use crate::guard::{Caller, Gathered};
+use crate::home::Access;
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct WriteArguments {
+    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    pub workspace_id: WorkspaceId,
+    /// A relative path of at most 4 levels, such as notes/plan.md. A name may hold letters of any script, digits,
+    /// inner spaces and -_.() and may not start with a dot.
+    pub path: String,
+    /// The whole text of the file.
+    pub content: String,
+    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    pub expected_revision: Option<i64>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct EditArguments {
+    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    pub workspace_id: WorkspaceId,
+    /// The file's path within the workspace, such as notes/plan.md.
+    pub path: String,
+    /// The text to replace, with its exact spaces and line ends. Not a pattern.
+    pub old_string: String,
+    /// What takes its place. Empty deletes it.
+    pub new_string: String,
+    /// Replace every occurrence.
+    #[serde(default)]
+    pub replace_all: bool,
+    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    pub expected_revision: Option<i64>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct MoveArguments {
+    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    pub workspace_id: WorkspaceId,
+    /// The file's path within the workspace, such as notes/plan.md.
+    pub from: String,
+    /// A relative path of at most 4 levels, such as notes/plan.md. A name may hold letters of any script, digits,
+    /// inner spaces and -_.() and may not start with a dot.
+    pub to: String,
+    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    pub expected_revision: Option<i64>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct RemoveArguments {
+    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    pub workspace_id: WorkspaceId,
+    /// The file's path within the workspace, such as notes/plan.md.
+    pub path: String,
+    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    pub expected_revision: Option<i64>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+pub struct RestoreArguments {
+    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    pub workspace_id: WorkspaceId,
+    /// The data_revision to go back to. To undo change N, pass N-1.
+    pub revision: i64,
+    /// Only this file. Left out, the whole workspace goes back.
+    pub path: Option<String>,
+    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    pub expected_revision: Option<i64>,
+}
+
+impl RestoreArguments {
+    pub(super) fn change(&self) -> Result<FileChange, Refusal> {
+        Ok(FileChange::Restore {
+            revision: self.revision,
+            path: self.path.as_deref().map(str::parse).transpose()?,
+        })
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Written {
+    pub path: WorkspacePath,
+    pub sha256: String,
+    pub data_revision: i64,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Revised {
+    pub data_revision: i64,
+    pub files_changed: usize,
+    /// Files that a restore left as they are, because their past was purged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files_purged: Option<NonZeroUsize>,
+    #[serde(flatten)]
+    pub usage: Usage,
+}
+
+impl From<Changed> for Revised {
+    fn from(changed: Changed) -> Self {
+        Self {
+            data_revision: changed.data_revision,
+            files_changed: changed.files_changed,
+            files_purged: NonZeroUsize::new(changed.files_purged),
+            usage: changed.usage,
+        }
+    }
+}
+
+fn written(path: WorkspacePath, changed: Changed) -> Written {
+    Written {
+        path,
+        sha256: changed.sha256.unwrap_or_default(),
+        data_revision: changed.data_revision,
+        usage: changed.usage,
+    }
+}
+
+impl Workspaces {
+    pub fn write_file(&self, caller: &Caller, arguments: WriteArguments) -> Result<Written, Refusal> {
+        let WriteArguments { workspace_id, path, content, expected_revision } = arguments;
+        let path: WorkspacePath = path.parse()?;
+        if content.len() > MAX_FILE_BYTES {
+            let message = format!(
+                "The content is {} bytes, and a file holds at most {MAX_FILE_BYTES} (48 KiB). Split it over several files.",
+                content.len()
+            );
+            return Err(Refusal::new(Code::TooLarge, message));
+        }
+        let change = FileChange::Write { path: path.clone(), content };
+        Ok(written(path, self.change(caller, &workspace_id, change, expected_revision)?))
+    }
+
+    pub fn edit_file(&self, caller: &Caller, arguments: EditArguments) -> Result<Written, Refusal> {
+        let EditArguments { workspace_id, path, old_string, new_string, replace_all, expected_revision } =
+            arguments;
+        let path: WorkspacePath = path.parse()?;
+        let change =
+            FileChange::Edit { path: path.clone(), edit: Edit { old_string, new_string, replace_all } };
+        Ok(written(path, self.change(caller, &workspace_id, change, expected_revision)?))
+    }
+
+    pub fn move_file(&self, caller: &Caller, arguments: MoveArguments) -> Result<Revised, Refusal> {
+        let change = FileChange::Move { from: arguments.from.parse()?, to: arguments.to.parse()? };
+        self.change(caller, &arguments.workspace_id, change, arguments.expected_revision).map(Revised::from)
+    }
+
+    pub fn remove_file(&self, caller: &Caller, arguments: RemoveArguments) -> Result<Revised, Refusal> {
+        let change = FileChange::Remove { path: arguments.path.parse()? };
+        self.change(caller, &arguments.workspace_id, change, arguments.expected_revision).map(Revised::from)
+    }
+
+    pub fn restore_files(&self, caller: &Caller, arguments: RestoreArguments) -> Result<Revised, Refusal> {
+        self.change(caller, &arguments.workspace_id, arguments.change()?, arguments.expected_revision)
+            .map(Revised::from)
+    }
+
+    fn change(
+        &self,
+        caller: &Caller,
+        id: &WorkspaceId,
+        change: FileChange,
+        expected_revision: Option<i64>,
+    ) -> Result<Changed, Refusal> {
+        let locked = self.lock(id, Access::Exclusive)?;
+        let (Gathered { mut call, config, .. }, holders) = (self.guard.gather(caller)?, self.holders());
+        let session = holders.as_ref().map(|holders| holders.session_of(&mut call)).unwrap_or_default();
+        let by = Author::Employee { call: Box::new(call), limits: config.limits(), session };
+        let permit = self
+            .guard
+            .authorize(ChangeFiles { by, plan: self.store.plan(locked, change, expected_revision) });
+        holders.inspect(|holders| holders.after_change(&caller.employee, permit.is_ok()));
+        self.store.change_files(permit?)
+    }
+}

@@ -1,0 +1,91 @@
+//! Copies every workspace for a backup, while gateways go on serving. One is locked at a time, and only while it is
+//! read.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::path::Path;
+
+use super::files::{self, Files};
+use super::registry::RegistryCopy;
+use super::store::Store;
+use crate::base::{Faults, Refusal, WorkspaceId};
+use crate::guard::{Action, Permit};
+use crate::home::{Access, FileLock, PATIENCE};
+use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::workspace::Workspace;
+
+/// An action that, once allowed, takes a copy of every workspace with its files and their history.
+pub trait CopiesEveryWorkspace: Action {}
+
+/// The workspaces that a backup is to hold. Nothing was ever acknowledged in one that is not yet created, and a
+/// deleted one must stay deleted.
+pub struct Export<'a> {
+    store: &'a Store,
+    workspaces: Vec<Workspace>,
+}
+
+/// One workspace's files, back to back from the start of a scratch file.
+pub struct Spooled {
+    pub files: Vec<(WorkspacePath, u64)>,
+    pub unprocessable: usize,
+}
+
+impl Store {
+    pub fn export(&self, _: &Permit<impl CopiesEveryWorkspace>) -> Result<Export<'_>, Refusal> {
+        self.check_registry()?;
+        Ok(Export {
+            store: self,
+            workspaces: self.workspaces(None)?.into_iter().filter(Workspace::is_whole).collect(),
+        })
+    }
+}
+
+impl Export<'_> {
+    pub fn bytes(&self) -> u64 {
+        self.workspaces.iter().map(|one| (one.usage.bytes_used + one.history_bytes).unsigned_abs()).sum()
+    }
+
+    /// Hands each workspace to `take`, by way of `spool`, and makes a registry at `copy` that agrees with them.
+    pub fn copy<E: From<Refusal>>(
+        &self,
+        copy: &Path,
+        spool: &File,
+        mut take: impl FnMut(&WorkspaceId, io::Result<Spooled>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let home = self.store.home();
+        let failed = |error| Refusal::storage("copy the registry, computer_workspaces.db", error);
+        let mut registry = RegistryCopy::create(copy, &home.registry_file()).map_err(failed)?;
+        for Workspace { id, .. } in &self.workspaces {
+            let lock = files::open_workspace_dir(home, id)
+                .and_then(|folder| FileLock::acquire(folder, Access::Shared, PATIENCE));
+            if !self.store.workspace(id)?.is_whole() {
+                continue;
+            }
+            let spooled = lock.and_then(|lock| Ok((spool_files(&lock, spool)?, lock)));
+            if spooled.is_ok() {
+                registry.add(id).map_err(failed)?;
+            }
+            let unlocked = spooled.map(|(spooled, _lock)| spooled);
+            take(id, unlocked)?;
+        }
+        Ok(registry.finish().map_err(failed)?)
+    }
+}
+
+fn spool_files(lock: &FileLock, mut spool: &File) -> io::Result<Spooled> {
+    spool.rewind()?;
+    let faults = Faults::default();
+    let files = Files::open(lock.file(), &faults)?;
+    let walk = files.walk()?;
+    let mut spooled = Spooled { files: Vec::new(), unprocessable: walk.unprocessable };
+    for entry in walk.files {
+        match files.find(&entry.path)?.into_file() {
+            Some(content) => {
+                spool.write_all(&content)?;
+                spooled.files.push((entry.path, content.len() as u64));
+            }
+            None => spooled.unprocessable += 1,
+        }
+    }
+    spool.rewind().map(|()| spooled)
+}

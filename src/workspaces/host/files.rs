@@ -1,0 +1,252 @@
+//! The files of one workspace. Everything is opened from a folder handle, one name at a time; no link is
+//! followed, and type and link count are checked on the open handle.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
+
+use nix::dir::Dir;
+use nix::errno::Errno;
+use nix::fcntl::{AT_FDCWD, AtFlags, OFlag, openat, renameat};
+use nix::sys::stat::{FileStat, Mode, SFlag, fstatat, mkdirat};
+use nix::sys::statvfs::fstatvfs;
+use nix::unistd::{UnlinkatFlags, geteuid, unlinkat};
+
+use crate::base::{Faults, WorkspaceId};
+use crate::home::Home;
+use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::workspace::MAX_FILE_BYTES;
+
+const FOLDER: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
+/// The next file is written here, beside `data/`, so a container never sees half of it.
+const INCOMING: &str = "incoming";
+
+/// What stands at a path.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Found {
+    File(Vec<u8>),
+    Nothing,
+    Folder,
+    /// A file stands where the path has a folder.
+    BelowFile,
+    Unprocessable,
+}
+
+impl Found {
+    pub fn into_file(self) -> Option<Vec<u8>> {
+        match self {
+            Self::File(content) => Some(content),
+            _ => None,
+        }
+    }
+}
+
+pub struct WalkedFile {
+    pub path: WorkspacePath,
+    pub size: i64,
+    /// Whether its mode and owner alone show that the gateway can read it.
+    pub plainly_readable: bool,
+}
+
+#[derive(Default)]
+pub struct Walk {
+    /// In order of path.
+    pub files: Vec<WalkedFile>,
+    pub unprocessable: usize,
+}
+
+pub fn open_workspace_dir(home: &Home, id: &WorkspaceId) -> io::Result<File> {
+    let root = openat(AT_FDCWD, &home.workspaces_dir(), FOLDER, Mode::empty())?;
+    Ok(open_folder(&root, id.as_str())?)
+}
+
+fn open_folder(parent: &impl AsFd, name: &str) -> nix::Result<File> {
+    openat(parent, name, FOLDER, Mode::empty()).map(File::from)
+}
+
+fn kind(stat: &FileStat) -> SFlag {
+    SFlag::from_bits_truncate(stat.st_mode) & SFlag::S_IFMT
+}
+
+pub struct Files<'a> {
+    workspace: &'a File,
+    data: File,
+    faults: &'a Faults,
+}
+
+impl<'a> Files<'a> {
+    pub fn open(workspace: &'a File, faults: &'a Faults) -> io::Result<Self> {
+        Ok(Self { workspace, data: open_folder(workspace, "data")?, faults })
+    }
+
+    /// The device and inode of `data/`.
+    pub fn identity(&self) -> io::Result<(u64, u64)> {
+        self.data.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
+    }
+
+    /// Whether this file system takes names that differ only by letter case for the same.
+    pub fn ignores_case(&self) -> bool {
+        fstatat(self.workspace, "DATA", AtFlags::AT_SYMLINK_NOFOLLOW) != Err(Errno::ENOENT)
+    }
+
+    pub fn free_bytes(&self) -> io::Result<i64> {
+        let disk = fstatvfs(&self.data)?;
+        Ok(i64::try_from(u128::from(disk.blocks_available()) * u128::from(disk.fragment_size()))
+            .unwrap_or(i64::MAX))
+    }
+
+    pub fn find(&self, path: &WorkspacePath) -> io::Result<Found> {
+        let mut held: Option<File> = None;
+        for name in path.parent().iter().flat_map(WorkspacePath::names) {
+            let parent = held.as_ref().unwrap_or(&self.data);
+            held = match open_folder(parent, name) {
+                Ok(folder) => Some(folder),
+                Err(Errno::ENOENT) => return Ok(Found::Nothing),
+                Err(Errno::ENOTDIR | Errno::ELOOP) => {
+                    let is_file = matches!(find_in(parent, name)?, Found::File(_));
+                    return Ok(if is_file { Found::BelowFile } else { Found::Unprocessable });
+                }
+                Err(errno) => return Err(errno.into()),
+            };
+        }
+        find_in(held.as_ref().unwrap_or(&self.data), path.file_name())
+    }
+
+    pub fn walk(&self) -> io::Result<Walk> {
+        let mut walk = Walk::default();
+        walk_into(&self.data, None, geteuid().as_raw(), &mut walk)?;
+        walk.files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        Ok(walk)
+    }
+
+    /// Writes and syncs the content that the next [`Files::install`] puts in place.
+    pub fn stage(&self, content: &[u8]) -> io::Result<()> {
+        self.faults.step("create the temporary file")?;
+        let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
+        let create = || openat(self.workspace, INCOMING, flags, Mode::S_IRUSR | Mode::S_IWUSR);
+        let mut file = File::from(match create() {
+            Err(Errno::EEXIST) => self.discard_staged().and_then(|()| Ok(create()?))?,
+            created => created?,
+        });
+        self.faults.step("write the temporary file")?;
+        file.write_all(content)?;
+        self.faults.step("sync the temporary file")?;
+        file.sync_all()
+    }
+
+    pub fn discard_staged(&self) -> io::Result<()> {
+        self.faults.step("remove the temporary file")?;
+        match unlinkat(self.workspace, INCOMING, UnlinkatFlags::NoRemoveDir) {
+            Ok(()) | Err(Errno::ENOENT) => Ok(()),
+            Err(errno) => Err(errno.into()),
+        }
+    }
+
+    pub fn install(&self, path: &WorkspacePath) -> io::Result<()> {
+        let mut held: Option<File> = None;
+        for name in path.parent().iter().flat_map(WorkspacePath::names) {
+            let parent = held.as_ref().unwrap_or(&self.data);
+            held = Some(match open_folder(parent, name) {
+                Err(Errno::ENOENT) => {
+                    self.faults.step("make a folder")?;
+                    mkdirat(parent, name, Mode::S_IRWXU)?;
+                    self.sync(parent)?;
+                    open_folder(parent, name)?
+                }
+                opened => opened?,
+            });
+        }
+        let folder = held.as_ref().unwrap_or(&self.data);
+        self.faults.step("rename")?;
+        renameat(self.workspace, INCOMING, folder, path.file_name())?;
+        self.sync(folder)
+    }
+
+    /// Removes the file if there is one, and the folders that this leaves empty.
+    pub fn remove(&self, path: &WorkspacePath) -> io::Result<()> {
+        self.remove_below(&self.data, &path.names().collect::<Vec<_>>())
+    }
+
+    /// Makes sure that what a cut-off change did at `path` is on disk.
+    pub fn sync_above(&self, path: &WorkspacePath) -> io::Result<()> {
+        let mut folder = self.data.try_clone()?;
+        for name in path.names() {
+            self.sync(&folder)?;
+            match open_folder(&folder, name) {
+                Ok(next) => folder = next,
+                Err(_) => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn remove_below(&self, parent: &File, names: &[&str]) -> io::Result<()> {
+        let Some((name, below)) = names.split_first() else { return Ok(()) };
+        let how = match (open_folder(parent, name), below.is_empty()) {
+            (Ok(_), true) | (Err(Errno::ENOENT), _) | (Err(Errno::ENOTDIR | Errno::ELOOP), false) => {
+                return Ok(());
+            }
+            (Err(_), true) => UnlinkatFlags::NoRemoveDir,
+            (folder, false) => self.remove_below(&folder?, below).map(|()| UnlinkatFlags::RemoveDir)?,
+        };
+        self.faults.step("unlink")?;
+        match unlinkat(parent, *name, how) {
+            Ok(()) => self.sync(parent),
+            Err(Errno::ENOTEMPTY | Errno::EEXIST) => Ok(()),
+            Err(errno) => Err(errno.into()),
+        }
+    }
+
+    fn sync(&self, folder: &File) -> io::Result<()> {
+        self.faults.step("sync a folder")?;
+        folder.sync_all()
+    }
+}
+
+fn find_in(folder: &File, name: &str) -> io::Result<Found> {
+    // O_NONBLOCK keeps a FIFO from blocking the open.
+    let flags = OFlag::O_RDONLY | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+    let file = match openat(folder, name, flags, Mode::empty()) {
+        Ok(file) => File::from(file),
+        Err(Errno::ENOENT) => return Ok(Found::Nothing),
+        Err(errno) => {
+            let stat = fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)?;
+            return if is_processable(&stat) { Err(errno.into()) } else { Ok(Found::Unprocessable) };
+        }
+    };
+    let stat = nix::sys::stat::fstat(&file)?;
+    if !is_processable(&stat) {
+        return Ok(if kind(&stat) == SFlag::S_IFDIR { Found::Folder } else { Found::Unprocessable });
+    }
+    let mut content = vec![0; stat.st_size.unsigned_abs() as usize];
+    (&file).read_exact(&mut content)?;
+    Ok(Found::File(content))
+}
+
+fn is_processable(stat: &FileStat) -> bool {
+    kind(stat) == SFlag::S_IFREG && stat.st_nlink == 1 && stat.st_size <= MAX_FILE_BYTES as i64
+}
+
+fn walk_into(folder: &File, at: Option<&WorkspacePath>, user: u32, walk: &mut Walk) -> io::Result<()> {
+    for entry in Dir::openat(folder, ".", FOLDER, Mode::empty())? {
+        let entry = entry?;
+        let name = entry.file_name();
+        if matches!(name.to_bytes(), b"." | b"..") {
+            continue;
+        }
+        let path = name.to_str().ok().and_then(|name| WorkspacePath::found(at, name));
+        let taken = match (path, fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)) {
+            (Some(path), Ok(stat)) if is_processable(&stat) => {
+                let plainly_readable = stat.st_uid == user && stat.st_mode & 0o400 != 0;
+                walk.files.push(WalkedFile { path, size: stat.st_size, plainly_readable });
+                true
+            }
+            (Some(path), Ok(stat)) if kind(&stat) == SFlag::S_IFDIR => open_folder(folder, path.file_name())
+                .is_ok_and(|below| walk_into(&below, Some(&path), user, walk).is_ok()),
+            _ => false,
+        };
+        walk.unprocessable += usize::from(!taken);
+    }
+    Ok(())
+}

@@ -1,0 +1,29 @@
+//! The registry and the folders. `store.rs` finds the facts about a workspace and takes its lock. Whatever shows
+//! or changes more than that takes a permit.
+
+mod administer;
+mod commit;
+mod create;
+mod export;
+mod files;
+mod history;
+mod leases;
+mod listing;
+mod plan;
+mod reading;
+mod registry;
+mod search;
+mod store;
+mod survey;
+mod tidy;
+mod timeline;
+
+pub use commit::Changed;
+pub use create::{Mount, Proposal};
+pub use export::{CopiesEveryWorkspace, Export, Spooled};
+pub use history::ChangeEntry;
+pub use listing::FileEntry;
+pub use plan::{FileChange, Footprint, Plan};
+pub use store::{Locked, Store};
+pub use survey::{Probed, SeesEveryWorkspace, probe_workspaces};
+pub use timeline::{HistoryQuery, Timeline};

@@ -1,0 +1,283 @@
+//! Works out what a change would do, without doing it. The paths and sizes are facts for the decision; the
+//! text, and anything wrong with the change, stay sealed until it is allowed.
+
+use std::collections::BTreeSet;
+
+use super::files::Found;
+use super::registry::history::PURGED;
+use super::registry::ledger;
+use super::store::{Locked, Store, io_failure};
+use crate::base::secret::sha256_hex;
+use crate::base::text::{as_text, excerpt};
+use crate::base::{Code, Edit, Refusal};
+use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::workspace::{MAX_FILE_BYTES, Usage, Workspace};
+
+#[derive(Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum FileChange {
+    Write {
+        path: WorkspacePath,
+        content: String,
+    },
+    Edit {
+        path: WorkspacePath,
+        edit: Edit,
+    },
+    Move {
+        from: WorkspacePath,
+        to: WorkspacePath,
+    },
+    Remove {
+        path: WorkspacePath,
+    },
+    /// Without a path, the whole workspace.
+    Restore {
+        revision: i64,
+        path: Option<WorkspacePath>,
+    },
+}
+
+/// One path's content before and after; `None` is no file.
+pub(super) struct FileSwap {
+    pub path: WorkspacePath,
+    pub old: Option<Vec<u8>>,
+    pub new: Option<Vec<u8>>,
+}
+
+/// How a change would alter the room that a workspace and the disk have left.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Footprint {
+    pub before: Usage,
+    pub after: Usage,
+    pub free_bytes_after: i64,
+}
+
+#[derive(Default)]
+pub struct Touched {
+    pub reads: Vec<String>,
+    pub removes: Vec<String>,
+    pub writes: Vec<String>,
+    /// How many files a restore leaves as they are, because an Admin has erased what they held.
+    pub purged: usize,
+}
+
+pub struct Plan {
+    pub(super) locked: Locked,
+    pub(super) kind: &'static str,
+    pub(super) touched: Touched,
+    pub(super) room: Footprint,
+    /// Removals come first, since they may clear the way for what is written.
+    pub(super) steps: Result<Vec<FileSwap>, Refusal>,
+}
+
+impl Plan {
+    pub fn facts(&self) -> (&Workspace, &Touched, Footprint) {
+        (&self.locked.workspace, &self.touched, self.room)
+    }
+}
+
+impl Store {
+    pub fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan {
+        let (kind, usage, revision) =
+            (<&str>::from(&change), locked.workspace.usage, locked.workspace.data_revision);
+        let mut touched = Touched::default();
+        let mut steps = self.steps(&locked, change, &mut touched);
+        if let Some(expected) = expected_revision.filter(|expected| *expected != revision) {
+            let message = format!(
+                "The workspace is at revision {revision}, not {expected}, so nothing was changed. Read what you \
+                 rely on again, then repeat the call with the new revision."
+            );
+            steps = Err(Refusal::new(Code::RevisionConflict, message));
+        }
+        let mut room = Footprint { before: usage, after: usage, free_bytes_after: i64::MAX };
+        let steps = steps.and_then(|steps| {
+            room = self.footprint(&locked, &steps)?;
+            Ok(steps)
+        });
+        Plan { locked, kind, touched, room, steps }
+    }
+
+    /// Notes each path in `touched` before anything can fail, so that a failure is decided like a success.
+    fn steps(
+        &self,
+        locked: &Locked,
+        change: FileChange,
+        touched: &mut Touched,
+    ) -> Result<Vec<FileSwap>, Refusal> {
+        let none = BTreeSet::new();
+        match change {
+            FileChange::Write { path, content } => {
+                touched.writes.push(path.to_string());
+                Ok(vec![self.put(locked, path, content.into_bytes(), &none)?])
+            }
+            FileChange::Edit { path, edit } => {
+                touched.reads.push(path.to_string());
+                touched.writes.push(path.to_string());
+                let old = self.existing(locked, &path)?;
+                let new = edit.apply(as_text(&old)?, MAX_FILE_BYTES)?.into_bytes();
+                Ok(vec![FileSwap { path, old: Some(old), new: Some(new) }])
+            }
+            FileChange::Move { from, to } => {
+                touched.reads.push(from.to_string());
+                touched.removes.push(from.to_string());
+                touched.writes.push(to.to_string());
+                let content = self.existing(locked, &from)?;
+                let arrival = self.put(locked, to, content.clone(), &BTreeSet::from([from.clone()]))?;
+                if arrival.old.is_some() || arrival.path == from {
+                    return Err(conflict(
+                        &arrival.path,
+                        "already exists. Remove it first, or choose another name",
+                    ));
+                }
+                Ok(vec![FileSwap { path: from, old: Some(content), new: None }, arrival])
+            }
+            FileChange::Remove { path } => {
+                touched.removes.push(path.to_string());
+                Ok(vec![FileSwap { old: Some(self.existing(locked, &path)?), new: None, path }])
+            }
+            FileChange::Restore { revision, path: Some(path) } => {
+                touched.writes.push(path.to_string());
+                let content = match self.changes_after(&locked.workspace, revision, Some(&path))?.pop() {
+                    Some(change) => self.replaced(&locked.workspace, &change)?,
+                    None => self.current(locked, &path)?,
+                };
+                let content = content.ok_or_else(|| {
+                    let message = format!(
+                        "There was no such file at revision {revision}. To bring back a file that a revision \
+                         removed or moved away, restore the revision before that one."
+                    );
+                    Refusal::new(Code::NotFound, message)
+                })?;
+                Ok(vec![self.put(locked, path, content, &none)?])
+            }
+            FileChange::Restore { revision, path: None } => self.restore_all(locked, revision, touched),
+        }
+    }
+
+    fn restore_all(
+        &self,
+        locked: &Locked,
+        revision: i64,
+        touched: &mut Touched,
+    ) -> Result<Vec<FileSwap>, Refusal> {
+        let (mut steps, mut returning) = (Vec::new(), Vec::new());
+        for change in self.changes_after(&locked.workspace, revision, None)? {
+            let current = self.current(locked, &change.path)?;
+            if current.as_ref().map(sha256_hex) == change.old_sha256 {
+                continue;
+            }
+            if change.old_sha256.as_deref() == Some(PURGED) {
+                touched.purged += 1;
+            } else if change.old_sha256.is_some() {
+                touched.writes.push(change.path.to_string());
+                returning.push(change);
+            } else {
+                touched.removes.push(change.path.to_string());
+                steps.push(FileSwap { path: change.path, old: current, new: None });
+            }
+        }
+        let leaving = steps.iter().map(|step| step.path.clone()).collect();
+        for change in returning {
+            let content = self.replaced(&locked.workspace, &change)?.unwrap_or_default();
+            steps.push(self.put(locked, change.path, content, &leaving)?);
+        }
+        Ok(steps)
+    }
+
+    fn existing(&self, locked: &Locked, path: &WorkspacePath) -> Result<Vec<u8>, Refusal> {
+        match self.current(locked, path)? {
+            Some(content) => Ok(content),
+            None if self
+                .registry
+                .read(|db| ledger::at_or_below(db, &locked.workspace.id, path, |_| false))?
+                .is_some_and(|other| other.is_below(path)) =>
+            {
+                Err(conflict(path, "is a folder. Name one file at a time; an empty folder goes by itself"))
+            }
+            None => Err(Refusal::not_found()),
+        }
+    }
+
+    /// The step that gives `path` this content, once the files in `leaving` are gone.
+    fn put(
+        &self,
+        locked: &Locked,
+        path: WorkspacePath,
+        content: Vec<u8>,
+        leaving: &BTreeSet<WorkspacePath>,
+    ) -> Result<FileSwap, Refusal> {
+        let files = self.files(locked)?;
+        let found = files.find(&path).map_err(io_failure("read the file"))?;
+        let old = match found {
+            Found::Unprocessable => return Err(Refusal::not_found()),
+            Found::File(old) if !(files.ignores_case() && self.is_alias(&locked.workspace, &path)?) => {
+                Some(old)
+            }
+            Found::Folder if !self.is_vacated(locked, &path, leaving)? => {
+                return Err(conflict(&path, "is a folder. Name a file inside it, or choose another name"));
+            }
+            Found::BelowFile if !leaving.iter().any(|other| path.is_below(other)) => {
+                return Err(conflict(&path, "has a file where it needs a folder. Choose another folder"));
+            }
+            _ => self.check_case(locked, &path, leaving).map(|()| None)?,
+        };
+        Ok(FileSwap { path, old, new: Some(content) })
+    }
+
+    /// Whether a folder goes away with the files in `leaving`.
+    fn is_vacated(
+        &self,
+        locked: &Locked,
+        folder: &WorkspacePath,
+        leaving: &BTreeSet<WorkspacePath>,
+    ) -> Result<bool, Refusal> {
+        let staying =
+            |db: &_| ledger::at_or_below(db, &locked.workspace.id, folder, |other| leaving.contains(other));
+        Ok(leaving.iter().any(|other| other.is_below(folder)) && self.registry.read(staying)?.is_none())
+    }
+
+    /// Names that differ only by case would be one file after a copy to macOS or Windows.
+    fn check_case(
+        &self,
+        locked: &Locked,
+        path: &WorkspacePath,
+        leaving: &BTreeSet<WorkspacePath>,
+    ) -> Result<(), Refusal> {
+        for part in std::iter::successors(Some(path.clone()), WorkspacePath::parent) {
+            let other = self.registry.read(|db| {
+                ledger::at_or_below(db, &locked.workspace.id, &part, |other| leaving.contains(other))
+            })?;
+            if let Some(other) = other.filter(|other| *other != part && !other.is_below(&part)) {
+                let spelled: Vec<&str> = other.names().take(part.names().count()).collect();
+                let advice = format!(
+                    "differs only by letter case from {}. Use that spelling, or another name",
+                    excerpt(&spelled.join("/"))
+                );
+                return Err(conflict(&part, &advice));
+            }
+        }
+        Ok(())
+    }
+
+    fn footprint(&self, locked: &Locked, steps: &[FileSwap]) -> Result<Footprint, Refusal> {
+        let before = locked.workspace.usage;
+        let free_bytes =
+            self.files(locked)?.free_bytes().map_err(io_failure("measure the free disk space"))?;
+        self.registry.read(|db| {
+            let mut room = Footprint { before, after: before, free_bytes_after: free_bytes };
+            for step in steps {
+                let recorded = ledger::one(db, &locked.workspace.id, &step.path)?;
+                let written = step.new.as_ref().map_or(0, |new| new.len() as i64);
+                room.after.bytes_used += written - recorded.as_ref().map_or(0, |entry| entry.size);
+                room.after.files_used += i64::from(step.new.is_some()) - i64::from(recorded.is_some());
+                room.free_bytes_after -= written;
+            }
+            Ok(room)
+        })
+    }
+}
+
+fn conflict(path: &WorkspacePath, problem: &str) -> Refusal {
+    Refusal::new(Code::PathConflict, format!("{} {problem}.", excerpt(path.as_str())))
+}

@@ -1,0 +1,135 @@
+//! The rows of `workspaces`. A change that depends on what was decided repeats that in its `WHERE`, and
+//! reports whether it still held.
+
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+
+use crate::base::{InstanceId, WorkspaceId};
+use crate::sessions::Lease;
+use crate::workspaces::workspace::{Moment, State, Usage, Workspace};
+
+macro_rules! select {
+    ($rest:literal) => {
+        concat!(
+            "SELECT id, owner, credential, state, state_version, data_revision, bytes_used, files_used,
+                    history_bytes, owned_since_ms, last_attached_ms, lease_epoch, lease_holder, lease_until_ms,
+                    unsettled, unknown_writes, late_writes FROM workspaces ",
+            $rest
+        )
+    };
+}
+
+/// The row as stored. What depends on the moment is filled in by the store.
+fn workspace(row: &Row) -> Result<Workspace> {
+    let state = row.get(3)?;
+    Ok(Workspace {
+        id: row.get(0)?,
+        owner: row.get(1)?,
+        credential: row.get(2)?,
+        state,
+        stored_state: state,
+        state_version: row.get(4)?,
+        data_revision: row.get(5)?,
+        usage: Usage { bytes_used: row.get(6)?, files_used: row.get(7)? },
+        history_bytes: row.get(8)?,
+        owned_since_ms: row.get(9)?,
+        last_attached_ms: row.get(10)?,
+        expires_at: None,
+        lease_epoch: row.get(11)?,
+        lease_holder: row.get(12)?,
+        lease_until_ms: row.get(13)?,
+        leased: false,
+        unsettled: row.get(14)?,
+        unknown_writes: row.get(15)?,
+        late_writes: row.get(16)?,
+        moment: Moment::default(),
+    })
+}
+
+pub fn one(db: &Connection, id: &WorkspaceId) -> Result<Option<Workspace>> {
+    db.prepare_cached(select!("WHERE id = ?"))?.query_row([id], workspace).optional()
+}
+
+/// Oldest first.
+pub fn all(db: &Connection, owner: Option<&str>) -> Result<Vec<Workspace>> {
+    let query = match owner {
+        Some(_) => select!("WHERE owner = ? ORDER BY owned_since_ms, id"),
+        None => select!("ORDER BY owned_since_ms, id"),
+    };
+    db.prepare_cached(query)?.query_map(rusqlite::params_from_iter(owner), workspace)?.collect()
+}
+
+pub fn insert(db: &Connection, new: &Workspace) -> Result<()> {
+    let insert = "INSERT INTO workspaces (id, owner, credential, state, state_version, owned_since_ms, last_attached_ms)
+                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)";
+    db.execute(
+        insert,
+        params![new.id, new.owner, new.credential, new.state, new.state_version, new.owned_since_ms],
+    )
+    .map(drop)
+}
+
+pub fn take_lease(
+    db: &Connection,
+    seen: &Workspace,
+    holder: &InstanceId,
+    now_ms: i64,
+    until_ms: i64,
+) -> Result<Option<Lease>> {
+    let take = "UPDATE workspaces SET state_version = state_version + 1, lease_epoch = lease_epoch + 1,
+                lease_holder = ?3, last_attached_ms = ?4, lease_until_ms = ?5
+                WHERE id = ?1 AND state_version = ?2 RETURNING lease_epoch";
+    let lease = |row: &Row| Ok(Lease { workspace: seen.id.clone(), epoch: row.get(0)? });
+    db.query_row(take, params![seen.id, seen.state_version, holder, now_ms, until_ms], lease).optional()
+}
+
+/// The first renewal of a new workspace's lease is what makes it ready.
+pub fn renew_lease(db: &Connection, seen: &Workspace, now_ms: i64, until_ms: i64) -> Result<bool> {
+    let renew = "UPDATE workspaces SET last_attached_ms = ?3, lease_until_ms = ?4, state = iif(state = 'creating', 'ready', state)
+                 WHERE id = ?1 AND lease_epoch = ?2 AND lease_holder IS NOT NULL";
+    Ok(db.prepare_cached(renew)?.execute(params![seen.id, seen.lease_epoch, now_ms, until_ms])? == 1)
+}
+
+pub fn release_lease(db: &Connection, id: &WorkspaceId, epoch: i64) -> Result<()> {
+    let release =
+        "UPDATE workspaces SET lease_holder = NULL, lease_until_ms = 0 WHERE id = ? AND lease_epoch = ?";
+    db.execute(release, params![id, epoch]).map(drop)
+}
+
+/// Records a state that had already come about, so it voids no approval.
+pub fn record_state(db: &Connection, seen: &Workspace, state: State) -> Result<()> {
+    let record = "UPDATE workspaces SET state = ?3 WHERE id = ?1 AND state_version = ?2";
+    db.execute(record, params![seen.id, seen.state_version, state]).map(drop)
+}
+
+/// Stores an operator's change to owner, state, retention and warnings. With `fence`, the lease is voided too.
+pub fn administer(db: &Connection, changed: &Workspace, fence: bool) -> Result<bool> {
+    let change =
+        "UPDATE workspaces SET state_version = state_version + 1, state = ?3, owner = ?4, credential = ?5,
+                  owned_since_ms = ?6, last_attached_ms = ?7, unknown_writes = ?8, late_writes = ?9,
+                  lease_epoch = lease_epoch + ?10, lease_holder = iif(?10, NULL, lease_holder),
+                  lease_until_ms = iif(?10, 0, lease_until_ms)
+                  WHERE id = ?1 AND state_version = ?2";
+    let values = params![
+        changed.id,
+        changed.state_version,
+        changed.stored_state,
+        changed.owner,
+        changed.credential,
+        changed.owned_since_ms,
+        changed.last_attached_ms,
+        changed.unknown_writes,
+        changed.late_writes,
+        fence
+    ];
+    Ok(db.execute(change, values)? == 1)
+}
+
+pub fn erase_contents(db: &Connection, id: &WorkspaceId) -> Result<()> {
+    ["versions", "changes", "files"]
+        .iter()
+        .try_for_each(|table| db.execute(&format!("DELETE FROM {table} WHERE workspace = ?"), [id]).map(drop))
+}
+
+pub fn erase(db: &Connection, id: &WorkspaceId) -> Result<()> {
+    db.execute("DELETE FROM workspaces WHERE id = ?", [id]).map(drop)
+}

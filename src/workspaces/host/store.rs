@@ -1,0 +1,161 @@
+//! Finds the facts about a workspace, and takes its lock.
+
+use std::collections::HashMap;
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::files::{self, Files};
+use super::registry::{MIGRATIONS, Registry, workspaces};
+use crate::base::{Clock, Code, EmployeeName, Faults, Refusal, WorkspaceId};
+use crate::guard::Guard;
+use crate::home::{Access, FileLock, GatewayRecord, Home, PATIENCE, Presence, Settings, database};
+use crate::workspaces::workspace::{Moment, Namesake, Workspace};
+
+pub struct Store {
+    pub(super) settings: Arc<Settings>,
+    pub(super) clock: Arc<dyn Clock>,
+    pub(super) presence: Arc<Presence>,
+    pub(super) faults: Faults,
+    pub(super) registry: Registry,
+}
+
+/// A workspace's facts, with the lock that keeps them true.
+pub struct Locked {
+    pub(super) workspace: Workspace,
+    /// A folder that cannot be opened or locked is reported only after the decision, so not to a stranger.
+    pub(super) lock: Result<FileLock, Refusal>,
+}
+
+impl Locked {
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// Whether a change was cut off. Under the lock, an open intent can mean nothing else.
+    pub fn needs_settling(&self) -> bool {
+        self.workspace.unsettled && self.lock.is_ok()
+    }
+
+    /// An operator may ask about any id, so an allowed request can still name nothing.
+    pub(super) fn require_existing(&self) -> Result<(), Refusal> {
+        self.workspace.exists().then_some(()).ok_or_else(Refusal::not_found)
+    }
+}
+
+/// `doing` completes "Could not …".
+pub(super) fn io_failure(doing: &'static str) -> impl Fn(io::Error) -> Refusal {
+    move |error| match error.kind() {
+        ErrorKind::TimedOut => Refusal::new(Code::Busy, format!("Could not {doing}: {error}. Try again.")),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            Refusal { code: Code::DiskLow, ..Refusal::storage(doing, error) }
+        }
+        _ => Refusal::storage(doing, error),
+    }
+}
+
+impl Store {
+    /// Creates nothing in the home.
+    pub fn open(guard: &Guard, faults: Faults) -> Result<Self, Refusal> {
+        database::refuse_newer(&guard.home().registry_file(), MIGRATIONS)?;
+        let registry = Registry::new(guard.home().clone(), faults.clone(), database::open);
+        let (settings, clock, presence) =
+            (guard.settings.clone(), guard.clock.clone(), guard.presence.clone());
+        Ok(Self { settings, clock, presence, faults, registry })
+    }
+
+    /// The facts about one workspace; [`Workspace::absent`] if there is none with this id.
+    pub fn workspace(&self, id: &WorkspaceId) -> Result<Workspace, Refusal> {
+        let row = self.registry.read(|db| workspaces::one(db, id))?;
+        Ok(self.observe(row).pop().unwrap_or_else(|| Workspace::absent(id.clone())))
+    }
+
+    /// The facts about every workspace, or those that carry `owner`'s name, oldest first.
+    pub(super) fn workspaces(&self, owner: Option<&str>) -> Result<Vec<Workspace>, Refusal> {
+        Ok(self.observe(self.registry.read(|db| workspaces::all(db, owner))?))
+    }
+
+    pub fn lock(&self, id: &WorkspaceId, access: Access) -> Result<Locked, Refusal> {
+        let lock = self.lock_folder(id, access, PATIENCE);
+        Ok(Locked { workspace: self.workspace(id)?, lock })
+    }
+
+    /// What SQLite's own check of the registry finds wrong, if anything.
+    pub fn check_registry(&self) -> Result<(), Refusal> {
+        let found: Option<String> =
+            self.registry.read(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)))?;
+        found
+            .filter(|found| found != "ok")
+            .map_or(Ok(()), |found| Err(Refusal::storage("trust computer_workspaces.db", found)))
+    }
+
+    pub(super) fn home(&self) -> &Home {
+        self.settings.home()
+    }
+
+    pub(super) fn now_ms(&self) -> i64 {
+        self.clock.now().as_millisecond()
+    }
+
+    fn lock_folder(&self, id: &WorkspaceId, access: Access, patience: Duration) -> Result<FileLock, Refusal> {
+        files::open_workspace_dir(self.home(), id)
+            .and_then(|folder| FileLock::acquire(folder, access, patience))
+            .map_err(io_failure("open the workspace's folder"))
+    }
+
+    /// Waits for a change that is under way. A frozen process must not keep anything from stopping, so the
+    /// caller goes on without the lock after a while; the epoch then refuses that change.
+    pub(super) fn await_quiet(&self, id: &WorkspaceId) -> Option<FileLock> {
+        self.lock_folder(id, Access::Exclusive, Duration::from_secs(5)).ok()
+    }
+
+    pub(super) fn files<'a>(&'a self, locked: &'a Locked) -> Result<Files<'a>, Refusal> {
+        let folder = locked.lock.as_ref().map_err(Refusal::clone)?.file();
+        Files::open(folder, &self.faults).map_err(io_failure("open the workspace's data folder"))
+    }
+
+    /// Adds what the registry cannot know: the time, whether a lease's holder lives, and what the owner holds.
+    fn observe(&self, rows: impl IntoIterator<Item = Workspace>) -> Vec<Workspace> {
+        const DAY_MS: i64 = 86_400_000;
+        // Rounded up to a second, so that a repeated request has the same facts and need not be evaluated again.
+        let now_ms = (self.now_ms() + 999).div_euclid(1000) * 1000;
+        let retention_days = self.settings.config().limits().retention_days;
+        let mut owners = HashMap::new();
+        let observe = |workspace: Workspace| {
+            let is_dead = |holder| {
+                Some(holder) != self.presence.id() && GatewayRecord::is_provably_dead(self.home(), holder)
+            };
+            let owner = owners.entry(workspace.owner.clone()).or_insert_with(|| {
+                let name: EmployeeName = workspace.owner.parse().ok()?;
+                self.settings.agent(&name).map(drop)?;
+                self.settings.credentials(&name).ok().zip(self.settings.removed_at_ms(&name).ok())
+            });
+            let owner = owner.as_ref().map(|(credentials, removed_at)| Namesake {
+                credential: credentials.get(&workspace.id).cloned().unwrap_or_default(),
+                removed_at: *removed_at,
+            });
+            let moment =
+                Moment { now_ms, holder_dead: workspace.lease_holder.as_ref().is_some_and(is_dead), owner };
+            let expires_ms =
+                (retention_days > 0).then_some(workspace.last_attached_ms + retention_days * DAY_MS);
+            workspace.at(moment, expires_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok()))
+        };
+        rows.into_iter().map(observe).collect()
+    }
+}
+
+pub(super) fn changed_meanwhile() -> Refusal {
+    Refusal::new(
+        Code::Conflict,
+        "The workspace's state changed at that very moment, so nothing was done. Try again.",
+    )
+}
+
+pub(super) fn lease_lost() -> Refusal {
+    Refusal::new(
+        Code::LeaseLost,
+        "The lease on this workspace was taken away, so nothing was changed. Start a new session to attach it again.",
+    )
+}

@@ -1,0 +1,79 @@
+//! Many workspaces at once, without their files.
+
+use std::sync::Arc;
+
+use super::files::{self, Files};
+use super::registry::Registry;
+use super::store::Store;
+use crate::base::{EmployeeName, Faults, Refusal, SystemClock, WorkspaceId};
+use crate::guard::{Action, Permit};
+use crate::home::{Settings, database};
+use crate::sessions::Lease;
+use crate::workspaces::actions::{Chore, Enumerate, ListWorkspaces};
+use crate::workspaces::workspace::Workspace;
+
+/// An action that, once allowed, shows the facts of every workspace.
+pub trait SeesEveryWorkspace: Action {}
+
+impl SeesEveryWorkspace for ListWorkspaces<'_> {}
+
+/// A workspace as `doctor` finds it.
+pub struct Probed {
+    pub workspace: Workspace,
+    pub data_unreadable: bool,
+}
+
+impl Store {
+    /// All of them, or those that carry `owner`'s name, oldest first.
+    pub fn all(
+        &self,
+        _: &Permit<impl SeesEveryWorkspace>,
+        owner: Option<&str>,
+    ) -> Result<Vec<Workspace>, Refusal> {
+        self.workspaces(owner)
+    }
+
+    pub fn one(&self, _: Permit<ListWorkspaces>, id: &WorkspaceId) -> Result<Workspace, Refusal> {
+        self.workspace(id)
+    }
+
+    /// Those that carry the employee's name. Whether each is its own is another decision.
+    pub fn enumerate(&self, permit: Permit<Enumerate>) -> Result<Vec<WorkspaceId>, Refusal> {
+        let named = self.workspaces(Some(permit.into_action().0.employee.name.as_str()))?;
+        Ok(named.into_iter().map(|workspace| workspace.id).collect())
+    }
+
+    /// What maintenance should ask to do.
+    pub fn chores(&self) -> Result<Vec<(WorkspaceId, Chore)>, Refusal> {
+        let due = |workspace: Workspace| {
+            Chore::ALL.map(|chore| chore.is_due(&workspace).then(|| (workspace.id.clone(), chore)))
+        };
+        Ok(self.workspaces(None)?.into_iter().flat_map(due).flatten().collect())
+    }
+
+    /// A live lease on a workspace that carries the employee's name.
+    pub fn lease_of(&self, employee: &EmployeeName) -> Result<Option<Lease>, Refusal> {
+        let held = self.workspaces(Some(employee.as_str()))?.into_iter().find(|workspace| workspace.leased);
+        Ok(held.map(|workspace| Lease { workspace: workspace.id, epoch: workspace.lease_epoch }))
+    }
+
+    /// Every workspace, with no decision and so no row in the log.
+    #[cfg(feature = "internals")]
+    pub fn registered(&self) -> Result<Vec<Workspace>, Refusal> {
+        self.workspaces(None)
+    }
+}
+
+/// Checks the registry and each workspace's folder, and leaves every file as it is.
+pub fn probe_workspaces(settings: Arc<Settings>) -> Result<Vec<Probed>, Refusal> {
+    let (presence, faults) = Default::default();
+    let registry = Registry::new(settings.home().clone(), Faults::default(), database::open_read_only);
+    let store = Store { settings, clock: Arc::new(SystemClock), presence, faults, registry };
+    store.check_registry()?;
+    let probe = |workspace: Workspace| {
+        let opened = files::open_workspace_dir(store.home(), &workspace.id)
+            .and_then(|folder| Files::open(&folder, &store.faults).map(drop));
+        Probed { data_unreadable: workspace.is_whole() && opened.is_err(), workspace }
+    };
+    Ok(store.workspaces(None)?.into_iter().map(probe).collect())
+}

@@ -1,0 +1,45 @@
+//! The chores of maintenance. Each can be cut off and run again.
+
+use std::fs;
+use std::io::ErrorKind;
+
+use super::registry::{Commit, workspaces};
+use super::store::{Store, io_failure};
+use crate::base::{Refusal, WorkspaceId};
+use crate::guard::Permit;
+use crate::home::durable;
+use crate::workspaces::actions::{Chore, Tidy};
+use crate::workspaces::workspace::State;
+
+impl Store {
+    pub fn tidy(&self, permit: Permit<Tidy>) -> Result<(), Refusal> {
+        let Tidy { locked, chore, .. } = permit.into_action();
+        let seen = &locked.workspace;
+        match chore {
+            Chore::Erase => self.erase(&seen.id),
+            Chore::Settle => self.settle(&locked),
+            Chore::Release => self.registry.write("release the lease", Commit::Lazy, |db| {
+                workspaces::release_lease(db, &seen.id, seen.lease_epoch)
+            }),
+            Chore::Expire => self.registry.write("record the expiry", Commit::Lazy, |db| {
+                workspaces::record_state(db, seen, State::Expired)
+            }),
+        }
+    }
+
+    /// The workspace's own row goes last, so that an erase that is cut off is found and finished.
+    pub(super) fn erase(&self, id: &WorkspaceId) -> Result<(), Refusal> {
+        let remove_folder = || {
+            self.faults.step("remove the workspace's folder")?;
+            match fs::remove_dir_all(self.home().workspace_dir(id)) {
+                Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+                removed => removed.and_then(|()| durable::sync_dir(&self.home().workspaces_dir())),
+            }
+        };
+        remove_folder().map_err(io_failure("remove the workspace's folder"))?;
+        self.registry
+            .write("erase the ledger and history", Commit::Synced, |db| workspaces::erase_contents(db, id))?;
+        self.registry.scrub()?;
+        self.registry.write("erase the workspace", Commit::Synced, |db| workspaces::erase(db, id))
+    }
+}

@@ -1,0 +1,54 @@
+//! Finds a page of a workspace's history. Its paths are the facts of the decision; the rest stays sealed until that
+//! is an allow.
+
+use std::collections::BTreeSet;
+
+use super::registry::history::{self, ChangeRow};
+use super::store::{Locked, Store};
+use crate::base::Refusal;
+use crate::workspaces::path::WorkspacePath;
+
+pub struct HistoryQuery {
+    pub path: Option<WorkspacePath>,
+    /// The revision to start at and how many of its rows to skip. It holds no path, which might be a hidden one.
+    pub from: Option<(i64, i64)>,
+    pub limit: usize,
+}
+
+pub struct Timeline {
+    pub locked: Locked,
+    /// The one path that was asked about.
+    pub path: Option<WorkspacePath>,
+    pub(super) rows: Vec<ChangeRow>,
+    pub(super) next: Option<(i64, i64)>,
+}
+
+impl Timeline {
+    /// Sorted, each once.
+    pub fn paths(&self) -> Vec<String> {
+        self.rows.iter().map(|row| row.path.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&WorkspacePath) -> bool) {
+        self.rows.retain(|row| keep(&row.path));
+    }
+}
+
+impl Store {
+    pub fn timeline(&self, locked: Locked, query: HistoryQuery) -> Result<Timeline, Refusal> {
+        let workspace = &locked.workspace;
+        let (newest, skip) = query
+            .from
+            .filter(|(newest, _)| *newest <= workspace.data_revision)
+            .unwrap_or((workspace.data_revision, 0));
+        let limit = query.limit as i64 + 1;
+        let mut rows = self
+            .registry
+            .read(|db| history::page(db, &workspace.id, query.path.as_ref(), newest, skip, limit))?;
+        let next = rows.split_off(query.limit.min(rows.len())).pop().map(|beyond| {
+            let shown = rows.iter().filter(|row| row.revision == beyond.revision).count() as i64;
+            (beyond.revision, shown + if beyond.revision == newest { skip } else { 0 })
+        });
+        Ok(Timeline { locked, path: query.path, rows, next })
+    }
+}

@@ -1,0 +1,134 @@
+//! Listing an employee's workspaces and their files, a page at a time.
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Workspaces;
+use super::actions::{Enumerate, FileReader, ListFiles, SeeStatus};
+use super::host::FileEntry;
+use super::paging::{PageBounds, bad_cursor, limit, prefix};
+use super::status::WorkspaceStatus;
+use crate::base::{Code, Refusal, WorkspaceId};
+use crate::guard::{Call, Caller};
+use crate::home::Access;
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+pub struct ListArguments {
+    /// Only this workspace.
+    pub workspace_id: Option<WorkspaceId>,
+    /// Only files whose path starts with this, such as notes/.
+    pub prefix: Option<String>,
+    /// Files per workspace: 200 unless given, at most 10000.
+    pub limit: Option<usize>,
+    /// The next_cursor of the previous page.
+    pub cursor: Option<String>,
+}
+
+impl ListArguments {
+    /// The workspace that the arguments or their cursor name, and the page.
+    pub(super) fn page(&self) -> Result<(Option<WorkspaceId>, PageBounds), Refusal> {
+        let page = PageBounds {
+            prefix: prefix(self.prefix.as_deref()),
+            after: String::new(),
+            limit: limit(self.limit, 200, 10_000)?,
+        };
+        let Some(cursor) = self.cursor.as_deref().filter(|cursor| !cursor.is_empty()) else {
+            return Ok((self.workspace_id.clone(), page));
+        };
+        let position = cursor.split_once('.').and_then(|(id, after)| {
+            let id =
+                id.parse().ok().filter(|id| self.workspace_id.as_ref().is_none_or(|named| named == id))?;
+            Some((
+                Some(id),
+                PageBounds { after: String::from_utf8(BASE64.decode(after).ok()?).ok()?, ..page },
+            ))
+        });
+        position.ok_or_else(bad_cursor)
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct WorkspaceList {
+    pub workspaces: Vec<WorkspaceListing>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct WorkspaceListing {
+    #[serde(flatten)]
+    pub status: WorkspaceStatus,
+    pub unprocessable_items: usize,
+    pub files: Vec<FileEntry>,
+    pub next_cursor: Option<String>,
+    /// Why `files` is empty although the workspace may not be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files_unavailable: Option<String>,
+}
+
+impl Workspaces {
+    pub fn list_workspaces(
+        &self,
+        caller: &Caller,
+        arguments: ListArguments,
+    ) -> Result<WorkspaceList, Refusal> {
+        let (named, page) = arguments.page()?;
+        let call = self.guard.gather(caller)?.call;
+        if let Some(id) = named {
+            return Ok(WorkspaceList { workspaces: vec![self.list_for_employee(&call, &id, page)?] });
+        }
+
+        let (mut workspaces, mut refused) = (Vec::new(), None);
+        for id in self.store.enumerate(self.guard.authorize(Enumerate(&call))?)? {
+            match self.list_for_employee(&call, &id, page.clone()) {
+                Ok(listing) => workspaces.push(listing),
+                Err(refusal) if refusal.code == Code::NotFound => {}
+                Err(refusal) if refusal.code == Code::PolicyDenied => refused = refused.or(Some(refusal)),
+                Err(refusal) => return Err(refusal),
+            }
+        }
+        // An empty list would read as "you have none" and lead to a needless create.
+        refused.filter(|_| workspaces.is_empty()).map_or(Ok(WorkspaceList { workspaces }), Err)
+    }
+
+    fn list_for_employee(
+        &self,
+        call: &Call,
+        id: &WorkspaceId,
+        page: PageBounds,
+    ) -> Result<WorkspaceListing, Refusal> {
+        self.list_files(FileReader::Employee(call.clone()), id, page).or_else(|refusal| {
+            // A revoked workspace still shows its status, and one damaged folder must not hide the other workspaces.
+            if !matches!(refusal.code, Code::Revoked | Code::StorageFailed) {
+                return Err(refusal);
+            }
+            let permit = self.guard.authorize(SeeStatus { call, workspace: self.store.workspace(id)? })?;
+            let status = WorkspaceStatus::of(&permit.into_action().workspace, &self.guard.settings.config());
+            Ok(WorkspaceListing {
+                status,
+                unprocessable_items: 0,
+                files: Vec::new(),
+                next_cursor: None,
+                files_unavailable: Some(refusal.message),
+            })
+        })
+    }
+
+    pub(super) fn list_files(
+        &self,
+        by: FileReader,
+        id: &WorkspaceId,
+        page: PageBounds,
+    ) -> Result<WorkspaceListing, Refusal> {
+        let locked = self.lock(id, Access::Shared)?;
+        let status = WorkspaceStatus::of(locked.workspace(), &self.guard.settings.config());
+        let listing = self.store.list_files(self.guard.authorize(ListFiles { by, locked, page })?)?;
+        let last = listing.files.last().filter(|_| listing.more);
+        Ok(WorkspaceListing {
+            status: WorkspaceStatus { usage: listing.usage, ..status },
+            unprocessable_items: listing.unprocessable,
+            next_cursor: last.map(|file| format!("{id}.{}", BASE64.encode(file.path.as_str()))),
+            files: listing.files,
+            files_unavailable: None,
+        })
+    }
+}

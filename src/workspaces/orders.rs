@@ -1,0 +1,150 @@
+//! Listing workspaces, and the six orders about one.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::Workspaces;
+use super::actions::{Administer, ListWorkspaces, Order};
+use super::status::WorkspaceStatus;
+use super::workspace::Workspace;
+use crate::base::{Code, Refusal, WorkspaceId, refusal};
+use crate::guard::{Attempt, Gated, Operator, Surface, Trail};
+use crate::home::Config;
+
+const MAX_REASON_CHARS: usize = 500;
+/// An owner that keeps attaching must not be able to outrun an Admin's revoke.
+const RETRIES: usize = 50;
+
+/// A workspace as operators see it.
+#[derive(Debug, Serialize)]
+pub struct WorkspaceRow {
+    #[serde(flatten)]
+    pub status: WorkspaceStatus,
+    /// For an ownerless workspace, the name of its last owner.
+    pub owner: String,
+    pub lease_until: Option<Timestamp>,
+    pub state_version: i64,
+}
+
+impl WorkspaceRow {
+    fn of(workspace: Workspace, config: &Config) -> Self {
+        Self {
+            status: WorkspaceStatus::of(&workspace, config),
+            lease_until: workspace.lease_until(),
+            state_version: workspace.state_version,
+            owner: workspace.owner,
+        }
+    }
+}
+
+/// The details of an order's rows in the security log.
+#[derive(Default, Serialize)]
+struct OrderDetails<'a> {
+    workspace_id: Option<&'a WorkspaceId>,
+    /// The reason or the new owner, if there is one.
+    #[serde(flatten)]
+    terms: BTreeMap<&'static str, &'a str>,
+}
+
+impl Workspaces {
+    /// Every workspace, or those that carry `owner`'s name, oldest first. One decision covers them all.
+    pub fn rows(&self, operator: &Operator, owner: Option<&str>) -> Result<Vec<WorkspaceRow>, Refusal> {
+        let trail = self.trail(operator, "list", OrderDetails::default());
+        let (permit, config) =
+            (trail.check(self.guard.authorize(ListWorkspaces(operator)))?, self.guard.settings.config());
+        Ok(self
+            .store
+            .all(&permit, owner)?
+            .into_iter()
+            .map(|found| WorkspaceRow::of(found, &config))
+            .collect())
+    }
+
+    pub fn row(&self, operator: &Operator, id: &WorkspaceId) -> Result<WorkspaceRow, Refusal> {
+        let found = self.store.one(self.guard.authorize(ListWorkspaces(operator))?, id)?;
+        found
+            .exists()
+            .then(|| WorkspaceRow::of(found, &self.guard.settings.config()))
+            .ok_or_else(|| missing(id))
+    }
+
+    /// Carries out `order`, or asks for its approval. A session of this gateway that loses the workspace has
+    /// ended when this returns; another gateway's ends at its next operation or renewal.
+    pub fn order(
+        &self,
+        attempt: &Attempt,
+        id: &WorkspaceId,
+        order: Order,
+        reason: &str,
+    ) -> Result<Gated<()>, Refusal> {
+        let operator = &attempt.operator;
+        let trail =
+            |terms| self.trail(operator, order.name(), OrderDetails { workspace_id: Some(id), terms });
+        let workspace = trail(BTreeMap::new()).check(self.sensible(operator, id, &order, reason))?;
+        let trail =
+            trail(Some(order.terms(reason)).into_iter().filter(|(_, terms)| !terms.is_empty()).collect());
+        let action = Administer {
+            operator: operator.clone(),
+            workspace,
+            order: order.clone(),
+            reason: reason.to_owned(),
+        };
+        self.gate.command(attempt, &trail, &action, |mut permit| {
+            let mut retries = 0..RETRIES;
+            loop {
+                let mut decided = permit.action().clone();
+                match self.store.administer(permit) {
+                    // The state moved on meanwhile. Cedar decides again, and refuses if an approval was bound to it.
+                    Err(refusal) if refusal.code == Code::Conflict && retries.next().is_some() => {
+                        decided.action.workspace = self.store.workspace(id)?;
+                        permit = self.guard.authorize(decided)?;
+                    }
+                    done => {
+                        // Even a delete that failed halfway has taken the lease.
+                        self.holders().inspect(|holders| holders.tend_holders_of(id));
+                        return done;
+                    }
+                }
+            }
+        })
+    }
+
+    /// The workspace, if the order's arguments make sense: nobody is asked to approve one that cannot work.
+    fn sensible(
+        &self,
+        operator: &Operator,
+        id: &WorkspaceId,
+        order: &Order,
+        reason: &str,
+    ) -> Result<Workspace, Refusal> {
+        let check = |workspace: Workspace| match order {
+            _ if reason.chars().nth(MAX_REASON_CHARS).is_some() => {
+                Err(refusal!(InvalidArguments, "ops-reason-too-long", most = MAX_REASON_CHARS))
+            }
+            _ if !workspace.exists() => Err(missing(id)),
+            Order::Reassign(owner) => self.guard.settings.require_employee(owner).map(|()| workspace),
+            _ => Ok(workspace),
+        };
+        // What is wrong shows what exists, which is told only to those who may list it.
+        check(self.store.workspace(id)?)
+            .or_else(|_| check(self.store.one(self.guard.authorize(ListWorkspaces(operator))?, id)?))
+    }
+
+    fn trail<'a>(
+        &'a self,
+        operator: &'a Operator,
+        action: &'static str,
+        details: OrderDetails<'a>,
+    ) -> Trail<'a, OrderDetails<'a>> {
+        Trail::new(&self.guard, operator, action, details).under(match operator.surface {
+            Surface::Terminal => "computer_workspace_cli_action",
+            Surface::Dashboard => "computer_workspace_dashboard_action",
+        })
+    }
+}
+
+fn missing(id: &WorkspaceId) -> Refusal {
+    refusal!(NotFound, "ops-no-workspace", id = id.as_str())
+}

@@ -1,0 +1,158 @@
+//! What an operator does with a workspace's files: look at them and their past, restore, purge and download.
+
+use std::io::Write;
+
+use serde::Serialize;
+
+use super::Workspaces;
+use super::actions::{Archive, Author, ChangeFiles, FileReader, Purge, ReadFile};
+use super::change::{RestoreArguments, Revised};
+use super::history::{History, HistoryArguments};
+use super::list::{ListArguments, WorkspaceListing};
+use crate::audit::{SecurityEvent, Severity};
+use crate::base::{Code, Refusal, WorkspaceId};
+use crate::guard::Operator;
+use crate::home::Access;
+
+/// One side of a change.
+#[derive(Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "is", content = "text", rename_all = "snake_case")]
+pub enum Version {
+    Text(String),
+    /// There was no file.
+    Absent,
+    /// Dropped from history, or purged.
+    Gone,
+    NotText,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Versions {
+    pub before: Version,
+    pub after: Version,
+}
+
+/// What an operator did with an employee's files.
+#[derive(Serialize)]
+struct Intervention<'a> {
+    operator: &'a str,
+    workspace_id: &'a WorkspaceId,
+    #[serde(flatten)]
+    deed: Deed<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Deed<'a> {
+    Restored { path: Option<&'a str>, restored_revision: i64, data_revision: i64 },
+    Purged { path: &'a str, versions: usize },
+    Downloaded {},
+}
+
+impl SecurityEvent for Intervention<'_> {
+    fn heading(&self) -> (&'static str, Severity) {
+        match self.deed {
+            Deed::Restored { .. } => ("computer_workspace_restored", Severity::Warning),
+            Deed::Purged { .. } => ("computer_workspace_purged", Severity::Warning),
+            Deed::Downloaded {} => ("computer_workspace_downloaded", Severity::Info),
+        }
+    }
+}
+
+impl Workspaces {
+    /// A page of its files. `arguments.workspace_id` is required.
+    pub fn inspect_files(
+        &self,
+        operator: &Operator,
+        arguments: &ListArguments,
+    ) -> Result<WorkspaceListing, Refusal> {
+        let (id, page) = arguments.page()?;
+        let id = id.ok_or_else(|| Refusal::invalid("Name a workspace with `workspace_id`."))?;
+        self.list_files(FileReader::Operator(operator.clone()), &id, page)
+    }
+
+    /// A file as it is now, or as `revision` had it.
+    pub fn inspect_file(
+        &self,
+        operator: &Operator,
+        id: &WorkspaceId,
+        path: &str,
+        revision: Option<i64>,
+    ) -> Result<Version, Refusal> {
+        let (by, path) = (FileReader::Operator(operator.clone()), path.parse()?);
+        let permit =
+            self.guard.authorize(ReadFile { by, path, revision, locked: self.lock(id, Access::Shared)? })?;
+        match self.store.read_file(permit) {
+            Ok(content) => Ok(String::from_utf8(content).map_or(Version::NotText, Version::Text)),
+            Err(refusal) if refusal.code == Code::NotFound => Ok(Version::Absent),
+            Err(refusal) if refusal.code == Code::HistoryGone => Ok(Version::Gone),
+            Err(refusal) => Err(refusal),
+        }
+    }
+
+    /// What `revision` did to `path`.
+    pub fn inspect_change(
+        &self,
+        operator: &Operator,
+        id: &WorkspaceId,
+        path: &str,
+        revision: i64,
+    ) -> Result<Versions, Refusal> {
+        let at = |revision: i64| self.inspect_file(operator, id, path, Some(revision));
+        Ok(Versions { before: at(revision.saturating_sub(1))?, after: at(revision)? })
+    }
+
+    pub fn inspect_history(
+        &self,
+        operator: &Operator,
+        arguments: HistoryArguments,
+    ) -> Result<History, Refusal> {
+        self.history(FileReader::Operator(operator.clone()), arguments)
+    }
+
+    /// Restores as a new revision. It needs no session and takes no lease away.
+    pub fn roll_back(&self, operator: &Operator, arguments: RestoreArguments) -> Result<Revised, Refusal> {
+        let change = arguments.change()?;
+        let locked = self.lock(&arguments.workspace_id, Access::Exclusive)?;
+        let owner = locked.workspace().owner.clone();
+        let plan = self.store.plan(locked, change, arguments.expected_revision);
+        let changed = self.store.change_files(
+            self.guard.authorize(ChangeFiles { by: Author::Operator(operator.clone()), plan })?,
+        )?;
+        let (path, restored_revision) = (arguments.path.as_deref(), arguments.revision);
+        let deed = Deed::Restored { path, restored_revision, data_revision: changed.data_revision };
+        self.guard.record(
+            &owner,
+            &Intervention { operator: &operator.name, workspace_id: &arguments.workspace_id, deed },
+        );
+        Ok(changed.into())
+    }
+
+    /// Erases a path's earlier versions, and returns how many there were.
+    pub fn purge_history(&self, operator: &Operator, id: &WorkspaceId, path: &str) -> Result<usize, Refusal> {
+        let purge =
+            Purge { by: operator.clone(), path: path.parse()?, locked: self.lock(id, Access::Exclusive)? };
+        let owner = purge.locked.workspace().owner.clone();
+        let erased = self.store.purge(self.guard.authorize(purge)?)?;
+        let deed = Deed::Purged { path, versions: erased };
+        self.guard.record(&owner, &Intervention { operator: &operator.name, workspace_id: id, deed });
+        Ok(erased)
+    }
+
+    /// Writes a `.tar.gz` of the files. Writes wait meanwhile, so `into` should be a file, not a client.
+    pub fn archive_workspace(
+        &self,
+        operator: &Operator,
+        id: &WorkspaceId,
+        into: impl Write,
+    ) -> Result<(), Refusal> {
+        let archive = Archive { by: operator.clone(), locked: self.lock(id, Access::Shared)? };
+        let owner = archive.locked.workspace().owner.clone();
+        self.store.archive(self.guard.authorize(archive)?, into)?;
+        self.guard.record(
+            &owner,
+            &Intervention { operator: &operator.name, workspace_id: id, deed: Deed::Downloaded {} },
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,38 @@
+//! All the workspaces at once: the pass of maintenance, the figures for `/metrics`, and the copy for a backup.
+
+use super::Workspaces;
+use super::host::{CopiesEveryWorkspace, Export, SeesEveryWorkspace};
+use super::workspace::Workspace;
+use crate::base::Refusal;
+use crate::guard::Permit;
+
+impl Workspaces {
+    /// Does the chores that are due.
+    pub fn tidy_all(&self) -> Result<(), Refusal> {
+        for (id, chore) in self.store.chores()? {
+            if let Err(refusal) = self.tidy(&id, chore, false) {
+                tracing::warn!(workspace = %id, ?chore, "{refusal}");
+            }
+        }
+        Ok(())
+    }
+
+    /// Oldest first.
+    pub fn all(&self, permit: &Permit<impl SeesEveryWorkspace>) -> Result<Vec<Workspace>, Refusal> {
+        self.store.all(permit, None)
+    }
+
+    pub fn export(&self, permit: &Permit<impl CopiesEveryWorkspace>) -> Result<Export<'_>, Refusal> {
+        self.store.export(permit)
+    }
+
+    /// What SQLite's own check of the registry finds wrong, if anything.
+    pub fn check_registry(&self) -> Result<(), Refusal> {
+        self.store.check_registry()
+    }
+
+    #[cfg(feature = "internals")]
+    pub fn registered(&self) -> Result<Vec<Workspace>, Refusal> {
+        self.store.registered()
+    }
+}

@@ -1,0 +1,274 @@
+//! A workspace as the registry and the moment describe it.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString, IntoStaticStr, VariantNames};
+
+use crate::base::{EmployeeName, InstanceId, WorkspaceId};
+use crate::guard::Binding;
+use crate::policy::{EntityType, Reference, TypedEntity};
+
+pub const MAX_FILE_BYTES: usize = 48 * 1024;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumIter,
+    EnumString,
+    IntoStaticStr,
+    VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    Creating,
+    Ready,
+    Expired,
+    Revoked,
+    Ownerless,
+    Deleting,
+    FailedCreate,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Usage {
+    pub bytes_used: i64,
+    pub files_used: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    pub id: WorkspaceId,
+    pub owner: String,
+    /// The digest of the owner's credential.
+    pub credential: String,
+    /// The state at this moment. Expiry and the loss of the owner show here as soon as they hold.
+    pub state: State,
+    /// The state that the registry has recorded.
+    pub stored_state: State,
+    /// Raised by every attach and every operator action; an approval is bound to it.
+    pub state_version: i64,
+    pub data_revision: i64,
+    pub usage: Usage,
+    pub history_bytes: i64,
+    pub owned_since_ms: i64,
+    pub last_attached_ms: i64,
+    /// `None` when retention is off.
+    pub expires_at: Option<Timestamp>,
+    pub lease_epoch: i64,
+    pub lease_holder: Option<InstanceId>,
+    pub lease_until_ms: i64,
+    /// Whether the lease has not run out and its holder is not provably dead.
+    pub leased: bool,
+    /// Whether a write intent is open: a change is under way, or was cut off.
+    pub unsettled: bool,
+    /// Cut-off writes that left a file with neither its old nor its new text.
+    pub unknown_writes: i64,
+    /// Writes that passed their last check and then landed after the lease was lost.
+    pub late_writes: i64,
+    pub moment: Moment,
+}
+
+/// What was found outside the registry when a workspace was read.
+#[derive(Clone, Debug, Default)]
+pub struct Moment {
+    pub now_ms: i64,
+    /// Whether the gateway that holds the lease is provably dead.
+    pub holder_dead: bool,
+    /// `None` if there is no employee of the owner's name.
+    pub owner: Option<Namesake>,
+}
+
+/// The employee that carries a workspace's owner's name.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Namesake {
+    /// The digest of the credential that it holds for the workspace; empty if it holds none.
+    pub credential: String,
+    pub removed_at: i64,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkspaceAttributes {
+    owner: Reference<EmployeeName>,
+    credential: String,
+    owned_since: i64,
+    state: Reference<State>,
+    state_version: i64,
+    leased: bool,
+    lease_epoch: i64,
+    record: RecordFacts,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct RecordFacts {
+    state: Reference<State>,
+    now: i64,
+    expires_at: Option<i64>,
+    lease: Option<LeaseRecord>,
+    owner: Option<Namesake>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct LeaseRecord {
+    until: i64,
+    holder_dead: bool,
+}
+
+impl EntityType for WorkspaceAttributes {
+    const NAME: &'static str = WorkspaceId::NAME;
+}
+
+impl EntityType for State {
+    const NAME: &'static str = "State";
+    const MEMBERS: &'static [&'static str] = Self::VARIANTS;
+}
+
+impl Workspace {
+    /// Stands in for an id that names nothing, so that it is decided, logged and refused like a stranger's.
+    pub fn absent(id: WorkspaceId) -> Self {
+        Self {
+            id,
+            owner: String::new(),
+            credential: "absent".to_owned(),
+            state: State::Ownerless,
+            stored_state: State::Ownerless,
+            state_version: 0,
+            data_revision: 0,
+            usage: Usage::default(),
+            history_bytes: 0,
+            owned_since_ms: 0,
+            last_attached_ms: 0,
+            expires_at: None,
+            lease_epoch: 0,
+            lease_holder: None,
+            lease_until_ms: 0,
+            leased: false,
+            unsettled: false,
+            unknown_writes: 0,
+            late_writes: 0,
+            moment: Moment::default(),
+        }
+    }
+
+    pub fn exists(&self) -> bool {
+        !self.owner.is_empty()
+    }
+
+    /// Whether it has been created, and is not being deleted.
+    pub fn is_whole(&self) -> bool {
+        self.exists() && !matches!(self.state, State::Creating | State::FailedCreate | State::Deleting)
+    }
+
+    /// Sums the record up as `state` and `leased`. `policies/guardrails/definitions.cedar` has the rules, and
+    /// refuses a request whose summary differs from them.
+    pub fn at(self, moment: Moment, expires_at: Option<Timestamp>) -> Self {
+        let leased =
+            self.lease_holder.is_some() && moment.now_ms < self.lease_until_ms && !moment.holder_dead;
+        let is_owner =
+            |owner: &Namesake| owner.credential == self.credential && owner.removed_at <= self.owned_since_ms;
+        let state = match self.stored_state {
+            State::Ready | State::Expired | State::Revoked
+                if !moment.owner.as_ref().is_some_and(is_owner) =>
+            {
+                State::Ownerless
+            }
+            State::Ready if !leased && expires_at.is_some_and(|at| moment.now_ms >= at.as_millisecond()) => {
+                State::Expired
+            }
+            stored => stored,
+        };
+        Self { state, leased, expires_at, moment, ..self }
+    }
+
+    /// What an approval is bound to.
+    pub fn binding(&self) -> Binding {
+        Binding { id: self.id.clone(), state: self.state.to_string(), state_version: self.state_version }
+    }
+
+    /// When the live lease ends unless it is renewed.
+    pub fn lease_until(&self) -> Option<Timestamp> {
+        Timestamp::from_millisecond(self.lease_until_ms).ok().filter(|_| self.leased)
+    }
+
+    pub fn entity(&self) -> TypedEntity<WorkspaceAttributes> {
+        let lease = LeaseRecord { until: self.lease_until_ms, holder_dead: self.moment.holder_dead };
+        let attributes = WorkspaceAttributes {
+            owner: Reference::named(&self.owner),
+            credential: self.credential.clone(),
+            owned_since: self.owned_since_ms,
+            state: Reference::to(&self.state),
+            state_version: self.state_version,
+            leased: self.leased,
+            lease_epoch: self.lease_epoch,
+            record: RecordFacts {
+                state: Reference::to(&self.stored_state),
+                now: self.moment.now_ms,
+                expires_at: self.expires_at.map(Timestamp::as_millisecond),
+                lease: self.lease_holder.is_some().then_some(lease),
+                owner: self.moment.owner.clone(),
+            },
+        };
+        TypedEntity::new(&self.id, attributes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::policy::{Engine, Entity, Request};
+
+    #[test]
+    fn the_summary_is_the_one_that_the_policies_define() {
+        let engine = Engine::builtin().unwrap();
+        let refusers = |workspace: &Workspace| {
+            let facts = |json| serde_json::from_value(json).unwrap();
+            let by = Entity::new(
+                "Maintenance",
+                "gateway",
+                facts(serde_json::json!({ "holdsInstanceLock": true })),
+            );
+            let context = facts(serde_json::json!({ "forCall": false }));
+            let decision = engine.decide(&[Request::new(by, "settle", workspace.entity().into(), context)]);
+            assert_eq!(decision.errors, [""; 0]);
+            decision.refusal().map(|refusal| refusal.policies)
+        };
+        let leases = [None, Some((999, false)), Some((1000, false)), Some((1001, false)), Some((1001, true))];
+        let owners = [None, Some(("ours", 5)), Some(("ours", 6)), Some(("theirs", 0))];
+        for (stored_state, lease) in State::iter().flat_map(|state| leases.map(|lease| (state, lease))) {
+            let ends = [None, Some(999), Some(1000), Some(1001)];
+            for (owner, ends) in owners.into_iter().flat_map(|owner| ends.map(|ends| (owner, ends))) {
+                let (lease_until_ms, holder_dead) = lease.unwrap_or_default();
+                let stored = Workspace {
+                    credential: "ours".to_owned(),
+                    owned_since_ms: 5,
+                    stored_state,
+                    lease_until_ms,
+                    lease_holder: lease.map(|_| InstanceId::random()),
+                    ..Workspace::absent(WorkspaceId::random())
+                };
+                let owner = owner.map(|(credential, removed_at)| Namesake {
+                    credential: credential.to_owned(),
+                    removed_at,
+                });
+                let expires_at = ends.map(|ms| Timestamp::from_millisecond(ms).unwrap());
+                let workspace = stored.at(Moment { now_ms: 1000, holder_dead, owner }, expires_at);
+                assert_eq!(refusers(&workspace), None, "{workspace:?}");
+                assert!(refusers(&Workspace { leased: !workspace.leased, ..workspace }).is_some());
+            }
+        }
+    }
+}
