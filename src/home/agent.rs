@@ -1,6 +1,11 @@
 //! An employee's `agent.toml`. One mistake invalidates the whole file, because a misspelt list would
 //! otherwise allow what it was meant to deny.
 
+use std::collections::BTreeMap;
+
+use globset::GlobBuilder;
+use toml::Table;
+
 use super::preset::Preset;
 use super::section::{self, Invalid, Section};
 
@@ -17,7 +22,16 @@ pub struct AgentConfig {
     pub idle_minutes: i64,
     pub max_actions: i64,
     pub roots: Vec<String>,
+    /// Paths and patterns.
     pub hide: Vec<String>,
+    /// The shell's `allowed_domains`.
+    pub shell_domains: Vec<String>,
+    pub readable: Vec<String>,
+    pub writable: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub max_memory_mib: i64,
+    pub max_processes: i64,
+    pub max_scratch_mib: i64,
     pub max_preset: Option<Preset>,
     pub ask_client: bool,
 }
@@ -30,6 +44,9 @@ impl AgentConfig {
     /// `file` is what complaints call the file.
     pub fn parse(file: &str, text: &str) -> Result<Self, Invalid> {
         const YEAR_MINUTES: i64 = 525_600;
+        const PEBIBYTE_MIB: i64 = 1 << 30;
+        /// The most that Linux takes as a limit.
+        const MAX_PROCESSES: i64 = 1 << 22;
         let table = section::parse(file, text)?;
         let mut root = Section::root(file, &table);
         let mut capabilities = root.section("capabilities")?;
@@ -41,7 +58,10 @@ impl AgentConfig {
             &["max_session_minutes", "idle_minutes", "max_actions"],
             "capabilities.computer_use_config",
         )?;
-        root.misplaced(&["hide", "max_preset"], "capabilities.shell_config")?;
+        root.misplaced(
+            &["hide", "max_preset", "max_memory_mib", "max_processes", "max_scratch_mib"],
+            "capabilities.shell_config",
+        )?;
         let read = Self {
             computer_use: capabilities.switch("computer_use")?,
             shell: capabilities.switch("shell")?,
@@ -54,6 +74,13 @@ impl AgentConfig {
             max_actions: computer.number("max_actions", 1..=1_000_000_000, 1000)?,
             roots: shell.texts("roots")?,
             hide: hidden_paths(&mut shell)?,
+            shell_domains: shell.texts("allowed_domains")?,
+            readable: whole_paths(&mut shell, "readable")?,
+            writable: whole_paths(&mut shell, "writable")?,
+            env: variables(&mut shell, &table)?,
+            max_memory_mib: shell.number("max_memory_mib", 1..=PEBIBYTE_MIB, 4096)?,
+            max_processes: shell.number("max_processes", 1..=MAX_PROCESSES, 1024)?,
+            max_scratch_mib: shell.number("max_scratch_mib", 1..=PEBIBYTE_MIB, 10_240)?,
             max_preset: shell.choice("max_preset")?,
             ask_client: shell.switch("ask_client")?,
         };
@@ -62,20 +89,57 @@ impl AgentConfig {
     }
 }
 
-/// A pattern or a variable would name no file, and so hide nothing.
+/// A variable or another user's `~` would name no file, and so hide nothing.
 fn hidden_paths(section: &mut Section) -> Result<Vec<String>, Invalid> {
     let paths = section.texts("hide")?;
-    let is_plain = |path: &String| {
+    let is_sound = |path: &String| {
         let first = path.split('/').next().unwrap_or_default();
-        !path.is_empty() && !path.contains(['*', '?']) && (first == "~" || !first.starts_with(['~', '$']))
+        !path.is_empty()
+            && (first == "~" || !first.starts_with(['~', '$']))
+            && GlobBuilder::new(path).literal_separator(true).build().is_ok()
     };
-    if !paths.iter().all(is_plain) {
+    if !paths.iter().all(is_sound) {
         return Err(section.complain(
             "hide",
-            "takes whole paths, such as \"~/.ssh\" or \".env\", without wildcards or variables",
+            "takes paths and patterns, such as \"~/.ssh\" or \"**/.env\", without variables or an unclosed \
+             bracket",
         ));
     }
     Ok(paths)
+}
+
+fn whole_paths(section: &mut Section, key: &'static str) -> Result<Vec<String>, Invalid> {
+    let paths = section.texts(key)?;
+    let is_whole = |path: &String| {
+        (path == "~" || path.starts_with("~/") || path.starts_with('/'))
+            && !path.contains(['*', '?', '\0'])
+            && !path.contains("/$")
+    };
+    if !paths.iter().all(is_whole) {
+        return Err(
+            section.complain(key, "takes paths that start with / or ~/, without wildcards or variables")
+        );
+    }
+    Ok(paths)
+}
+
+/// The gateway's own variables say who a command is, so no setting may replace them.
+fn variables(shell: &mut Section, file: &Table) -> Result<BTreeMap<String, String>, Invalid> {
+    let section = shell.section("env")?;
+    let table = file.get("capabilities").and_then(|it| it.get("shell_config")?.get("env")?.as_table());
+    let read = |(name, value): (&String, &toml::Value)| {
+        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        match value.as_str().filter(|text| !text.contains('\0')) {
+            _ if !is_name => {
+                Err(section.complain(name, "must be ASCII letters, digits and _, with no digit first"))
+            }
+            _ if name.starts_with("CEDARCHEST_") => Err(section.complain(name, "is the gateway's to set")),
+            None => Err(section.complain(name, "must be text in quotes")),
+            Some(text) => Ok((name.clone(), text.to_owned())),
+        }
+    };
+    table.into_iter().flatten().map(read).collect()
 }
 
 /// Every tool's name is lower case, so `"Bash"` in a list can only mean `bash`. Clients show it with a prefix.
@@ -88,4 +152,48 @@ fn tool_names(section: &mut Section, key: &'static str) -> Result<Vec<String>, I
     let plain =
         |name: &String| name.trim().to_ascii_lowercase().trim_start_matches("mcp__cedarchest__").to_owned();
     Ok(names.iter().map(plain).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(settings: &str) -> Result<AgentConfig, Invalid> {
+        AgentConfig::parse("agent.toml", &format!("[capabilities.shell_config]\n{settings}"))
+    }
+
+    #[test]
+    fn the_shells_lists_are_its_own_and_its_limits_have_defaults() {
+        let agent = shell(
+            r#"allowed_domains = ["pypi.org"]
+            hide = ["**/.env", "*.pem", "~/.ssh"]
+            readable = ["~", "/srv/data"]
+            env = { RUST_LOG = "debug" }
+            max_processes = 64"#,
+        )
+        .unwrap();
+        assert_eq!((agent.shell_domains.len(), agent.allowed_domains.len()), (1, 0));
+        assert_eq!(agent.env["RUST_LOG"], "debug");
+        assert_eq!((agent.max_memory_mib, agent.max_processes, agent.max_scratch_mib), (4096, 64, 10_240));
+    }
+
+    #[test]
+    fn an_entry_that_would_name_nothing_invalidates_the_file() {
+        for (setting, complaint) in [
+            ("hide = ['$HOME/.ssh']", "without variables"),
+            ("hide = ['~ann/.ssh']", "without variables"),
+            ("hide = ['key[12']", "unclosed"),
+            ("readable = ['data']", "start with /"),
+            ("writable = ['/srv/*']", "without wildcards"),
+            ("writable = ['/home/$USER']", "or variables"),
+            ("env = ['A=1']", "a table"),
+            ("env = { A = 1 }", "in quotes"),
+            ("env = { 'A=B' = '' }", "letters"),
+            ("env = { '' = '' }", "letters"),
+            ("env = { CEDARCHEST_AGENT_ID = 'bob' }", "gateway's"),
+            ("max_memory_mib = 0", "from 1"),
+        ] {
+            assert!(shell(setting).unwrap_err().0.contains(complaint), "{setting}");
+        }
+    }
 }
