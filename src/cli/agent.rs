@@ -10,6 +10,7 @@ use super::outcome::{Exit, Failure, Outcome};
 use super::terminal;
 use crate::base::EmployeeName;
 use crate::base::locale::{Language, say};
+use crate::doctor::shell_faults;
 use crate::gateway::{Gateway, Options};
 use crate::guard::Operator;
 use crate::home::Home;
@@ -95,7 +96,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
 
 fn add(home: Home, employee: NewEmployee, language: Language) -> Result<(), Failure> {
     let (name, file) = (&employee.name, home.agent_file(&employee.name).display().to_string());
-    let gateway = Gateway::open(home, Options::default())?;
+    let gateway = Gateway::open(home.clone(), Options::default())?;
     gateway.people.add_employee(&Operator::at_terminal(), employee.clone())?;
     terminal::say(terminal::block(&say!(language, "agent-added", name = name.as_str(), file = file)))?;
     if !employee.workspaces && employee.shell_roots.is_empty() {
@@ -103,6 +104,15 @@ fn add(home: Home, employee: NewEmployee, language: Language) -> Result<(), Fail
     }
     if employee.workspaces && !gateway.guard.settings.config().limits().enabled {
         terminal::say(say!(language, "agent-workspaces-off"))?;
+    }
+    if !employee.shell_roots.is_empty() {
+        for fault in shell_faults(home, language) {
+            terminal::say(terminal::line(&fault.message))?;
+            fault
+                .mend
+                .iter()
+                .try_for_each(|mend| terminal::say(format_args!("→ {}", terminal::line(mend))))?;
+        }
     }
     Ok(())
 }

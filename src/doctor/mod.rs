@@ -36,6 +36,12 @@ pub async fn examine(home: Home, language: Language, tools: Vec<&'static str>) -
     Report { status: rows.iter().map(|row| row.status).max().unwrap_or(Status::Pass), rows }
 }
 
+/// What stands between an employee and a whole shell on this machine.
+pub fn shell_faults(home: Home, language: Language) -> Vec<Finding> {
+    let exam = Exam { settings: Arc::new(Settings::new(home)), language, tools: Vec::new() };
+    runtimes::runner(&exam, true).into_iter().filter(|finding| finding.status != Status::Pass).collect()
+}
+
 async fn topics(exam: &Exam) -> Vec<(&'static str, Vec<Finding>)> {
     let docker = runtimes::docker_if_used(exam).await;
     vec![

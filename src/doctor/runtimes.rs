@@ -1,11 +1,11 @@
 //! The rows about what sessions run in: Docker for the browser, and a sandbox for the shell.
 
 use super::exam::{Exam, cause, found};
-use super::report::Finding;
+use super::report::{Finding, Status};
 use crate::base::Refusal;
 use crate::computer::{DockerStatus, probe_docker};
 use crate::home::Runtime;
-use crate::shell::{Runner, probe_sandbox};
+use crate::shell::{Runner, apparmor_remedy, limits_enforced, probe_sandbox};
 
 pub(super) type DockerProbe = Result<DockerStatus, Refusal>;
 
@@ -30,14 +30,38 @@ pub(super) fn docker(exam: &Exam, probe: Option<&DockerProbe>) -> Vec<Finding> {
 }
 
 pub(super) fn sandbox(exam: &Exam) -> Vec<Finding> {
+    let mut findings = runner(exam, exam.any_employee(|agent| agent.shell));
+    if findings.iter().all(|finding| finding.status != Status::Fail && finding.code != "sandbox-unused") {
+        findings.extend(limits(exam));
+    }
+    findings
+}
+
+/// A runner that is missing or weak is a fault only if `is_needed`.
+pub(super) fn runner(exam: &Exam, is_needed: bool) -> Vec<Finding> {
     let probe = probe_sandbox();
     let failures: Vec<String> =
         probe.failures.iter().map(|(runner, why)| format!("{runner}: {why}")).collect();
     let cause = failures.join("; ");
-    vec![match (probe.runner, exam.any_employee(|agent| agent.shell)) {
+    let mut findings = vec![match (probe.runner, is_needed) {
         (Some(Runner::Landlock), true) => found!(exam, Warn, "sandbox-landlock", cause = cause),
         (Some(runner), _) => found!(exam, Pass, "sandbox-ready", runner = runner.to_string()),
         (None, true) => found!(exam, Fail, "no-sandbox", cause = cause),
         (None, false) => found!(exam, Pass, "sandbox-unused"),
-    }]
+    }];
+    let refused = probe.failures.iter().filter(|(runner, _)| is_needed && *runner == Runner::Bubblewrap);
+    let remedies = refused.filter_map(|(_, why)| apparmor_remedy(why));
+    findings.extend(remedies.map(|command| found!(exam, Warn, "apparmor", command = command)));
+    findings
+}
+
+fn limits(exam: &Exam) -> Vec<Finding> {
+    if !cfg!(target_os = "linux") {
+        return vec![found!(exam, Pass, "limits-none")];
+    }
+    let (memory, processes) = limits_enforced();
+    vec![
+        found!(exam, Pass, if memory { "memory-by-kernel" } else { "memory-measured" }),
+        found!(exam, Pass, if processes { "processes-by-kernel" } else { "processes-measured" }),
+    ]
 }

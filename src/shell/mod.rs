@@ -32,6 +32,8 @@ use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
 pub use facts::preset_from_environment;
+pub use host::apparmor::apparmor_remedy;
+pub use host::limits::enforced as limits_enforced;
 pub use host::{Runner, probe_sandbox, supervise_if_asked};
 pub use run::RunOptions;
 pub use seat::{Origin, Seat};

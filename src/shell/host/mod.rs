@@ -1,6 +1,9 @@
 //! The sandbox that commands run in, and the sessions' records on disk.
 
+pub mod apparmor;
 mod folders;
+pub mod limits;
+pub mod machine;
 pub mod sandbox;
 pub mod sessions;
 

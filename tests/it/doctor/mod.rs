@@ -1,6 +1,7 @@
 //! `doctor`, through the binary, on homes that are sound and homes that are damaged in one way each.
 
 mod home;
+mod sandbox;
 mod workspaces;
 
 use std::collections::BTreeMap;
