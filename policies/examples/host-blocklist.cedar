@@ -1,4 +1,4 @@
-// No browser connects to these hosts, even where `allowed_domains` says "*".
+// No browser and no confined command connects to these hosts, even where `allowed_domains` says "*".
 // The first entry is the host itself and the second is everything below it.
 
 @id("blocked-hosts")

@@ -3,11 +3,6 @@
 @id("employees-use-their-browser")
 permit (principal is Employee, action in [Action::"browse", Action::"screenshot"], resource);
 
-// A site policy can grant further hosts.
-@id("allowed-domains")
-permit (principal is Employee, action == Action::"connect", resource)
-when { context.allowedDomains.containsAny(context.patterns) };
-
 @id("operators-look-after-browsers")
 permit (principal is Operator, action in [Action::"watch", Action::"build_image"], resource);
 

@@ -32,7 +32,7 @@ unless { principal.surface == Surface::"dashboard" && resource.holder == princip
 forbid (principal, action == Action::"reset_password", resource)
 unless { principal.surface == Surface::"terminal" && context.runningGateways == 0 };
 
-@id("activity-needs-a-sign-in")
+@id("accounts-and-metrics-need-a-sign-in")
 @code("forbidden")
 @reason("Accounts and metrics are shown only in the dashboard. Sign in there.")
 forbid (principal is Operator, action in [Action::"list_accounts", Action::"read_metrics"], resource)

@@ -1,9 +1,9 @@
-// When the browser acts, where it connects, and which containers are swept away.
+// When the browser acts, where it or a command connects, and which containers are swept away.
 // Seeing the page changes nothing, so it goes on under YELLOW, in a pause and after the budget is spent.
 
 @id("browsing-needs-green")
 @code("threat_level")
-@reason("The threat level is not GREEN, so the browser can only be looked at. Try again once an operator has lowered it.")
+@reason("The threat level is not GREEN, so nothing can connect and the browser can only be looked at. Try again once an operator has lowered it.")
 forbid (principal, action in [Action::"browse", Action::"connect"], resource)
 unless { context.threat == Threat::"GREEN" };
 
@@ -15,7 +15,7 @@ when { resource.paused };
 
 @id("connections-need-an-active-session")
 @code("session_paused")
-@reason("The session is paused or over, so its pages cannot connect.")
+@reason("The session is paused or over, so its pages and commands cannot connect.")
 forbid (principal, action == Action::"connect", resource)
 unless { context.session.running && !context.session.paused };
 
@@ -54,7 +54,10 @@ when {
      context.address.isInRange(ip("2001::/32")) ||        // Teredo and 6to4, which tunnel to any IPv4 address
      context.address.isInRange(ip("2002::/16")))
 }
-unless { context.allowedDomains.contains(context.endpoint) };
+unless { context.allowedDomains.contains(context.endpoint) }
+unless { context.via == "shell" && context has granted && context.granted.contains(context.endpoint) }
+unless { context.via == "shell" && context has asked && context.asked.contains(context.endpoint) }
+unless { context.via == "browser" && context has ownServer && context.ownServer };
 
 @id("images-are-built-at-a-terminal")
 @code("forbidden")

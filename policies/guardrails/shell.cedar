@@ -1,4 +1,4 @@
-// The shell. These rules choose the mode that a call runs in, and the kernel holds it to that mode.
+// The shell. These rules choose the mode that a call runs in and what it reaches, and the kernel holds it to that.
 // From narrowest to widest the presets are read-only, workspace-write and danger-full-access.
 
 // ---- Whose session, and when ----
@@ -10,11 +10,12 @@ forbid (
   principal,
   action in [
     Action::"open_shell", Action::"view_shell", Action::"exec", Action::"read_file", Action::"write_file",
-    Action::"change_preset", Action::"keep_command"
+    Action::"change_preset", Action::"keep_command", Action::"connect"
   ],
   resource
 )
-unless { principal.shell };
+unless { principal.shell }
+unless { context has via && context.via != "shell" };
 
 @id("own-running-shell-only")
 @code("no_session")
@@ -46,7 +47,7 @@ when { resource.paused };
 
 @id("job-limit")
 @code("busy")
-@reason("Ten jobs are running already. Wait for one with job_output, or end one with job_kill.")
+@reason("You run as many jobs as you may, counting those of all your sessions. Wait for one with job_output, or end one with job_kill.")
 forbid (principal, action == Action::"exec", resource)
 when { context has jobs && context.jobs.running >= context.jobs.max };
 
@@ -84,7 +85,14 @@ unless {
   resource.maxPreset == Preset::"danger-full-access"
 };
 
-// Under `cedarchest run` the client is itself the confined agent, so its yes is worth nothing.
+// Under `cedarchest run` the client is itself the confined agent, so its yes is worth nothing. Every rule that
+// honours `clientApproved`, a site's too, rests on this one.
+@id("clients-answer-only-where-asked")
+@code("forbidden")
+@reason("A yes in the client counts only where `ask_client` is set, and never under `cedarchest run`.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when { context.clientApproved && (!context.askClient || resource.underRun) };
+
 @id("escalation-needs-a-person")
 @code("approval_required")
 @reason("This call asks for more than the session's preset, which a person has to approve.")
@@ -94,7 +102,7 @@ unless {
   context.mode == resource.preset ||
   resource.preset == Preset::"danger-full-access" ||
   context.approved ||
-  (context.clientApproved && context.askClient && !resource.underRun)
+  context.clientApproved
 };
 
 @id("widening-needs-an-admin")
@@ -120,6 +128,108 @@ unless {
   context.mode == resource.preset
 };
 
+@id("modes-bound-what-is-writable")
+@code("sandbox_denied")
+@reason("The sandbox would make more writable than its mode allows: nothing under read-only, and under workspace-write the root, your own /tmp and caches, and `writable`.")
+forbid (principal, action == Action::"exec", resource)
+when { context has writes && !context.writes.isEmpty() }
+unless { context.mode == Preset::"danger-full-access" }
+unless {
+  context.mode == Preset::"workspace-write" && context has writable && context has writes &&
+  context.writable.containsAll(context.writes)
+};
+
+@id("a-whole-agent-stays-confined")
+@code("sandbox_denied")
+@reason("`cedarchest run` always confines its program, and no approval lifts that.")
+forbid (principal, action in [Action::"exec", Action::"keep_command"], resource)
+when { context has wholeAgent && context.wholeAgent && context.mode == Preset::"danger-full-access" };
+
+@id("no-full-access-under-run")
+@code("sandbox_denied")
+@reason("A session of `cedarchest run` cannot be opened with Full access. Choose a narrower preset.")
+forbid (principal, action == Action::"open_shell", resource)
+when { resource.underRun && resource.preset == Preset::"danger-full-access" };
+
+// ---- Paths and hosts beyond the settings ----
+//
+// Full access has no sandbox to widen, so it is left to the rules above.
+
+@id("hidden-paths-cannot-be-asked-for")
+@code("sandbox_denied")
+@reason("A path that this call asks for is hidden from the sandbox, and no approval lifts that. Do without it, or ask the user.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when { context has beyond && context.beyond.andAbove.containsAny(context.places.hidden) }
+unless { context.mode == Preset::"danger-full-access" };
+
+@id("no-write-paths-past-max-preset")
+@code("sandbox_denied")
+@reason("`max_preset` in the employee's agent.toml is read-only, so no path can be made writable, and no approval lifts that.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when { context has beyond && !context.beyond.wanted.write.isEmpty() && resource.maxPreset == Preset::"read-only" };
+
+@id("beyond-the-settings-needs-a-person")
+@code("approval_required")
+@reason("This call asks for paths or hosts beyond your settings and grants, which a person has to approve.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when {
+  context has beyond &&
+  !(context.beyond.granted.read.containsAll(context.beyond.wanted.read) &&
+    context.beyond.granted.write.containsAll(context.beyond.wanted.write) &&
+    context.beyond.granted.hosts.containsAll(context.beyond.wanted.hosts))
+}
+unless { context.mode == Preset::"danger-full-access" || context.approved || context.clientApproved };
+
+@id("protected-files-need-a-person")
+@code("approval_required")
+@reason("This call asks to write a file that other programs run outside the sandbox, which a person has to approve each time.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when { context has beyond && !context.beyond.protected.isEmpty() }
+unless { context.mode == Preset::"danger-full-access" || context.approved || context.clientApproved };
+
+@id("read-only-writes-need-a-person")
+@code("approval_required")
+@reason("This call asks to write under read-only, which a person has to approve each time.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when { context has beyond && !context.beyond.wanted.write.isEmpty() && context.mode == Preset::"read-only" }
+unless { context.approved || context.clientApproved };
+
+@id("withdrawn-reach-stops-commands")
+@code("sandbox_denied")
+@reason("A grant was revoked or a setting narrowed while the command ran.")
+forbid (principal, action == Action::"keep_command", resource)
+when {
+  context has beyond &&
+  !(context.beyond.allowed.read.containsAll(context.beyond.held.read) &&
+    context.beyond.allowed.write.containsAll(context.beyond.held.write) &&
+    context.beyond.allowed.hosts.containsAll(context.beyond.held.hosts))
+};
+
+// ---- What an employee's commands use up ----
+
+@id("memory-limit")
+@code("quota_exceeded")
+@reason("Your commands together use more memory than `max_memory_mib`. Run fewer or smaller ones at a time, or ask an operator to raise it.")
+forbid (principal, action == Action::"keep_command", resource)
+when { context has usage && context.usage.memoryBytes > context.usage.maxMemoryBytes };
+
+@id("process-limit")
+@code("quota_exceeded")
+@reason("Your commands together have more processes than `max_processes`. Run fewer at a time, or ask an operator to raise it.")
+forbid (principal, action == Action::"keep_command", resource)
+when { context has usage && context.usage.processes > context.usage.maxProcesses };
+
+// A command that adds nothing goes on, so that one can clean up.
+@id("scratch-limit")
+@code("quota_exceeded")
+@reason("Your /tmp and caches have grown past `max_scratch_mib`. Delete files in /tmp and $XDG_CACHE_HOME, or ask an operator to raise it.")
+forbid (principal, action == Action::"keep_command", resource)
+when {
+  context has usage &&
+  context.usage.scratchBytes > context.usage.maxScratchBytes &&
+  context.usage.scratchBytes > context.usage.scratchBytesAtStart
+};
+
 // ---- The file tools ----
 
 @id("hidden-files-stay-hidden")
@@ -130,18 +240,27 @@ when { context.mode != Preset::"danger-full-access" && context.pathAndAbove.cont
 
 @id("writes-stay-in-the-root")
 @code("sandbox_denied")
-@reason("read-only changes no file, and workspace-write only those in the root and the temporary folders. To ask a person for more, repeat the call with `sandbox_permissions` and `justification`.")
+@reason("read-only changes no file, and workspace-write only those in the root and the temporary folders. To ask a person for this one, repeat the call with it in `write_paths`, and a `justification`.")
 forbid (principal, action == Action::"write_file", resource)
 unless {
   context.mode == Preset::"danger-full-access" ||
-  (context.mode == Preset::"workspace-write" && context.pathAndAbove.containsAny(context.writable))
+  (context.mode == Preset::"workspace-write" && context.pathAndAbove.containsAny(context.writable)) ||
+  (context has beyond && context.pathAndAbove.containsAny(context.beyond.wanted.write))
 };
 
 @id("files-that-run-outside-are-read-only")
 @code("sandbox_denied")
-@reason("Other programs run this file outside the sandbox, so it is read-only. To ask a person, repeat the call with `sandbox_permissions: \"danger-full-access\"` and `justification`.")
+@reason("Other programs run this file outside the sandbox, so it is read-only. To ask a person, repeat the call with it in `write_paths`, and a `justification`.")
 forbid (principal, action == Action::"write_file", resource)
-when { context.mode == Preset::"workspace-write" && context.pathAndAbove.containsAny(context.protected) };
+when { context.mode != Preset::"danger-full-access" && context.pathAndAbove.containsAny(context.protected) }
+unless { context has beyond && context.pathAndAbove.containsAny(context.beyond.protected) };
+
+@id("files-stay-in-the-view")
+@code("sandbox_denied")
+@reason("The sandbox does not see this path. To ask a person for it, repeat the call with it in `read_paths` or `write_paths`, and a `justification`.")
+forbid (principal, action in [Action::"read_file", Action::"write_file"], resource)
+when { context has visible && !context.pathAndAbove.containsAny(context.visible) }
+unless { context.mode == Preset::"danger-full-access" };
 
 // ---- Operators ----
 

@@ -33,7 +33,8 @@ forbid (
   ],
   resource
 )
-unless { principal.computerUse };
+unless { principal.computerUse }
+unless { context has via && context.via == "shell" };
 
 @id("computer-use-configured")
 @code("disabled")

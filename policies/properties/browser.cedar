@@ -1,4 +1,4 @@
-// What is claimed of the browser and its containers. workspaces.cedar says how to read a property.
+// What is claimed of the browser, its containers and every connection. workspaces.cedar says how to read a property.
 
 // ---- Never ----
 
@@ -11,12 +11,12 @@ unless {
 };
 
 @id("a-halted-browser-is-offline")
-@says("No page connects anywhere while its session is paused or over, or the threat level is not GREEN.")
+@says("No page and no command connects anywhere while its session is paused or over, or the threat level is not GREEN.")
 forbid (principal, action == Action::"connect", resource)
 when { context.threat != Threat::"GREEN" || context.session.paused || !context.session.running };
 
 @id("the-local-network-needs-naming")
-@says("No page reaches a loopback, private or link-local address unless the operator listed that very host and port.")
+@says("Nothing reaches a loopback, private or link-local address unless that very host and port is listed or, for a command, granted or approved. A browser also reaches its own employee's shell.")
 forbid (principal, action == Action::"connect", resource)
 when {
   context has address &&
@@ -26,14 +26,35 @@ when {
     context.address.isInRange(ip("fc00::/7")) || context.address.isInRange(ip("fe80::/10")) ||
     context.address == ip("0.0.0.0") || context.address == ip("::"))
 }
-unless { context.allowedDomains.contains(context.endpoint) };
+unless { context.allowedDomains.contains(context.endpoint) }
+unless {
+  if context.via == "shell" then
+    (context has granted && context.granted.contains(context.endpoint)) ||
+    (context has asked && context.asked.contains(context.endpoint))
+  else context.via == "browser" && context has ownServer && context.ownServer
+};
 
-// A site may grant further hosts, so this one is claimed of the built-in policies alone.
+@id("no-command-connects-without-the-shell")
+@says("Without `shell`, no command of an employee connects anywhere.")
+forbid (principal, action == Action::"connect", resource)
+when { context.via == "shell" && !principal.shell };
+
+// A site may grant further hosts, so these two are claimed of the built-in policies alone.
 @id("no-host-that-nobody-allowed")
-@says("The browser connects to no host that `allowed_domains` does not cover.")
+@says("The browser connects to no host that `allowed_domains` does not cover, apart from its own employee's shell.")
 @sites("none")
 forbid (principal, action == Action::"connect", resource)
-unless { context.patterns.containsAny(context.allowedDomains) };
+when { context.via != "shell" }
+unless { context.patterns.containsAny(context.allowedDomains) || (context has ownServer && context.ownServer) };
+
+@id("no-command-connects-unasked")
+@says("A confined command connects to no host without a listing, a grant, or an approval of that very call.")
+@sites("none")
+forbid (principal, action == Action::"connect", resource)
+when { context.via == "shell" }
+unless { context.patterns.containsAny(context.allowedDomains) }
+unless { context has granted && context.patterns.containsAny(context.granted) }
+unless { context has asked && context.patterns.containsAny(context.asked) };
 
 @id("only-our-leftovers-are-swept")
 @says("No container of another home is removed, and none that a live session uses.")
@@ -61,12 +82,25 @@ when {
 unless { context has actions && (context.actions >= context.maxActions || context has scheme) };
 
 @id("an-allowed-host-is-reached")
-@says("A page can connect to a public address of a host that `allowed_domains` covers.")
+@says("A page can connect to a public address of a host that `allowed_domains` covers, and to its own employee's shell.")
 permit (principal, action == Action::"connect", resource)
 when {
-  principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  context.via == "browser" && principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
   context.session.running && !context.session.paused && context.threat == Threat::"GREEN" &&
-  context.patterns.containsAny(context.allowedDomains) &&
+  ((context has ownServer && context.ownServer) ||
+    (context.patterns.containsAny(context.allowedDomains) &&
+      (if context has address then context.address.isInRange(ip("203.0.113.0/24")) else true)))
+};
+
+@id("a-command-reaches-what-it-was-given")
+@says("A command can connect to a public address of a host that is listed, granted or approved for it, with or without `computer_use`.")
+permit (principal, action == Action::"connect", resource)
+when {
+  context.via == "shell" && principal.shell && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  context.session.running && !context.session.paused && context.threat == Threat::"GREEN" &&
+  (context.patterns.containsAny(context.allowedDomains) ||
+    (context has granted && context.patterns.containsAny(context.granted)) ||
+    (context has asked && context.patterns.containsAny(context.asked))) &&
   (if context has address then context.address.isInRange(ip("203.0.113.0/24")) else true)
 };
 

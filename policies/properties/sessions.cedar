@@ -9,7 +9,9 @@ when {
   resource is Workspace || resource is Host ||
   action in [Action::"start", Action::"keep", Action::"enumerate", Action::"browse", Action::"screenshot"]
 }
-unless { principal.computerUse };
+unless { principal.computerUse }
+// A command's connection needs `shell` instead.
+unless { context has via && context.via == "shell" };
 
 @id("no-session-past-the-limits")
 @says("A new session starts only under a valid configuration, below `max_sessions`, for an employee that has none.")

@@ -1,5 +1,5 @@
 // What is claimed of the shell. workspaces.cedar says how to read a property.
-// These are claims about the mode that a call is given. Holding the call to that mode is the kernel's part.
+// These are claims about the mode and the reach that a call is given. Holding the call to them is the kernel's part.
 
 // ---- Never ----
 
@@ -16,6 +16,82 @@ forbid (principal, action in [Action::"exec", Action::"write_file"], resource)
 when { resource.preset == Preset::"read-only" && !context.approved && !context.clientApproved }
 unless { action == Action::"exec" && context.mode == Preset::"read-only" };
 
+@id("a-clients-yes-needs-ask-client")
+@says("No rule, not even a site's, gets a client's yes unless `ask_client` is set and the client is not itself confined.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when { context.clientApproved }
+unless { context.askClient && !resource.underRun };
+
+@id("nothing-beyond-the-settings-unasked")
+@says("A sandbox gets no path and no host beyond the employee's settings without a grant of it or a person's approval.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when { context has beyond && context.mode != Preset::"danger-full-access" }
+unless {
+  context has beyond &&
+  context.beyond.granted.hosts.containsAll(context.beyond.wanted.hosts) &&
+  context.beyond.granted.write.containsAll(context.beyond.wanted.write) &&
+  context.beyond.granted.read.containsAll(context.beyond.wanted.read)
+}
+unless { context.approved }
+unless { context.askClient && context.clientApproved && !resource.underRun };
+
+@id("no-grant-stands-in-for-a-person")
+@says("Whatever is granted, a sandbox writes a file that other programs run, or any path under read-only, only with a person's approval of that call.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when {
+  context has beyond &&
+  ((context.mode != Preset::"danger-full-access" && !context.beyond.protected.isEmpty()) ||
+    (context.mode == Preset::"read-only" && !context.beyond.wanted.write.isEmpty()))
+}
+unless { context.approved }
+unless { context.askClient && context.clientApproved && !resource.underRun };
+
+@id("nobody-can-grant-what-is-hidden")
+@says("No grant and no approval puts the gateway's home, or anything that `hide` lists, into a sandbox.")
+forbid (principal, action in [Action::"exec", Action::"read_file", Action::"write_file"], resource)
+when {
+  context has beyond && context.mode != Preset::"danger-full-access" &&
+  context.places.hidden.containsAny(context.beyond.andAbove)
+};
+
+@id("a-command-writes-what-its-mode-allows")
+@says("Apart from what was asked for, a read-only command can write nothing, and a workspace-write one only the root, the employee's own /tmp and caches, its `writable` and the repository's git folder.")
+forbid (principal, action == Action::"exec", resource)
+when {
+  context has writes &&
+  ((context.mode == Preset::"read-only" && !context.writes.isEmpty()) ||
+    (context.mode == Preset::"workspace-write" && context has writable && !context.writable.containsAll(context.writes)))
+};
+
+@id("run-never-has-full-access")
+@says("The program of `cedarchest run` neither starts nor goes on without a sandbox, and its session never opens with Full access.")
+forbid (principal, action in [Action::"open_shell", Action::"exec", Action::"keep_command"], resource)
+when {
+  (action == Action::"open_shell" && resource.preset == Preset::"danger-full-access" && resource.underRun) ||
+  (context has wholeAgent && context.mode == Preset::"danger-full-access" && context.wholeAgent)
+};
+
+@id("revoking-takes-effect")
+@says("No command goes on with a path or a host that it would no longer be allowed.")
+forbid (principal, action == Action::"keep_command", resource)
+when {
+  context has beyond &&
+  (!context.beyond.allowed.hosts.containsAll(context.beyond.held.hosts) ||
+    !context.beyond.allowed.write.containsAll(context.beyond.held.write) ||
+    !context.beyond.allowed.read.containsAll(context.beyond.held.read))
+};
+
+@id("no-command-outgrows-the-limits")
+@says("No command goes on while its employee is past the limit of memory or of processes, or while its /tmp and caches are past theirs and have grown.")
+forbid (principal, action == Action::"keep_command", resource)
+when {
+  context has usage &&
+  !(context.usage.memoryBytes <= context.usage.maxMemoryBytes &&
+    context.usage.processes <= context.usage.maxProcesses &&
+    (context.usage.scratchBytes <= context.usage.maxScratchBytes ||
+      context.usage.scratchBytes <= context.usage.scratchBytesAtStart))
+};
+
 @id("no-employee-widens-its-own-preset")
 @says("A session's preset is widened only with an Admin's approval; the client's is not enough.")
 forbid (principal, action == Action::"change_preset", resource)
@@ -26,11 +102,12 @@ when {
 };
 
 @id("max-preset-is-a-ceiling")
-@says("No approval and no Admin takes a session past the employee's `max_preset`.")
+@says("No approval and no Admin takes a session past the employee's `max_preset`, or makes a path writable while that is read-only.")
 forbid (principal, action, resource is ShellSession)
 when {
   context has mode &&
   ((resource.maxPreset == Preset::"read-only" && context.mode != Preset::"read-only") ||
+    (resource.maxPreset == Preset::"read-only" && context has beyond.wanted && !context.beyond.wanted.write.isEmpty()) ||
     (resource.maxPreset == Preset::"workspace-write" && context.mode == Preset::"danger-full-access"))
 };
 
@@ -49,10 +126,20 @@ when { context.places.hidden.containsAny(context.pathAndAbove) }
 unless { context.mode == Preset::"danger-full-access" };
 
 @id("the-file-tools-write-only-in-the-root")
-@says("Short of Full access, the file tools write only in the root and the temporary folders, and never a file that other programs run.")
+@says("Short of Full access, the file tools write only where workspace-write may or in a path that was asked for, and a file that other programs run only if it was asked for as one.")
 forbid (principal, action == Action::"write_file", resource)
-when { !context.writable.containsAny(context.pathAndAbove) || context.protected.containsAny(context.pathAndAbove) }
+when {
+  !(context.writable.containsAny(context.pathAndAbove) ||
+    (context has beyond && context.beyond.wanted.write.containsAny(context.pathAndAbove))) ||
+  (context.protected.containsAny(context.pathAndAbove) &&
+    !(context has beyond && context.beyond.protected.containsAny(context.pathAndAbove)))
+}
 unless { context.mode == Preset::"danger-full-access" };
+
+@id("the-file-tools-see-what-a-command-sees")
+@says("Short of Full access, the file tools reach nothing outside the sandbox's view, whoever has approved the call.")
+forbid (principal, action in [Action::"read_file", Action::"write_file"], resource)
+when { context.mode != Preset::"danger-full-access" && context has visible && !context.visible.containsAny(context.pathAndAbove) };
 
 @id("no-root-outside-roots")
 @says("No shell works in a root that lies outside the employee's `roots` or inside what is hidden.")
@@ -93,14 +180,25 @@ unless { context.acknowledged && principal.role == Role::"admin" && principal.su
 // ---- Always ----
 
 @id("an-employee-can-run-commands")
-@says("An employee with `shell` can run a command under its session's preset, with no approval.")
+@says("An employee with `shell` can run a command under its session's preset and with what it has been granted, with no approval.")
 permit (principal, action == Action::"exec", resource)
 when {
   principal.shell && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
   resource.employee == principal && resource.running && !resource.paused && principal.removedAt < resource.startedAt &&
   context.threat == Threat::"GREEN" && context.mode == resource.preset && resource.maxPreset == resource.preset &&
   context.places.roots.containsAny(context.places.rootAndAbove) &&
-  !context.places.hidden.containsAny(context.places.rootAndAbove) && !(context has jobs)
+  !context.places.hidden.containsAny(context.places.rootAndAbove) && !(context has jobs) &&
+  !context.clientApproved && !(context has wholeAgent && context.wholeAgent)
+}
+when {
+  if context has writes then context.mode == Preset::"workspace-write" && context has writable && context.writes == context.writable
+  else true
+}
+when {
+  if context has beyond then
+    context.mode == Preset::"workspace-write" && context.beyond.wanted == context.beyond.granted &&
+    context.beyond.protected.isEmpty() && !context.places.hidden.containsAny(context.beyond.andAbove)
+  else true
 };
 
 @id("an-employee-can-always-kill-a-job")

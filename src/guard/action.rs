@@ -1,6 +1,6 @@
 //! Something to be done, and the requests that decide it.
 
-use crate::base::Code;
+use crate::base::{Code, Needs};
 use crate::policy::{Request, TypedRequest};
 
 /// It owns its arguments and derives its requests from them, so what is decided is what is done.
@@ -13,6 +13,11 @@ pub trait Action {
 
     /// Figures or causes to put after the reason of a refusal with this code.
     fn detail(&self, _code: Code) -> Option<String> {
+        None
+    }
+
+    /// What a person's yes would give this action beyond its employee's settings.
+    fn needs(&self) -> Option<Needs> {
         None
     }
 }
@@ -30,6 +35,18 @@ impl<A: Action, B: Action> Action for (A, B) {
 
     fn detail(&self, code: Code) -> Option<String> {
         self.0.detail(code).or_else(|| self.1.detail(code))
+    }
+
+    fn needs(&self) -> Option<Needs> {
+        self.0.needs().into_iter().chain(self.1.needs()).reduce(|mut both, second| {
+            both.reach.add(&second.reach);
+            Needs {
+                reach: both.reach,
+                session: both.session.or(second.session),
+                full_access: both.full_access || second.full_access,
+                once_only: both.once_only || second.once_only,
+            }
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::builtin::Builtin;
 use super::decision::{Decision, Verdict};
+use super::defaults::DefaultFact;
 use super::index::{Index, Slice};
 use super::load::{self, LoadError, Rule, Source};
 use super::logging::{LogException, LogExceptions};
@@ -66,7 +67,7 @@ impl Engine {
     /// The same built-in policies, with `site` in place of any earlier site policies.
     pub fn with_site(&self, site: &[Source]) -> Result<Self, LoadError> {
         let mut rules = self.builtin_rules();
-        rules.extend(load::rules(site, &self.base.site_validator, true, &rules)?);
+        rules.extend(self.narrowed(load::rules(site, &self.base.site_validator, true, &rules)?)?);
         Ok(Self::assemble(self.base.clone(), rules, None))
     }
 
@@ -93,7 +94,7 @@ impl Engine {
     /// Parses and validates policies against the whole schema, without deciding anything by them.
     #[doc(hidden)]
     pub fn read_properties(&self, sources: &[Source]) -> Result<Vec<Rule>, LoadError> {
-        load::rules(sources, &Validator::new(self.translator().schema().clone()), true, &[])
+        self.narrowed(load::rules(sources, &Validator::new(self.translator().schema().clone()), true, &[])?)
     }
 
     pub(crate) fn site_validator(&self) -> &Validator {
@@ -152,6 +153,16 @@ impl Engine {
         };
         let response = Authorizer::new().is_authorized_partial(&request, &slice.enforced, &entities);
         response.definitely_satisfied().all(|policy| policy.effect() == cedar_policy::Effect::Permit)
+    }
+
+    /// Done once, so that deciding, proving and explaining all see the same policies.
+    fn narrowed(&self, mut rules: Vec<Rule>) -> Result<Vec<Rule>, LoadError> {
+        for rule in &mut rules {
+            self.translator().defaults.iter().try_for_each(|fact| fact.narrow(rule)).map_err(|message| {
+                LoadError { file: rule.file.clone(), line: Some(rule.line), span: None, message }
+            })?;
+        }
+        Ok(rules)
     }
 
     fn builtin_rules(&self) -> Vec<Rule> {
@@ -311,9 +322,9 @@ impl Base {
             (action.id().unescaped().to_owned(), notes)
         };
         let actions: HashMap<String, ActionNotes> = schema.actions().map(notes).collect();
-        let translator = Translator::new(schema);
+        let mut site_schema = fragment.clone().to_json_value().map_err(invalid)?;
+        let translator = Translator::new(schema, DefaultFact::all_of(&site_schema));
         let log_exceptions = LogExceptions::read(source, &fragment, &translator)?;
-        let mut site_schema = fragment.to_json_value().map_err(invalid)?;
         if let Some(declared) = site_schema[""]["actions"].as_object_mut() {
             declared.retain(|name, _| actions.get(name).is_some_and(|notes| notes.site_binds));
         }

@@ -78,7 +78,7 @@ impl Index {
 }
 
 /// The engine refuses a schema with action groups, so `in` is equality.
-fn covers(constraint: &ActionConstraint, action: &str) -> bool {
+pub(super) fn covers(constraint: &ActionConstraint, action: &str) -> bool {
     match constraint {
         ActionConstraint::Any => true,
         ActionConstraint::Eq(one) => one.id().unescaped() == action,

@@ -40,6 +40,7 @@
 
 mod builtin;
 mod decision;
+mod defaults;
 mod engine;
 mod host;
 mod index;

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use cedar_policy::{Context, Entities, EntityId, EntityTypeName, EntityUid, RestrictedExpression, Schema};
 use serde_json::Value;
 
+use super::defaults::DefaultFact;
 use super::request::{Entity, Facts, Request};
 
 #[doc(hidden)]
@@ -12,6 +13,7 @@ pub struct Translator {
     schema: Schema,
     /// Parsing a type's name costs more than deciding a request, so each is parsed once.
     types: HashMap<String, EntityTypeName>,
+    pub(super) defaults: Vec<DefaultFact>,
 }
 
 /// Cedar's errors keep the particulars in their sources.
@@ -21,10 +23,10 @@ fn explain(error: impl std::error::Error) -> String {
 }
 
 impl Translator {
-    pub fn new(schema: Schema) -> Self {
+    pub(super) fn new(schema: Schema, defaults: Vec<DefaultFact>) -> Self {
         let names = schema.entity_types().chain(schema.actions().map(EntityUid::type_name));
         let types = names.map(|name| (name.to_string(), name.clone())).collect();
-        Self { schema, types }
+        Self { schema, types, defaults }
     }
 
     pub fn schema(&self) -> &Schema {
@@ -53,8 +55,13 @@ impl Translator {
     ) -> Result<cedar_policy::Request, String> {
         let kept =
             request.context.iter().filter(|(name, _)| overrides.iter().all(|(other, _)| other != name));
+        let left_out = self
+            .defaults
+            .iter()
+            .filter(|fact| fact.action == request.action && !request.context.contains_key(&fact.name));
         let facts = kept
             .map(|(name, fact)| (name.as_str(), fact))
+            .chain(left_out.map(|fact| (fact.name.as_str(), &fact.value)))
             .chain(overrides.iter().map(|(name, fact)| (*name, fact)));
         let pairs = facts.map(|(name, fact)| Ok((name.to_owned(), self.expression(fact)?)));
         cedar_policy::Request::new(

@@ -10,6 +10,7 @@ mod approved;
 mod calls;
 mod card;
 mod commands;
+mod grants;
 mod host;
 mod notify;
 mod pass;

@@ -341,4 +341,4 @@ policy-only-admins-manage-sign-ins = 只有管理員能移除帳號或核發抓�
 policy-one-admin-remains = 這是唯一的管理員，請先新增另一位。
 policy-a-password-is-its-holders = 密碼只能由本人登入儀表板後變更。
 policy-reset-needs-the-gateway-stopped = 遺失的密碼只能在終端機重設，而且這個資料目錄不能有 gateway 在執行。請先停止 gateway 再試一次。
-policy-activity-needs-a-sign-in = 帳號與指標只在儀表板顯示，請先登入。
+policy-accounts-and-metrics-need-a-sign-in = 帳號與指標只在儀表板顯示，請先登入。

@@ -46,9 +46,9 @@ policy-only-admins-intervene = 只有管理員能這樣做，而且只能在儀�
 
 ## The browser
 
-policy-browsing-needs-green = 威脅等級不是 GREEN，瀏覽器只能查看，不能操作。
+policy-browsing-needs-green = 威脅等級不是 GREEN，任何連線都不會建立，瀏覽器只能查看。
 policy-no-browsing-while-paused = 工作階段已被操作者暫停。仍可查看頁面，繼續之後才能操作。
-policy-connections-need-an-active-session = 工作階段已暫停或結束，它的頁面無法連線。
+policy-connections-need-an-active-session = 工作階段已暫停或結束，它的頁面與指令都無法連線。
 policy-action-budget = 這個工作階段已用完 `max_actions` 次瀏覽器操作。請存好筆記，結束後另外啟動一個。
 policy-only-http-and-https = 只能開啟以 http:// 或 https:// 開頭的網址。
 policy-private-addresses-need-listing = 這個主機的位址是本機、私有或鏈路本地位址。要允許它，必須把完整的 host:port 加進 `allowed_domains`；萬用字元或只寫名稱都不算。
@@ -58,12 +58,26 @@ policy-sweep-leftovers-only = 這個容器還在使用，或它掛著工作區�
 
 ## The shell
 
-policy-job-limit = 已有十個背景工作在執行。請用 job_output 等一個完成，或用 job_kill 結束一個。
+policy-job-limit = 這位員工所有工作階段的背景工作合計已達上限。請用 job_output 等一個完成，或用 job_kill 結束一個。
 policy-escalation-needs-a-person = 這次呼叫要求的權限超過工作階段的設定，必須由人核准。
 policy-widening-needs-an-admin = 放寬存取權限需要管理員在儀表板核准。
 policy-hidden-files-stay-hidden = 這個路徑對沙箱是隱藏的。
-policy-writes-stay-in-the-root = read-only 不能變更任何檔案，workspace-write 只能變更根目錄與暫存資料夾裡的檔案。要請人放寬，請帶上 `sandbox_permissions` 與 `justification` 重新呼叫。
-policy-files-that-run-outside-are-read-only = 其他程式會在沙箱外執行這個檔案，所以它是唯讀的。要請人核准，請帶上 `sandbox_permissions: "danger-full-access"` 與 `justification` 重新呼叫。
+policy-writes-stay-in-the-root = read-only 不能變更任何檔案，workspace-write 只能變更根目錄與暫存資料夾裡的檔案。要請人核准這個路徑，請把它放進 `write_paths`，連同 `justification` 重新呼叫。
+policy-files-that-run-outside-are-read-only = 其他程式會在沙箱外執行這個檔案，所以它是唯讀的。要請人核准，請把它放進 `write_paths`，連同 `justification` 重新呼叫。
+policy-files-stay-in-the-view = 沙箱看不到這個路徑。要請人核准，請把它放進 `read_paths` 或 `write_paths`，連同 `justification` 重新呼叫。
+policy-clients-answer-only-where-asked = 用戶端的同意只在設定了 `ask_client` 時有效，在 `cedarchest run` 之下一律無效。
+policy-modes-bound-what-is-writable = 沙箱可寫入的範圍會超過它的模式：read-only 不能寫入任何東西，workspace-write 只能寫入根目錄、員工自己的 /tmp 與快取，以及 `writable`。
+policy-a-whole-agent-stays-confined = `cedarchest run` 一律把程式限制在沙箱裡，任何核准都不能解除。
+policy-no-full-access-under-run = `cedarchest run` 的工作階段不能以完整存取權開啟。請選擇較窄的存取權限。
+policy-hidden-paths-cannot-be-asked-for = 這次呼叫要求的路徑對沙箱是隱藏的，任何核准都不能解除。
+policy-no-write-paths-past-max-preset = 員工 agent.toml 的 `max_preset` 是 read-only，所以沒有路徑能設為可寫入，任何核准都不能解除。
+policy-beyond-the-settings-needs-a-person = 這次呼叫要求的路徑或主機超出員工的設定與授權，必須由人核准。
+policy-protected-files-need-a-person = 這次呼叫要寫入其他程式會在沙箱外執行的檔案，每一次都必須由人核准。
+policy-read-only-writes-need-a-person = 這次呼叫要在 read-only 之下寫入，每一次都必須由人核准。
+policy-withdrawn-reach-stops-commands = 指令執行期間，有授權被撤銷或設定被收窄。
+policy-memory-limit = 員工的指令合計使用的記憶體超過 `max_memory_mib`。請減少同時執行的指令，或由操作者調高。
+policy-process-limit = 員工的指令合計的程序數超過 `max_processes`。請減少同時執行的指令，或由操作者調高。
+policy-scratch-limit = 員工的 /tmp 與快取已增長到超過 `max_scratch_mib`。請刪除 /tmp 與 $XDG_CACHE_HOME 裡的檔案，或由操作者調高。
 
 ## Maintenance and the hook
 

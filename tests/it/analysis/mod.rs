@@ -10,6 +10,7 @@ mod matrix;
 mod model;
 mod proofs;
 mod replay;
+mod via;
 
 use std::fs;
 use std::path::{Path, PathBuf};
