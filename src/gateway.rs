@@ -51,8 +51,8 @@ impl Gateway {
         let gate = Arc::new(Gate::open(guard.clone(), faults.clone(), People::admin_exists)?);
         let network = Arc::new(Network::new(guard.clone(), resolver));
         let workspaces = Arc::new(Workspaces::open(guard.clone(), gate.clone(), faults)?);
-        let computers = Computers::new(guard.clone(), workspaces.clone(), network);
-        let shells = Arc::new(Shells::new(guard.clone(), gate.clone()));
+        let computers = Computers::new(guard.clone(), workspaces.clone(), network.clone());
+        let shells = Arc::new(Shells::new(guard.clone(), gate.clone(), network));
         let sessions = Arc::new(Sessions::new(guard.clone(), vec![computers.clone(), shells.clone()]));
         let people = People::open(guard.clone(), gate.clone(), shells.clone())?;
         let opens = |home| Self::open(home, Options::default())?.workspaces.check_registry();

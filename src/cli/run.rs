@@ -19,12 +19,12 @@ use crate::shell::RunOptions;
 
 /// Run a whole agent program in an employee's sandbox
 ///
-/// The program and its own tools can change the root, the temporary folders and what --state names, and cannot see
-/// the home. Inside, `cedarchest mcp` works as this employee and no other. Exits with the program's status.
+/// The program and its own tools see what the employee's commands see, can change what --state names too, and reach
+/// only the hosts that are listed or that --host names. Inside, `cedarchest mcp` works as this employee and no other. Exits with the program's status.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cedarchest run --agent assistant -- make test
-  cedarchest run --agent assistant --state ~/.codex --env OPENAI_API_KEY -- codex")]
+  cedarchest run --agent assistant --state ~/.codex --host api.openai.com --env OPENAI_API_KEY -- codex")]
 pub struct Args {
     /// The employee to run as
     #[arg(long, value_name = "NAME")]
@@ -35,6 +35,9 @@ pub struct Args {
     /// A folder or file of the program's own that it may write too; a missing one is made as a folder
     #[arg(long, value_name = "PATH")]
     state: Vec<PathBuf>,
+    /// A host that it may connect to, besides the employee's allowed_domains
+    #[arg(long, value_name = "HOST", value_parser = host)]
+    host: Vec<String>,
     /// A variable to pass on, such as the program's API key, or to set
     #[arg(long, value_name = "NAME[=VALUE]")]
     env: Vec<String>,
@@ -47,8 +50,10 @@ pub fn run(home: Home, args: Args) -> Outcome {
     let language = Language::of_terminal();
     let mut variables: Vec<_> =
         args.env.iter().map(|given| variable(given, language)).collect::<Result<_, _>>()?;
-    match running_gateways(&home).into_iter().next() {
-        Some(gateway) => variables.push((URL_VARIABLE.to_owned(), gateway.url)),
+    let url = running_gateways(&home).into_iter().next().map(|gateway| gateway.url);
+    let gateway = url.as_ref().and_then(|url| url.strip_prefix("http://")?.parse().ok());
+    match url {
+        Some(url) => variables.push((URL_VARIABLE.to_owned(), url)),
         None => writeln!(io::stderr(), "cedarchest: {}", say!(language, "run-no-gateway"))?,
     }
     let launch = RunOptions {
@@ -57,6 +62,8 @@ pub fn run(home: Home, args: Args) -> Outcome {
         cwd: std::env::current_dir()?,
         arguments: args.command,
         state: args.state.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
+        hosts: args.host,
+        gateway,
         variables,
         token_variable: TOKEN_VARIABLE,
     };
@@ -83,6 +90,10 @@ fn regain_terminal() -> nix::Result<bool> {
         tcsetpgrp(io::stdin(), getpgrp())?;
     }
     Ok(tcgetpgrp(io::stdin())? == getpgrp())
+}
+
+fn host(given: &str) -> Result<String, &'static str> {
+    crate::network::pattern(given).ok_or("write example.com, *.example.com or host:port")
 }
 
 fn variable(given: &str, language: Language) -> Result<(String, String), Failure> {

@@ -7,7 +7,6 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
-use tokio::time::Instant;
 
 use super::actions::Watch;
 use super::host::{Chromium, Launch, Tunnel};
@@ -16,11 +15,6 @@ use crate::guard::Permit;
 use crate::home::Home;
 use crate::network::Traffic;
 use crate::sessions::RENEW_SECONDS;
-
-/// Every connection costs rows in the log, and a page can ask for them in a loop.
-const PACE: Duration = Duration::from_millis(10);
-/// How much of a quiet spell can be spent at once.
-const BURST: Duration = Duration::from_secs(1);
 
 pub struct Browser {
     pub chromium: Chromium,
@@ -67,14 +61,12 @@ impl Browser {
 /// Runs until the browser is gone.
 async fn serve_tunnels(traffic: Arc<Traffic>, mut tunnels: mpsc::Receiver<Tunnel>) {
     let mut reviews = tokio::time::interval(Duration::from_secs(RENEW_SECONDS.unsigned_abs()));
-    let mut paced = Instant::now();
     loop {
         tokio::select! {
             tunnel = tunnels.recv() => {
                 let Some(tunnel) = tunnel else { return };
                 tokio::spawn(tunnel.closed().run_until_cancelled_owned(serve(Arc::clone(&traffic), tunnel)));
-                paced = paced.max(Instant::now()) + PACE;
-                tokio::time::sleep(paced.duration_since(Instant::now() + BURST)).await;
+                traffic.pace().await;
             }
             _ = reviews.tick() => {
                 let traffic = Arc::clone(&traffic);
@@ -89,6 +81,12 @@ async fn serve(traffic: Arc<Traffic>, mut tunnel: Tunnel) {
     match traffic.connect(&endpoint, tunnel.closed()).await {
         Ok(upstream) => drop(tunnel.carry(upstream).await),
         // Before the tunnel closes, so that the reason is there when Chromium reports the failure.
-        Err(refusal) => traffic.block(endpoint, refusal),
+        Err(mut refusal) => {
+            // The call that this reaches has already acted, so an approval must not run it again.
+            if std::mem::take(&mut refusal.ask) {
+                refusal.message += " Opening a URL on that host with computer_navigate asks a person.";
+            }
+            traffic.block(endpoint, refusal);
+        }
     }
 }

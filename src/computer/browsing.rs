@@ -22,7 +22,7 @@ use crate::base::text::fence;
 use crate::base::{Code, Refusal, SessionId, WorkspaceId, blocking};
 use crate::guard::{Action, Caller, Gathered, Permit};
 use crate::home::AgentConfig;
-use crate::network::{Blocked, Egress};
+use crate::network::{Blocked, Egress, Via};
 use crate::workspaces::{WorkspacePath, WriteArguments, Written};
 
 /// Small enough to be saved as one file.
@@ -113,7 +113,14 @@ impl Computers {
         cancelled: &CancellationToken,
     ) -> Result<BrowserReport, Refusal> {
         let session = self.of(&caller.employee);
-        let action = |egress, actions, max_actions| Browse { egress, step, actions, max_actions };
+        let network = Arc::clone(&self.network);
+        let action = move |egress, actions, max_actions| {
+            let mut browse = Browse { egress, step, actions, max_actions };
+            let own_server =
+                browse.endpoint().is_some_and(|to| network.own_server(&browse.egress, &to).is_some());
+            browse.egress.via = Via::Browser { own_server };
+            browse
+        };
         let Turn { browser, mut steps, permit } =
             self.turn(caller, session.as_ref(), cancelled, action).await?;
         permit.action().step.check(browser.chromium.viewport())?;
@@ -204,6 +211,7 @@ impl Computers {
                 session,
                 allowed_domains: agent.allowed_domains.clone(),
                 approved: HashMap::new(),
+                via: Via::Browser { own_server: false },
             },
             agent,
         ))

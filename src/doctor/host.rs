@@ -73,7 +73,7 @@ impl<'a> Survey<'a> {
             self.note(&entry.path(), &found, reach);
             let is_workspaces = depth == DEPTH && entry.file_name() == "computer_workspaces";
             let below = if is_workspaces { WORKSPACE_DEPTH } else { depth - 1 };
-            if found.is_dir() && below > 0 {
+            if found.is_dir() && below > 0 && entry.file_name() != crate::home::SCRATCH_FOLDER {
                 self.folder(&entry.path(), below, reach & found.mode());
             }
         }

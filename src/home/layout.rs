@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 
 use crate::base::{EmployeeName, WorkspaceId};
 
+/// Holds each employee's own `/tmp` and caches. Commands fill it, so nothing in it is read or backed up.
+pub const SCRATCH_FOLDER: &str = "shell_scratch";
+
 /// An absolute path, which need not exist yet.
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);

@@ -17,25 +17,34 @@ pub struct Resolved {
 
 /// Follows `path` as the kernel would, as far as it exists.
 pub fn resolve(path: &Path) -> io::Result<Resolved> {
+    resolve_by(path, &|link| fs::read_link(link).ok())
+}
+
+/// The same for someone who sees other links than this process does.
+pub fn resolve_by(path: &Path, read_link: &dyn Fn(&Path) -> Option<PathBuf>) -> io::Result<Resolved> {
     let mut resolved = Resolved { real: PathBuf::new(), links: Vec::new() };
-    follow(&std::path::absolute(path)?, &mut resolved)?;
+    follow(&std::path::absolute(path)?, read_link, &mut resolved)?;
     Ok(resolved)
 }
 
-fn follow(path: &Path, resolved: &mut Resolved) -> io::Result<()> {
+fn follow(
+    path: &Path,
+    read_link: &dyn Fn(&Path) -> Option<PathBuf>,
+    resolved: &mut Resolved,
+) -> io::Result<()> {
     for component in path.components() {
         match component {
             Component::CurDir => {}
             Component::ParentDir => drop(resolved.real.pop()),
             part => {
                 resolved.real.push(part);
-                let Ok(target) = fs::read_link(&resolved.real) else { continue };
+                let Some(target) = read_link(&resolved.real) else { continue };
                 if resolved.links.len() == MAX_LINKS {
                     return Err(nix::Error::ELOOP.into());
                 }
                 resolved.links.push(resolved.real.clone());
                 resolved.real.pop();
-                follow(&target, resolved)?;
+                follow(&target, read_link, resolved)?;
             }
         }
     }

@@ -14,6 +14,7 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use serde_json::json;
+use tokio::io::AsyncReadExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -23,6 +24,7 @@ use url::Host;
 use super::headers::refuse;
 use super::rebinding;
 use crate::base::Code;
+use crate::network::CONFINED;
 
 /// HTTP connections. Further ones wait in the kernel's queue.
 pub const MAX_CONNECTIONS: usize = 4096;
@@ -62,18 +64,28 @@ pub async fn listen(
 }
 
 async fn connection(
-    stream: TcpStream,
+    mut stream: TcpStream,
     routes: Router,
     named: Arc<[Host]>,
     stopping: CancellationToken,
 ) -> std::io::Result<()> {
     stream.set_nodelay(true)?;
+    let mut first = [0xFF];
+    let Some(peeked) =
+        stopping.run_until_cancelled(tokio::time::timeout(DEADLINE, stream.peek(&mut first))).await
+    else {
+        return Ok(());
+    };
+    let is_confined = peeked?? == 1 && first == [CONFINED] && stream.read_exact(&mut first).await.is_ok();
     let (local, routes) = (stream.local_addr()?.ip().to_canonical(), TowerToHyperService::new(routes));
     let service =
         service_fn(move |request: Request<_>| match rebinding::objection(request.headers(), local, &named) {
             Some(objection) => {
                 Either::Left(ready(Ok(refuse(StatusCode::FORBIDDEN, Code::Forbidden, objection))))
             }
+            None if is_confined && request.uri().path().split('/').nth(1) != Some("mcp") => Either::Left(
+                ready(Ok(refuse(StatusCode::NOT_FOUND, Code::NotFound, "A sandbox reaches only /mcp."))),
+            ),
             None => Either::Right(routes.call(request)),
         });
     let served = hyper::server::conn::http1::Builder::new()

@@ -1,12 +1,12 @@
 //! Looking a name up and connecting to it, with the facts that Cedar decides them on.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::net::IpAddr;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::endpoint::{Endpoint, pattern, unwrapped};
+use super::endpoint::{Endpoint, is_listed, pattern, unwrapped};
 use crate::base::Code;
 use crate::base::text::excerpt;
 use crate::guard::{Action, Approved, Call, EmployeeAttributes, InCall};
@@ -35,6 +35,41 @@ struct ConnectContext {
     patterns: Vec<String>,
     allowed_domains: Vec<String>,
     address: Option<Address>,
+    via: &'static str,
+    granted: Option<BTreeSet<String>>,
+    asked: Option<BTreeSet<String>>,
+    own_server: Option<bool>,
+}
+
+/// What makes a connection.
+#[derive(Clone, Debug)]
+pub enum Via {
+    /// `own_server`: it goes to a port on which the employee's own shell session listens.
+    Browser {
+        own_server: bool,
+    },
+    Shell {
+        granted: BTreeSet<String>,
+        given: GivenHosts,
+    },
+}
+
+/// The hosts that one command's call named, spelt as in `allowed_domains`.
+#[derive(Clone, Debug, Default)]
+pub struct GivenHosts {
+    pub named: BTreeSet<String>,
+    /// Those that it has by its own decision alone.
+    pub asked: BTreeSet<String>,
+    pub approved: Approved,
+}
+
+impl Via {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Browser { .. } => "browser",
+            Self::Shell { .. } => "shell",
+        }
+    }
 }
 
 /// An employee's session and where it may connect, as they are now.
@@ -46,12 +81,21 @@ pub struct Egress {
     pub allowed_domains: Vec<String>,
     /// Where a person has approved going in this session.
     pub approved: HashMap<Endpoint, Approved>,
+    pub via: Via,
 }
 
 impl Egress {
     /// Without an address, whether the name may be looked up.
     pub fn request(&self, endpoint: &Endpoint, address: Option<IpAddr>) -> TypedRequest {
+        let (own_server, granted, given) = match &self.via {
+            Via::Browser { own_server } => (own_server.then_some(true), None, None),
+            Via::Shell { granted, given } => (None, Some(granted.clone()), Some(given)),
+        };
         let mut context = self.call.context(ConnectContext {
+            via: self.via.name(),
+            granted,
+            asked: given.map(|given| given.asked.clone()),
+            own_server,
             session: self.session.own(),
             port: endpoint.port(),
             endpoint: endpoint.to_string(),
@@ -59,9 +103,18 @@ impl Egress {
             allowed_domains: self.allowed_domains.iter().filter_map(|entry| pattern(entry)).collect(),
             address: address.map(|address| Address(unwrapped(address))),
         });
-        context.approved = self.approved.get(endpoint).copied().unwrap_or(context.approved);
+        let named = given.filter(|given| endpoint.patterns().iter().any(|it| given.named.contains(it)));
+        context.approved =
+            self.approved.get(endpoint).copied().or(named.map(|it| it.approved)).unwrap_or(context.approved);
         let host = TypedEntity::new(endpoint.host(), HostAttributes { name: endpoint.host() });
         CONNECT.request(self.call.employee.entity(), host, context)
+    }
+
+    /// Whether this very host and port stands in one of the lists.
+    pub(super) fn names(&self, endpoint: &Endpoint) -> bool {
+        let text = endpoint.to_string();
+        is_listed(&text, &self.allowed_domains)
+            || matches!(&self.via, Via::Shell { granted, given } if granted.contains(&text) || given.named.contains(&text))
     }
 
     pub fn detail(&self, endpoint: Option<&Endpoint>, code: Code) -> Option<String> {
@@ -97,7 +150,7 @@ impl Action for Lookup {
     }
 }
 
-/// Connect to one of a host's addresses. All of them must be allowed.
+/// Connect to one of a host's addresses. All of them must be allowed. It has none if only a proxy can look it up.
 #[derive(Debug)]
 pub struct Connect {
     pub egress: Egress,
@@ -107,7 +160,9 @@ pub struct Connect {
 
 impl Action for Connect {
     fn requests(&self) -> Vec<TypedRequest> {
-        self.addresses.iter().map(|&address| self.egress.request(&self.endpoint, Some(address))).collect()
+        let addresses =
+            self.addresses.iter().copied().map(Some).chain(self.addresses.is_empty().then_some(None));
+        addresses.map(|address| self.egress.request(&self.endpoint, address)).collect()
     }
 
     fn detail(&self, code: Code) -> Option<String> {

@@ -26,6 +26,17 @@ impl Endpoint {
         Self::new(url.host_str()?, url.port_or_known_default()?)
     }
 
+    /// One of the places that an entry of `allowed_domains` covers, unless it has a wildcard.
+    pub fn of_pattern(entry: &str) -> Option<Self> {
+        let with_port = entry.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
+        let (host, port) = with_port.unwrap_or((entry, 443));
+        Self::new(host, port)
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        self.address().is_some_and(|address| address.is_loopback()) || self.host == Host::Domain("localhost")
+    }
+
     /// Lower case, Punycode, no final dot; an IPv6 address stands in brackets.
     pub fn host(&self) -> String {
         self.host.to_string()
@@ -84,6 +95,12 @@ pub fn pattern(entry: &str) -> Option<String> {
         },
         None => Some(format!("{}{port}", normalise(host)?)),
     }
+}
+
+/// Whether `entries` hold `wanted`, as [`pattern`] spells it. A wider entry is not enough, since it opens
+/// no private address.
+pub fn is_listed(wanted: &str, entries: &[String]) -> bool {
+    entries.iter().filter_map(|entry| pattern(entry)).any(|entry| entry == wanted)
 }
 
 /// The address that a packet sent to `address` ends up at: IPv6 has ways to wrap an IPv4 address.

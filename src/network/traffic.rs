@@ -1,8 +1,9 @@
-//! One session's connections: those that are open, and those that were refused.
+//! One browser's or one command's connections: those that are open, and those that were refused.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -10,15 +11,19 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::Network;
-use super::actions::{Connect, Egress, Lookup};
+use super::actions::{Connect, Egress, Lookup, Via};
 use super::endpoint::Endpoint;
-use super::host::{Upstream, look_up};
+use super::host::{Upstream, Way, look_up};
 use crate::base::{EmployeeName, Refusal, blocking};
 use crate::guard::{Approved, Caller};
 
-/// A look-up holds a thread until it returns, even if the browser has hung up.
+/// A look-up holds a thread until it returns, even if its caller has hung up.
 const MAX_LOOKUPS: usize = 8;
 const MAX_BLOCKED: usize = 10;
+/// Every connection costs rows in the log, and a page or a command can ask for them in a loop.
+const PACE: Duration = Duration::from_millis(10);
+/// How much of a quiet spell can be spent at once.
+const BURST: Duration = Duration::from_secs(1);
 
 /// A connection that was refused or that failed.
 #[derive(Debug, Serialize)]
@@ -46,14 +51,23 @@ struct Connections {
     /// The latest, one for each endpoint.
     blocked: Vec<Blocked>,
     /// Each token is cancelled when its connection closes, and cancelling it closes the connection.
-    open: HashMap<(Endpoint, Vec<IpAddr>), Vec<CancellationToken>>,
+    open: HashMap<Route, Vec<CancellationToken>>,
+    paced: Instant,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Route {
+    endpoint: Endpoint,
+    addresses: Vec<IpAddr>,
+    own_server: bool,
 }
 
 impl Traffic {
     /// `caller` is the call that starts the session.
     pub fn new(network: Arc<Network>, caller: &Caller, read_egress: ReadEgress) -> Self {
         let (approved, blocked, open) = Default::default();
-        let state = Mutex::new(Connections { tool: caller.tool, approved, blocked, open });
+        let state =
+            Mutex::new(Connections { tool: caller.tool, approved, blocked, open, paced: Instant::now() });
         let lookups = Arc::new(Semaphore::new(MAX_LOOKUPS));
         Self { network, employee: caller.employee.clone(), read_egress, lookups, state }
     }
@@ -69,6 +83,32 @@ impl Traffic {
         self.state.lock().approved.clone()
     }
 
+    /// Waits until the next connection may be taken up.
+    pub async fn pace(&self) {
+        let paced = {
+            let paced = &mut self.state.lock().paced;
+            *paced = (*paced).max(Instant::now()) + PACE;
+            *paced
+        };
+        let wait = paced.saturating_duration_since(Instant::now() + BURST);
+        if !wait.is_zero() {
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    /// Of several names for one place, the one under which it was listed, granted or asked for, or else the first.
+    pub async fn best_spelling(self: &Arc<Self>, endpoints: Vec<Endpoint>) -> Option<Endpoint> {
+        if endpoints.len() < 2 {
+            return endpoints.into_iter().next();
+        }
+        let traffic = Arc::clone(self);
+        let choose = move || {
+            let egress = traffic.egress()?;
+            Ok(endpoints.iter().find(|endpoint| egress.names(endpoint)).or(endpoints.first()).cloned())
+        };
+        blocking(choose).await.ok().flatten()
+    }
+
     /// Decides the connection and opens it. It is cut by cancelling `closed`.
     pub async fn connect(
         self: &Arc<Self>,
@@ -78,19 +118,29 @@ impl Traffic {
         let slot = self.lookups.clone().acquire_owned().await.ok();
         let (traffic, endpoint) = (Arc::clone(self), endpoint.clone());
         let decide = move || {
-            let (_slot, Network { guard, resolver }) = (slot, &*traffic.network);
-            let addresses = match endpoint.address() {
-                Some(address) => vec![address],
-                None => {
-                    let lookup = Lookup { egress: traffic.egress()?, endpoint: endpoint.clone() };
-                    look_up(guard.authorize(lookup)?, &**resolver)?
+            let (_slot, network, mut egress) = (slot, &*traffic.network, traffic.egress()?);
+            let way = match network.own_server(&egress, &endpoint) {
+                Some((servers, at)) => Way::Inside(servers, at),
+                None => network.proxies.for_endpoint(&endpoint).map_or(Way::Direct, Way::Proxy),
+            };
+            let addresses = match (&way, endpoint.address()) {
+                (Way::Inside(_, at), _) => vec![at.ip()],
+                (_, Some(address)) => vec![address],
+                (_, None) => {
+                    let permit = network.guard.authorize(Lookup { egress, endpoint: endpoint.clone() })?;
+                    let found = look_up(permit, &*network.resolver);
+                    egress = traffic.egress()?;
+                    // Behind a company's proxy, this machine often knows no outside name.
+                    if matches!(way, Way::Proxy(_)) { found.unwrap_or_default() } else { found? }
                 }
             };
+            let route = Route { endpoint, addresses, own_server: matches!(way, Way::Inside(..)) };
             // Entered before it is decided, so that no review can fall between the two.
-            traffic.state.lock().open.entry((endpoint.clone(), addresses.clone())).or_default().push(closed);
-            guard.authorize(Connect { egress: traffic.egress()?, endpoint, addresses })
+            traffic.state.lock().open.entry(route.clone()).or_default().push(closed);
+            Ok((network.guard.authorize(route.action(egress))?, way))
         };
-        Upstream::dial(blocking(decide).await?).await
+        let (permit, way) = blocking(decide).await?;
+        Upstream::dial(permit, way, Arc::clone(&self.network.guard)).await
     }
 
     /// Cuts the open connections that would be refused now. Chromium keeps idle ones for minutes.
@@ -101,12 +151,12 @@ impl Traffic {
             open.retain(|_, tunnels| !tunnels.is_empty());
             open.clone()
         };
-        for ((endpoint, addresses), tunnels) in open {
-            let recheck = |egress| {
-                self.network.guard.recheck(Connect { egress, endpoint: endpoint.clone(), addresses })
-            };
-            if let Err(refusal) = self.egress().and_then(recheck) {
-                self.block(endpoint, refusal);
+        for (route, tunnels) in open {
+            let endpoint = route.endpoint.clone();
+            if let Err(refusal) =
+                self.egress().and_then(|egress| self.network.guard.recheck(route.action(egress)))
+            {
+                self.block(endpoint, Refusal { ask: false, ..refusal });
                 tunnels.iter().for_each(CancellationToken::cancel);
             }
         }
@@ -121,14 +171,19 @@ impl Traffic {
         std::mem::take(&mut self.state.lock().blocked)
     }
 
-    pub fn block(&self, endpoint: Endpoint, mut refusal: Refusal) {
-        // The call that this reaches has already acted, so an approval must not run it again.
-        if std::mem::take(&mut refusal.ask) {
-            refusal.message += " Opening a URL on that host with computer_navigate asks a person.";
-        }
+    pub fn block(&self, endpoint: Endpoint, refusal: Refusal) {
         let blocked = &mut self.state.lock().blocked;
         blocked.retain(|earlier| earlier.endpoint != endpoint);
         blocked.drain(..blocked.len().saturating_sub(MAX_BLOCKED - 1));
         blocked.push(Blocked { endpoint, refusal });
+    }
+}
+
+impl Route {
+    fn action(self, mut egress: Egress) -> Connect {
+        if let Via::Browser { own_server } = &mut egress.via {
+            *own_server = self.own_server;
+        }
+        Connect { egress, endpoint: self.endpoint, addresses: self.addresses }
     }
 }

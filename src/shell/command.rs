@@ -1,17 +1,20 @@
 //! A command that was started, and what is reported of it.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::actions::Exec;
-use super::host::sandbox::{self, CommandExit, Output, Runner, Running};
-use crate::base::{Refusal, ShellSessionId};
+use super::Shells;
+use super::actions::{Exec, Streams};
+use super::connections::Connections;
+use super::hints::{self, BlockedHost};
+use super::host::quota::Quota;
+use super::host::sandbox::{CommandExit, Output, Runner, Running};
+use super::live::Live;
+use crate::base::{Reach, Refusal, ShellSessionId};
 use crate::guard::{Caller, Permit};
 use crate::home::Preset;
-
-/// How the kernel words a refusal by one of the runners.
-const DENIALS: [&str; 4] =
-    ["Read-only file system", "Permission denied", "Operation not permitted", "Device or resource busy"];
 
 /// What a command has done so far. While it runs, it has neither an exit code nor a signal.
 #[derive(Debug, Serialize)]
@@ -23,6 +26,8 @@ pub struct CommandReport {
     stderr: String,
     truncated: bool,
     sandbox: Sandbox,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    blocked: Vec<BlockedHost>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
 }
@@ -31,17 +36,23 @@ pub struct CommandReport {
 struct Sandbox {
     mode: Preset,
     runner: Option<Runner>,
-    /// Read from the output, so it advises the model and decides nothing.
+    /// It advises the model and decides nothing.
     denied: bool,
 }
 
 /// A command that was started.
 pub(super) struct StartedCommand {
     pub running: Running,
+    pub connections: Connections,
     pub text: String,
     pub mode: Preset,
     max_preset: Preset,
     pub started_under: Preset,
+    pub whole_agent: bool,
+    /// What its sandbox has by the settings and the grants, which can be taken back.
+    pub held: Reach,
+    pub quota: Arc<Quota>,
+    pub scratch_bytes_at_start: u64,
     pub caller: Caller,
     pub session: ShellSessionId,
     pub session_ended: CancellationToken,
@@ -49,61 +60,60 @@ pub(super) struct StartedCommand {
 
 impl StartedCommand {
     pub(super) fn start(
+        shells: &Arc<Shells>,
+        live: &Live,
         permit: Permit<Exec>,
         text: &str,
-        session_ended: CancellationToken,
     ) -> Result<Self, Refusal> {
-        let Exec { setting, mode, .. } = permit.action();
+        let Exec { setting, mode, view, streams, .. } = permit.action();
+        let quota = Arc::clone(&live.sandboxes.quota);
         Ok(Self {
+            connections: Connections::new(shells, live, &permit),
             text: text.to_owned(),
             mode: *mode,
             max_preset: setting.max_preset,
             started_under: setting.preset(),
+            whole_agent: matches!(streams, Streams::Terminal { .. }),
+            held: view.as_ref().map(|_| setting.allowed()).unwrap_or_default(),
             caller: Caller::new(setting.call.employee.name.clone(), setting.call.tool),
             session: setting.session.id.clone(),
-            session_ended,
-            running: sandbox::exec(permit)?,
+            session_ended: live.ended.clone(),
+            running: live.sandboxes.exec(permit)?,
+            scratch_bytes_at_start: quota.scratch_bytes_last(),
+            quota,
         })
     }
 
     /// Takes the output since the last report.
     pub(super) fn report(&self, exit: Option<CommandExit>) -> CommandReport {
         let Output { stdout, stderr, truncated } = self.running.take_output();
-        let (exit_code, timed_out) =
-            (exit.and_then(|exit| exit.code), exit.is_some_and(|exit| exit.timed_out));
-        let failed = exit_code.is_some_and(|code| code != 0);
+        let (exit_code, signal) = exit.map_or((None, None), |exit| (exit.code, exit.signal));
+        let (timed_out, runner) = (exit.is_some_and(|exit| exit.timed_out), self.running.runner);
+        let failed = exit.is_some() && exit_code != Some(0);
         // Words that stand in the command are its own, not the kernel's.
         let said = |words: &&str| {
             !self.text.contains(words) && (stderr.contains(words) || (failed && stdout.contains(words)))
         };
-        let denied = self.running.runner.is_some() && DENIALS.iter().any(said);
-        let hint = if timed_out {
-            Some(
-                "It ran out of time and was killed. Raise `timeout_ms`, or use `run_in_background`."
-                    .to_owned(),
-            )
-        } else {
-            denied.then(|| self.how_to_ask())
-        };
-        let sandbox = Sandbox { mode: self.mode, runner: self.running.runner, denied };
-        let signal = exit.and_then(|exit| exit.signal);
-        CommandReport { exit_code, signal, timed_out, stdout, stderr, truncated, sandbox, hint }
-    }
-
-    fn how_to_ask(&self) -> String {
-        let advice = match (self.mode, self.max_preset) {
-            (mode, most) if mode >= most => {
-                "Your `max_preset` allows no more, so do without it or tell the user."
-            }
-            (Preset::ReadOnly, _) => {
-                "To ask a person, repeat the call with a `justification` and `sandbox_permissions`: \
-                 \"workspace-write\" if that is enough, else \"danger-full-access\"."
-            }
-            _ => {
-                "If it is needed, ask a person by repeating the call with a `justification` and \
-                 `sandbox_permissions`: \"danger-full-access\"."
-            }
-        };
-        format!("The {} sandbox seems to have refused something. {advice}", self.mode)
+        let complained = runner.is_some() && hints::DENIALS.iter().any(said);
+        let blocked = self.connections.traffic.take_blocked();
+        let mut hints = hints::about_files(
+            &self.running.take_refused(),
+            failed || complained,
+            self.max_preset > Preset::ReadOnly,
+        );
+        hints.extend(hints::about_hosts(&blocked));
+        hints.extend((hints.is_empty() && complained && failed).then(|| hints::UNCLEAR.to_owned()));
+        let denied = !hints.is_empty();
+        if failed {
+            hints.extend(hints::about_limits(self.quota.take_enforcement()));
+            let is_offline = runner.is_some_and(|runner| runner != Runner::Bubblewrap);
+            let tried = !blocked.is_empty() || ["resolve", "resolution", "EAI_AGAIN"].iter().any(said);
+            hints.extend((is_offline && tried).then(|| hints::NO_NETWORK.to_owned()));
+        }
+        hints.extend(timed_out.then(|| hints::TIMED_OUT.to_owned()));
+        let (sandbox, hint) =
+            (Sandbox { mode: self.mode, runner, denied }, (!hints.is_empty()).then(|| hints.join(" ")));
+        let blocked = blocked.iter().map(BlockedHost::from).collect();
+        CommandReport { exit_code, signal, timed_out, stdout, stderr, truncated, sandbox, blocked, hint }
     }
 }

@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::actions::{Exec, KeepCommand, Streams};
+use super::actions::{Exec, KeepCommand, Streams, UsageFacts};
 use super::command::{CommandReport, StartedCommand};
-use super::escalation::Escalation;
+use super::escalation::{Asked, Escalation};
 use super::host::sandbox::CommandExit;
 use super::job::Job;
 use super::seat::{Seat, stopped_by_cancellation};
@@ -34,9 +34,15 @@ pub struct Bash {
     timeout_ms: Option<u64>,
     /// Where it starts: the root unless given. This does not change what is writable.
     workdir: Option<String>,
-    /// Return a job_id at once. Up to 10 jobs run at a time.
+    /// Return a job_id at once. You can run 10 jobs at a time.
     #[serde(default)]
     run_in_background: bool,
+    /// Ask a person to let this call connect to these hosts, such as "pypi.org" or "db.internal:5432".
+    #[serde(default)]
+    hosts: Vec<String>,
+    /// Ask a person to let this call read these files or folders.
+    #[serde(default)]
+    read_paths: Vec<String>,
     #[serde(flatten)]
     escalation: Escalation,
 }
@@ -51,34 +57,35 @@ pub enum BashResult {
 impl Seat {
     pub async fn bash(self: Arc<Self>, call: ToolCall, bash: Bash) -> Result<BashResult, Refusal> {
         enum Started {
-            Foreground(StartedCommand),
+            Foreground(Box<StartedCommand>),
             Job(Arc<Job>),
         }
         check(&bash)?;
         let started = self.attempt(&call, move |shells, live, setting| {
             let background = bash.run_in_background;
-            let mode = bash.escalation.mode(setting.preset())?;
+            let asked = Asked { hosts: bash.hosts, read_paths: bash.read_paths, ..bash.escalation.into() };
+            let mode = asked.mode(setting.preset())?;
+            let view = live.view(&setting, mode, &asked, &[])?;
             let workdir = bash.workdir.as_deref().filter(|dir| !dir.is_empty()).unwrap_or(".");
-            // Held until the job is added, so that two cannot both be the tenth.
-            let jobs = background.then(|| live.jobs.lock());
+            let jobs = background.then(|| live.sandboxes.quota.jobs.lock());
             let exec = Exec {
                 mode,
                 arguments: ["bash", "--norc", "-c", "--", &bash.command].map(String::from).into(),
-                workdir: places::argument(&setting, mode, workdir)?,
+                workdir: places::argument(&setting, mode, view.as_ref(), workdir)?,
                 time_limit: bash
                     .timeout_ms
                     .or((!background).then_some(DEFAULT_TIMEOUT_MS))
                     .map(Duration::from_millis),
-                streams: jobs
-                    .as_ref()
-                    .map_or(Streams::Captured, |jobs| Streams::Background { jobs: jobs.running() }),
+                streams: jobs.as_ref().map_or(Streams::Captured, |jobs| Streams::Background {
+                    jobs: Arc::strong_count(jobs) - 1,
+                }),
                 setting,
+                view,
             };
-            let command =
-                StartedCommand::start(shells.guard.authorize(exec)?, &bash.command, live.ended.clone())?;
+            let command = StartedCommand::start(shells, live, shells.guard.authorize(exec)?, &bash.command)?;
             Ok(match jobs {
-                Some(mut jobs) => Started::Job(shells.watch(jobs.add(command))),
-                None => Started::Foreground(command),
+                Some(jobs) => Started::Job(shells.watch(live.jobs.lock().add(command), Arc::clone(&jobs))),
+                None => Started::Foreground(Box::new(command)),
             })
         });
         match started.await? {
@@ -95,12 +102,14 @@ impl Seat {
 }
 
 impl Shells {
-    /// Sees a job through in the background.
-    fn watch(self: &Arc<Self>, job: Arc<Job>) -> Arc<Job> {
+    /// Sees a job through in the background. It is `counted` among its employee's until it has ended.
+    fn watch(self: &Arc<Self>, job: Arc<Job>, counted: Arc<()>) -> Arc<Job> {
         let (shells, watched) = (Arc::clone(self), Arc::clone(&job));
-        tokio::spawn(
-            async move { watched.finish(shells.see_through(&watched.command, watched.killed()).await) },
-        );
+        tokio::spawn(async move {
+            let end = shells.see_through(&watched.command, watched.killed()).await;
+            drop(counted);
+            watched.finish(end);
+        });
         job
     }
 
@@ -111,12 +120,17 @@ impl Shells {
         cancel: &CancellationToken,
     ) -> Result<CommandExit, Refusal> {
         let _counted = self.commands.token();
+        let mut connections = std::pin::pin!(command.connections.serve(&command.running));
         let why = loop {
             let session_ended = tokio::select! {
-                exit = command.running.exit() => return exit,
+                exit = command.running.exit() => {
+                    command.connections.drain();
+                    return exit;
+                }
                 () = cancel.cancelled() => break stopped_by_cancellation(),
                 () = command.session_ended.cancelled() => true,
                 () = tokio::time::sleep(RECHECK) => false,
+                () = &mut connections => false,
             };
             match self.may_go_on(command) {
                 Err(mut refusal) => {
@@ -126,9 +140,10 @@ impl Shells {
                 Ok(()) if session_ended => {
                     break Refusal::new(Code::NoSession, "The session ended, so the command was stopped.");
                 }
-                Ok(()) => {}
+                Ok(()) => command.connections.traffic.review(),
             }
         };
+        command.connections.cut();
         command.running.stop();
         command.running.exit().await.ok();
         Err(why)
@@ -136,7 +151,25 @@ impl Shells {
 
     fn may_go_on(&self, command: &StartedCommand) -> Result<(), Refusal> {
         let setting = self.setting(&command.caller, self.stored_session(&command.session)?)?;
-        self.guard.recheck(KeepCommand { setting, mode: command.mode, started_under: command.started_under })
+        let (memory_bytes, processes) = command.quota.in_use(&setting.limits);
+        let usage = UsageFacts {
+            memory_bytes,
+            max_memory_bytes: setting.limits.memory_bytes,
+            processes,
+            max_processes: setting.limits.processes,
+            scratch_bytes: command.quota.scratch_bytes(),
+            scratch_bytes_at_start: command.scratch_bytes_at_start,
+            max_scratch_bytes: setting.limits.scratch_bytes,
+        };
+        let StartedCommand { mode, started_under, whole_agent, .. } = *command;
+        self.guard.recheck(KeepCommand {
+            setting,
+            mode,
+            started_under,
+            whole_agent,
+            held: command.held.clone(),
+            usage: Some(usage),
+        })
     }
 }
 

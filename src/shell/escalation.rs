@@ -1,34 +1,91 @@
-//! A request for more than the session's preset, for one call.
+//! A request for more than the session has, for one call: named paths and hosts, or a wider preset.
+
+use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::base::Refusal;
+use crate::base::text::excerpt;
 use crate::home::Preset;
+use crate::network::pattern;
 
+/// A person has to read them.
+const MAX_NAMED: usize = 32;
+
+/// The arguments of a call that can change files.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Escalation {
-    /// Ask a person to run this one call with more than the session's preset. Only after the sandbox refused it.
+    /// Ask a person to let this call write these files or folders, after the sandbox refused it.
+    #[serde(default)]
+    write_paths: Vec<String>,
+    /// Ask a person to run this one call with more than the session's preset. Only if naming paths or hosts won't do.
     sandbox_permissions: Option<WiderPreset>,
-    /// With sandbox_permissions: why it is needed, in a sentence for that person.
+    /// Why the call needs what it asks for, in a sentence for that person.
     justification: Option<String>,
 }
 
-impl Escalation {
+/// All that a call asks for.
+#[derive(Clone, Debug, Default)]
+pub struct Asked {
+    pub read_paths: Vec<String>,
+    pub write_paths: Vec<String>,
+    pub hosts: Vec<String>,
+    pub preset: Option<Preset>,
+    pub justification: Option<String>,
+}
+
+impl From<Escalation> for Asked {
+    fn from(Escalation { write_paths, sandbox_permissions, justification }: Escalation) -> Self {
+        Self { write_paths, preset: sandbox_permissions.map(Preset::from), justification, ..Self::default() }
+    }
+}
+
+impl Asked {
+    /// Whether it names no path and no host.
+    pub(super) fn is_empty(&self) -> bool {
+        self.count() == 0
+    }
+
     /// The mode that the call asks to run in.
     pub(super) fn mode(&self, preset: Preset) -> Result<Preset, Refusal> {
-        let justified = self.justification.as_ref().is_some_and(|reason| !reason.trim().is_empty());
-        match (self.sandbox_permissions.map(Preset::from), justified) {
-            (None, false) => Ok(preset),
-            (Some(mode), true) if mode > preset => Ok(mode),
-            (Some(mode), true) => Err(Refusal::invalid(format!(
-                "This session is {preset} already, so {mode} asks for nothing more. Leave out \
-                 `sandbox_permissions` and `justification`."
-            ))),
-            _ => Err(Refusal::invalid(
-                "`sandbox_permissions` and `justification` go together. Give both or neither.",
-            )),
+        if self.count() > MAX_NAMED {
+            return Err(Refusal::invalid(format!(
+                "A call can ask for {MAX_NAMED} paths and hosts. Name their folder instead."
+            )));
         }
+        let justified = self.justification.as_ref().is_some_and(|reason| !reason.trim().is_empty());
+        match self.preset {
+            _ if justified != (self.preset.is_some() || !self.is_empty()) => Err(Refusal::invalid(
+                "`justification` goes together with `read_paths`, `write_paths`, `hosts` or `sandbox_permissions`. Give both or neither.",
+            )),
+            None => Ok(preset),
+            Some(mode) if mode > preset => Ok(mode),
+            Some(mode) => Err(Refusal::invalid(format!(
+                "This session is {preset} already, so {mode} asks for nothing more. Leave out `sandbox_permissions`."
+            ))),
+        }
+    }
+
+    pub(super) fn host_patterns(&self) -> Result<BTreeSet<String>, Refusal> {
+        let unclear = |host: &String| {
+            Refusal::invalid(format!(
+                "{} in `hosts` is no host. Write example.com, *.example.com or host:port.",
+                excerpt(host)
+            ))
+        };
+        self.hosts
+            .iter()
+            .map(|host| {
+                pattern(host)
+                    .filter(|it| it.contains(['.', '[']) || !it.starts_with('*'))
+                    .ok_or_else(|| unclear(host))
+            })
+            .collect()
+    }
+
+    fn count(&self) -> usize {
+        self.read_paths.len() + self.write_paths.len() + self.hosts.len()
     }
 }
 

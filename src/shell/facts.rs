@@ -3,9 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::Shells;
-use super::host::{is_folder, sessions};
+use super::host::machine::machine;
+use super::host::quota::Ceilings;
+use super::host::scratch::scratch_folder;
+use super::host::sessions;
 use super::places::{expand, locate};
 use super::session::ShellSession;
 use super::setting::Setting;
@@ -14,6 +18,8 @@ use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Caller, Gathered};
 use crate::home::{AgentConfig, Preset, Resolved, resolve};
 
+/// How long a root that was just given to another employee can still count as a place for toolchains.
+const UNTRUSTED_LASTS: Duration = Duration::from_secs(1);
 const PRESET_VARIABLE: &str = "CEDARCHEST_PERMISSION_MODE";
 
 /// The preset that this process's environment names, if it names one.
@@ -62,7 +68,8 @@ impl Shells {
         if let Some(asked) = asked {
             return Ok(locate(Path::new("/"), &asked.to_string_lossy())?.real);
         }
-        let (roots, _) = usable_roots(&self.shell_config(employee), &temporary_roots());
+        let config = self.shell_config(employee);
+        let roots = Listed::of(&config).usable("roots", &config.roots);
         let cwd = cwd.and_then(|cwd| resolve(cwd).ok()).map(|cwd| cwd.real);
         let cwd = cwd.filter(|cwd| roots.iter().any(|root| cwd.starts_with(root)));
         Ok(cwd.or_else(|| roots.into_iter().next()).unwrap_or_default())
@@ -70,12 +77,23 @@ impl Shells {
 
     pub(super) fn setting(&self, caller: &Caller, session: ShellSession) -> Result<Setting, Refusal> {
         let Gathered { mut call, agent: config, .. } = self.guard.gather(caller)?;
-        let temporary_roots = temporary_roots();
-        let (roots, problems) = usable_roots(&config, &temporary_roots);
+        let mut named = Listed::of(&config);
+        let roots = named.usable("roots", &config.roots);
+        let (readable, writable) =
+            (named.usable("readable", &config.readable), named.usable("writable", &config.writable));
+        let Listed { links, mut problems, .. } = named;
+        problems.extend(config.roots.is_empty().then(|| "`roots` is empty.".to_owned()));
         call.problems.extend(problems.into_iter().map(|problem| (Code::SandboxDenied, problem)));
 
-        let (mut hidden, mut links_to_hidden) = (Vec::new(), Vec::new());
-        let listed = listed_as_hidden(&config, &session.root, &roots);
+        let machine = machine(&self.untrusted(roots.iter().chain(&writable)));
+        let (listed, hidden_patterns) = listed_as_hidden(&config, &session.root, &roots);
+        // A client cannot uncover a credential by choosing its root there.
+        let is_chosen = |credential: &&PathBuf| {
+            session.root.starts_with(credential)
+                && !roots.iter().any(|it| it.starts_with(credential) && session.root.starts_with(it))
+        };
+        let mut hidden: Vec<PathBuf> = machine.credentials.iter().filter(is_chosen).cloned().collect();
+        let mut links_to_hidden = Vec::new();
         // People keep these under version control and link to them, which must not expose them.
         let home = self.guard.home();
         let linked = [
@@ -92,21 +110,44 @@ impl Shells {
             hidden.push(real);
             links_to_hidden.extend(links);
         }
+        let scratch = scratch_folder(hidden.last().map_or(home.root(), PathBuf::as_path), &call.employee);
         hidden.sort();
         hidden.dedup_by(|path, above| path.starts_with(above));
         links_to_hidden.retain(|link| !hidden.iter().any(|hidden| link.starts_with(hidden)));
 
         Ok(Setting {
+            granted: self.gate.granted(&caller.employee, session.id.as_str())?,
             call,
             session,
+            machine,
             max_preset: config.widest_preset(),
             roots,
-            temporary_roots,
+            readable,
+            writable,
+            links,
             hidden,
             links_to_hidden,
-            ask_client: config.ask_client,
+            hidden_patterns,
+            scratch,
+            limits: Ceilings::of(&config),
             client_approved: caller.client_approved,
+            config,
         })
+    }
+
+    /// It is read again at once if it lacks one of the caller's `own`.
+    fn untrusted<'a>(&self, mut own: impl Iterator<Item = &'a PathBuf>) -> Arc<[PathBuf]> {
+        let mut last = self.untrusted.lock();
+        last.take_if(|(at, folders)| {
+            at.elapsed() > UNTRUSTED_LASTS || own.any(|folder| !folders.contains(folder))
+        });
+        let read = || {
+            let configs = self.guard.settings.employees().into_iter().map(|name| self.shell_config(&name));
+            let folders: BTreeSet<PathBuf> =
+                configs.flat_map(|config| Listed::of(&config).writable).collect();
+            (Instant::now(), folders.into_iter().collect())
+        };
+        Arc::clone(&last.get_or_insert_with(read).1)
     }
 
     /// The session as it is stored now.
@@ -117,48 +158,77 @@ impl Shells {
     }
 }
 
-/// What `hide` names. A relative entry counts in each of `roots` and in each folder from there down to
-/// `root`, so that starting a session in a subfolder uncovers nothing.
-fn listed_as_hidden(config: &AgentConfig, root: &Path, roots: &[PathBuf]) -> BTreeSet<PathBuf> {
+/// The whole paths and the patterns that `hide` names. A relative entry counts in each of `roots` and in each folder
+/// from there down to `root`, so that starting a session in a subfolder uncovers nothing. A pattern without a slash,
+/// or that starts with `**/`, counts everywhere.
+fn listed_as_hidden(
+    config: &AgentConfig,
+    root: &Path,
+    roots: &[PathBuf],
+) -> (BTreeSet<PathBuf>, Vec<String>) {
     let between = root.ancestors().filter(|folder| roots.iter().any(|top| folder.starts_with(top)));
-    let folders = between.chain(roots.iter().map(PathBuf::as_path));
-    folders.flat_map(|folder| config.hide.iter().map(|entry| folder.join(expand(entry)))).collect()
+    let folders: Vec<&Path> = between.chain(roots.iter().map(PathBuf::as_path)).collect();
+    let (mut paths, mut patterns) = (BTreeSet::new(), BTreeSet::new());
+    for entry in
+        config.hide.iter().map(|entry| entry.strip_suffix('/').filter(|it| !it.is_empty()).unwrap_or(entry))
+    {
+        // A bracket can also be a part of a name, so such an entry is taken both ways.
+        if !entry.contains(['*', '?']) {
+            paths.extend(folders.iter().map(|folder| folder.join(expand(entry))));
+        }
+        let Some(wildcard) = entry.find(['*', '?', '[', '{']) else { continue };
+        if entry.starts_with("**/") || !entry.contains('/') {
+            patterns.insert(format!("**/{}", entry.trim_start_matches("**/")));
+            continue;
+        }
+        let (plain, rest) = entry.split_at(entry[..wildcard].rfind('/').map_or(0, |slash| slash + 1));
+        let bases = folders.iter().filter_map(|folder| resolve(&folder.join(expand(plain))).ok());
+        patterns.extend(bases.map(|base| {
+            format!("{}/{rest}", globset::escape(base.real.to_string_lossy().trim_end_matches('/')))
+        }));
+    }
+    (paths, patterns.into_iter().collect())
 }
 
-/// `/tmp`, and `$TMPDIR` unless it is reached through `/tmp`, where a command could redirect it.
-fn temporary_roots() -> Vec<PathBuf> {
-    let Ok(Resolved { real: tmp, .. }) = resolve(Path::new("/tmp")) else { return Vec::new() };
-    let own = std::env::var_os("TMPDIR").map(PathBuf::from).filter(|path| path.is_absolute());
-    let own = own.and_then(|path| resolve(&path).ok());
-    let own = own.filter(|own| own.links.iter().chain([&own.real]).all(|path| !path.starts_with(&tmp)));
-    [tmp].into_iter().chain(own.map(|own| own.real)).filter(|path| is_folder(path)).collect()
+/// Reads an employee's lists of paths.
+struct Listed {
+    /// Where its commands can leave a link.
+    writable: Vec<PathBuf>,
+    links: Vec<PathBuf>,
+    problems: Vec<String>,
 }
 
-/// The entries of `roots` that name a place for certain, and what is wrong with the others.
-fn usable_roots(config: &AgentConfig, temporary: &[PathBuf]) -> (Vec<PathBuf>, Vec<String>) {
-    let (mut found, mut problems) = (Vec::new(), Vec::new());
-    for entry in &config.roots {
-        match Some(expand(entry)).filter(|path| path.is_absolute()).and_then(|path| resolve(&path).ok()) {
-            Some(root) => found.push(root),
-            None => problems.push(format!("{} in `roots` is not an absolute path.", excerpt(entry))),
+impl Listed {
+    fn of(config: &AgentConfig) -> Self {
+        let writable =
+            config.roots.iter().chain(&config.writable).filter_map(|entry| find(entry)).map(|it| it.real);
+        Self { writable: writable.collect(), links: Vec::new(), problems: Vec::new() }
+    }
+
+    /// The entries that name a place for certain.
+    fn usable(&mut self, key: &str, entries: &[String]) -> Vec<PathBuf> {
+        let mut usable = Vec::new();
+        for entry in entries {
+            let Some(Resolved { real, links }) = find(entry) else {
+                self.problems.push(format!("{} in `{key}` is not an absolute path.", excerpt(entry)));
+                continue;
+            };
+            // A command could have put that link there, to choose what the next one gets.
+            match links.iter().find(|link| self.writable.iter().any(|folder| link.starts_with(folder))) {
+                Some(link) => self.problems.push(format!(
+                    "`{key}` leads through the link {}, which a command could replace; name the real folder.",
+                    link.display()
+                )),
+                None => {
+                    usable.push(real);
+                    self.links.extend(links);
+                }
+            }
         }
+        usable
     }
-    if config.roots.is_empty() {
-        problems.push("`roots` is empty.".to_owned());
-    }
-    let is_temporary = |path: &Path| temporary.iter().any(|folder| path.starts_with(folder));
-    let is_writable =
-        |path: &Path| is_temporary(path) || found.iter().any(|root| path.starts_with(&root.real));
-    let mut roots = Vec::new();
-    for root in &found {
-        // A command could have put that link there, to choose the next session's root.
-        match root.links.iter().find(|link| is_writable(link) && !is_temporary(&root.real)) {
-            Some(link) => problems.push(format!(
-                "`roots` leads through the link {}, which a command could replace; name the real folder.",
-                link.display()
-            )),
-            None => roots.push(root.real.clone()),
-        }
-    }
-    (roots, problems)
+}
+
+fn find(entry: &str) -> Option<Resolved> {
+    Some(expand(entry)).filter(|path| path.is_absolute()).and_then(|path| resolve(&path).ok())
 }

@@ -7,8 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::actions::{FileAccess, FileOperation};
-use super::escalation::Escalation;
-use super::host::sandbox::{self, ShownLines};
+use super::confinement::Confinement;
+use super::escalation::{Asked, Escalation};
+use super::host::protection::Protection;
+use super::host::sandbox::ShownLines;
 use super::places;
 use super::seat::Seat;
 use crate::base::injection::{Scan, scan};
@@ -27,6 +29,11 @@ pub struct ShellRead {
     offset: Option<usize>,
     /// How many lines to return.
     limit: Option<usize>,
+    /// Ask a person to let this call read these files or folders, after the sandbox refused it.
+    #[serde(default)]
+    read_paths: Vec<String>,
+    /// Why the call needs them, in a sentence for that person.
+    justification: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -68,7 +75,9 @@ pub struct FileResult {
 impl Seat {
     pub async fn read(self: Arc<Self>, call: ToolCall, read: ShellRead) -> Result<FileResult, Refusal> {
         let operation = FileOperation::Read { offset: read.offset, limit: read.limit };
-        let mut result = self.access_file(&call, read.file_path, Escalation::default(), operation).await?;
+        let asked =
+            Asked { read_paths: read.read_paths, justification: read.justification, ..Asked::default() };
+        let mut result = self.access_file(&call, read.file_path, asked, operation).await?;
         if let Some(window) = &mut result.window {
             result.injection_scan = Some(scan(&window.content));
             window.content = fence(&window.content);
@@ -78,20 +87,20 @@ impl Seat {
 
     pub async fn write(self: Arc<Self>, call: ToolCall, write: ShellWrite) -> Result<FileResult, Refusal> {
         let operation = FileOperation::Write { content: write.content, seen: None };
-        self.access_file(&call, write.file_path, write.escalation, operation).await
+        self.access_file(&call, write.file_path, write.escalation.into(), operation).await
     }
 
     pub async fn edit(self: Arc<Self>, call: ToolCall, edit: ShellEdit) -> Result<FileResult, Refusal> {
         let ShellEdit { file_path, old_string, new_string, replace_all, escalation } = edit;
         let operation = FileOperation::Edit { old_string, new_string, replace_all, seen: None };
-        self.access_file(&call, file_path, escalation, operation).await
+        self.access_file(&call, file_path, escalation.into(), operation).await
     }
 
     async fn access_file(
         self: &Arc<Self>,
         call: &ToolCall,
         file_path: String,
-        escalation: Escalation,
+        asked: Asked,
         mut operation: FileOperation,
     ) -> Result<FileResult, Refusal> {
         if file_path.ends_with('/') {
@@ -100,30 +109,37 @@ impl Seat {
                 "`file_path` ends with `/`, so it names a folder. Name a file.",
             ));
         }
-        let started = self.attempt(call, move |shells, live, setting| {
-            let mode = escalation.mode(setting.preset())?;
-            let path = places::argument(&setting, mode, &file_path)?;
+        let done = self.attempt(call, move |shells, live, setting| {
+            let mode = asked.mode(setting.preset())?;
+            let view = live.view(&setting, mode, &asked, &[])?;
+            let path = places::argument(&setting, mode, view.as_ref(), &file_path)?;
             // Taken after any wait for a person, and kept until this operation's digest is noted.
-            let turn = Arc::clone(&live.seen).blocking_lock_owned();
-
-            if let FileOperation::Write { seen, .. } | FileOperation::Edit { seen, .. } = &mut operation {
-                *seen = turn.get(&path).cloned();
+            let mut seen = live.seen.lock();
+            let mut is_protected = false;
+            if let FileOperation::Write { seen: last, .. } | FileOperation::Edit { seen: last, .. } =
+                &mut operation
+            {
+                *last = seen.get(&path).cloned();
+                let locked = view
+                    .as_ref()
+                    .map(|view| Confinement { unlocked: Vec::new(), ..view.confinement.clone() });
+                is_protected =
+                    locked.is_some_and(|locked| Protection::new(locked).standing(&path).is_protected());
             }
-            let access = FileAccess { setting, mode, path: path.clone(), operation };
-            Ok((sandbox::access_file(shells.guard.authorize(access)?)?, path, turn))
+            let access = FileAccess { setting, mode, view, path: path.clone(), is_protected, operation };
+            let file = live.sandboxes.access_file(shells.guard.authorize(access)?)?;
+            if seen.len() >= MAX_SEEN {
+                seen.clear();
+            }
+            seen.insert(path.clone(), file.sha256.clone());
+            Ok(FileResult {
+                path,
+                sha256: file.sha256,
+                bytes: file.bytes,
+                window: file.window,
+                injection_scan: None,
+            })
         });
-        let (running, path, mut seen) = started.await?;
-        let file = running.file().await?;
-        if seen.len() >= MAX_SEEN {
-            seen.clear();
-        }
-        seen.insert(path.clone(), file.sha256.clone());
-        Ok(FileResult {
-            path,
-            sha256: file.sha256,
-            bytes: file.bytes,
-            window: file.window,
-            injection_scan: None,
-        })
+        done.await
     }
 }

@@ -1,15 +1,17 @@
 //! The sandboxed shell: commands, jobs and file tools in a session that has a root and a preset.
 //!
-//! A connection has a [`Seat`] in one session. Every call reads its facts afresh (`facts.rs`), has its action
-//! (`actions/`) decided, and hands the permit to the sandbox (`host/`).
+//! A connection has a [`Seat`] in one session. Every call reads its facts afresh (`facts.rs`), draws up
+//! its sandbox (`viewing.rs`), has its action (`actions/`) decided, and hands the permit to that sandbox (`host/`).
 
 mod actions;
 mod command;
 mod commands;
 mod confinement;
+mod connections;
 mod escalation;
 mod facts;
 mod files;
+mod hints;
 mod host;
 mod job;
 mod jobs;
@@ -23,8 +25,11 @@ mod session;
 mod setting;
 mod tools;
 mod upkeep;
+mod view;
+mod viewing;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -39,23 +44,30 @@ pub use run::RunOptions;
 pub use seat::{Origin, Seat};
 pub use tools::shell_tools;
 
+use self::host::quota::Quota;
 use self::live::Live;
 use crate::base::ShellSessionId;
 use crate::guard::{Gate, Guard};
+use crate::network::Network;
 
 pub struct Shells {
     guard: Arc<Guard>,
     gate: Arc<Gate>,
+    network: Arc<Network>,
     /// The sessions that this process has open.
     live: Mutex<HashMap<ShellSessionId, Weak<Live>>>,
+    /// By the employee's own folder.
+    quotas: Mutex<HashMap<PathBuf, Weak<Quota>>>,
+    /// Every folder that some employee can write, and when that was read.
+    untrusted: Mutex<Option<(Instant, Arc<[PathBuf]>)>>,
     commands: TaskTracker,
     pruned_at: Mutex<Option<Instant>>,
 }
 
 impl Shells {
-    pub fn new(guard: Arc<Guard>, gate: Arc<Gate>) -> Self {
-        let (live, commands, pruned_at) = Default::default();
-        Self { guard, gate, live, commands, pruned_at }
+    pub fn new(guard: Arc<Guard>, gate: Arc<Gate>, network: Arc<Network>) -> Self {
+        let (live, quotas, untrusted, commands, pruned_at) = Default::default();
+        Self { guard, gate, network, live, quotas, untrusted, commands, pruned_at }
     }
 
     fn open(&self, id: &ShellSessionId) -> Option<Arc<Live>> {

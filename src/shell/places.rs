@@ -5,10 +5,14 @@
 
 use std::path::{Path, PathBuf};
 
+use super::confinement::{CACHES, Confinement, Openness, TEMPORARY};
+use super::host::link_target;
+use super::host::scratch::Scratch;
 use super::setting::Setting;
+use super::view::View;
 use crate::base::text::excerpt;
 use crate::base::{Code, Refusal};
-use crate::home::{Preset, Resolved, resolve};
+use crate::home::{Preset, Resolved, resolve_by};
 
 const MAX_BYTES: usize = 4096;
 const MAX_PARTS: usize = 128;
@@ -21,6 +25,10 @@ pub(super) fn expand(text: &str) -> PathBuf {
 
 /// Where `given` leads, starting from `base`.
 pub(super) fn locate(base: &Path, given: &str) -> Result<Resolved, Refusal> {
+    locate_in(&Confinement::default(), base, given)
+}
+
+fn locate_in(confinement: &Confinement, base: &Path, given: &str) -> Result<Resolved, Refusal> {
     if given.is_empty() || given.contains('\0') {
         return Err(invalid(given, "is empty or holds U+0000"));
     }
@@ -28,8 +36,8 @@ pub(super) fn locate(base: &Path, given: &str) -> Result<Resolved, Refusal> {
     if given.len() > MAX_BYTES {
         return Err(too_long());
     }
-    let place =
-        resolve(&base.join(expand(given))).map_err(|_| invalid(given, "leads through a loop of links"))?;
+    let place = resolve_by(&base.join(expand(given)), &|link| link_target(&confinement.outside(link)))
+        .map_err(|_| invalid(given, "leads through a loop of links"))?;
     if place.links.iter().any(|link| link.starts_with("/proc")) {
         return Err(invalid(
             given,
@@ -42,29 +50,52 @@ pub(super) fn locate(base: &Path, given: &str) -> Result<Resolved, Refusal> {
     if place.real.components().count() > MAX_PARTS { Err(too_long()) } else { Ok(place) }
 }
 
-/// The file or working folder of a call that is to run in `mode`.
-pub(super) fn argument(setting: &Setting, mode: Preset, given: &str) -> Result<PathBuf, Refusal> {
-    let place = locate(&setting.session.root, given)?;
+/// The file or working folder of a call that is to run in `mode`, as a command in `view` would name it.
+pub(super) fn argument(
+    setting: &Setting,
+    mode: Preset,
+    view: Option<&View>,
+    given: &str,
+) -> Result<PathBuf, Refusal> {
+    let unconfined = Confinement::default();
+    let confinement = view.map_or(&unconfined, |view| &view.confinement);
+    let place = locate_in(confinement, &setting.session.root, given)?;
     // The way ends at a hidden link, as it does for a command.
-    let hidden = place.links.iter().find(|link| setting.hidden.iter().any(|hidden| link.starts_with(hidden)));
-    match hidden {
-        Some(link) if mode != Preset::DangerFullAccess => Ok(link.clone()),
+    let is_hidden = |link: &&PathBuf| {
+        setting.hidden.iter().any(|hidden| link.starts_with(hidden))
+            || confinement.openness(link) == Some(Openness::Hidden)
+    };
+    let real = match place.links.iter().find(is_hidden) {
+        Some(link) if view.is_some() => return Ok(link.clone()),
         // A card shows the path as it was given.
-        _ if mode > setting.preset() || setting.call.approved.is_given() => as_named(setting, given, place),
-        _ => Ok(place.real),
-    }
+        _ if mode > setting.preset() || setting.call.approved.is_given() => {
+            as_named(setting, given, place)?.real
+        }
+        _ => place.real,
+    };
+    // Where a runner cannot move the employee's own folders, commands know them by their real names.
+    let own =
+        [(Scratch::TEMPORARY, TEMPORARY), (Scratch::CACHES, CACHES)].into_iter().filter(|_| view.is_some());
+    let mut own = own.filter_map(|(name, usual)| {
+        Some(Path::new(usual).iter().chain(real.strip_prefix(setting.scratch.join(name)).ok()?).collect())
+    });
+    Ok(own.next().unwrap_or(real.clone()))
 }
 
-/// A place that `cedarchest run` is to make writable.
-pub(super) fn state(setting: &Setting, given: &Path) -> Result<PathBuf, Refusal> {
-    let given = given.to_string_lossy();
-    as_named(setting, &given, locate(Path::new("/"), &given)?)
+/// A place on this machine that a call, or `cedarchest run`, asks for.
+pub(super) fn asked(setting: &Setting, given: &str) -> Result<Resolved, Refusal> {
+    as_named(setting, given, locate(&setting.session.root, given)?)
 }
 
 /// Where a person named, unless a command could have chosen that by leaving a link.
-fn as_named(setting: &Setting, given: &str, place: Resolved) -> Result<PathBuf, Refusal> {
-    let usual = setting.confinement(Preset::WorkspaceWrite).unwrap_or_default();
-    let Some(link) = place.links.iter().find(|link| usual.admits(link)) else { return Ok(place.real) };
+fn as_named(setting: &Setting, given: &str, place: Resolved) -> Result<Resolved, Refusal> {
+    let listed = setting.roots.iter().chain(&setting.writable).map(PathBuf::as_path);
+    let writable: Vec<&Path> =
+        listed.chain(setting.granted.write.iter().map(Path::new)).chain([Path::new(TEMPORARY)]).collect();
+    let Some(link) = place.links.iter().find(|link| writable.iter().any(|folder| link.starts_with(folder)))
+    else {
+        return Ok(place);
+    };
     let (link, real) = (link.display(), place.real.display());
     Err(invalid(
         given,

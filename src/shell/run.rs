@@ -3,6 +3,7 @@
 //! The program gets a token of its own. It names that one session and dies with the run, so nothing
 //! inside can open another session, resume a wider one, or pass for a client with a person at it.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::actions::{Exec, Streams};
 use super::command::StartedCommand;
+use super::escalation::Asked;
 use super::host::sandbox::CommandExit;
 use super::host::sessions;
 use super::live::Live;
@@ -20,7 +22,6 @@ use super::{Shells, places};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{EmployeeName, Refusal, ShellSessionId};
 use crate::guard::Caller;
-use crate::home::Preset;
 use crate::tool::{Arguments, ToolCall};
 
 const TOKEN_PREFIX: &str = "run-";
@@ -34,6 +35,10 @@ pub struct RunOptions {
     pub arguments: Vec<String>,
     /// Files and folders of the program's own, writable in any preset. A missing one is made as a folder.
     pub state: Vec<PathBuf>,
+    /// What it may connect to, besides the employee's `allowed_domains`.
+    pub hosts: Vec<String>,
+    /// The gateway whose MCP routes it may reach.
+    pub gateway: Option<SocketAddr>,
     pub variables: Vec<(String, String)>,
     /// The variable in which the program finds its token.
     pub token_variable: &'static str,
@@ -45,7 +50,17 @@ impl Shells {
         launch: RunOptions,
         cancelled: CancellationToken,
     ) -> Result<CommandExit, Refusal> {
-        let RunOptions { employee, root, cwd, arguments, state, mut variables, token_variable } = launch;
+        let RunOptions {
+            employee,
+            root,
+            cwd,
+            arguments,
+            state,
+            hosts,
+            gateway,
+            mut variables,
+            token_variable,
+        } = launch;
         let id = ShellSessionId::random();
         let token = format!("{TOKEN_PREFIX}{id}:{}", random_hex::<32>());
         let origin = Origin { root, cwd: Some(cwd), ..Origin::default() };
@@ -53,23 +68,27 @@ impl Shells {
         variables.push((token_variable.to_owned(), token));
         // The program brings a shell of its own, so whoever is denied `bash` is denied this.
         let caller = Caller::new(employee, "bash");
-        let shown = [("command", json!(arguments)), ("state", json!(format!("{state:?}")))];
+        let shown =
+            [("command", json!(arguments)), ("state", json!(format!("{state:?}"))), ("hosts", json!(hosts))];
         let shown = Arguments::from_iter(shown.map(|(name, value)| (name.to_owned(), value)));
         let start = |caller| {
             let (seat, call) = (&seat, ToolCall { caller, cancelled: cancelled.clone() });
-            let (arguments, state, variables) = (arguments.clone(), state.clone(), variables.clone());
+            let (arguments, state, hosts, variables) =
+                (arguments.clone(), state.clone(), hosts.clone(), variables.clone());
             let start = move |shells: &Arc<Self>, live: &Live, setting: Setting| {
                 let state =
-                    state.iter().map(|path| places::state(&setting, path)).collect::<Result<_, _>>()?;
+                    state.iter().map(|path| Ok(places::asked(&setting, &path.to_string_lossy())?.real));
+                let (state, mode) = (state.collect::<Result<Vec<_>, Refusal>>()?, setting.preset());
                 let exec = Exec {
-                    mode: setting.preset().min(Preset::WorkspaceWrite),
+                    mode,
+                    view: live.view(&setting, mode, &Asked::default(), &state)?,
                     setting,
                     arguments,
                     workdir: live.root.clone(),
                     time_limit: None,
-                    streams: Streams::Terminal { variables, state },
+                    streams: Streams::Terminal { variables, state, hosts, gateway },
                 };
-                StartedCommand::start(shells.guard.authorize(exec)?, "", live.ended.clone())
+                StartedCommand::start(shells, live, shells.guard.authorize(exec)?, "")
             };
             async move { seat.attempt(&call, start).await }
         };

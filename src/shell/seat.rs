@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use super::Shells;
 use super::actions::OpenShell;
 use super::facts::preset_from_environment;
-use super::host::{is_folder, is_repository, sessions};
+use super::host::quota::Quota;
+use super::host::{is_folder, sessions};
 use super::live::Live;
 use super::session::ShellSession;
 use super::setting::Setting;
@@ -81,7 +82,7 @@ impl Seat {
             return CallSummary { scope: format!("{:?}", (root, cwd, resume)), ..summary };
         };
         summary.fields.push(("root".to_owned(), live.root.to_string_lossy().into_owned()));
-        if arguments.contains_key("sandbox_permissions") {
+        if arguments.contains_key("justification") {
             summary.kind = CardKind::Escalation;
         } else if arguments.contains_key("preset") {
             summary.kind = CardKind::Preset;
@@ -130,15 +131,29 @@ impl Shells {
             self.log_preset(&session, "session start")?;
             self.forget_unused();
         }
+        let quota = self.quota(&permit.action().setting);
         let hold = sessions::open(self.guard.home(), permit)?;
 
         let mut open = self.live.lock();
         open.retain(|_, live| live.strong_count() > 0);
         let shared =
             open.get(&session.id).and_then(std::sync::Weak::upgrade).filter(|live| !live.has_ended());
-        let live = shared.unwrap_or_else(|| Arc::new(Live::new(session, hold)));
+        let live = shared.unwrap_or_else(|| {
+            let (employee, live) = (session.employee.clone(), Live::new(session, hold, quota));
+            self.network.offer(employee, Arc::downgrade(&live.sandboxes) as _);
+            Arc::new(live)
+        });
         open.insert(live.id.clone(), Arc::downgrade(&live));
         Ok(Arc::clone(taken.insert(live)))
+    }
+
+    fn quota(&self, Setting { scratch, limits, .. }: &Setting) -> Arc<Quota> {
+        let mut quotas = self.quotas.lock();
+        quotas.retain(|_, quota| quota.strong_count() > 0);
+        let shared = quotas.get(scratch).and_then(std::sync::Weak::upgrade);
+        let quota = shared.unwrap_or_else(|| Arc::new(Quota::new(scratch.clone(), limits)));
+        quotas.insert(scratch.clone(), Arc::downgrade(&quota));
+        quota
     }
 
     fn fresh_session(
@@ -148,7 +163,7 @@ impl Shells {
         id: ShellSessionId,
     ) -> Result<ShellSession, Refusal> {
         let preset = match preset_from_environment()? {
-            // `run` always confines, and its environment is anybody's, so that can only narrow it.
+            // Cedar gives `run` no more than this, and its environment is anybody's, so that can only narrow it.
             named if seat.run_token.is_some() => {
                 self.stored_preset()?.min(named.unwrap_or(Preset::WorkspaceWrite)).min(Preset::WorkspaceWrite)
             }
@@ -163,7 +178,6 @@ impl Shells {
             started_at: self.guard.now(),
             paused: false,
             stopped: false,
-            found_repository: is_repository(&root),
             run_token: seat.run_token.clone(),
             root,
         })

@@ -22,8 +22,6 @@ pub struct ShellSession {
     pub paused: bool,
     /// A stopped session cannot be resumed.
     pub stopped: bool,
-    /// Whether the root was a git repository already, whose configuration is then a person's.
-    pub found_repository: bool,
     /// For a session of `cedarchest run`, the digest of the token that its program holds.
     pub run_token: Option<String>,
 }

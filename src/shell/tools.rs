@@ -16,9 +16,10 @@ pub fn shell_tools() -> Vec<ShellTool> {
 fn bash() -> ShellTool {
     let text = "Run a command with bash in your root, inside a sandbox. Each call is a fresh shell with no input: `cd` \
          and variables do not carry over, and whatever it leaves running is killed, so use run_in_background for \
-         servers and long work. Under workspace-write you can change the root and /tmp, read most other files and \
-         use the network. A non-zero exit_code is a result, not an error. Long output keeps its start and its \
-         end. If sandbox.denied is true, `hint` says how to ask for more.";
+         servers and long work. It sees the system, the toolchains and the root, and nothing else of the machine. Under \
+         workspace-write it can change the root, and your own /tmp and caches. It reaches your own jobs' servers and \
+         the hosts that an operator has listed. A non-zero exit_code is a result, not an error. Long output keeps its \
+         start and its end. If sandbox.denied is true, `hint` says how to ask for just what is missing.";
     Tool::new("bash", EXEC.name, text, Seat::bash).destructive().open_world()
 }
 

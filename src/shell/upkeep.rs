@@ -20,6 +20,9 @@ impl Shells {
             self.guard.recheck(KeepCommand {
                 mode: Preset::ReadOnly,
                 started_under: setting.preset(),
+                whole_agent: false,
+                held: Default::default(),
+                usage: None,
                 setting,
             })
         };

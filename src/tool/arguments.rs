@@ -36,6 +36,7 @@ enum ArgType {
     /// A whole number, zero or more.
     Integer,
     Boolean,
+    Texts,
     OneOf(Vec<String>),
 }
 
@@ -107,6 +108,7 @@ impl ArgType {
             }
             None if is("integer") => Self::Integer,
             None if is("boolean") => Self::Boolean,
+            None if is("array") => Self::Texts,
             None => {
                 debug_assert!(is("string"), "a tool's argument cannot be {field}");
                 Self::Text
@@ -122,6 +124,9 @@ impl Arg {
             ArgType::Text => json!({"type": "string", "description": description}),
             ArgType::Integer => json!({"type": "integer", "minimum": 0, "description": description}),
             ArgType::Boolean => json!({"type": "boolean", "description": description}),
+            ArgType::Texts => {
+                json!({"type": "array", "items": {"type": "string"}, "description": description})
+            }
             ArgType::OneOf(choices) => json!({"type": "string", "enum": choices, "description": description}),
         }
     }
@@ -132,6 +137,17 @@ impl Arg {
         let accepted = match &self.kind {
             ArgType::Text if given.is_string() => return Ok(given),
             ArgType::Text => None,
+            // Some clients send a list as its JSON, and models give a single item bare.
+            ArgType::Texts => match word {
+                Some(word) if word.starts_with('[') && word.contains('"') => {
+                    serde_json::from_str::<Vec<String>>(word).ok().map(Value::from)
+                }
+                Some(word) => Some(json!(Vec::from_iter((!matches!(word, "" | "[]")).then_some(word)))),
+                None => given
+                    .as_array()
+                    .is_some_and(|items| items.iter().all(Value::is_string))
+                    .then(|| given.clone()),
+            },
             ArgType::Integer => {
                 word.map_or_else(|| whole_number(&given), |word| word.parse().ok()).map(Value::from)
             }
@@ -144,6 +160,7 @@ impl Arg {
                 ArgType::Text => "a string".to_owned(),
                 ArgType::Integer => "a whole number, 0 or more".to_owned(),
                 ArgType::Boolean => "true or false".to_owned(),
+                ArgType::Texts => "a list of strings".to_owned(),
                 ArgType::OneOf(choices) => format!("one of {}", choices.join(", ")),
             };
             let found = match &given {

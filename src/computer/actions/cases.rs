@@ -36,6 +36,7 @@ fn network(allowed: &[&str]) -> Egress {
         session: SessionFacts { running: true, ..SessionFacts::default() },
         allowed_domains: allowed.iter().map(|&entry| entry.to_owned()).collect(),
         approved: Default::default(),
+        via: crate::network::Via::Browser { own_server: false },
     }
 }
 

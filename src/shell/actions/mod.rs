@@ -5,7 +5,7 @@ mod running;
 mod session;
 
 pub use running::{
-    EXEC, Exec, FileAccess, FileOperation, KeepCommand, KillJob, READ_FILE, Streams, WRITE_FILE,
+    EXEC, Exec, FileAccess, FileOperation, KeepCommand, KillJob, READ_FILE, Streams, UsageFacts, WRITE_FILE,
 };
 pub use session::{
     ChangePreset, ForgetShell, OpenShell, SetDefault, SetPreset, StoredShell, VIEW_SHELL, ViewShell,

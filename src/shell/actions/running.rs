@@ -1,5 +1,6 @@
-//! Commands and the file tools. An action's sandbox is derived from the mode in its request, so the two cannot differ.
+//! Commands and the file tools. An action owns its sandbox, and its request is derived from that.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,13 +8,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::context::{Acting, Places, and_above, texts};
-use crate::base::Code;
+use crate::base::{Code, Needs, Reach};
 use crate::guard::{Action, EmployeeAttributes, InCall};
 use crate::home::{Preset, Threat};
+use crate::network::Endpoint;
 use crate::policy::{NoFacts, Reference, TypedRequest, signatures};
-use crate::shell::confinement::Confinement;
+use crate::shell::confinement::Openness;
 use crate::shell::session::ShellSessionAttributes;
 use crate::shell::setting::Setting;
+use crate::shell::view::View;
 
 signatures! {
     pub const EXEC = "exec": EmployeeAttributes, ShellSessionAttributes, InCall<Acting<ExecContext>>;
@@ -23,7 +26,7 @@ signatures! {
     const KILL_JOB = "kill_job": EmployeeAttributes, ShellSessionAttributes, NoFacts;
 }
 
-/// How many background jobs of one session may run at once.
+/// How many background jobs of one employee may run at once.
 const MAX_JOBS: usize = 10;
 
 /// Where a command's input and output go.
@@ -33,8 +36,13 @@ pub enum Streams {
     Captured,
     /// As `Captured`, but as a job beside `jobs` others.
     Background { jobs: usize },
-    /// It is a whole agent on this process's terminal, with more variables and places of its own to write.
-    Terminal { variables: Vec<(String, String)>, state: Vec<PathBuf> },
+    /// It is a whole agent on this process's terminal, with variables, places to write and hosts of its own.
+    Terminal {
+        variables: Vec<(String, String)>,
+        state: Vec<PathBuf>,
+        hosts: Vec<String>,
+        gateway: Option<SocketAddr>,
+    },
 }
 
 /// Run a program.
@@ -42,6 +50,8 @@ pub enum Streams {
 pub struct Exec {
     pub setting: Setting,
     pub mode: Preset,
+    /// Full access has none.
+    pub view: Option<View>,
     pub arguments: Vec<String>,
     pub workdir: PathBuf,
     pub time_limit: Option<Duration>,
@@ -49,11 +59,15 @@ pub struct Exec {
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ExecContext {
     command: String,
     workdir: String,
     state: Vec<String>,
     jobs: Option<JobCount>,
+    writes: Option<Vec<String>>,
+    writable: Option<Vec<String>>,
+    whole_agent: Option<bool>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -63,13 +77,6 @@ struct JobCount {
 }
 
 impl Exec {
-    pub fn confinement(&self) -> Option<Confinement> {
-        let mut confinement = self.setting.confinement(self.mode)?;
-        confinement.writable.extend_from_slice(self.state());
-        confinement.protected.retain(|path| !self.state().contains(path));
-        Some(confinement)
-    }
-
     fn state(&self) -> &[PathBuf] {
         if let Streams::Terminal { state, .. } = &self.streams { state } else { &[] }
     }
@@ -85,6 +92,7 @@ impl Exec {
 
 impl Action for Exec {
     fn requests(&self) -> Vec<TypedRequest> {
+        let (setting, view) = (&self.setting, self.view.as_ref());
         let context = ExecContext {
             command: self.command(),
             workdir: self.workdir.to_string_lossy().into_owned(),
@@ -94,8 +102,23 @@ impl Action for Exec {
             } else {
                 None
             },
+            writes: view.map(|view| texts(&view.writes)),
+            writable: view.map(|view| texts(&view.writable)),
+            whole_agent: Some(matches!(self.streams, Streams::Terminal { .. })),
         };
-        vec![self.setting.request(EXEC, self.setting.acting(self.mode, context))]
+        let exec = setting.request(EXEC, setting.acting(self.mode, view, None, context));
+        // So that nobody is asked about a host that is forbidden anyway, and one yes covers both.
+        let hosts = view.into_iter().flat_map(|view| {
+            view.named.hosts.iter().filter_map(move |host| Some((view, Endpoint::of_pattern(host)?)))
+        });
+        [exec]
+            .into_iter()
+            .chain(hosts.map(|(view, to)| setting.egress(setting.given_hosts(view)).request(&to, None)))
+            .collect()
+    }
+
+    fn needs(&self) -> Option<Needs> {
+        Some(self.setting.needs(self.mode, self.view.as_ref()))
     }
 
     fn detail(&self, code: Code) -> Option<String> {
@@ -108,6 +131,27 @@ pub struct KeepCommand {
     pub setting: Setting,
     pub mode: Preset,
     pub started_under: Preset,
+    pub whole_agent: bool,
+    pub held: Reach,
+    pub usage: Option<UsageFacts>,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UsageFacts {
+    pub memory_bytes: u64,
+    pub max_memory_bytes: u64,
+    pub processes: u64,
+    pub max_processes: u64,
+    pub scratch_bytes: u64,
+    pub scratch_bytes_at_start: u64,
+    pub max_scratch_bytes: u64,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct HeldFacts {
+    held: Reach,
+    allowed: Reach,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -117,6 +161,9 @@ struct KeepCommandContext {
     mode: Reference<Preset>,
     started_under: Reference<Preset>,
     places: Places,
+    whole_agent: Option<bool>,
+    beyond: Option<HeldFacts>,
+    usage: Option<UsageFacts>,
 }
 
 impl Action for KeepCommand {
@@ -126,6 +173,9 @@ impl Action for KeepCommand {
             mode: Reference::to(&self.mode),
             started_under: Reference::to(&self.started_under),
             places: self.setting.places(),
+            whole_agent: Some(self.whole_agent),
+            beyond: Some(HeldFacts { held: self.held.clone(), allowed: self.setting.allowed() }),
+            usage: self.usage,
         };
         vec![self.setting.request(KEEP_COMMAND, context)]
     }
@@ -156,7 +206,10 @@ pub enum FileOperation {
 pub struct FileAccess {
     pub setting: Setting,
     pub mode: Preset,
+    pub view: Option<View>,
     pub path: PathBuf,
+    /// Whether other programs would run it.
+    pub is_protected: bool,
     pub operation: FileOperation,
 }
 
@@ -165,6 +218,8 @@ pub struct FileAccess {
 pub struct FileContext {
     path: String,
     path_and_above: Vec<String>,
+    /// Of the view, only the part that the path lies in.
+    visible: Option<Vec<String>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -177,18 +232,21 @@ pub struct WriteFileContext {
 
 impl Action for FileAccess {
     fn requests(&self) -> Vec<TypedRequest> {
-        let Self { setting, mode, path, .. } = self;
-        let file =
-            || FileContext { path: path.to_string_lossy().into_owned(), path_and_above: and_above(path) };
-        let read = || setting.request(READ_FILE, setting.acting(*mode, file()));
+        let (Self { setting, mode, path, .. }, view) = (self, self.view.as_ref());
+        let text = || path.to_string_lossy().into_owned();
+        let zone = |view: &View| {
+            let shown = view.confinement.zone(path).filter(|(_, zone)| zone.openness > Openness::Hidden);
+            shown.map(|(top, _)| top.to_string_lossy().into_owned()).into_iter().collect()
+        };
+        let file = || FileContext { path: text(), path_and_above: and_above(path), visible: view.map(zone) };
+        let read = || setting.request(READ_FILE, setting.acting(*mode, view, Some(path), file()));
         let write = || {
-            let limits = setting.confinement(Preset::WorkspaceWrite).unwrap_or_default();
             let context = WriteFileContext {
                 file: file(),
-                writable: texts(&limits.writable),
-                protected: texts(&limits.protected),
+                writable: view.map(|view| texts(&view.writable)).unwrap_or_default(),
+                protected: self.is_protected.then(text).into_iter().collect(),
             };
-            setting.request(WRITE_FILE, setting.acting(*mode, context))
+            setting.request(WRITE_FILE, setting.acting(*mode, view, Some(path), context))
         };
         match self.operation {
             FileOperation::Read { .. } => vec![read()],
@@ -196,6 +254,10 @@ impl Action for FileAccess {
             // A failed edit tells what the file holds.
             FileOperation::Edit { .. } => vec![write(), read()],
         }
+    }
+
+    fn needs(&self) -> Option<Needs> {
+        Some(self.setting.needs(self.mode, self.view.as_ref()))
     }
 
     fn detail(&self, code: Code) -> Option<String> {

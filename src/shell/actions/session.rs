@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::context::Places;
-use crate::base::{Code, ShellSessionId};
+use crate::base::{Code, Needs, ShellSessionId};
 use crate::guard::{Action, EmployeeAttributes, InCall, Maintenance, Operator, OperatorAttributes};
 use crate::home::Preset;
 use crate::policy::{EntityType, NoFacts, Reference, TheGateway, TypedEntity, TypedRequest, signatures};
@@ -74,6 +74,10 @@ impl Action for ChangePreset {
     fn requests(&self) -> Vec<TypedRequest> {
         let context = ChangePresetContext { mode: Reference::to(&self.preset) };
         vec![self.setting.request(CHANGE_PRESET, self.setting.call.context(context))]
+    }
+
+    fn needs(&self) -> Option<Needs> {
+        Some(Needs { once_only: true, ..self.setting.needs(self.preset, None) })
     }
 
     fn detail(&self, code: Code) -> Option<String> {

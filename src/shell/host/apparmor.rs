@@ -1,7 +1,7 @@
 //! Recognises Ubuntu's AppArmor restriction on user namespaces, and words the profile that lifts it for bubblewrap.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 const SWITCH: &str = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
 const PROFILE: &str = "/etc/apparmor.d/cedarchest-bwrap";
@@ -28,10 +28,7 @@ pub fn remedy(bwrap: &Path, failure: &str) -> Option<String> {
 
 /// The [`remedy`] for the bubblewrap that a sandbox would use.
 pub fn apparmor_remedy(failure: &str) -> Option<String> {
-    let named = std::env::var_os("CEDARCHEST_BWRAP").filter(|name| !name.is_empty()).map(PathBuf::from);
-    let installed =
-        || ["/usr/bin/bwrap", "/usr/local/bin/bwrap"].map(PathBuf::from).into_iter().find(|it| it.exists());
-    remedy(&named.or_else(installed)?, failure)
+    remedy(&super::sandbox::bubblewrap_program().ok()?, failure)
 }
 
 fn is_restriction(failure: &str, is_on: bool) -> bool {

@@ -10,13 +10,14 @@ use super::analysis::BUILTIN;
 use sources::SOURCES;
 
 /// A module imports only from the ranks before its own.
-const RANKS: [&[&str]; 12] = [
+const RANKS: [&[&str]; 13] = [
     &["base"],
     &["home", "policy"],
     &["audit", "analysis"],
     &["guard"],
     &["tool", "sessions"],
-    &["network", "workspaces", "shell", "hook"],
+    &["network"],
+    &["workspaces", "shell", "hook"],
     &["computer", "people", "backup"],
     &["oversight", "upkeep"],
     &["gateway"],

@@ -65,9 +65,8 @@ impl Tunnel {
 
     /// Carries bytes both ways until the server closes.
     pub async fn carry(mut self, upstream: Upstream) -> io::Result<()> {
-        let mut stream = upstream.into_stream();
         self.sender.send(&CONNECTED).await?;
-        let (mut from_server, mut to_server) = stream.split();
+        let (mut from_server, mut to_server) = tokio::io::split(upstream);
         let up = async {
             while let Some(bytes) = self.inbox.recv().await {
                 // A server may stop reading and still answer.

@@ -20,5 +20,4 @@ mod variables;
 mod view;
 
 pub use cache::machine;
-pub use settings::StandIn;
 pub use survey::Machine;

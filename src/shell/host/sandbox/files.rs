@@ -1,27 +1,33 @@
-//! The file tools, as a supervisor performs them after it has confined itself like any command.
+//! The file tools, as a sandbox's clerk performs them.
 //!
 //! No link is followed, a file is replaced in one step, and never if it differs from what was seen.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{File, Permissions, TryLockError};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, openat, renameat};
-use nix::sys::stat::Mode;
+use nix::sys::stat::{Mode, mkdirat};
 use nix::unistd::{UnlinkatFlags, unlinkat};
 use serde::{Deserialize, Serialize};
 
+use super::desk::Desk;
 use super::paths;
+use super::wire::FileTask;
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::text::{excerpt, lines};
 use crate::base::{Code, Edit, Refusal};
 use crate::shell::actions::FileOperation;
+use crate::shell::host::protection::{RESERVED, Standing};
 
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_SHOWN_BYTES: usize = 64 << 10;
 const DEFAULT_LINES: usize = 2000;
+/// Shorter than the gateway waits, so that nothing is written after it has given up.
+const LOCK_PATIENCE: Duration = Duration::from_secs(15);
 
 /// A file as an operation left it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,8 +50,10 @@ pub struct ShownLines {
 
 pub(super) type FileReport = Result<FileState, Refusal>;
 
-pub(super) fn operate(path: &Path, operation: &FileOperation) -> FileReport {
-    match operation {
+/// There is no `desk` under Full access.
+pub(super) fn operate(task: &FileTask, mut desk: Option<&mut Desk>) -> FileReport {
+    let path = &task.path;
+    match &task.operation {
         FileOperation::Read { offset, limit } => {
             let (_, bytes) =
                 load(path, OFlag::O_RDONLY)?.ok_or_else(|| refusal(path, &Errno::ENOENT.into()))?;
@@ -54,8 +62,15 @@ pub(super) fn operate(path: &Path, operation: &FileOperation) -> FileReport {
         }
         FileOperation::Write { content, seen } => {
             let folder = path.parent().unwrap_or(path);
-            fs::create_dir_all(folder).map_err(|error| refusal(folder, &error))?;
-            replace(path, seen.as_deref(), |old| match (old, seen) {
+            in_turn(desk.as_deref_mut(), task, path, || Ok(()))?;
+            for missing in
+                folder.ancestors().take_while(|it| !it.exists()).collect::<Vec<_>>().into_iter().rev()
+            {
+                in_turn(desk.as_deref_mut(), task, missing, || {
+                    make_folder(missing).map_err(|error| refusal(folder, &error))
+                })?;
+            }
+            replace(task, desk, seen.as_deref(), |old| match (old, seen) {
                 (Some(_), None) => Err(conflict(path, "exists, and this session has not read it")),
                 _ => Ok(content.clone()),
             })
@@ -66,10 +81,50 @@ pub(super) fn operate(path: &Path, operation: &FileOperation) -> FileReport {
                 new_string: new_string.clone(),
                 replace_all: *replace_all,
             };
-            replace(path, seen.as_deref(), |old| {
+            replace(task, desk, seen.as_deref(), |old| {
                 let old = old.ok_or_else(|| refusal(path, &Errno::ENOENT.into()))?;
                 edit.apply(as_text(path, old)?, MAX_FILE_BYTES)
             })
+        }
+    }
+}
+
+/// Does `change` if a command could make `path`, while no command can move a folder.
+fn in_turn<T>(
+    desk: Option<&mut Desk>,
+    task: &FileTask,
+    path: &Path,
+    change: impl FnOnce() -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    let Some(desk) = desk else { return change() };
+    desk.begin(false).map_err(|error| refusal(path, &error))?;
+    let done = match desk.protection.standing(path) {
+        Standing::Free if task.scratch_is_full => Err(refusal(path, &Errno::EDQUOT.into())),
+        Standing::Free | Standing::Unlocked | Standing::Ordinary | Standing::InGit => change(),
+        // `.git`, as a folder on the way.
+        Standing::Vetted(_) if path != task.path => change(),
+        _ => Err(refusal(path, &Errno::EACCES.into())),
+    };
+    desk.end();
+    done
+}
+
+fn make_folder(path: &Path) -> io::Result<()> {
+    let (above, name) = path.parent().zip(path.file_name()).ok_or(Errno::EEXIST)?;
+    match mkdirat(paths::open(above, paths::HANDLE)?, name, Mode::from_bits_truncate(0o777)) {
+        Err(Errno::EEXIST) => Ok(()),
+        made => Ok(made?),
+    }
+}
+
+fn wait_for_lock(path: &Path) -> io::Result<File> {
+    let (folder, began) = (paths::open(path, OFlag::O_RDONLY | OFlag::O_DIRECTORY)?, Instant::now());
+    loop {
+        match folder.try_lock() {
+            Err(TryLockError::WouldBlock) if began.elapsed() < LOCK_PATIENCE => {
+                std::thread::sleep(Duration::from_millis(2))
+            }
+            locked => return Ok(locked.map(|()| folder)?),
         }
     }
 }
@@ -111,15 +166,16 @@ fn load(path: &Path, access: OFlag) -> Result<Option<(u32, Vec<u8>)>, Refusal> {
 }
 
 fn replace(
-    path: &Path,
+    task: &FileTask,
+    desk: Option<&mut Desk>,
     seen: Option<&str>,
     new_text: impl FnOnce(Option<&[u8]>) -> Result<String, Refusal>,
 ) -> FileReport {
+    let path = &task.path;
     let failed = |error: io::Error| refusal(path, &error);
-    let (folder, name) = path.parent().zip(path.file_name()).ok_or_else(|| failed(Errno::EISDIR.into()))?;
-    let folder = paths::open(folder, OFlag::O_RDONLY | OFlag::O_DIRECTORY).map_err(failed)?;
+    let (above, name) = path.parent().zip(path.file_name()).ok_or_else(|| failed(Errno::EISDIR.into()))?;
     // The file tools of all sessions take turns. Commands do not, hence the second look below.
-    folder.lock().map_err(failed)?;
+    let folder = wait_for_lock(above).map_err(failed)?;
     // Opening it for writing makes a file that bash could not overwrite fail here too.
     let old = load(path, OFlag::O_RDWR)?;
     let changed = || conflict(path, "has changed since this session read it");
@@ -128,13 +184,17 @@ fn replace(
     }
     let text = new_text(old.as_ref().map(|(_, bytes)| bytes.as_slice()))?;
 
-    let draft = format!(".cedarchest-{}.tmp", random_hex::<8>());
+    let draft = format!("{RESERVED}{}", random_hex::<8>());
     let written = write_draft(&folder, &draft, &text, old.as_ref().map(|(mode, _)| *mode)).map_err(failed);
     let committed = written.and_then(|()| {
-        if load(path, OFlag::O_RDONLY)? != old {
-            return Err(changed());
-        }
-        renameat(&folder, draft.as_str(), &folder, name).map_err(|error| failed(error.into()))
+        in_turn(desk, task, path, || {
+            if load(path, OFlag::O_RDONLY)? != old {
+                return Err(changed());
+            }
+            // By its name once more, since it is the name that was judged.
+            let named = paths::open(above, paths::HANDLE).map_err(failed)?;
+            renameat(&folder, draft.as_str(), &named, name).map_err(|error| failed(error.into()))
+        })
     });
     if committed.is_err() {
         unlinkat(&folder, draft.as_str(), UnlinkatFlags::NoRemoveDir).ok();
@@ -178,6 +238,12 @@ fn refusal(path: &Path, error: &io::Error) -> Refusal {
         }
         Errno::ENOTDIR | Errno::EEXIST => {
             (Code::PathConflict, "has a file where a folder should be.".to_owned())
+        }
+        _ if error.kind() == io::ErrorKind::WouldBlock => {
+            (Code::TimedOut, "lies in a folder that stays locked. Try again.".to_owned())
+        }
+        Errno::EDQUOT => {
+            (Code::QuotaExceeded, "does not fit. Delete files in /tmp and $XDG_CACHE_HOME.".to_owned())
         }
         Errno::ENAMETOOLONG => (Code::InvalidPath, "has a name that is too long.".to_owned()),
         Errno::ELOOP => (Code::SandboxDenied, "became a link while the call ran. Try again.".to_owned()),

@@ -1,14 +1,17 @@
 //! Finds the runner that works on this machine, by making each confine a real command.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use std::{fs, io};
 
-use super::environment;
-use super::process::{Process, SupervisorLink};
+use super::kept::{Fittings, OwnNetwork, Sandbox};
+use super::link::Serving;
 use super::runner::Runner;
-use super::wire::{Assignment, Ending, Program, Task};
-use crate::shell::confinement::Confinement;
+use super::wire::{Ending, Program};
+use crate::shell::confinement::{Confinement, Openness};
+
+/// Enough for `sh` to start.
+const SYSTEM: [&str; 7] = ["/usr", "/bin", "/lib", "/lib64", "/nix/store", "/gnu/store", "/System/Library"];
 
 const CANDIDATES: &[Runner] =
     if cfg!(target_os = "macos") { &[Runner::Seatbelt] } else { &[Runner::Bubblewrap, Runner::Landlock] };
@@ -48,25 +51,30 @@ fn try_out(runner: Runner) -> io::Result<()> {
     let folder = tempfile::tempdir()?;
     let base = folder.path().canonicalize()?;
     fs::create_dir(base.join("open"))?;
-    fs::write(base.join("hidden"), "")?;
-    let confinement = Confinement {
-        writable: vec![base.join("open")],
-        hidden: vec![base.join("hidden")],
-        protected: vec![],
-    };
-    let script = "echo >open/made && ! (echo >made) && ! (true <hidden)";
-    let program = Program {
-        arguments: ["/bin/sh", "-c", script].map(String::from).into(),
-        workdir: base.clone(),
-        environment: environment::inherited(true),
-        on_terminal: false,
-    };
-    let order = Assignment { sandbox: Some((runner, confinement)), task: Task::Program(program) };
-    let (link, far_end) = SupervisorLink::new()?;
-    let (report, _) = Process::start(&order, far_end)?.serve(&order, &link, Some(Duration::from_secs(30)));
-    match report {
+    fs::write(base.join("unseen"), "")?;
+    let mut confinement = Confinement::default();
+    for path in SYSTEM.map(std::path::Path::new) {
+        match fs::read_link(path) {
+            Ok(target) => confinement.links.push((path.into(), target)),
+            Err(_) => confinement.show(path, Openness::Readable),
+        }
+    }
+    confinement.show(&base.join("open"), Openness::Guarded);
+    let script = "echo >made && ! (echo >../made) && ! (echo >.envrc) && ! (true <../unseen)";
+    let arguments = ["/bin/sh", "-c", script].map(String::from).into();
+    let program = Program { arguments, workdir: base.join("open"), ..Program::default() };
+    let network =
+        (runner == Runner::Bubblewrap).then(OwnNetwork::make).transpose()?.map(|(network, _)| network);
+    let fittings =
+        Fittings { network: network.as_ref(), desk: Some(fs::File::open(&base)?), ..Fittings::default() };
+    let mut serving =
+        Serving::start(Arc::new(Sandbox::build(Some((runner, confinement)), fittings)?), &program)?;
+    match serving.serve(Some(Duration::from_secs(30)), &tokio::sync::mpsc::unbounded_channel().0).0 {
         Ending::Exited { code: Some(0), .. } if base.join("open/made").exists() => Ok(()),
         Ending::NotConfined(why) | Ending::NotStarted(why) => Err(io::Error::other(why)),
-        _ => Err(io::Error::other("a trial command was not confined as asked")),
+        Ending::Exited { .. } => Err(io::Error::other(format!(
+            "a trial command was not confined as asked, which takes Linux 5.14 and a `ptrace_scope` below 2 ({})",
+            serving.link.take_output(true).stderr.lines().next().unwrap_or_default()
+        ))),
     }
 }

@@ -1,19 +1,17 @@
-//! A command or file operation in progress, served by a thread of its own. Dropping it stops it.
+//! A command in progress, served by a thread of its own. Dropping it stops it.
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{Mutex, mpsc, watch};
 
-use super::files::FileState;
+use super::kept::Sandbox;
+use super::link::{Dialing, Serving, SupervisorLink};
 use super::output::Output;
-use super::probe::chosen;
-use super::process::{Process, SupervisorLink};
 use super::runner::Runner;
-use super::wire::{Assignment, Ending, Task};
+use super::wire::{Ending, Program, RefusedChange};
 use crate::base::{Code, Refusal};
-use crate::shell::confinement::Confinement;
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug)]
@@ -27,35 +25,22 @@ pub struct Running {
     link: Arc<SupervisorLink>,
     /// The report, and whether the time ran out.
     ended: watch::Receiver<Option<(Ending, bool)>>,
+    dialings: Mutex<mpsc::UnboundedReceiver<Dialing>>,
     /// Absent for Full access.
     pub runner: Option<Runner>,
 }
 
 impl Running {
     pub(super) fn start(
-        confinement: Option<Confinement>,
-        task: Task,
+        sandbox: Arc<Sandbox>,
+        program: &Program,
         time_limit: Option<Duration>,
-    ) -> Result<Self, Refusal> {
-        let runner = confinement.as_ref().map(|_| chosen()).transpose().map_err(unavailable)?;
-        let order = Assignment { sandbox: runner.zip(confinement), task };
-        Self::spawn(order, time_limit).map_err(unavailable)
-    }
-
-    fn spawn(order: Assignment, time_limit: Option<Duration>) -> io::Result<Self> {
-        let (link, far_end) = SupervisorLink::new()?;
-        let (end, ended) = watch::channel(None);
-        let running =
-            Self { link: Arc::new(link), ended, runner: order.sandbox.as_ref().map(|sandbox| sandbox.0) };
-        let link = Arc::clone(&running.link);
-        std::thread::Builder::new().name("command".to_owned()).spawn(move || {
-            // The answer goes out before the process is waited for: namespaces are slow to go.
-            let mut process = Process::start(&order, far_end);
-            end.send_replace(Some(match &mut process {
-                Ok(process) => process.serve(&order, &link, time_limit),
-                Err(error) => (Ending::NotConfined(error.to_string()), false),
-            }));
-        })?;
+    ) -> io::Result<Self> {
+        let (runner, mut serving) = (sandbox.runner, Serving::start(sandbox, program)?);
+        let ((end, ended), (dial, dialings)) = (watch::channel(None), mpsc::unbounded_channel());
+        let running = Self { link: Arc::clone(&serving.link), ended, dialings: Mutex::new(dialings), runner };
+        let serve = move || end.send_replace(Some(serving.serve(time_limit, &dial)));
+        std::thread::Builder::new().name("command".to_owned()).spawn(serve)?;
         Ok(running)
     }
 
@@ -70,6 +55,15 @@ impl Running {
         self.link.take_output(ended)
     }
 
+    pub fn take_refused(&self) -> Vec<RefusedChange> {
+        std::mem::take(&mut self.link.refused.lock())
+    }
+
+    /// The command's next connection, or `None` once it has ended.
+    pub async fn dialing(&self) -> Option<Dialing> {
+        self.dialings.lock().await.recv().await
+    }
+
     /// Waits until the command runs inside its sandbox.
     pub async fn started(&self) -> Result<(), Refusal> {
         let mut started = self.link.started.subscribe();
@@ -81,24 +75,16 @@ impl Running {
 
     /// Waits until the command, and all that it started, has ended.
     pub async fn exit(&self) -> Result<CommandExit, Refusal> {
-        match self.report().await? {
-            (Ending::Exited { code, signal }, timed_out) => Ok(CommandExit { code, signal, timed_out }),
-            (report, timed_out) => Err(failure(report, timed_out)),
-        }
-    }
-
-    /// Waits for a file operation.
-    pub async fn file(&self) -> Result<FileState, Refusal> {
-        match self.report().await? {
-            (Ending::File(state), _) => state,
-            (report, timed_out) => Err(failure(report, timed_out)),
-        }
-    }
-
-    async fn report(&self) -> Result<(Ending, bool), Refusal> {
         let report =
             self.ended.clone().wait_for(Option::is_some).await.ok().and_then(|report| report.clone());
-        report.ok_or_else(|| Refusal::new(Code::Internal, "The gateway lost track of the command."))
+        match report.ok_or_else(|| Refusal::new(Code::Internal, "The gateway lost track of the command."))? {
+            (Ending::Exited { code, signal }, timed_out) => Ok(CommandExit { code, signal, timed_out }),
+            (_, true) => Err(too_slow()),
+            (Ending::NotStarted(why), _) => {
+                Err(Refusal::invalid(format!("The command could not start: {why}.")))
+            }
+            (Ending::NotConfined(why), _) => Err(unavailable(why)),
+        }
     }
 }
 
@@ -108,15 +94,8 @@ impl Drop for Running {
     }
 }
 
-fn failure(report: Ending, timed_out: bool) -> Refusal {
-    match report {
-        _ if timed_out => {
-            Refusal::new(Code::TimedOut, "The time ran out before the work could be done. Try again.")
-        }
-        Ending::NotStarted(why) => Refusal::invalid(format!("The command could not start: {why}.")),
-        Ending::NotConfined(why) => unavailable(why),
-        Ending::Exited { .. } | Ending::File(_) => unavailable("its supervisor answered another question"),
-    }
+pub(super) fn too_slow() -> Refusal {
+    Refusal::new(Code::TimedOut, "The time ran out before the work could be done. Try again.")
 }
 
 pub(super) fn unavailable(why: impl std::fmt::Display) -> Refusal {

@@ -1,151 +1,138 @@
-//! The process between the gateway and one command or file operation: this binary, started again.
+//! The process between the gateway and one command.
 //!
-//! It confines the task, reports on a socket that the task never holds, and leaves no descendant
-//! behind. When the gateway closes that socket, or dies, the task is stopped.
+//! It confines the command, brokers its changes and connections, reports on a socket that the command never holds,
+//! and leaves no descendant behind. When the gateway closes that socket, or dies, the command is stopped.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::fd::{FromRawFd, RawFd};
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitCode, ExitStatus, Stdio};
+use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use nix::errno::Errno;
-use nix::sys::signal::{SigSet, Signal, kill, killpg};
-use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::unistd::Pid;
+use parking_lot::Mutex;
+
+use super::channel;
+use super::sweeping::{GRACE, signal_with_group, sweep};
+use super::wire::{Bounds, Ending, News, Program};
+
+/// Only an error number crosses from a forked child to its parent. No `exec` fails with this one.
+const NOT_CONFINED: i32 = nix::libc::ENOTRECOVERABLE;
+
+/// What the command does to itself between fork and exec.
+type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
+
+pub(super) fn supervise(socket: UnixStream, bounds: &Bounds, desk: Option<&OwnedFd>) -> io::Result<()> {
+    let (program, streams) = channel::receive::<Program>(&socket)?;
+    let (streams, listener, gateway) =
+        (channel::exactly(streams)?, socket.try_clone()?, Arc::new(Mutex::new(socket)));
+    let spawned = confine(&program, &streams, bounds, desk, &gateway)
+        .map_err(|error| Ending::NotConfined(error.to_string()))
+        .and_then(|confine| spawn(&program, streams, confine).map_err(|error| failure(&program, &error)));
+    let (ending, is_swept) = match spawned {
+        Ok(command) => {
+            // If the gateway is gone, `wait_out` finds that and stops the command.
+            channel::send(&gateway.lock(), &News::Started, &[]).ok();
+            wait_out(command, listener)
+        }
+        Err(ending) => (ending, true),
+    };
+    channel::send(&gateway.lock(), &News::Ended(ending), &[])?;
+    // A failure has the keeper go on with what is left.
+    if is_swept { Ok(()) } else { Err(io::ErrorKind::TimedOut.into()) }
+}
 
 #[cfg(target_os = "linux")]
-use super::restrict::Restrictions;
-
-use super::files;
-use super::wire::{Assignment, Ending, Program, STARTED, SUPERVISE, Task};
-
-/// Between SIGTERM and SIGKILL: enough for git or make to remove its lock and half-made files.
-const GRACE: Duration = Duration::from_millis(500);
-
-/// Only a process that gained privileges under Full access can outlast this.
-const SWEEP_LIMIT: Duration = Duration::from_secs(3);
+fn confine(
+    program: &Program,
+    streams: &[OwnedFd; 3],
+    bounds: &Bounds,
+    desk: Option<&OwnedFd>,
+    gateway: &Arc<Mutex<UnixStream>>,
+) -> io::Result<Confine> {
+    nix::sys::prctl::set_child_subreaper(true)?;
+    let Some((runner, confinement)) = bounds else { return Ok(Box::new(|| Ok(()))) };
+    let mut restrictions =
+        super::restrict::Restrictions::for_command(*runner, confinement, program.max_processes)?;
+    let desk = super::desk::Desk::open(desk, confinement.clone())?;
+    super::broker::start(*runner, desk, program, streams, Arc::clone(gateway))?;
+    Ok(Box::new(move || restrictions.apply()))
+}
 
 /// Seatbelt has confined this process from outside, and leaves it nothing to add.
 #[cfg(not(target_os = "linux"))]
-struct Restrictions;
+fn confine(
+    _: &Program,
+    _: &[OwnedFd; 3],
+    _: &Bounds,
+    _: Option<&OwnedFd>,
+    _: &Arc<Mutex<UnixStream>>,
+) -> io::Result<Confine> {
+    Ok(Box::new(|| Ok(())))
+}
 
-#[cfg(not(target_os = "linux"))]
-impl Restrictions {
-    fn prepare(_: super::runner::Runner, _: &crate::shell::confinement::Confinement) -> io::Result<Self> {
-        Ok(Self)
+fn failure(program: &Program, error: &io::Error) -> Ending {
+    if error.raw_os_error() == Some(NOT_CONFINED) {
+        return Ending::NotConfined("the kernel refused the sandbox's limits".to_owned());
     }
-
-    fn apply(&mut self) -> io::Result<()> {
-        Ok(())
-    }
+    let name = program.arguments.first().map_or("", String::as_str);
+    Ending::NotStarted(format!("{name} in {}: {error}", program.workdir.display()))
 }
 
-/// Acts as a supervisor if this process was started as one. Call it first in `main`, while there is
-/// one thread and no open file.
-pub fn supervise_if_asked() -> Option<ExitCode> {
-    let mut arguments = std::env::args_os().skip(1);
-    arguments.next().filter(|first| first == SUPERVISE)?;
-    let descriptor = arguments.next()?.to_str()?.parse().ok().filter(|descriptor| *descriptor > 2)?;
-    Some(supervise(descriptor).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
-}
-
-fn supervise(descriptor: RawFd) -> io::Result<()> {
-    let mut channel = adopt(descriptor)?;
-    let mut line = String::new();
-    BufReader::new(&channel).read_line(&mut line)?;
-    let report = carry_out(serde_json::from_str(&line)?, &channel)
-        .unwrap_or_else(|error| Ending::NotConfined(error.to_string()));
-    channel.write_all(&serde_json::to_vec(&report)?)?;
-    // The runner may hold the socket a while longer, as it takes its namespaces down.
-    channel.shutdown(std::net::Shutdown::Write)
-}
-
-/// Takes the channel, and closes every other inherited descriptor: each would be a way out.
-#[allow(unsafe_code, reason = "an inherited descriptor is known only by its number")]
-fn adopt(channel: RawFd) -> io::Result<UnixStream> {
-    let open: Vec<RawFd> = std::fs::read_dir("/dev/fd")?
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-        .collect();
-    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2 && *descriptor != channel) {
-        // SAFETY: nothing in this process has opened a file yet, so no Rust value owns the descriptor.
-        unsafe { nix::libc::close(descriptor) };
-    }
-    // SAFETY: `fcntl` accepts any number, and fails unless it is open.
-    Errno::result(unsafe { nix::libc::fcntl(channel, nix::libc::F_SETFD, nix::libc::FD_CLOEXEC) })?;
-    // SAFETY: it is open, as just shown, and nothing else owns it.
-    Ok(unsafe { UnixStream::from_raw_fd(channel) })
-}
-
-fn carry_out(order: Assignment, channel: &UnixStream) -> io::Result<Ending> {
-    let limits =
-        order.sandbox.as_ref().map(|(runner, confinement)| Restrictions::prepare(*runner, confinement));
-    let limits = limits.transpose().map_err(io::Error::other)?;
-    match order.task {
-        Task::Program(program) => {
-            #[cfg(target_os = "linux")]
-            if let Some((super::runner::Runner::Landlock, confinement)) = order.sandbox {
-                super::metadata::broker(confinement)?;
-            }
-            run(&program, limits, channel)
+#[allow(unsafe_code, reason = "the limits must bind the command and not its supervisor")]
+fn spawn(program: &Program, [input, output, errors]: [OwnedFd; 3], mut confine: Confine) -> io::Result<Pid> {
+    let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let mut command = Command::new(name);
+    command.args(arguments).current_dir(&program.workdir).env_clear().envs(&program.environment);
+    command.stdin(input).stdout(output).stderr(errors);
+    let on_terminal = program.on_terminal;
+    let prepare = move || {
+        if !on_terminal {
+            nix::unistd::setsid()?;
         }
-        Task::File { path, operation } => {
-            limits.map(|mut limits| limits.apply()).transpose()?;
-            Ok(Ending::File(files::operate(&path, &operation)))
-        }
-    }
-}
-
-fn run(program: &Program, limits: Option<Restrictions>, mut channel: &UnixStream) -> io::Result<Ending> {
-    #[cfg(target_os = "linux")]
-    {
-        // Orphans become our children, and no command can read our memory or borrow our socket.
-        nix::sys::prctl::set_child_subreaper(true)?;
-        nix::sys::prctl::set_dumpable(false)?;
-    }
-    let mut listener = channel.try_clone()?;
-    let child = match spawn(program, limits) {
-        Ok(child) => child,
-        Err(error) if error.raw_os_error() == Some(NOT_CONFINED) => {
-            return Err(io::Error::other("the kernel refused the sandbox's limits"));
-        }
-        Err(error) => {
-            let name = program.arguments.first().map_or("", String::as_str);
-            return Ok(Ending::NotStarted(format!("{name} in {}: {error}", program.workdir.display())));
-        }
+        SigSet::empty().thread_set_mask()?;
+        confine().map_err(|_| io::Error::from_raw_os_error(NOT_CONFINED))
     };
-    // If the gateway is gone, the listener below finds out and stops the command.
-    channel.write_all(&[STARTED]).ok();
+    // SAFETY: the closure makes system calls and uses the allocator, which the C library keeps usable across a fork.
+    // The only other thread, the broker, shares no lock with it.
+    unsafe { command.pre_exec(prepare) };
+    Ok(Pid::from_raw(command.spawn()?.id().cast_signed()))
+}
 
+/// Also says whether all that the command started has ended too.
+fn wait_out(command: Pid, mut gateway: UnixStream) -> (Ending, bool) {
     let (stopping, reaped) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
     let flags = (Arc::clone(&stopping), Arc::clone(&reaped));
     let listening = thread::Builder::new().spawn(move || {
         let (stopping, reaped) = flags;
-        while listener.read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
+        while gateway.read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
         stopping.store(true, SeqCst);
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {
             if !reaped.load(SeqCst) {
-                signal_with_group(child, signal);
+                signal_with_group(command, signal);
                 thread::sleep(GRACE);
             }
         }
     });
     if listening.is_err() {
-        signal_with_group(child, Signal::SIGKILL);
+        signal_with_group(command, Signal::SIGKILL);
     }
-
-    let status = wait_for(child);
+    let status = wait_for(command);
     reaped.store(true, SeqCst);
-    sweep(child, if stopping.load(SeqCst) { GRACE } else { Duration::ZERO });
-    Ok(Ending::Exited {
-        code: status.and_then(|status| status.code()),
-        signal: status.and_then(|status| status.signal()),
-    })
+    // macOS hands orphans to launchd, so there the command's group is all that can be found.
+    if cfg!(not(target_os = "linux")) {
+        killpg(command, Signal::SIGKILL).ok();
+    }
+    let is_swept = sweep(if stopping.load(SeqCst) { GRACE } else { Duration::ZERO });
+    let (code, signal) = status.map_or((None, None), |status| (status.code(), status.signal()));
+    (Ending::Exited { code, signal }, is_swept)
 }
 
 /// Reaps orphans until `command` has ended.
@@ -160,66 +147,4 @@ fn wait_for(command: Pid) -> Option<ExitStatus> {
             _ => {}
         }
     }
-}
-
-/// Only an error number crosses from a forked child to its parent. No `exec` fails with this one.
-const NOT_CONFINED: i32 = nix::libc::ENOTRECOVERABLE;
-
-#[allow(unsafe_code, reason = "the limits must bind the command and not its supervisor")]
-fn spawn(program: &Program, mut limits: Option<Restrictions>) -> io::Result<Pid> {
-    let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = Command::new(name);
-    command.args(arguments).current_dir(&program.workdir).env_clear().envs(&program.environment);
-    let on_terminal = program.on_terminal;
-    command.stdin(if on_terminal { Stdio::inherit() } else { Stdio::null() });
-    let prepare = move || {
-        if !on_terminal {
-            nix::unistd::setsid()?;
-        }
-        SigSet::empty().thread_set_mask()?;
-        let confined = limits.as_mut().map_or(Ok(()), Restrictions::apply);
-        confined.map_err(|_| io::Error::from_raw_os_error(NOT_CONFINED))
-    };
-    // SAFETY: the closure makes system calls and uses the allocator, which the C library keeps usable
-    // across a fork. The only other thread, the metadata broker, shares no lock with it.
-    unsafe { command.pre_exec(prepare) };
-    Ok(Pid::from_raw(command.spawn()?.id().cast_signed()))
-}
-
-/// A process that leads no group, as on a terminal, is signalled alone.
-fn signal_with_group(process: Pid, signal: Signal) {
-    killpg(process, signal).or_else(|_| kill(process, signal)).ok();
-}
-
-/// Kills what the command left behind. Each round kills our own children, whose ids cannot have
-/// been reused, and so inherits theirs.
-fn sweep(command: Pid, grace: Duration) {
-    let began = Instant::now();
-    // macOS hands orphans to launchd, so there the command's group is all that can be found.
-    if cfg!(not(target_os = "linux")) {
-        killpg(command, Signal::SIGKILL).ok();
-    }
-    while began.elapsed() < SWEEP_LIMIT {
-        match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
-            Err(Errno::ECHILD) => return,
-            Ok(WaitStatus::StillAlive) => {
-                if began.elapsed() >= grace {
-                    children().for_each(|child| signal_with_group(child, Signal::SIGKILL));
-                }
-                thread::sleep(Duration::from_millis(1));
-            }
-            _ => {}
-        }
-    }
-}
-
-fn children() -> impl Iterator<Item = Pid> {
-    let us = std::process::id().to_string();
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // The name in brackets may hold anything. The state and the parent's id follow it.
-        let parent = stat.rsplit(|byte| *byte == b')').next()?.split(|byte| *byte == b' ').nth(2)?;
-        (parent == us.as_bytes()).then(|| Pid::from_raw(pid))
-    })
 }

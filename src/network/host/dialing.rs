@@ -1,0 +1,102 @@
+//! Looks names up and dials out. Only a permit that holds the checked addresses connects, and no name is looked
+//! up a second time, except by a proxy.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::select_ok;
+use tokio::net::{TcpSocket, TcpStream};
+
+use super::proxy::Proxy;
+use super::upstream::{ConnectionClosed, Upstream};
+use crate::base::{Code, Refusal};
+use crate::guard::{Guard, Permit};
+use crate::network::actions::{Connect, Lookup};
+
+const MAX_ADDRESSES: usize = 16;
+const DIAL_LIMIT: Duration = Duration::from_secs(10);
+/// The head start that each address has over the next (RFC 8305).
+const DIAL_STAGGER: Duration = Duration::from_millis(250);
+
+/// The servers in a network of its own, which nothing on the machine can dial.
+pub trait OwnServers: Send + Sync {
+    /// The loopback address at which something listens on `port`. It may block.
+    fn listener_on(&self, port: u16) -> Option<SocketAddr>;
+
+    /// A new TCP socket of that network. It may block.
+    fn socket(&self, ipv6: bool) -> io::Result<OwnedFd>;
+}
+
+/// How a connection gets where it is going.
+pub enum Way {
+    Direct,
+    Proxy(Proxy),
+    Inside(Arc<dyn OwnServers>, SocketAddr),
+}
+
+impl Upstream {
+    pub async fn dial(permit: Permit<Connect>, way: Way, guard: Arc<Guard>) -> Result<Self, Refusal> {
+        let Connect { egress, endpoint, addresses } = permit.into_action();
+        let dialled = async {
+            let stream = match way {
+                Way::Direct => first_to_answer(addresses, endpoint.port()).await?,
+                Way::Proxy(proxy) => proxy.tunnel(&endpoint).await?,
+                Way::Inside(servers, at) => {
+                    let socket = tokio::task::spawn_blocking(move || servers.socket(at.is_ipv6())).await??;
+                    let socket = std::net::TcpStream::from(socket);
+                    socket.set_nonblocking(true)?;
+                    TcpSocket::from_std_stream(socket).connect(at).await?
+                }
+            };
+            stream.set_nodelay(true).map(|()| stream)
+        };
+        let stream = tokio::time::timeout(DIAL_LIMIT, dialled)
+            .await
+            .unwrap_or_else(|late| Err(late.into()))
+            .map_err(|cause| {
+                Refusal::new(
+                    Code::NavigationFailed,
+                    format!("Could not connect to {endpoint}: {cause}. Check the URL, or try later."),
+                )
+            })?;
+        let (via, session_id) = (egress.via.name(), egress.session.id);
+        let row = ConnectionClosed { via, session_id, endpoint, bytes_sent: 0, bytes_received: 0 };
+        Ok(Self { stream, guard, employee: egress.call.employee.name, row })
+    }
+}
+
+async fn first_to_answer(addresses: Vec<IpAddr>, port: u16) -> io::Result<TcpStream> {
+    let attempts = (0..).zip(addresses).map(|(place, address)| {
+        async move {
+            if place > 0 {
+                tokio::time::sleep(DIAL_STAGGER * place).await;
+            }
+            TcpStream::connect(SocketAddr::new(address, port)).await
+        }
+        .boxed()
+    });
+    Ok(select_ok(attempts).await?.0)
+}
+
+/// At least one address of the permitted name. It may block.
+pub fn look_up(
+    permit: Permit<Lookup>,
+    resolver: impl Fn(&str) -> io::Result<Vec<IpAddr>>,
+) -> Result<Vec<IpAddr>, Refusal> {
+    let name = permit.into_action().endpoint.host();
+    let cause = match resolver(&name) {
+        Ok(addresses) if addresses.is_empty() => "it has no address".to_owned(),
+        Ok(addresses) => return Ok(addresses.into_iter().take(MAX_ADDRESSES).collect()),
+        Err(cause) => cause.to_string(),
+    };
+    Err(Refusal::new(Code::NavigationFailed, format!("Could not look up {name}: {cause}. Check the URL.")))
+}
+
+/// Asks the system's resolver.
+pub fn system_addresses(name: &str) -> io::Result<Vec<IpAddr>> {
+    Ok(std::net::ToSocketAddrs::to_socket_addrs(&(name, 0))?.map(|at| at.ip()).collect())
+}

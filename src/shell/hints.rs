@@ -1,0 +1,95 @@
+//! Tells a model what kept its command from working, and the narrowest way to ask for it. Nothing is decided by this.
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::host::sandbox::{Obstacle, RefusedChange};
+use crate::base::Code;
+use crate::network::Blocked;
+
+/// How the kernel words a refusal by one of the runners.
+pub(super) const DENIALS: [&str; 4] =
+    ["Read-only file system", "Permission denied", "Operation not permitted", "Device or resource busy"];
+
+#[derive(Debug, Serialize)]
+pub(super) struct BlockedHost {
+    host: String,
+    port: u16,
+    code: Code,
+}
+
+impl From<&Blocked> for BlockedHost {
+    fn from(Blocked { endpoint, refusal }: &Blocked) -> Self {
+        Self { host: endpoint.host(), port: endpoint.port(), code: refusal.code }
+    }
+}
+
+pub(super) fn about_hosts(blocked: &[Blocked]) -> Vec<String> {
+    let (askable, others): (Vec<_>, Vec<_>) =
+        blocked.iter().partition(|it| it.refusal.code == Code::HostDenied || it.refusal.ask);
+    let mut hints: Vec<String> =
+        others.iter().map(|it| format!("{}: {}", it.endpoint, it.refusal.message)).collect();
+    if !askable.is_empty() {
+        let hosts = json!(askable.iter().map(|it| it.endpoint.to_string()).collect::<Vec<_>>());
+        hints.push(format!(
+            "A connection was refused. If it is needed, ask a person by repeating the call with `hosts`: {hosts} and a \
+             `justification`."
+        ));
+    }
+    if askable.iter().any(|it| it.endpoint.is_loopback()) {
+        hints.push(
+            "No job of this session listened on that port, and the machine's own servers are outside."
+                .to_owned(),
+        );
+    }
+    hints
+}
+
+/// A command that has not failed may still have skipped a protected file, as a checkout does.
+pub(super) fn about_files(refused: &[RefusedChange], failed: bool, may_write: bool) -> Vec<String> {
+    let paths = |why| {
+        let paths: Vec<&str> = refused.iter().filter(|it| it.why == why).map(|it| it.path.as_str()).collect();
+        (!paths.is_empty() && (failed || why == Obstacle::Protected)).then(|| json!(paths))
+    };
+    let advice = match may_write {
+        true => {
+            "If that is needed, ask a person by repeating the call with a `justification` and, in `write_paths`, those or the folder that they are in."
+        }
+        false => "Your `max_preset` allows no more, so do without it or tell the user.",
+    };
+    let protected = paths(Obstacle::Protected).map(|paths| {
+        format!(
+            "{paths} stayed unchanged, because other programs would run that outside the sandbox. If it is needed, ask \
+             a person by repeating the call with a `justification` and those in `write_paths`."
+        )
+    });
+    let closed = paths(Obstacle::Closed).map(|paths| {
+        format!("The sandbox does not let {paths} change. {advice} Use `sandbox_permissions` only if no list of paths will do.")
+    });
+    let hidden = paths(Obstacle::Hidden)
+        .map(|paths| format!("{paths} is hidden from the sandbox. Do without it, or ask the user."));
+    let full = paths(Obstacle::Full).map(|_| {
+        "Your /tmp and caches are past `max_scratch_mib`. Delete files in /tmp and $XDG_CACHE_HOME."
+            .to_owned()
+    });
+    [protected, closed, hidden, full].into_iter().flatten().collect()
+}
+
+pub(super) fn about_limits([out_of_memory, no_fork]: [bool; 2]) -> Vec<String> {
+    let memory = out_of_memory
+        .then_some("A process was killed, because your commands together reached `max_memory_mib`.");
+    let processes = no_fork
+        .then_some("A process could not start, because your commands together reached `max_processes`.");
+    [memory, processes]
+        .into_iter()
+        .flatten()
+        .map(|hint| format!("{hint} Run less at a time, or ask an operator."))
+        .collect()
+}
+
+pub(super) const TIMED_OUT: &str =
+    "It ran out of time and was killed. Raise `timeout_ms`, or use `run_in_background`.";
+pub(super) const UNCLEAR: &str = "The sandbox seems to have refused something. A command sees only the system, the toolchains and its \
+    root. To ask a person for more, repeat the call with a `justification` and `read_paths`, `write_paths` or `hosts`.";
+pub(super) const NO_NETWORK: &str = "This machine's sandbox cannot hold connections to the gateway, so commands have no network. An \
+    operator can look into it with `cedarchest doctor`.";

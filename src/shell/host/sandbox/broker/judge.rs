@@ -1,0 +1,133 @@
+//! The broker's state, and the questions that each of its calls begins with.
+
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use nix::errno::Errno;
+use nix::libc;
+use parking_lot::Mutex;
+
+use super::caller::{Spot, Waiter};
+use super::notices::Notices;
+use crate::shell::host::protection::{Standing, VettedFile};
+use crate::shell::host::sandbox::channel;
+use crate::shell::host::sandbox::desk::Desk;
+use crate::shell::host::sandbox::wire::{News, Obstacle, RefusedChange};
+
+/// The result names no more than these.
+const MAX_REPORTED: usize = 16;
+const MAX_LINKS: usize = 40;
+
+pub(super) struct Broker {
+    pub notices: Arc<Notices>,
+    pub gateway: Arc<Mutex<UnixStream>>,
+    pub desk: Desk,
+    /// Whether the command has its own `/dev` and network.
+    pub has_namespaces: bool,
+    /// The device and number of each of its standard streams that it can write.
+    pub streams: Vec<(u64, u64)>,
+    pub made: Vec<PathBuf>,
+    pub scratch_is_full: bool,
+    pub drafts: Vec<Draft>,
+    pub reported: Vec<RefusedChange>,
+}
+
+/// One of git's files that a command believes it has open.
+pub(super) struct Draft {
+    /// The number of the file that it really has.
+    pub placeholder: u64,
+    pub kind: VettedFile,
+    pub path: PathBuf,
+    pub text: Vec<u8>,
+}
+
+impl Broker {
+    /// Where something is to be made. Outside the view no folder exists, which is not the cause to give.
+    pub(super) fn new_spot(&mut self, waiter: Waiter, path: &Path) -> io::Result<Spot> {
+        waiter.spot(path).map_err(|error| match waiter.real(path) {
+            Ok(real) if error.kind() == io::ErrorKind::NotFound => match self.standing(&real) {
+                standing @ (Standing::Closed | Standing::Hidden) => self.refuse(&real, standing),
+                _ => error,
+            },
+            _ => error,
+        })
+    }
+
+    /// Follows a last part that is a link, unless `stop` says not to.
+    pub(super) fn follow(
+        &mut self,
+        waiter: Waiter,
+        mut spot: Spot,
+        stop: impl Fn(&Self, &Spot) -> bool,
+    ) -> io::Result<Spot> {
+        for _ in 0..MAX_LINKS {
+            if spot.kind() != Ok(libc::S_IFLNK) || stop(self, &spot) {
+                return Ok(spot);
+            }
+            let target = nix::fcntl::readlinkat(&spot.folder, spot.name.as_os_str())?;
+            spot = self.new_spot(waiter, &spot.path.with_file_name(target))?;
+        }
+        Err(Errno::ELOOP.into())
+    }
+
+    pub(super) fn standing(&mut self, path: &Path) -> Standing {
+        match self.has_namespaces && path.starts_with("/dev/shm") {
+            true => Standing::Free,
+            false => self.desk.protection.standing(path),
+        }
+    }
+
+    /// The standing of a path at which something may be made, as far as its name goes.
+    pub(super) fn may_make(&mut self, path: &Path) -> io::Result<Standing> {
+        match self.standing(path) {
+            Standing::Free if self.scratch_is_full => Err(self.report(path, Obstacle::Full)),
+            standing @ (Standing::Closed | Standing::Hidden | Standing::Protected | Standing::Layout) => {
+                Err(self.refuse(path, standing))
+            }
+            standing => Ok(standing),
+        }
+    }
+
+    /// The standing of a path that may be removed, or have its mode changed.
+    pub(super) fn may_alter(&mut self, path: &Path) -> io::Result<Standing> {
+        match self.standing(path) {
+            standing @ (Standing::Closed | Standing::Hidden | Standing::Protected) => {
+                Err(self.refuse(path, standing))
+            }
+            standing => Ok(standing),
+        }
+    }
+
+    /// Whether `path` was made for this command, which has not yet made it itself.
+    pub(super) fn takes_as_new(&mut self, path: &Path) -> bool {
+        self.made.iter().position(|made| made == path).map(|at| self.made.swap_remove(at)).is_some()
+    }
+
+    pub(super) fn refuse(&mut self, path: &Path, standing: Standing) -> io::Error {
+        let why = match standing {
+            Standing::Closed => Obstacle::Closed,
+            Standing::Hidden => Obstacle::Hidden,
+            _ => Obstacle::Protected,
+        };
+        self.report(path, why)
+    }
+
+    fn report(&mut self, path: &Path, why: Obstacle) -> io::Error {
+        let refused = RefusedChange { path: path.to_string_lossy().into_owned(), why };
+        // Python tries to leave its compiled modules beside the system's, and does not mind failing.
+        let is_noise = path.iter().any(|part| part == "__pycache__") || path.starts_with("/proc");
+        let alike = self.reported.iter().filter(|earlier| earlier.why == why).count();
+        if !is_noise && alike < MAX_REPORTED && !self.reported.contains(&refused) {
+            channel::send(&self.gateway.lock(), &News::Refused(refused.clone()), &[]).ok();
+            self.reported.push(refused);
+        }
+        let error = match why {
+            Obstacle::Closed => Errno::EROFS,
+            Obstacle::Hidden | Obstacle::Protected => Errno::EACCES,
+            Obstacle::Full => Errno::EDQUOT,
+        };
+        error.into()
+    }
+}

@@ -1,0 +1,134 @@
+//! A thread of the supervisor that makes every change to a file's name, and every connection, for its command.
+//!
+//! Mounts and Landlock can only cover paths that exist. seccomp hands these calls over whatever they name, and the
+//! command never makes one itself. If the broker dies, they all fail.
+
+mod caller;
+mod drafts;
+mod judge;
+mod metadata;
+mod naming;
+mod notices;
+mod opening;
+mod sockets;
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, mpsc};
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::libc;
+use parking_lot::Mutex;
+
+use self::caller::{Named, Waiter};
+use self::judge::Broker;
+use self::metadata::Alteration;
+use self::notices::{Notices, Reply};
+use super::desk::Desk;
+use super::filters::{self, FCHMODAT2, RENAMEAT};
+use super::runner::Runner;
+use super::wire::Program;
+
+/// From now on, brokers for the calling thread and all that it starts.
+pub(super) fn start(
+    runner: Runner,
+    desk: Desk,
+    program: &Program,
+    streams: &[OwnedFd; 3],
+    gateway: Arc<Mutex<UnixStream>>,
+) -> io::Result<()> {
+    let is_writable =
+        |stream: &&OwnedFd| fcntl(stream, FcntlArg::F_GETFL).is_ok_and(|it| it & libc::O_ACCMODE != 0);
+    let streams = streams.iter().filter(is_writable).flat_map(nix::sys::stat::fstat);
+    let streams = streams.map(|it| (it.st_dev, it.st_ino)).collect();
+    let (made, scratch_is_full) = (program.made.clone(), program.scratch_is_full);
+    // The broker starts first, or it would be waiting on itself.
+    let (hand_over, handed) = mpsc::channel();
+    std::thread::Builder::new().spawn(move || {
+        let Ok(notices) = handed.recv() else { return };
+        let (has_namespaces, drafts, reported) = (runner == Runner::Bubblewrap, Vec::new(), Vec::new());
+        serve(Broker {
+            notices,
+            gateway,
+            desk,
+            has_namespaces,
+            streams,
+            made,
+            scratch_is_full,
+            drafts,
+            reported,
+        });
+    })?;
+    hand_over.send(Arc::new(Notices::install(filters::brokered(runner)?)?)).map_err(io::Error::other)
+}
+
+fn serve(mut broker: Broker) {
+    loop {
+        match broker.notices.next() {
+            Ok(call) => {
+                let waiter = Waiter { id: call.id, thread: call.pid.cast_signed() };
+                let reply = perform(&mut broker, waiter, call.data.nr.into(), call.data.args);
+                broker.desk.end();
+                broker.notices.answer(call.id, reply);
+            }
+            Err(Errno::ENOENT | Errno::EINTR) => {}
+            Err(_) => return,
+        }
+    }
+}
+
+fn perform(
+    broker: &mut Broker,
+    waiter: Waiter,
+    call: i64,
+    [a, b, c, d, e, _]: [u64; 6],
+) -> io::Result<Reply> {
+    let here = |name| Named(libc::AT_FDCWD as u64, name);
+    match call {
+        libc::SYS_openat => broker.open(waiter, Named(a, b), c, d),
+        libc::SYS_write => broker.write_draft(waiter, b, c),
+        libc::SYS_truncate => broker.truncate(waiter, here(a), b),
+        libc::SYS_mkdirat => broker.make_folder(waiter, Named(a, b), c),
+        libc::SYS_mknodat => broker.make_node(waiter, Named(a, b), c),
+        libc::SYS_symlinkat => broker.make_link(waiter, a, Named(b, c)),
+        libc::SYS_linkat => broker.hard_link(waiter, Named(a, b), Named(c, d), e),
+        libc::SYS_unlinkat => broker.remove(waiter, Named(a, b), c),
+        RENAMEAT => broker.rename(waiter, Named(a, b), Named(c, d), 0),
+        libc::SYS_renameat2 => broker.rename(waiter, Named(a, b), Named(c, d), e),
+        libc::SYS_fchmod => broker.alter(waiter, Named(a, 0), 0, Alteration::Mode(b)),
+        libc::SYS_fchmodat => broker.alter(waiter, Named(a, b), 0, Alteration::Mode(c)),
+        FCHMODAT2 => broker.alter(waiter, Named(a, b), d, Alteration::Mode(c)),
+        libc::SYS_fchown => broker.alter(waiter, Named(a, 0), 0, Alteration::Owner(b, c)),
+        libc::SYS_fchownat => broker.alter(waiter, Named(a, b), e, Alteration::Owner(c, d)),
+        libc::SYS_utimensat => broker.alter(waiter, Named(a, b), d, Alteration::Times(c)),
+        libc::SYS_bind => broker.bind(waiter, a, b, c),
+        libc::SYS_listen => broker.listen(waiter, a, b),
+        libc::SYS_connect => broker.connect(waiter, a, b, c),
+        // A process that hid its memory from the broker could write no file. It is told that it has.
+        libc::SYS_prctl => Ok(Reply::Value(0)),
+        #[cfg(target_arch = "x86_64")]
+        _ => match call {
+            libc::SYS_open => broker.open(waiter, here(a), b, c),
+            libc::SYS_creat => {
+                broker.open(waiter, here(a), (libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u64, b)
+            }
+            libc::SYS_mkdir => broker.make_folder(waiter, here(a), b),
+            libc::SYS_mknod => broker.make_node(waiter, here(a), b),
+            libc::SYS_symlink => broker.make_link(waiter, a, here(b)),
+            libc::SYS_link => broker.hard_link(waiter, here(a), here(b), 0),
+            libc::SYS_unlink => broker.remove(waiter, here(a), 0),
+            libc::SYS_rmdir => broker.remove(waiter, here(a), libc::AT_REMOVEDIR as u64),
+            libc::SYS_rename => broker.rename(waiter, here(a), here(b), 0),
+            libc::SYS_chmod => broker.alter(waiter, here(a), 0, Alteration::Mode(b)),
+            libc::SYS_chown => broker.alter(waiter, here(a), 0, Alteration::Owner(b, c)),
+            libc::SYS_lchown => {
+                broker.alter(waiter, here(a), libc::AT_SYMLINK_NOFOLLOW as u64, Alteration::Owner(b, c))
+            }
+            _ => Err(Errno::ENOSYS.into()),
+        },
+        #[cfg(not(target_arch = "x86_64"))]
+        _ => Err(Errno::ENOSYS.into()),
+    }
+}

@@ -1,0 +1,114 @@
+//! The gateway's end of one sandbox. Dropping it ends everything inside.
+
+use std::fs::File;
+use std::io;
+use std::net::{Shutdown, UdpSocket};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::Child;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::channel;
+use super::files::FileReport;
+use super::process::Process;
+use super::runner::Runner;
+use super::wire::{Bounds, Errand, FileTask, Part, Start};
+
+/// A file operation can be held up by a lock or a stalled file system.
+const FILE_TIME_LIMIT: Duration = Duration::from_secs(20);
+
+/// A network of its own, for as long as this is held or a sandbox is in it.
+pub(super) struct OwnNetwork([OwnedFd; 2]);
+
+impl OwnNetwork {
+    /// With the socket on which its commands ask for names.
+    pub(super) fn make() -> io::Result<(Self, UdpSocket)> {
+        let (mut maker, made) = Process::start(Part::Network, false, |_| Ok(()))?;
+        maker.child.wait()?;
+        let [user, network, names] = channel::exactly(made)?;
+        Ok((Self([user, network]), names.into()))
+    }
+}
+
+/// What a sandbox is built with, besides its bounds.
+#[derive(Default)]
+pub(super) struct Fittings<'a> {
+    pub network: Option<&'a OwnNetwork>,
+    pub desk: Option<File>,
+    pub groups: Vec<PathBuf>,
+    pub on_terminal: bool,
+    /// Dropped once the sandbox's processes are gone.
+    pub held: Option<Box<dyn Send + Sync>>,
+}
+
+pub(super) struct Sandbox {
+    /// Absent for Full access.
+    pub runner: Option<Runner>,
+    pub pid: i32,
+    keeper: UnixStream,
+    clerk: Mutex<Option<UnixStream>>,
+    remains: Option<(Child, Option<Box<dyn Send + Sync>>)>,
+}
+
+impl Sandbox {
+    pub(super) fn build(bounds: Bounds, fittings: Fittings) -> io::Result<Self> {
+        let Fittings { network, desk, groups, on_terminal, held } = fittings;
+        let (runner, start) = (bounds.as_ref().map(|(runner, _)| *runner), Start { bounds, groups });
+        let (Process { socket, child }, _) = Process::start(Part::Start, on_terminal, |socket| {
+            let namespaces: Vec<BorrowedFd> = network.iter().flat_map(|it| &it.0).map(AsFd::as_fd).collect();
+            channel::send(socket, &start, &namespaces)?;
+            channel::send(socket, &start.bounds, desk.as_ref().map(AsFd::as_fd).as_slice())
+        })?;
+        let (pid, clerk) = (child.id().cast_signed(), Mutex::default());
+        Ok(Self { runner, pid, keeper: socket, clerk, remains: Some((child, held)) })
+    }
+
+    /// The keeper says nothing more once it is ready, so whatever can be read is its end.
+    pub(super) fn stands(&self) -> bool {
+        let mut keeper = [nix::poll::PollFd::new(self.keeper.as_fd(), nix::poll::PollFlags::POLLIN)];
+        nix::poll::poll(&mut keeper, 0u8) == Ok(0)
+    }
+
+    pub(super) fn errand(&self, errand: Errand) -> io::Result<UnixStream> {
+        let (near, far) = UnixStream::pair()?;
+        near.set_read_timeout(Some(FILE_TIME_LIMIT))?;
+        near.set_write_timeout(Some(FILE_TIME_LIMIT))?;
+        channel::send(&self.keeper, &errand, &[far.as_fd()])?;
+        Ok(near)
+    }
+
+    /// The inner error says why the clerk could not confine itself.
+    pub(super) fn file(&self, task: &FileTask) -> io::Result<Result<FileReport, String>> {
+        let mut kept = self.clerk.lock();
+        // One that a command has killed takes no task.
+        let clerk = match kept.take().filter(|clerk| channel::send(clerk, task, &[]).is_ok()) {
+            Some(clerk) => clerk,
+            None => self
+                .errand(Errand::Files)
+                .and_then(|clerk| channel::send(&clerk, task, &[]).map(|()| clerk))?,
+        };
+        let (report, _) = channel::receive(&clerk)?;
+        *kept = Some(clerk);
+        Ok(report)
+    }
+
+    pub(super) fn tear_down(&self) {
+        self.keeper.shutdown(Shutdown::Both).ok();
+    }
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        self.tear_down();
+        // Namespaces are slow to go, and nobody need wait for that.
+        if let Some((mut child, held)) = self.remains.take() {
+            std::thread::Builder::new()
+                .name("sandbox".to_owned())
+                .spawn(move || drop((child.wait(), held)))
+                .ok();
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! The gateway's end of a supervisor: it collects a command's output and news until the command has ended.
+
+use std::fs::File;
+use std::io::{self, PipeReader, Read};
+use std::net::{Shutdown, SocketAddr, TcpStream};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::Signal;
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, watch};
+
+use super::channel;
+use super::kept::Sandbox;
+use super::output::{Capture, Output};
+use super::wire::{Ending, Errand, News, Program, RefusedChange};
+
+/// How long a supervisor that was told to stop may take before its whole sandbox is ended.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// Shared between the thread that serves it and its owner.
+pub(super) struct SupervisorLink {
+    channel: UnixStream,
+    stopped_at: Mutex<Option<Instant>>,
+    captures: Mutex<[Capture; 2]>,
+    pub refused: Mutex<Vec<RefusedChange>>,
+    pub started: watch::Sender<bool>,
+}
+
+/// What the serving thread has for itself.
+pub(super) struct Serving {
+    pub link: Arc<SupervisorLink>,
+    sandbox: Arc<Sandbox>,
+    streams: [Option<PipeReader>; 2],
+}
+
+/// A command's `connect`, which waits for this answer. Dropping it refuses.
+pub struct Dialing {
+    pub peer: SocketAddr,
+    reply: UnixStream,
+}
+
+impl Dialing {
+    /// As if nothing listened there, or else as forbidden.
+    pub fn refuse(self, as_forbidden: bool) {
+        let error = if as_forbidden { nix::libc::EACCES } else { nix::libc::ECONNREFUSED };
+        channel::send(&self.reply, &Some(error), &[]).ok();
+    }
+
+    /// The other end of the command's socket.
+    pub async fn accept(self) -> io::Result<tokio::net::TcpStream> {
+        let meet = move || {
+            self.reply.set_read_timeout(Some(PATIENCE))?;
+            channel::send(&self.reply, &None::<i32>, &[])?;
+            let [stream] = channel::exactly(channel::receive::<()>(&self.reply)?.1)?.map(TcpStream::from);
+            stream.set_nodelay(true)?;
+            stream.set_nonblocking(true).map(|()| stream)
+        };
+        tokio::net::TcpStream::from_std(tokio::task::spawn_blocking(meet).await??)
+    }
+}
+
+impl SupervisorLink {
+    pub(super) fn stop(&self) {
+        self.stopped_at.lock().get_or_insert_with(Instant::now);
+        self.channel.shutdown(Shutdown::Write).ok();
+    }
+
+    pub(super) fn take_output(&self, ended: bool) -> Output {
+        let [(stdout, cut_out), (stderr, cut_err)] =
+            self.captures.lock().each_mut().map(|capture| capture.take(ended));
+        Output { stdout, stderr, truncated: cut_out || cut_err }
+    }
+}
+
+impl Serving {
+    pub(super) fn start(sandbox: Arc<Sandbox>, program: &Program) -> io::Result<Self> {
+        let (theirs, streams): ([OwnedFd; 3], _) = if program.on_terminal {
+            let [input, output, errors] = [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()]
+                .map(|it| it.try_clone_to_owned());
+            ([input?, output?, errors?], [None, None])
+        } else {
+            let ((output, to_output), (errors, to_errors)) = (io::pipe()?, io::pipe()?);
+            [&output, &errors].into_iter().try_for_each(|reader| rustix::io::ioctl_fionbio(reader, true))?;
+            (
+                [File::open("/dev/null")?.into(), to_output.into(), to_errors.into()],
+                [Some(output), Some(errors)],
+            )
+        };
+        let channel = sandbox.errand(Errand::Command)?;
+        // A keeper that cannot fork never reads this. It says so on the socket.
+        channel::send(&channel, program, &theirs.each_ref().map(AsFd::as_fd)).ok();
+        let (stopped_at, captures, refused) = Default::default();
+        let link =
+            SupervisorLink { channel, stopped_at, captures, refused, started: watch::Sender::new(false) };
+        Ok(Self { link: Arc::new(link), sandbox, streams })
+    }
+
+    /// Also says whether `time_limit` ran out.
+    pub(super) fn serve(
+        &mut self,
+        time_limit: Option<Duration>,
+        dialings: &mpsc::UnboundedSender<Dialing>,
+    ) -> (Ending, bool) {
+        let (link, deadline) = (Arc::clone(&self.link), time_limit.map(|limit| Instant::now() + limit));
+        let (mut timed_out, mut buffer) = (false, vec![0; 64 * 1024]);
+        let ending = loop {
+            let spoke = self.wait_for_news();
+            self.collect(&mut buffer);
+            match spoke.then(|| channel::receive(&link.channel)) {
+                Some(Ok((News::Started, _))) => drop(link.started.send_replace(true)),
+                Some(Ok((News::Refused(refused), _))) => link.refused.lock().push(refused),
+                Some(Ok((News::Dialing(peer), reply))) => {
+                    reply
+                        .into_iter()
+                        .for_each(|reply| drop(dialings.send(Dialing { peer, reply: reply.into() })));
+                }
+                Some(Ok((News::Ended(ending), _))) => break Some(ending),
+                Some(Err(_)) => break None,
+                None => {}
+            }
+            let stopped_at = *link.stopped_at.lock();
+            if stopped_at.is_some_and(|at| at.elapsed() > PATIENCE) {
+                self.sandbox.tear_down();
+                break None;
+            } else if stopped_at.is_none() && deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                timed_out = true;
+                link.stop();
+            }
+        };
+        // The writers are dead, so the pipes hold at most their capacity, which is 1 MiB at most.
+        for _ in 0..32 {
+            if !self.collect(&mut buffer) {
+                break;
+            }
+        }
+        // A command can kill its supervisor before that has said anything. The keeper then kills the command.
+        (ending.unwrap_or(Ending::Exited { code: None, signal: Some(Signal::SIGKILL as i32) }), timed_out)
+    }
+
+    /// Returns after at most 50 ms, and says whether the supervisor's socket can be read.
+    fn wait_for_news(&self) -> bool {
+        let sources =
+            [self.link.channel.as_fd()].into_iter().chain(self.streams.iter().flatten().map(AsFd::as_fd));
+        let mut sources: Vec<PollFd> = sources.map(|source| PollFd::new(source, PollFlags::POLLIN)).collect();
+        poll(&mut sources, 50u8).is_ok() && sources.first().and_then(PollFd::any).unwrap_or(true)
+    }
+
+    /// Reads each stream once, and says whether either had anything.
+    fn collect(&mut self, buffer: &mut [u8]) -> bool {
+        let mut any = false;
+        for (stream, capture) in self.streams.iter_mut().zip(self.link.captures.lock().iter_mut()) {
+            match stream.as_mut().map(|reader| reader.read(buffer)) {
+                Some(Ok(0)) => *stream = None,
+                Some(Ok(length)) => {
+                    capture.push(&buffer[..length]);
+                    any = true;
+                }
+                Some(Err(_)) | None => {}
+            }
+        }
+        any
+    }
+}

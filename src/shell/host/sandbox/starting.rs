@@ -1,0 +1,167 @@
+//! Turns a permit into a command or a file operation in one of the session's sandboxes.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::environment;
+use super::files::FileState;
+use super::pool::{Sandboxes, Tenure};
+use super::probe::chosen;
+use super::runner::Runner;
+use super::running::{Running, too_slow, unavailable};
+use super::wire::{FileTask, Program};
+use crate::base::{Code, Refusal};
+use crate::guard::Permit;
+use crate::home::durable;
+use crate::shell::actions::{Exec, FileAccess, FileOperation, Streams};
+use crate::shell::confinement::{Confinement, Openness, SETTINGS};
+use crate::shell::host::protection::START_UP;
+use crate::shell::setting::Setting;
+use crate::shell::view::View;
+
+/// A command's own processes are counted with those that look after it.
+const SPARE_PROCESSES: u64 = 8;
+
+impl Sandboxes {
+    pub fn exec(&self, permit: Permit<Exec>) -> Result<Running, Refusal> {
+        let Exec { setting, view, arguments, workdir, time_limit, streams, .. } = permit.into_action();
+        let (on_terminal, variables, state) = match streams {
+            Streams::Terminal { variables, state, .. } => (true, variables, state),
+            _ => Default::default(),
+        };
+        let mut program = Program { arguments, workdir, on_terminal, ..Program::default() };
+        let sandbox = match view {
+            None => {
+                program.environment = environment::unconfined(&setting.machine);
+                self.unconfined()
+            }
+            Some(view) => {
+                let tenure = if on_terminal { Tenure::OnTerminal } else { tenure(&view) };
+                let (runner, confinement) = self.prepare(&setting, view, &state)?;
+                for path in state.iter().filter(|path| !path.exists()) {
+                    durable::create_dirs(path).map_err(|cause| cannot_make(path, &cause))?;
+                }
+                program.made = make_missing(&confinement, &setting, None)?;
+                let named = |path: &Path| named(runner, &confinement, path);
+                program.environment =
+                    environment::confined(&setting.machine, |path| named(path).display().to_string());
+                program.workdir = named(&program.workdir);
+                program.scratch_is_full =
+                    self.quota.scratch_bytes_now(&setting.limits) > setting.limits.scratch_bytes;
+                program.max_processes =
+                    (!self.quota.group.holds().1).then_some(setting.limits.processes + SPARE_PROCESSES);
+                self.confined(runner, confinement, tenure)
+            }
+        };
+        program.environment.extend(setting.config.env.clone().into_iter().chain(variables));
+        // Operator commands refuse to run for whoever carries these.
+        program.environment.insert("CEDARCHEST_AGENT_ID".to_owned(), setting.session.employee.to_string());
+        program.environment.insert("CEDARCHEST_SESSION_ID".to_owned(), setting.session.id.to_string());
+        sandbox.and_then(|sandbox| Running::start(sandbox, &program, time_limit)).map_err(unavailable)
+    }
+
+    /// Carries a file operation out, in the sandbox that a command would get. It blocks.
+    pub fn access_file(&self, permit: Permit<FileAccess>) -> Result<FileState, Refusal> {
+        let FileAccess { setting, view, path, operation, .. } = permit.into_action();
+        let writes = !matches!(operation, FileOperation::Read { .. });
+        let mut task = FileTask { path, operation, scratch_is_full: false };
+        let sandbox = match view {
+            None => self.unconfined(),
+            Some(view) => {
+                let mut tenure = tenure(&view);
+                let (runner, mut confinement) = self.prepare(&setting, view, &[])?;
+                // A file is replaced by way of its folder. Only the clerk gets that, and only for this one file.
+                if writes && confinement.zones.contains_key(&task.path) && !task.path.is_dir() {
+                    let folder =
+                        task.path.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&task.path);
+                    confinement.show(folder, Openness::Guarded);
+                    confinement.zones.retain(|_, zone| zone.openness != Openness::Hidden);
+                    tenure = Tenure::Once;
+                }
+                make_missing(&confinement, &setting, Some(&task.path))?;
+                if writes && confinement.openness(&task.path) == Some(Openness::Free) {
+                    task.scratch_is_full =
+                        self.quota.scratch_bytes_now(&setting.limits) > setting.limits.scratch_bytes;
+                }
+                task.path = named(runner, &confinement, &task.path);
+                self.confined(runner, confinement, tenure)
+            }
+        };
+        match sandbox.and_then(|sandbox| sandbox.file(&task)) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(too_slow()),
+            report => report.map_err(unavailable)?.map_err(unavailable)?,
+        }
+    }
+
+    /// Refuses limits that no runner could keep, and makes the employee's own folders.
+    fn prepare(
+        &self,
+        setting: &Setting,
+        view: View,
+        state: &[PathBuf],
+    ) -> Result<(Runner, Confinement), Refusal> {
+        let mut confinement = view.confinement;
+        let is_kernel = |path: &Path| {
+            ["/proc", "/dev"].iter().any(|tree| path.starts_with(tree))
+                || Path::new(SETTINGS).parent().is_some_and(|own| own.starts_with(path))
+        };
+        let is_hidden = |path: &&PathBuf| setting.hidden.iter().any(|hidden| path.starts_with(hidden));
+        let is_refused =
+            |path: &&PathBuf| is_kernel(path) || path.starts_with("/sys") && confinement.admits(path);
+        if let Some(path) = confinement.zones.keys().find(is_refused).or(state.iter().find(is_hidden)) {
+            let path = path.display();
+            return Err(unavailable(format!(
+                "{path} is hidden or holds the kernel's files, and cannot be writable or shown. Name the folders that are needed"
+            )));
+        }
+        let runner = chosen().map_err(unavailable)?;
+        self.quota.group.set(setting.limits.of_processes());
+        let settings = self
+            .quota
+            .scratch
+            .furnish(&setting.machine, runner == Runner::Bubblewrap)
+            .map_err(unavailable)?;
+        confinement.zones.entry(SETTINGS.into()).and_modify(|zone| zone.source = Some(settings));
+        Ok((runner, confinement))
+    }
+}
+
+fn tenure(view: &View) -> Tenure {
+    if view.is_for_once { Tenure::Once } else { Tenure::Kept }
+}
+
+/// Only bubblewrap can give a folder another name than its own.
+fn named(runner: Runner, confinement: &Confinement, path: &Path) -> PathBuf {
+    if runner == Runner::Bubblewrap { path.to_owned() } else { confinement.outside(path) }
+}
+
+/// Only what exists can be mounted. A name that looks like a file's is made as an empty file, unless `file` lies in it.
+fn make_missing(
+    confinement: &Confinement,
+    setting: &Setting,
+    file: Option<&Path>,
+) -> Result<Vec<PathBuf>, Refusal> {
+    let named =
+        confinement.zones.iter().filter(|(_, zone)| zone.openness == Openness::Guarded).map(|(path, _)| path);
+    let missing = named.filter(|path| **path != setting.session.root && path.symlink_metadata().is_err());
+    let make = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let has_ending = path.extension().is_some_and(|ending| ending != "d" && ending != "git");
+        let is_start_up = START_UP.contains(&&*name)
+            && ["profile", "env", "config", "login"].iter().any(|it| name.ends_with(it));
+        let is_file =
+            (has_ending || name.starts_with('.') && name.ends_with("rc") || is_start_up && name != ".config")
+                && !file.is_some_and(|file| file.starts_with(path));
+        let made = match path.parent().filter(|_| is_file) {
+            Some(folder) => fs::create_dir_all(folder).and_then(|()| File::create_new(path).map(drop)),
+            None => fs::create_dir_all(path),
+        };
+        made.map(|()| path.clone()).map_err(|cause| cannot_make(path, &cause))
+    };
+    missing.map(make).collect()
+}
+
+fn cannot_make(path: &Path, cause: &io::Error) -> Refusal {
+    Refusal::new(Code::InvalidPath, format!("{} cannot be made: {cause}.", path.display()))
+}
