@@ -2,6 +2,9 @@
 //!
 //! A permit stands for an allow that is in the decision log. The schema marks every exception to that.
 
+#[cfg(test)]
+mod tests;
+
 use std::io;
 use std::sync::Arc;
 use std::time::Instant;
@@ -57,8 +60,15 @@ pub struct Guard {
 impl Guard {
     /// Creates nothing in the home.
     pub fn open(home: Home, clock: Arc<dyn Clock>) -> Result<Self, Refusal> {
+        let guard = Self::open_any_format(home, clock)?;
+        guard.logs.check_versions().map_err(|error| Refusal::storage("open the logs", error))?;
+        Ok(guard)
+    }
+
+    /// Opens even a home whose logs end in a newer row. Nothing is appended to such a log, so what needs a row
+    /// is refused.
+    pub fn open_any_format(home: Home, clock: Arc<dyn Clock>) -> Result<Self, Refusal> {
         let logs = Logs::new(home.root());
-        logs.check_versions().map_err(|error| Refusal::storage("open the logs", error))?;
         let (settings, policies) = (Arc::new(Settings::new(home)), SitePolicies::new()?);
         let (presence, counters, refusals) = Default::default();
         Ok(Self { settings, clock, presence, counters, policies, logs, refusals })

@@ -5,6 +5,7 @@ mod actions;
 mod explain;
 mod host;
 mod install;
+mod log_reader;
 mod metrics;
 mod rehearsal;
 mod tool_counters;
@@ -15,6 +16,7 @@ use serde::Serialize;
 
 pub use actions::ReadMetrics;
 pub use host::Logbook;
+pub use log_reader::LogReader;
 pub use metrics::METRICS_CONTENT_TYPE;
 
 use self::actions::{ReadLogs, ReviewPolicies, SET_THREAT, SetThreat};

@@ -5,9 +5,9 @@ mod verify;
 
 use super::outcome::{Failure, Outcome};
 use crate::base::locale::{Language, say};
-use crate::gateway::{Gateway, Options};
 use crate::guard::Operator;
 use crate::home::Home;
+use crate::oversight::LogReader;
 
 /// Verify and read the logs
 #[derive(clap::Args)]
@@ -31,8 +31,8 @@ pub fn run(home: Home, args: Args) -> Outcome {
     if !home.exists() {
         return Err(Failure::new(say!(language, "upkeep-no-home", home = home.root().display().to_string())));
     }
-    let gateway = Gateway::open(home, Options::default())?;
-    let logs = gateway.oversight.logbook(&Operator::at_terminal())?;
+    let reader = LogReader::open(home)?;
+    let logs = reader.logbook(&Operator::at_terminal())?;
     match args.verb {
         Verb::Verify(args) => verify::run(&logs, language, args),
         Verb::Tail(args) => tail::run(&logs, language, args),

@@ -14,8 +14,8 @@ use crate::base::locale::{Language, say};
 use crate::cli::moment::since;
 use crate::cli::outcome::{Failure, Outcome};
 use crate::cli::terminal;
-use crate::gateway::{Gateway, Options};
 use crate::guard::Operator;
+use crate::oversight::LogReader;
 
 /// Decide the logged calls again under other site policies; exit 1 if any would have gone differently
 #[derive(clap::Args)]
@@ -35,8 +35,8 @@ pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
         return Err(Failure::usage(say!(invocation.language, "replay-empty-window")));
     }
     let candidate = invocation.sources.subject(&invocation.sources.candidate(&args.candidate)?)?;
-    let gateway = Gateway::open(invocation.home.clone(), Options::default())?;
-    let log = gateway.oversight.logbook(&Operator::at_terminal())?.read(Log::Decisions)?;
+    let reader = LogReader::open(invocation.home.clone())?;
+    let log = reader.logbook(&Operator::at_terminal())?.read(Log::Decisions)?;
     if log.total_bytes() == 0 {
         let home = invocation.home.root().display().to_string();
         return Err(Failure::new(say!(invocation.language, "replay-no-log", home = home)));

@@ -45,6 +45,31 @@ fn verify_prints_each_head_and_names_the_first_changed_row() {
 }
 
 #[test]
+fn a_newer_row_or_store_does_not_hide_an_earlier_change() {
+    let home = logged_home();
+    home.write("decisions.jsonl", home.read("decisions.jsonl") + "{\"v\":2}\n");
+    home.write("accounts.json", r#"{"version":1000}"#);
+    for name in ["computer_workspaces.db", "approvals.db"] {
+        let database = rusqlite::Connection::open(home.path().join(name)).unwrap();
+        database.pragma_update(None, "user_version", 1000).unwrap();
+    }
+    let fault = || home.cli(&["audit", "verify", "--json"]).exits(1).json()["logs"][0]["fault"].clone();
+    assert_eq!(fault(), json!({ "kind": "newer", "seq": 5, "file": "decisions.jsonl", "line": 5 }));
+    home.edit("decisions.jsonl", "\"deny\"", "\"allow\"");
+    assert_eq!(fault(), json!({ "kind": "changed", "seq": 2, "file": "decisions.jsonl", "line": 2 }));
+
+    let (log, rules) = (home.read("decisions.jsonl"), home.beside("rules"));
+    for command in
+        [&["audit", "tail"][..], &["audit", "verify"], &["policy", "replay", rules.to_str().unwrap()]]
+    {
+        assert!(!home.cli(command).stdout.is_empty(), "{command:?}");
+        let refused = finish(home.command(command).env("CEDARCHEST_AGENT_ID", "ann"), "").exits(1);
+        assert_eq!(refused.says("agent's identity").stdout, "");
+    }
+    assert_eq!(home.read("decisions.jsonl"), log);
+}
+
+#[test]
 fn only_a_kept_head_shows_that_the_end_was_cut_off() {
     let home = logged_home();
     let head = home.rows("decisions.jsonl")[3]["hash"].as_str().unwrap().to_uppercase();
