@@ -119,8 +119,7 @@ impl Store {
     /// Adds what the registry cannot know: the time, whether a lease's holder lives, and what the owner holds.
     fn observe(&self, rows: impl IntoIterator<Item = Workspace>) -> Vec<Workspace> {
         const DAY_MS: i64 = 86_400_000;
-        // Rounded up to a second, so that a repeated request has the same facts and need not be evaluated again.
-        let now_ms = (self.now_ms() + 999).div_euclid(1000) * 1000;
+        let clock_ms = self.now_ms();
         let retention_days = self.settings.config().limits().retention_days;
         let mut owners = HashMap::new();
         let observe = |workspace: Workspace| {
@@ -136,14 +135,22 @@ impl Store {
                 credential: credentials.get(&workspace.id).cloned().unwrap_or_default(),
                 removed_at: *removed_at,
             });
-            let moment =
-                Moment { now_ms, holder_dead: workspace.lease_holder.as_ref().is_some_and(is_dead), owner };
             let expires_ms =
                 (retention_days > 0).then_some(workspace.last_attached_ms + retention_days * DAY_MS);
+            let now_ms = rounded(clock_ms, expires_ms.into_iter().chain([workspace.lease_until_ms]));
+            let moment =
+                Moment { now_ms, holder_dead: workspace.lease_holder.as_ref().is_some_and(is_dead), owner };
             workspace.at(moment, expires_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok()))
         };
         rows.into_iter().map(observe).collect()
     }
+}
+
+/// Down to a second, so that a repeated request has the same facts and need not be evaluated again; but not to
+/// before a deadline that has passed, so each ends neither early nor late.
+fn rounded(now_ms: i64, deadlines_ms: impl IntoIterator<Item = i64>) -> i64 {
+    let passed = deadlines_ms.into_iter().filter(|deadline| *deadline <= now_ms);
+    passed.fold(now_ms.div_euclid(1000) * 1000, i64::max)
 }
 
 pub(super) fn changed_meanwhile() -> Refusal {
@@ -158,4 +165,22 @@ pub(super) fn lease_lost() -> Refusal {
         Code::LeaseLost,
         "The lease on this workspace was taken away, so nothing was changed. Start a new session to attach it again.",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_rounded_time_passes_each_deadline_when_the_clock_does_and_seldom_changes() {
+        let (deadlines, mut seen) = ([0, 1300, 1700, 2000], BTreeSet::new());
+        for clock_ms in 0..3000 {
+            let now_ms = rounded(clock_ms, deadlines);
+            assert_eq!(deadlines.map(|it| it <= now_ms), deadlines.map(|it| it <= clock_ms), "{clock_ms}");
+            seen.insert(now_ms);
+        }
+        assert_eq!(Vec::from_iter(seen), [0, 1000, 1300, 1700, 2000]);
+    }
 }
