@@ -5,6 +5,7 @@
 
 mod actions;
 mod change;
+mod flaw;
 mod history;
 mod host;
 mod leases;

@@ -7,13 +7,13 @@ use serde::Serialize;
 
 use super::Workspaces;
 use super::actions::{Administer, ListWorkspaces, Order};
+use super::flaw::{self, missing};
 use super::status::WorkspaceStatus;
 use super::workspace::Workspace;
-use crate::base::{Code, Refusal, WorkspaceId, refusal};
+use crate::base::{Code, Refusal, WorkspaceId};
 use crate::guard::{Attempt, Gated, Operator, Surface, Trail};
 use crate::home::Config;
 
-const MAX_REASON_CHARS: usize = 500;
 /// An owner that keeps attaching must not be able to outrun an Admin's revoke.
 const RETRIES: usize = 50;
 
@@ -119,17 +119,10 @@ impl Workspaces {
         order: &Order,
         reason: &str,
     ) -> Result<Workspace, Refusal> {
-        let check = |workspace: Workspace| match order {
-            _ if reason.chars().nth(MAX_REASON_CHARS).is_some() => {
-                Err(refusal!(InvalidArguments, "ops-reason-too-long", most = MAX_REASON_CHARS))
-            }
-            _ if !workspace.exists() => Err(missing(id)),
-            Order::Reassign(owner) => self.guard.settings.require_employee(owner).map(|()| workspace),
-            _ => Ok(workspace),
-        };
-        // What is wrong shows what exists, which is told only to those who may list it.
-        check(self.store.workspace(id)?)
-            .or_else(|_| check(self.store.one(self.guard.authorize(ListWorkspaces(operator))?, id)?))
+        match flaw::check(self.store.workspace(id)?, order, reason, &self.guard.settings) {
+            Ok(workspace) => Ok(workspace),
+            Err(flaw) => Err(flaw.reveal(self.guard.authorize(ListWorkspaces(operator))?)),
+        }
     }
 
     fn trail<'a>(
@@ -143,8 +136,4 @@ impl Workspaces {
             Surface::Dashboard => "computer_workspace_dashboard_action",
         })
     }
-}
-
-fn missing(id: &WorkspaceId) -> Refusal {
-    refusal!(NotFound, "ops-no-workspace", id = id.as_str())
 }
