@@ -72,6 +72,7 @@ impl Gateway {
             computers.clone(),
             shells.clone(),
         ));
+        gate.follow_sessions(Arc::<Upkeep>::downgrade(&upkeep));
         Ok(Arc::new(Self {
             guard,
             gate,

@@ -73,7 +73,9 @@ pub use crate::computer::{
 };
 pub use crate::dashboard::{CardView, card_views};
 pub use crate::gateway::{Gateway, Options};
-pub use crate::guard::{Approved, Attempt, Call, Caller, Employee, Gated, Operator, Permit, Role, Surface};
+pub use crate::guard::{
+    Approved, Attempt, Call, Caller, Employee, Gated, Operator, Permit, Role, Ruling, Scope, Surface,
+};
 pub use crate::home::{AgentConfig, Config, Credentials, Home, Limits, Preset, Settings, Threat};
 pub use crate::http::local_url;
 pub use crate::mcp::all_tools;

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::base::{Refusal, blocking};
+use crate::base::{EmployeeName, Refusal, ShellSessionId, blocking};
 use crate::computer::Computers;
-use crate::guard::{Gate, Guard};
-use crate::home::Threat;
-use crate::sessions::RENEW_SECONDS;
+use crate::guard::{Gate, Guard, LiveSessions};
+use crate::home::{Threat, running_gateways};
+use crate::sessions::{RENEW_SECONDS, SessionKind};
 use crate::shell::Shells;
 use crate::workspaces::Workspaces;
 
@@ -70,7 +70,7 @@ impl Upkeep {
         tokio::join!(passes, renewals, emergencies);
     }
 
-    /// One pass over the registry and the inbox. A second gateway takes over here once the first has gone.
+    /// One pass over the registry, the inbox and the grants. A second gateway takes over here once the first has gone.
     pub fn reconcile(&self) -> Result<(), Refusal> {
         let presence = &self.guard.presence;
         presence.try_instance_lock().map_err(|error| Refusal::storage("take the instance lock", error))?;
@@ -79,7 +79,8 @@ impl Upkeep {
             return Ok(());
         }
         self.workspaces.tidy_all()?;
-        self.gate.tidy()
+        self.gate.tidy()?;
+        self.gate.discard_ended_grants()
     }
 
     /// Ends every session, which releases its lease, and leaves the home.
@@ -89,5 +90,27 @@ impl Upkeep {
             self.shells.end_all_sessions()
         );
         self.guard.presence.withdraw();
+    }
+}
+
+impl LiveSessions for Upkeep {
+    fn computer_session_of(&self, employee: &EmployeeName) -> Option<String> {
+        self.computers.session_id_of(employee)
+    }
+
+    /// A shell session can be resumed until it is stopped, or its `run` is over. A computer session is known only to
+    /// the gateway that runs it.
+    fn has_ended(&self, session: &str) -> bool {
+        let is_unknown_to = |kind: &dyn SessionKind| matches!(kind.find(session), Ok(None));
+        match session.parse::<ShellSessionId>() {
+            Ok(id) => self.shells.stored(&id).is_ok_and(|stored| {
+                stored.is_none_or(|it| it.stopped || (it.run_token.is_some() && is_unknown_to(&*self.shells)))
+            }),
+            Err(_) => {
+                let is_this = |pid| pid == std::process::id();
+                is_unknown_to(&*self.computers)
+                    && running_gateways(self.guard.home()).iter().all(|it| is_this(it.pid))
+            }
+        }
     }
 }

@@ -7,10 +7,10 @@ permit (
     Action::"list_workspaces", Action::"fence", Action::"revoke", Action::"regrant", Action::"renew",
     Action::"delete", Action::"reassign", Action::"list_approvals", Action::"decide", Action::"set_threat",
     Action::"list_employees", Action::"add_employee", Action::"remove_employee", Action::"reveal_token",
-    Action::"set_switch", Action::"install_policy"
+    Action::"set_switch", Action::"install_policy", Action::"list_grants", Action::"revoke_grant"
   ],
   resource
 );
 
 @id("anyone-may-ask-an-admin")
-permit (principal, action in [Action::"ask", Action::"use_approval"], resource);
+permit (principal, action in [Action::"ask", Action::"use_approval", Action::"use_grant"], resource);

@@ -20,13 +20,17 @@ unless { action == Action::"add_account" };
 @id("inbox-needs-a-sign-in")
 @code("forbidden")
 @reason("The inbox is shown only in the dashboard. Sign in there.")
-forbid (principal, action == Action::"list_approvals", resource)
+forbid (principal, action in [Action::"list_approvals", Action::"list_grants"], resource)
 unless { principal.surface == Surface::"dashboard" };
 
 @id("only-dashboard-admins-decide")
 @code("forbidden")
 @reason("Only an Admin can do this, and only in the dashboard.")
-forbid (principal, action in [Action::"decide", Action::"set_threat", Action::"set_switch"], resource)
+forbid (
+  principal,
+  action in [Action::"decide", Action::"revoke_grant", Action::"set_threat", Action::"set_switch"],
+  resource
+)
 unless { principal.surface == Surface::"dashboard" && principal.role == Role::"admin" };
 
 @id("viewers-change-nothing")

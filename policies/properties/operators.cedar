@@ -70,7 +70,7 @@ unless {
   action in [
     Action::"list_workspaces", Action::"list_sessions", Action::"list_approvals", Action::"list_employees",
     Action::"inspect", Action::"watch", Action::"read_logs", Action::"list_accounts", Action::"review_policies",
-    Action::"read_metrics", Action::"ask", Action::"change_password"
+    Action::"list_grants", Action::"read_metrics", Action::"ask", Action::"change_password"
   ]
 }
 // Whoever follows the one-time link has no role yet.
@@ -84,7 +84,7 @@ unless { action == Action::"add_account" && context has accounts && context.acco
 
 // This list too is of what is left, so that an action added later is covered.
 @id("some-things-need-the-dashboard")
-@says("A terminal can at most list workspaces and employees, read the logs, ask for and carry out orders, manage employees, policies, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, presets, switches and the threat level need the dashboard.")
+@says("A terminal can at most list workspaces and employees, read the logs, ask for and carry out orders, manage employees, policies, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, grants, presets, switches and the threat level need the dashboard.")
 forbid (principal is Operator, action, resource)
 when { principal.surface == Surface::"terminal" }
 unless {
@@ -207,13 +207,14 @@ permit (
 when { principal.surface == Surface::"terminal" && !principal.agentIdentity };
 
 @id("every-account-can-look")
-@says("An Admin or a viewer in the dashboard can always see the workspaces with their files, the sessions with their screens, the inbox, the employees, the accounts, the policies and the logs.")
+@says("An Admin or a viewer in the dashboard can always see the workspaces with their files, the sessions with their screens, the inbox, the grants, the employees, the accounts, the policies and the logs.")
 @sites("any")
 permit (
   principal,
   action in [
     Action::"list_workspaces", Action::"inspect", Action::"list_sessions", Action::"watch", Action::"list_approvals",
-    Action::"list_employees", Action::"list_accounts", Action::"review_policies", Action::"read_logs"
+    Action::"list_employees", Action::"list_accounts", Action::"review_policies", Action::"read_logs",
+    Action::"list_grants"
   ],
   resource
 )
@@ -240,11 +241,12 @@ when { principal is Employee || (principal.surface == Surface::"terminal" && !pr
 when { context.waiting < context.maxWaiting };
 
 @id("an-admin-can-answer-and-steer")
-@says("An Admin in the dashboard can answer any waiting request, resume a session and set an employee's switches.")
+@says("An Admin in the dashboard can deny any waiting request or approve it for once, resume a session and set an employee's switches.")
 @sites("any")
 permit (principal, action in [Action::"decide", Action::"resume", Action::"set_switch"], resource)
 when { principal.role == Role::"admin" && principal.surface == Surface::"dashboard" && !principal.agentIdentity }
-unless { resource is Card && resource.state != CardState::"pending" };
+unless { resource is Card && resource.state != CardState::"pending" }
+unless { context has answer && context.answer.approve && (context.answer.scope != Scope::"once" || !context.answer.acknowledged) };
 
 @id("an-admin-can-undo-and-purge")
 @says("An Admin in the dashboard can put a ready, expired or revoked workspace back to an earlier revision, and erase a path's history.")

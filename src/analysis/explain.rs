@@ -131,7 +131,7 @@ pub(super) fn telling_question(
     policies: &[String],
 ) -> Option<Request> {
     let mut best: Option<(bool, Request)> = None;
-    for question in requests.iter().flat_map(questions) {
+    for question in requests.iter().flat_map(Request::questions) {
         let decision = engine.decide(std::slice::from_ref(&question));
         let refused = decision.verdict != Verdict::Allow;
         if refused && decision.policies == policies {
@@ -142,16 +142,6 @@ pub(super) fn telling_question(
         }
     }
     best.map(|(_, question)| question)
-}
-
-/// A request as single questions, one for each of its paths.
-fn questions(request: &Request) -> impl Iterator<Item = Request> {
-    let paths = request.paths.iter().map(Some).chain(request.paths.is_empty().then_some(None));
-    paths.map(|path| {
-        let mut context = request.context.clone();
-        context.extend(path.map(|path| ("path".to_owned(), path.as_str().into())));
-        Request::new(request.principal.clone(), &request.action, request.resource.clone(), context)
-    })
 }
 
 fn obstacles(

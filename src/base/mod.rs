@@ -18,6 +18,6 @@ pub use clock::{Clock, SystemClock};
 pub use edit::Edit;
 pub use faults::Faults;
 pub use ids::{EmployeeName, InstanceId, SessionId, ShellSessionId, WorkspaceId};
-pub use reach::{Needs, Reach};
+pub use reach::{Asking, Needs, Reach};
 pub(crate) use refusal::refusal;
 pub use refusal::{Code, Refusal};

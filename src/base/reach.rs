@@ -36,3 +36,21 @@ pub struct Needs {
     /// No yes to it can last.
     pub once_only: bool,
 }
+
+impl Needs {
+    /// Whether it asks for nothing that the call's own arguments do not already say.
+    pub fn is_plain(&self) -> bool {
+        self.reach.is_empty() && !self.full_access && !self.once_only
+    }
+}
+
+/// All that stands between a batch and its permit, where a person's yes would lift it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Asking {
+    pub needs: Needs,
+    pub policies: BTreeSet<String>,
+    /// The actions that a site's policy asks about, each with its path or host.
+    pub targets: BTreeSet<String>,
+    /// Whether there is something that only the whole call describes.
+    pub whole_call: bool,
+}

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr};
 
 use super::locale::{Language, say};
+use super::reach::Asking;
 
 /// Why a request failed. When several guardrails match, the code that stands first here is reported.
 #[derive(
@@ -100,6 +101,9 @@ pub struct Refusal {
     /// Whether a yes from the person at the MCP client would do as well.
     #[serde(skip)]
     pub(crate) client_may_answer: bool,
+    /// What that person would be saying yes to.
+    #[serde(skip)]
+    pub(crate) asking: Option<Box<Asking>>,
     /// `message` in Traditional Chinese, if it is meant for an operator and no policy gave it.
     #[serde(skip)]
     pub(crate) chinese: Option<String>,
@@ -124,6 +128,7 @@ impl Refusal {
             policies: Vec::new(),
             ask: false,
             client_may_answer: false,
+            asking: None,
             chinese: None,
         }
     }

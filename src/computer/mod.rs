@@ -73,6 +73,10 @@ impl Computers {
         self.live.lock().get(employee).filter(|session| session.has_started()).cloned()
     }
 
+    pub fn session_id_of(&self, employee: &EmployeeName) -> Option<String> {
+        self.of(employee).map(|session| session.id.to_string())
+    }
+
     /// Every session that has started.
     fn all(&self) -> Vec<Arc<Session>> {
         self.live.lock().values().filter(|session| session.has_started()).cloned().collect()

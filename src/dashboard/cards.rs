@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::base::locale::{Language, say};
 use crate::base::{Refusal, WorkspaceId};
 use crate::gateway::Gateway;
-use crate::guard::{Card, CardKind, CardState, Operator};
+use crate::guard::{Card, CardKind, CardState, Operator, Scope};
 
 /// A card as a person reads it. Every value is somebody else's text.
 #[derive(Clone, Debug, Serialize)]
@@ -20,9 +20,19 @@ pub struct CardView {
     pub employee: Option<String>,
     pub workspace_id: Option<WorkspaceId>,
     pub fields: Vec<FieldView>,
-    /// The warning that goes with a terminal's request.
+    /// The warning that goes with a terminal's request, or with Full access.
     pub notice: Option<String>,
-    /// `state_changed`, `employee_removed` or `action_failed`.
+    /// A yes needs `acknowledge`.
+    pub full_access: bool,
+    /// For how long it can be approved, while it is pending.
+    pub scopes: Vec<Scope>,
+    /// What a lasting yes would cover besides the paths and hosts among the fields.
+    pub targets: Vec<String>,
+    pub whole_call: bool,
+    /// The answer's.
+    pub scope: Option<Scope>,
+    pub admin_note: Option<String>,
+    /// `state_changed`, `employee_removed`, `granted` or `action_failed`.
     pub note: Option<String>,
     /// The note as a sentence.
     pub note_text: Option<String>,
@@ -39,18 +49,31 @@ pub struct FieldView {
     pub value: String,
 }
 
-impl CardView {
-    fn of(card: Card, language: Language, now: Timestamp) -> Self {
-        let (state, action) = (card.state_at(now), card.matter.shown_action().to_owned());
-        let matter = card.matter;
-        let from_terminal = matter.kind.is_from_terminal();
-        let title_key = if from_terminal { action.clone() } else { matter.kind.to_string() };
-        let names = [("subject", matter.subject.as_str().into()), ("tool", action.as_str().into())];
+impl FieldView {
+    pub(super) fn all(fields: &[(String, String)], language: Language) -> Vec<Self> {
         let field = |(name, value): (String, String)| {
             // An argument without a label goes by the name that the tool gives it.
             let label = language.lookup(&format!("card-field-{name}"), &[]).unwrap_or_else(|| name.clone());
-            FieldView { name, label, value }
+            Self { name, label, value }
         };
+        fields.iter().cloned().map(field).collect()
+    }
+}
+
+impl CardView {
+    fn of(card: Card, scopes: Vec<Scope>, language: Language, now: Timestamp) -> Self {
+        let (state, action) = (card.state_at(now), card.matter.shown_action().to_owned());
+        let matter = card.matter;
+        let from_terminal = matter.kind.is_from_terminal();
+        let wish = matter.wish.as_ref();
+        let full_access = wish.is_some_and(|wish| wish.full_access);
+        let title_key = match wish {
+            _ if from_terminal => action.clone(),
+            Some(wish) if !full_access && !wish.cover.reach.is_empty() => "reach".to_owned(),
+            _ => matter.kind.to_string(),
+        };
+        let notice = [(from_terminal, "notice-unverified"), (full_access, "notice-full-access")];
+        let names = [("subject", matter.subject.as_str().into()), ("tool", action.as_str().into())];
         Self {
             id: card.id,
             kind: matter.kind,
@@ -59,8 +82,14 @@ impl CardView {
             action,
             employee: matter.employee,
             workspace_id: matter.workspace.map(|bound| bound.id),
-            fields: matter.fields.into_iter().map(field).collect(),
-            notice: from_terminal.then(|| say!(language, "notice-unverified")),
+            fields: FieldView::all(&matter.fields, language),
+            notice: notice.into_iter().find(|(applies, _)| *applies).map(|(_, key)| say!(language, key)),
+            full_access,
+            scopes,
+            targets: wish.iter().flat_map(|wish| wish.cover.targets.clone()).collect(),
+            whole_call: wish.is_some_and(|wish| !wish.cover.calls.is_empty()),
+            scope: card.answer.as_ref().map(|answer| answer.scope),
+            admin_note: card.answer.as_ref().and_then(|answer| answer.note.clone()),
             note_text: card.note.as_ref().map(|note| language.format(&format!("card-note-{note}"), &[])),
             note: card.note,
             created_at: card.created_at,
@@ -78,5 +107,6 @@ pub fn card_views(
     language: Language,
 ) -> Result<Vec<CardView>, Refusal> {
     let (cards, now) = (gateway.gate.cards(operator)?, gateway.guard.now());
-    Ok(cards.into_iter().map(|card| CardView::of(card, language, now)).collect())
+    let cards = cards.into_iter().map(|card| (gateway.gate.scopes(&card), card));
+    Ok(cards.map(|(scopes, card)| CardView::of(card, scopes, language, now)).collect())
 }

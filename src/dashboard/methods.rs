@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use super::cards::card_views;
+use super::grants::grant_views;
 use crate::base::locale::Language;
 use crate::base::text::excerpt;
 use crate::base::{Code, EmployeeName, Refusal, WorkspaceId};
 use crate::gateway::Gateway;
-use crate::guard::{Attempt, Gated, Operator, Role};
+use crate::guard::{Attempt, Gated, Operator, Role, Ruling, Scope};
 use crate::home::{Preset, Threat};
 use crate::people::Switch;
 use crate::workspaces::Order;
@@ -158,8 +159,18 @@ impl MethodCall<'_> {
                 return Ok(json!({ "token": gateway.people.issue_scrape_token(operator)? }));
             }
             "approvals.decide" => {
-                take!(arguments => id: String, approve: bool);
-                gateway.gate.decide(operator, &id, approve)?;
+                take!(arguments => id: String, approve: bool, scope: Option<Scope>, note: Option<String>, acknowledge: Option<bool>);
+                let (scope, acknowledged) = (scope.unwrap_or_default(), acknowledge == Some(true));
+                if let Some(grant) =
+                    gateway.gate.decide(operator, &id, Ruling { approve, scope, note, acknowledged })?
+                {
+                    return Ok(json!({ "grant_id": grant }));
+                }
+            }
+            "grants.list" => return Ok(json!(grant_views(gateway, operator, language)?)),
+            "grants.revoke" => {
+                take!(arguments => id: String);
+                gateway.gate.revoke_grant(operator, &id)?;
             }
             "employees.set_switch" => {
                 take!(arguments => name: EmployeeName, switch: Switch, on: bool);

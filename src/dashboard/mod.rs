@@ -9,6 +9,7 @@ mod cards;
 mod cookies;
 mod diff;
 mod door;
+mod grants;
 mod highlight;
 mod methods;
 mod pages;

@@ -1,7 +1,7 @@
 //! Something to be done, and the requests that decide it.
 
 use crate::base::{Code, Needs};
-use crate::policy::{Request, TypedRequest};
+use crate::policy::TypedRequest;
 
 /// It owns its arguments and derives its requests from them, so what is decided is what is done.
 pub trait Action {
@@ -48,9 +48,4 @@ impl<A: Action, B: Action> Action for (A, B) {
             }
         })
     }
-}
-
-/// The batch as Cedar gets it and as the log keeps it.
-pub fn batch_of(action: &impl Action) -> Vec<Request> {
-    action.requests().into_iter().map(Request::from).collect()
 }

@@ -9,13 +9,16 @@
 //! |---|---|
 //! | `pipeline.rs` | decides, logs, and mints the [`Permit`] |
 //! | `action.rs` | what a feature implements to be decided on |
+//! | `asking.rs`, `batch.rs` | what a person's yes would be to, and whether one that an action carries counts |
 //! | `callers.rs`, `operators.rs` | the principals, and their facts |
-//! | `gate/` | asks a person |
+//! | `gate/` | asks a person, and keeps the grants |
 //! | the rest | keep the policies loaded, and write what the logs and `/metrics` show |
 //!
 //! No rule lives here: see `policies/`.
 
 mod action;
+mod asking;
+mod batch;
 mod callers;
 mod counters;
 mod gate;
@@ -27,12 +30,13 @@ mod trail;
 
 pub use action::Action;
 #[cfg(test)]
-pub use action::batch_of;
+pub use batch::batch_of;
 pub use callers::{Call, Caller, Employee, EmployeeAttributes, Gathered, InCall};
 pub use counters::Labels;
 pub use gate::{
     Approved, Asker, Attempt, Binding, CallSummary, Card, CardKind, CardState, ClientApproved, Gate, Gated,
-    HomeChangeContext, Matter, NeedsApproval, Presentation, Presented, probe_inbox,
+    Grant, GrantList, HomeChangeContext, LiveSessions, Matter, NeedsApproval, Presentation, Presented,
+    Ruling, Scope, grants_dir, probe_inbox,
 };
 pub use operators::{Maintenance, Operator, OperatorAttributes, Role, Surface, identity_variable};
 pub use pipeline::{Guard, Permit};

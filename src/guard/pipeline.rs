@@ -8,16 +8,19 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::action::{Action, batch_of};
+use super::action::Action;
+use super::asking::{asking, needs_of};
+use super::batch::weighed;
 use super::callers::{Caller, Gathered};
 use super::counters::DecisionCounters;
+use super::gate::GrantFiles;
 use super::operators::Maintenance;
 use super::security_rows::{Recorded, RefusalRation};
 use super::site_policies::SitePolicies;
 use crate::audit::{Log, Logs, SecurityEvent};
 use crate::base::{Clock, Code, Refusal};
 use crate::home::{Home, Presence, Settings};
-use crate::policy::{Engine, LogException, Record, Verdict};
+use crate::policy::{Engine, LogException, Record, Request, Verdict};
 
 /// Proof that Cedar allowed `A`, and the only key to a host module. It owns the action, and cannot be built,
 /// copied, parsed or altered.
@@ -49,6 +52,7 @@ pub struct Guard {
     pub clock: Arc<dyn Clock>,
     pub presence: Arc<Presence>,
     pub counters: DecisionCounters,
+    pub(super) grants: GrantFiles,
     policies: SitePolicies,
     logs: Logs,
     refusals: RefusalRation,
@@ -59,9 +63,10 @@ impl Guard {
     pub fn open(home: Home, clock: Arc<dyn Clock>) -> Result<Self, Refusal> {
         let logs = Logs::new(home.root());
         logs.check_versions().map_err(|error| Refusal::storage("open the logs", error))?;
+        let grants = GrantFiles::new(home.clone());
         let (settings, policies) = (Arc::new(Settings::new(home)), SitePolicies::new()?);
         let (presence, counters, refusals) = Default::default();
-        Ok(Self { settings, clock, presence, counters, policies, logs, refusals })
+        Ok(Self { settings, clock, presence, counters, grants, policies, logs, refusals })
     }
 
     /// The facts about an employee and the moment of its call, read afresh.
@@ -104,7 +109,8 @@ impl Guard {
 
     /// Whether Cedar would allow `action` now. Nothing is logged, and nothing may be done on the answer.
     pub fn would_allow(&self, action: &impl Action) -> bool {
-        self.engine().decide(&batch_of(action)).verdict == Verdict::Allow
+        let engine = self.engine();
+        engine.decide(&self.batch(action, &engine)).verdict == Verdict::Allow
     }
 
     /// Asks whether something that had its permit may go on. That is no new act, so only a refusal is logged.
@@ -146,10 +152,19 @@ impl Guard {
     }
 
     fn decide(&self, action: &impl Action) -> (Arc<Engine>, Record) {
-        let (began, engine, requests) = (Instant::now(), self.engine(), batch_of(action));
+        let (began, engine) = (Instant::now(), self.engine());
+        let requests = self.batch(action, &engine);
         let record = Record { decision: engine.decide_or_recall(&requests), requests };
         self.counters.observe(&record, began.elapsed());
         (engine, record)
+    }
+
+    fn batch(&self, action: &impl Action, engine: &Engine) -> Vec<Request> {
+        weighed(action, engine, |employee| {
+            let mut grants = employee.parse().and_then(|name| self.grants.of(&name)).unwrap_or_default();
+            grants.retain(|grant| grant.is_current(self.now()));
+            grants
+        })
     }
 
     fn log(&self, record: &Record) -> io::Result<()> {
@@ -169,7 +184,11 @@ fn permit_for<A: Action>(mut action: A, record: &Record, engine: &Engine) -> Res
     if let Some(detail) = action.detail(refusal.code).filter(|_| refusal.code != Code::NotFound) {
         refusal.message = format!("{} {detail}", refusal.message);
     }
-    refusal.client_may_answer = refusal.ask && engine.would_allow_with("clientApproved", &record.requests);
+    if refusal.ask {
+        let Record { requests, .. } = record;
+        refusal.client_may_answer = engine.would_allow_with("clientApproved", requests);
+        refusal.asking = Some(Box::new(asking(engine, needs_of(&action, requests), requests)));
+    }
     Err(refusal)
 }
 

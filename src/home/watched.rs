@@ -44,7 +44,7 @@ struct Cached<T> {
     value: Arc<T>,
 }
 
-pub(super) struct Watched<T>(RwLock<HashMap<OsString, Cached<T>>>);
+pub struct Watched<T>(RwLock<HashMap<OsString, Cached<T>>>);
 
 impl<T> Default for Watched<T> {
     fn default() -> Self {

@@ -69,7 +69,7 @@ impl Handler {
         };
         tokio::select! {
             biased;
-            outcome = connection.gateway.gate.call(&caller, summary, ask, run) => outcome,
+            outcome = connection.gateway.gate.call_with_note(&caller, summary, ask, run) => outcome.map(noted),
             () = given_up => Err(Refusal::cancelled()),
         }
     }
@@ -147,6 +147,14 @@ impl ServerHandler for Handler {
         );
         Ok(message::result(outcome).into())
     }
+}
+
+/// Adds the note that an Admin gave with their yes to the result.
+fn noted((reply, note): (Reply, Option<String>)) -> Reply {
+    let Some(note) = note else { return reply };
+    let Ok(mut result) = serde_json::from_str::<JsonObject>(&reply.json) else { return reply };
+    result.insert("approval_note".to_owned(), note.into());
+    Reply { json: serde_json::Value::Object(result).to_string(), ..reply }
 }
 
 /// Sends a form with no fields, which clients show as a yes or a no. `None` if the client could not be asked.

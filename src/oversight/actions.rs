@@ -93,7 +93,8 @@ impl NeedsApproval for InstallPolicy {
         let terms = sha256_hex(json!([name, text, self.replaces]).to_string());
         let replaced = self.replaces.iter().map(|text| ("replaces".to_owned(), text.clone()));
         let fields = replaced.chain([("content".to_owned(), text.clone())]).collect();
-        Matter::of_home(INSTALL_POLICY.name, name.clone(), terms, fields)
+        let matter = Matter::of_home(INSTALL_POLICY.name, name.clone(), terms, fields);
+        Matter { contents: vec!["content".to_owned()], ..matter }
     }
 
     fn request(&self, approval: Presentation) -> TypedRequest {

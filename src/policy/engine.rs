@@ -125,6 +125,16 @@ impl Engine {
             && self.decide_assuming(requests, Some(yes)).verdict == Verdict::Allow
     }
 
+    /// The policies that ask for a person, if only an approval would allow this single question: the forbids that
+    /// refuse it, or else the permits that wait for one.
+    pub(crate) fn askers(&self, question: &Request) -> Option<Vec<&Rule>> {
+        let decide = |assumed| self.decide_assuming(std::slice::from_ref(question), assumed);
+        let now = Some(decide(None)).filter(|now| now.verdict != Verdict::Allow)?;
+        let approved = Some(decide(Some("approved"))).filter(|then| then.verdict == Verdict::Allow)?;
+        let ids = if now.policies.is_empty() { approved.policies } else { now.policies };
+        Some(ids.iter().filter_map(|id| self.rule(id)).collect())
+    }
+
     /// As [`Engine::decide`], but a single request that repeats the last allowed one is not evaluated again.
     #[doc(hidden)]
     pub fn decide_or_recall(&self, requests: &[Request]) -> Decision {

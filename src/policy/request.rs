@@ -76,4 +76,14 @@ impl Request {
     pub fn sifting(self, paths: Vec<String>) -> Option<Self> {
         (!paths.is_empty()).then_some(Self { paths, sift: true, ..self })
     }
+
+    /// The request as single questions, one for each of its paths.
+    pub(crate) fn questions(&self) -> impl Iterator<Item = Self> {
+        let paths = self.paths.iter().map(Some).chain(self.paths.is_empty().then_some(None));
+        paths.map(|path| {
+            let mut context = self.context.clone();
+            context.extend(path.map(|path| ("path".to_owned(), path.as_str().into())));
+            Self::new(self.principal.clone(), &self.action, self.resource.clone(), context)
+        })
+    }
 }

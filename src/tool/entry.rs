@@ -14,6 +14,10 @@ use crate::base::{Code, Refusal};
 use crate::guard::{CallSummary, Caller};
 use crate::home::Config;
 
+/// In every tool, the arguments that only speak to a person, and those that hold a file's text or typed text.
+const REMARKS: &[&str] = &["justification", "description"];
+const CONTENTS: &[&str] = &["content", "old_string", "new_string", "text"];
+
 /// What a use case is given besides its arguments.
 #[derive(Clone)]
 pub struct ToolCall {
@@ -187,6 +191,6 @@ impl<S: 'static> Tool<S> {
     }
 
     pub fn summary(&self, on: &S, accepted: &Arguments) -> CallSummary {
-        (self.summarise)(on, accepted)
+        CallSummary { remarks: REMARKS, contents: CONTENTS, ..(self.summarise)(on, accepted) }
     }
 }

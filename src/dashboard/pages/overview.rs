@@ -7,6 +7,7 @@ use super::activity::{DAY, chart, total};
 use crate::audit::Tally;
 use crate::base::Refusal;
 use crate::dashboard::cards::{CardView, card_views};
+use crate::dashboard::grants::grant_views;
 use crate::dashboard::visit::{PageResult, Visit, connect_command};
 use crate::guard::CardState;
 
@@ -35,7 +36,11 @@ pub(super) fn overview(visit: &Visit) -> PageResult {
 pub(super) fn inbox(visit: &Visit) -> PageResult {
     let (pending, mut earlier) = cards(visit)?;
     earlier.truncate(EARLIER_CARDS);
-    visit.show("inbox.html", context! { pending => Serde(pending), earlier => Serde(earlier) })
+    let lasting = Serde(grant_views(&visit.gateway, &visit.operator, visit.reader.language)?);
+    visit.show(
+        "inbox.html",
+        context! { pending => Serde(pending), earlier => Serde(earlier), lasting => lasting },
+    )
 }
 
 /// The pending cards, oldest first so that a new one moves no other, and the rest.

@@ -1,14 +1,22 @@
 //! The Admin's side of the gate: seeing the cards and answering them.
 
+use jiff::SignedDuration;
 use serde::Serialize;
+use strum::IntoEnumIterator;
 
-use super::actions::{DECIDE, DecideCard, ListCards};
-use super::card::{Card, CardNews};
-use super::host::Inbox;
+use super::actions::{DECIDE, DecideCard, ListCards, Ruling, UseGrant};
+use super::card::{Card, CardNews, CardState};
+use super::grant::{Grant, Scope};
+use super::host::{Inbox, granting};
 use super::pass::Gate;
 use crate::base::{EmployeeName, Refusal, refusal};
-use crate::guard::operators::Operator;
+use crate::guard::callers::{Call, Caller};
+use crate::guard::operators::{Operator, Role};
 use crate::guard::trail::{About, Trail};
+
+/// How long an employee that repeats a denied call gets the same no, and files no card.
+const A_NO_STANDS_FOR: SignedDuration = SignedDuration::from_mins(5);
+const MAX_NOTE_CHARS: usize = 1000;
 
 /// Differs whenever the inbox would look different.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -32,20 +40,73 @@ impl Gate {
         })
     }
 
-    /// Answers a pending card. The answer is kept only if it could be logged.
-    pub fn decide(&self, operator: &Operator, id: &str, approve: bool) -> Result<(), Refusal> {
-        let decide = |inbox: &mut Inbox| {
-            let card = inbox.card(id)?.ok_or_else(|| refusal!(NotFound, "gate-no-card"))?;
-            let (now, usable_for) = (self.guard.now(), self.usable_for(card.matter.kind));
-            let answer = DecideCard { operator: operator.clone(), card, approve, now, usable_for };
-            let card = inbox.decide(self.guard.authorize(answer)?)?;
-            self.guard
-                .record(&operator.name, &card.event(CardNews::Decided { state: card.state }))
-                .or_refuse()
+    /// For how long Cedar would let an Admin approve this card.
+    pub fn scopes(&self, card: &Card) -> Vec<Scope> {
+        let is_allowed = |scope: &Scope| {
+            let ruling = Ruling { approve: true, scope: *scope, note: None, acknowledged: true };
+            self.guard.would_allow(&self.answer(&Operator::dashboard("", Role::Admin), card.clone(), ruling))
         };
+        if card.state == CardState::Pending { Scope::iter().filter(is_allowed).collect() } else { Vec::new() }
+    }
+
+    /// Answers a pending card, and gives the id of the grant that this made. The answer is kept only if it could be
+    /// logged.
+    pub fn decide(
+        &self,
+        operator: &Operator,
+        id: &str,
+        ruling: impl Into<Ruling>,
+    ) -> Result<Option<String>, Refusal> {
+        let (mut ruling, mut given) = (ruling.into(), None);
+        ruling.note = ruling.note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
+        let decide = |inbox: &mut Inbox| {
+            if ruling.note.as_ref().is_some_and(|note| note.chars().count() > MAX_NOTE_CHARS) {
+                return Err(refusal!(InvalidArguments, "gate-long-note", most = MAX_NOTE_CHARS));
+            }
+            let card = inbox.card(id)?.ok_or_else(|| refusal!(NotFound, "gate-no-card"))?;
+            let permit = self.guard.authorize(self.answer(operator, card, ruling))?;
+            let (card, grant) = (inbox.decide(&permit)?, permit.action().grant());
+            let (scope, grant_id) =
+                grant.as_ref().map_or((Scope::Once, None), |it| (it.scope, Some(&*it.id)));
+            let news = CardNews::Decided { state: card.state, scope, grant_id };
+            self.guard.record(&operator.name, &card.event(news)).or_refuse()?;
+            given = grant;
+            granting::give(self.guard.home(), &permit)?;
+            given.as_ref().map_or(Ok(()), |grant| self.withdraw_covered(inbox, grant))
+        };
+        let decided = self.tidy().and_then(|()| self.inbox.change(decide));
+        if let Some(Err(refusal)) =
+            given.take_if(|_| decided.is_err()).map(|it| granting::discard(self.guard.home(), &it))
+        {
+            tracing::error!("{refusal}");
+        }
         let about = About { subject: &id[..id.floor_char_boundary(64)] };
         Trail::new(&self.guard, operator, DECIDE.name, about)
-            .check(self.tidy().and_then(|()| self.inbox.change(decide)))
+            .check(decided)
+            .map(|()| given.map(|grant| grant.id))
+    }
+
+    fn answer(&self, operator: &Operator, card: Card, ruling: Ruling) -> DecideCard {
+        let kind = card.matter.kind;
+        let stands_for =
+            if ruling.approve || kind.is_from_terminal() { self.usable_for(kind) } else { A_NO_STANDS_FOR };
+        DecideCard { operator: operator.clone(), card, ruling, now: self.guard.now(), stands_for }
+    }
+
+    /// Nobody need answer the cards that a new grant answers. Their calls then find it.
+    fn withdraw_covered(&self, inbox: &mut Inbox, grant: &Grant) -> Result<(), Refusal> {
+        let Call { employee, now, .. } = self.guard.gather(&Caller::new(grant.employee.clone(), ""))?.call;
+        for card in inbox.open_cards()? {
+            let wish = card.matter.wish.as_ref().filter(|wish| wish.employee == grant.employee);
+            if card.state == CardState::Pending
+                && wish.is_some_and(|wish| {
+                    self.guard.would_allow(&UseGrant { employee: &employee, grant, wish, now })
+                })
+            {
+                self.withdraw(inbox, card, "granted")?;
+            }
+        }
+        Ok(())
     }
 
     /// Closes what has lapsed or is outdated. It takes the write lock only if there is such a card.
@@ -66,7 +127,7 @@ impl Gate {
     pub fn withdraw_cards_of(&self, employee: &EmployeeName) -> Result<(), Refusal> {
         let theirs = |inbox: &Inbox| {
             let mut cards = inbox.open_cards()?;
-            cards.retain(|card| card.matter.is_about(employee));
+            cards.retain(|card| card.matter.concerns.as_deref() == Some(employee.as_str()));
             Ok(cards)
         };
         if self.inbox.look(theirs)?.is_empty() {

@@ -1,23 +1,93 @@
-//! A person's yes, as a value. Only the gate can make one that is true.
+//! A person's yes, as a value. Only the gate can make one.
+//!
+//! Between the card and the call's second run a link can be turned elsewhere, and a grant revoked. So a yes carries
+//! what it was given to, and enters a request as that. The pipeline turns it into `true` or `false` for the action
+//! that it finds it in. One that it has not weighed fits no schema.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::base::Needs;
+use crate::policy::Request;
+
+/// The facts that hold a yes.
+const FACTS: [&str; 2] = ["approved", "clientApproved"];
 
 /// An Admin has approved this very request.
 #[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
-pub struct Approved(pub(super) bool);
+#[schemars(with = "bool")]
+pub struct Approved(#[serde(serialize_with = "or_false")] pub(super) Option<Yes>);
 
 /// The person at the MCP client has.
 #[derive(Clone, Copy, Debug, Default, Serialize, JsonSchema)]
-pub struct ClientApproved(pub(super) bool);
+#[schemars(with = "bool")]
+pub struct ClientApproved(#[serde(serialize_with = "or_false")] pub(super) Option<Yes>);
+
+/// The digests of the needs that were shown, and of the id of the grant that it rests on. An agent chooses
+/// its needs and not the id, so that one can be short.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Yes {
+    needs: [u8; 20],
+    grant: Option<[u8; 8]>,
+}
 
 impl Approved {
     pub fn is_given(self) -> bool {
-        self.0
+        self.0.is_some()
     }
 
     #[cfg(test)]
     pub fn in_a_test() -> Self {
-        Self(true)
+        Self(Some(Yes::to(&Needs::default(), None)))
+    }
+}
+
+impl Yes {
+    pub(super) fn to(needs: &Needs, grant: Option<&str>) -> Self {
+        Self { needs: of_needs(needs), grant: grant.map(digest) }
+    }
+
+    pub fn covers(&self, needs: &Needs) -> bool {
+        needs.is_plain() || self.needs == of_needs(needs)
+    }
+
+    pub fn is_for_once(&self) -> bool {
+        self.grant.is_none()
+    }
+
+    pub fn rests_on(&self, grant: &str) -> bool {
+        self.grant == Some(digest(grant))
+    }
+
+    /// Takes each yes out of `requests`, leaving `false`. It comes with its request's position and its fact's name.
+    pub fn take_from(requests: &mut [Request]) -> Vec<(Self, usize, &'static str)> {
+        let mut taken = Vec::new();
+        for (at, request) in requests.iter_mut().enumerate() {
+            for name in FACTS {
+                if let Some(fact) = request.context.get_mut(name).filter(|fact| fact.is_object()) {
+                    let yes = serde_json::from_value(std::mem::replace(fact, false.into()));
+                    taken.extend(yes.map(|yes| (yes, at, name)));
+                }
+            }
+        }
+        taken
+    }
+}
+
+fn of_needs(needs: &Needs) -> [u8; 20] {
+    digest(&json!([needs.reach, needs.full_access, needs.once_only]).to_string())
+}
+
+fn digest<const BYTES: usize>(text: &str) -> [u8; BYTES] {
+    let whole = Sha256::digest(text);
+    std::array::from_fn(|at| whole[at])
+}
+
+fn or_false<S: Serializer>(yes: &Option<Yes>, serializer: S) -> Result<S::Ok, S::Error> {
+    match yes {
+        Some(yes) => yes.serialize(serializer),
+        None => serializer.serialize_bool(false),
     }
 }

@@ -5,15 +5,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use strum::{Display, IntoStaticStr, VariantNames};
 
+use super::grant::{Scope, Wish};
 use crate::audit::{SecurityEvent, Severity, TERMINAL};
+use crate::base::WorkspaceId;
 use crate::base::secret::{random_hex, sha256_hex};
-use crate::base::{EmployeeName, WorkspaceId};
 use crate::guard::operators::{Role, Surface};
 
-/// The arguments that hold a file's text or typed text. A closed card no longer keeps them.
-const CONTENT_FIELDS: [&str; 4] = ["content", "old_string", "new_string", "text"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantNames)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum CardKind {
@@ -23,7 +21,7 @@ pub enum CardKind {
     Home,
     /// An employee's call that a site policy allows only with an approval.
     Call,
-    /// One shell call with more than its session's preset allows.
+    /// A shell call with more than its session's preset and its employee's settings allow.
     Escalation,
     /// A wider preset for a shell session.
     Preset,
@@ -70,6 +68,12 @@ pub struct Matter {
     pub employee: Option<String>,
     /// What the Admin is shown, as names and values.
     pub fields: Vec<(String, String)>,
+    /// The fields that hold a file's text or typed text. A card that can no longer be used drops that.
+    pub contents: Vec<String>,
+    /// The name that a yes would go to, or act on. The card is withdrawn when that employee is removed.
+    pub concerns: Option<String>,
+    /// For an employee's call, what it asks.
+    pub wish: Option<Wish>,
 }
 
 impl Matter {
@@ -83,6 +87,9 @@ impl Matter {
             workspace: None,
             employee: None,
             fields,
+            contents: Vec::new(),
+            concerns: None,
+            wish: None,
         }
     }
 
@@ -101,13 +108,12 @@ impl Matter {
         if self.kind.is_from_terminal() { TERMINAL } else { &self.subject }
     }
 
-    /// Whether a yes would go to, or act on, whoever carries this name.
-    pub fn is_about(&self, employee: &EmployeeName) -> bool {
-        let named = match self.action.as_str() {
-            "reassign" | "remove_employee" => &self.terms,
-            _ => self.asker(),
-        };
-        named == employee.as_str()
+    pub fn without_contents(mut self) -> Self {
+        let contents = std::mem::take(&mut self.contents);
+        for (_, value) in self.fields.iter_mut().filter(|(name, _)| contents.contains(name)) {
+            *value = format!("({} bytes)", value.len());
+        }
+        self
     }
 
     /// The first field of this name.
@@ -128,6 +134,12 @@ pub struct Answer {
     pub role: Role,
     pub surface: Surface,
     pub at: Timestamp,
+    #[serde(default)]
+    pub scope: Scope,
+    /// For the asker.
+    pub note: Option<String>,
+    /// The id of the grant that it made.
+    pub grant: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -135,7 +147,8 @@ pub struct Card {
     pub id: String,
     pub matter: Matter,
     pub state: CardState,
-    /// Whether a repeated request still finds this card. A no stays open until the asker has heard it.
+    /// Whether a repeated request still finds this card. A no stays open until a terminal has heard it, and for
+    /// an employee until it lapses.
     pub open: bool,
     pub created_at: Timestamp,
     /// When the request lapses; once answered, when the answer does.
@@ -178,13 +191,9 @@ impl Card {
         if self.has_lapsed(now) && self.state != CardState::Denied { CardState::Expired } else { self.state }
     }
 
-    pub fn closed(mut self, state: CardState, note: Option<&str>, now: Timestamp) -> Self {
-        for (name, value) in &mut self.matter.fields {
-            if CONTENT_FIELDS.contains(&name.as_str()) {
-                *value = format!("({} bytes)", value.len());
-            }
-        }
-        Self { state, open: false, note: note.map(str::to_owned), closed_at: Some(now), ..self }
+    pub fn closed(self, state: CardState, note: Option<&str>, now: Timestamp) -> Self {
+        let (matter, note) = (self.matter.without_contents(), note.map(str::to_owned));
+        Self { matter, state, open: false, note, closed_at: Some(now), ..self }
     }
 }
 
@@ -208,11 +217,22 @@ pub(super) struct CardEvent<'a> {
 #[strum(serialize_all = "snake_case", prefix = "approval_")]
 pub(super) enum CardNews<'a> {
     Requested {},
-    Decided { state: CardState },
+    Decided {
+        state: CardState,
+        scope: Scope,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        grant_id: Option<&'a str>,
+    },
     Used {},
-    Withdrawn { reason: &'a str },
-    NotificationSuppressed { per_hour: i64 },
-    NotificationFailed { cause: &'a str },
+    Withdrawn {
+        reason: &'a str,
+    },
+    NotificationSuppressed {
+        per_hour: i64,
+    },
+    NotificationFailed {
+        cause: &'a str,
+    },
 }
 
 impl SecurityEvent for CardEvent<'_> {

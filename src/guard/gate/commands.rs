@@ -8,6 +8,7 @@ use super::card::Card;
 use super::notify::send_notice;
 use super::pass::{Gate, Passage, Run};
 use super::presented::{NeedsApproval, Presented};
+use crate::base::text::spell_out;
 use crate::base::{Refusal, refusal};
 use crate::guard::operators::Operator;
 use crate::guard::pipeline::Permit;
@@ -69,8 +70,16 @@ impl Gate {
                 return Ok(Gated::Waiting { card: card.id, minutes: self.usable_for(kind).as_mins() });
             }
             Passage::Denied(card) => {
-                let admin = card.answer.map(|answer| answer.by).unwrap_or_default();
-                refusal!(ApprovalRejected, "gate-denied", admin = &admin)
+                let (admin, note) = card.answer.map(|answer| (answer.by, answer.note)).unwrap_or_default();
+                match note.map(|note| spell_out(&note, &[])) {
+                    Some(note) => refusal!(
+                        ApprovalRejected,
+                        "gate-denied-with-note",
+                        admin = &admin,
+                        note = note.to_string()
+                    ),
+                    None => refusal!(ApprovalRejected, "gate-denied", admin = &admin),
+                }
             }
             Passage::Taken => refusal!(Conflict, "gate-taken"),
             Passage::Void => refusal!(Conflict, "gate-void"),

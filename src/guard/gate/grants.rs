@@ -1,11 +1,79 @@
-//! The grants that are in force.
+//! The grants that are in force: using, listing and revoking them, and clearing away those that have ended.
 
+use std::sync::Arc;
+
+use super::actions::{ListGrants, REVOKE_GRANT, RevokeGrant, UseGrant};
+use super::grant::{Grant, Wish};
+use super::host::granting::{self, GrantList};
 use super::pass::Gate;
-use crate::base::{EmployeeName, Reach, Refusal};
+use crate::base::{EmployeeName, Reach, Refusal, refusal};
+use crate::guard::callers::Employee;
+use crate::guard::operators::Operator;
+use crate::guard::trail::{About, Trail};
 
 impl Gate {
     /// All that the employee's live grants cover in one shell session.
-    pub fn granted(&self, _employee: &EmployeeName, _session: &str) -> Result<Reach, Refusal> {
-        Ok(Reach::default())
+    pub fn granted(&self, employee: &EmployeeName, session: &str) -> Result<Reach, Refusal> {
+        let (grants, mut reach) = (self.guard.grants.of(employee)?, Reach::default());
+        if !grants.is_empty() {
+            let (removed_at_ms, now) = (self.removed_at_ms(employee)?, self.guard.now());
+            let live =
+                grants.iter().filter(|grant| grant.is_current(now) && removed_at_ms <= grant.removed_at_ms);
+            live.filter(|grant| grant.session.as_ref().is_none_or(|own| own == session))
+                .for_each(|grant| reach.add(&grant.cover.reach));
+        }
+        Ok(reach)
+    }
+
+    /// The id of a grant that Cedar lets stand in for a card. Those that it does not are not worth a row in the log.
+    pub(super) fn use_grant(&self, employee: &Employee, wish: &Wish) -> Result<Option<String>, Refusal> {
+        let (grants, now) = (self.guard.grants.of(&employee.name)?, self.guard.now());
+        let mut uses = grants.iter().map(|grant| UseGrant { employee, grant, wish, now });
+        let permit =
+            uses.find(|it| self.guard.would_allow(it)).map(|it| self.guard.authorize(it)).transpose()?;
+        Ok(permit.map(|permit| permit.into_action().grant.id.clone()))
+    }
+
+    pub fn grants(&self, operator: &Operator) -> Result<GrantList, Refusal> {
+        let permit = self.guard.authorize(ListGrants(operator))?;
+        let mut list = granting::list(&self.guard.settings, &self.guard.grants, permit);
+        list.grants.retain(|grant| !self.has_ended(grant));
+        Ok(list)
+    }
+
+    /// It binds the next call in every gateway, and stops the commands that hold what it gave.
+    pub fn revoke_grant(&self, operator: &Operator, id: &str) -> Result<(), Refusal> {
+        let about = About { subject: &id[..id.floor_char_boundary(64)] };
+        Trail::new(&self.guard, operator, REVOKE_GRANT.name, about).run(|| {
+            let grant = self.every_grant().find(|grant| grant.id == id);
+            let grant = grant.ok_or_else(|| refusal!(NotFound, "gate-no-grant"))?;
+            granting::revoke(self.guard.home(), self.guard.authorize(RevokeGrant { operator, grant })?)
+        })
+    }
+
+    pub fn discard_ended_grants(&self) -> Result<(), Refusal> {
+        let mut ended = self.every_grant().filter(|grant| self.has_ended(grant));
+        ended.try_for_each(|grant| granting::discard(self.guard.home(), &grant))
+    }
+
+    pub(super) fn removed_at_ms(&self, employee: &EmployeeName) -> Result<i64, Refusal> {
+        let removed_at_ms = self.guard.settings.removed_at_ms(employee);
+        removed_at_ms.map_err(|cause| Refusal::storage("tell which grants are the employee's", cause))
+    }
+
+    fn every_grant(&self) -> impl Iterator<Item = Arc<Grant>> {
+        let employees = self.guard.settings.employees().into_iter();
+        employees.flat_map(|employee| self.guard.grants.of(&employee).unwrap_or_default())
+    }
+
+    /// Whether it can never serve again. In doubt it has not, so that it stays in the list and can be revoked.
+    fn has_ended(&self, grant: &Grant) -> bool {
+        grant.until.is_some_and(|until| self.guard.now() >= until)
+            || self.removed_at_ms(&grant.employee).is_ok_and(|at| at > grant.removed_at_ms)
+            || grant
+                .session
+                .as_ref()
+                .zip(self.sessions())
+                .is_some_and(|(id, sessions)| sessions.has_ended(id))
     }
 }

@@ -1,15 +1,16 @@
 //! The way through the gate: redeem the request's card, find it, or file it.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
 
 use super::actions::FileCard;
 use super::card::{Binding, Card, CardKind, CardNews, CardState, Matter};
 use super::host::{Approvals, Inbox};
 use super::notify::ration_notice;
 use super::presented::{Asker, NeedsApproval, Presented};
-use crate::base::{Code, Faults, Refusal, WorkspaceId};
+use crate::base::{Code, EmployeeName, Faults, Refusal, WorkspaceId};
 use crate::guard::pipeline::{Guard, Permit};
 use crate::home::Home;
 
@@ -25,11 +26,30 @@ const STATE_CHANGED: &str = "state_changed";
 /// A workspace as it is now, if that can be read.
 type Bindings = Box<dyn Fn(&WorkspaceId) -> Option<Binding> + Send + Sync>;
 
+/// The sessions that a grant can be for.
+pub trait LiveSessions: Send + Sync {
+    fn computer_session_of(&self, employee: &EmployeeName) -> Option<String>;
+
+    /// False whenever there is doubt.
+    fn has_ended(&self, session: &str) -> bool;
+}
+
+/// A call that gave up waiting for its card.
+pub(super) struct Unheard {
+    pub employee: EmployeeName,
+    pub tool: &'static str,
+    /// Its digest.
+    pub call: String,
+    pub card: String,
+}
+
 pub struct Gate {
     pub(super) guard: Arc<Guard>,
     pub(super) inbox: Approvals,
     admin_exists: fn(&Home) -> Result<bool, Refusal>,
     bindings: OnceLock<Bindings>,
+    sessions: OnceLock<Weak<dyn LiveSessions>>,
+    pub(super) unheard: Mutex<Vec<Unheard>>,
 }
 
 /// Which run of a request this is.
@@ -67,12 +87,22 @@ impl Gate {
     ) -> Result<Self, Refusal> {
         let inbox = Approvals::new(guard.home(), faults);
         inbox.refuse_newer()?;
-        Ok(Self { guard, inbox, admin_exists, bindings: OnceLock::new() })
+        let (bindings, sessions, unheard) = Default::default();
+        Ok(Self { guard, inbox, admin_exists, bindings, sessions, unheard })
     }
 
     /// Lets the gate withdraw the cards whose workspace has changed.
     pub fn follow_workspaces(&self, bindings: Bindings) {
         self.bindings.get_or_init(|| bindings);
+    }
+
+    /// Lets the gate tie grants to sessions.
+    pub fn follow_sessions(&self, sessions: Weak<dyn LiveSessions>) {
+        self.sessions.get_or_init(|| sessions);
+    }
+
+    pub(super) fn sessions(&self) -> Option<Arc<dyn LiveSessions>> {
+        self.sessions.get()?.upgrade()
     }
 
     pub fn admin_exists(&self) -> Result<bool, Refusal> {
@@ -111,6 +141,10 @@ impl Gate {
                 Some(card)
                     if card.state == CardState::Denied && (waited || card.open && !card.has_lapsed(now)) =>
                 {
+                    // A person at a terminal may ask again at once. An agent would, without end.
+                    if !matter.kind.is_from_terminal() {
+                        return Ok(Passage::Denied(card));
+                    }
                     return inbox.close(card, CardState::Denied, None, now).map(Passage::Denied);
                 }
                 Some(card) if card.state == CardState::Used && overlaps(run, &card, now) => {

@@ -4,8 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::approved::Approved;
 use super::card::{Answer, Card, CardState, Matter, later};
+use super::grant::Scope;
 use crate::base::{Code, WorkspaceId};
 use crate::guard::action::Action;
 use crate::guard::callers::Employee;
@@ -59,11 +59,14 @@ impl<A: NeedsApproval> Action for Presented<A> {
                         role: Role::Admin,
                         surface: Surface::Dashboard,
                         at: self.now,
+                        scope: Scope::Once,
+                        note: None,
+                        grant: None,
                     };
                     (false, ApprovalFacts::of(&asked, &ideal, later(self.now, self.usable_for)))
                 }
             };
-        let (approved, terms, now) = (Approved(approved), asked.terms, self.now.as_millisecond());
+        let (terms, now) = (asked.terms, self.now.as_millisecond());
         vec![self.action.request(Presentation { approved, approval, terms, now })]
     }
 
@@ -75,7 +78,7 @@ impl<A: NeedsApproval> Action for Presented<A> {
 /// The context of an action that can be approved.
 #[derive(Serialize, JsonSchema)]
 pub struct Presentation {
-    approved: Approved,
+    approved: bool,
     approval: ApprovalFacts,
     terms: String,
     now: i64,

@@ -18,6 +18,9 @@ gate-void = The request expired or was withdrawn, so nothing was done. Run the c
 gate-used =
     { $cause }
     The approval was used; a new request is needed (核准已使用，需要重新申請).
+gate-denied-with-note = { $admin } said no to this request, so nothing was done. Their note: { $note }
+gate-long-note = A note has at most { $most } characters.
+gate-no-grant = There is no such grant; it may have ended. Reload the inbox.
 gate-no-card = There is no such request. Reload the inbox.
 gate-identity = The variable { $variable } is set.
 
@@ -31,6 +34,7 @@ notice-workspace =
 notice-home =
     Approval needed: { $action }
     { notice-unverified }
+notice-full-access = This card cannot show what will happen. With Full access there is no sandbox: a command runs scripts and programs that the agent may have written, and can still change; it reaches any file and host, and none of that is logged; and what it starts or leaves behind can outlast it.
 notice-call = Approval needed: { $employee } asks to call { $tool }
 
 card-title-fence = Take a workspace away from its session
@@ -43,6 +47,7 @@ card-title-remove_employee = Remove the employee { $subject }
 card-title-install_policy = Install the site policy { $subject }
 card-title-call = { $subject } asks to call { $tool }
 card-title-escalation = { $subject } asks for more access, for one call
+card-title-reach = { $subject } asks for paths or hosts beyond its sandbox
 card-title-preset = { $subject } asks for a wider preset
 
 card-field-workspace_id = Workspace
@@ -55,6 +60,9 @@ card-field-employee = Employee
 card-field-tool = Tool
 card-field-policies = Required by
 card-field-path = Path
+card-field-read_paths = To read
+card-field-write_paths = To write
+card-field-hosts = To connect to
 card-field-content = Content
 card-field-replaces = Replaces all of
 card-field-command = Command
@@ -62,6 +70,7 @@ card-field-justification = Justification
 
 card-note-state_changed = The workspace changed after this was asked.
 card-note-employee_removed = The employee was removed.
+card-note-granted = A grant covers it.
 card-note-action_failed = The approval was used, but the action failed.
 
 ## ops computer-workspaces

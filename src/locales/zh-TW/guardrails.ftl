@@ -92,3 +92,13 @@ policy-expired-follows-the-record = gateway 對這個工作區狀態的事實互
 policy-host-tools-run-no-operator-command = 這個 cedarchest 指令只供操作者使用。
 policy-host-tools-act-as-nobody-else = 員工只能以自己的身分執行 cedarchest，--agent 必須是自己的名稱。
 policy-host-tools-stay-out-of-the-home = 這會碰到 cedarchest 的資料目錄。員工的檔案請用 computer_workspace 工具存取，搜尋時也要避開含有資料目錄的資料夾。
+
+## Answers that last
+
+policy-some-answers-are-for-once = 完整存取、較寬的模式或權限預設、受保護的檔案、read-only 之下的寫入，以及終端機的請求，都只能單次核准。
+policy-a-session-grant-needs-a-session = 這次呼叫不屬於任何工作階段。請改為單次、一天或永久核准。
+policy-a-yes-to-full-access-is-acknowledged = 完整存取會在沒有沙箱的情況下執行指令，指令可以讀取與變更 gateway 的資料目錄。請先確認風險再核准。
+policy-a-grant-is-one-employees = 這項授權屬於另一位員工，或先前同名的員工。
+policy-a-grant-runs-out = 這項授權已到期，或是給另一個工作階段的。
+policy-a-grant-covers-the-call = 這項授權涵蓋的是其他路徑、主機、呼叫或政策。
+policy-no-grant-for-what-is-once-only = 這件事每一次都必須由人核准。

@@ -15,6 +15,9 @@ gate-void = 請求已過期或已撤回，因此沒有執行。重新執行指�
 gate-used =
     { $cause }
     核准已使用，需要重新申請。
+gate-denied-with-note = { $admin } 駁回了這筆請求，因此沒有執行。備註：{ $note }
+gate-long-note = 備註最多 { $most } 個字元。
+gate-no-grant = 沒有這項授權，它可能已經結束。請重新載入待辦清單。
 gate-no-card = 沒有這筆請求，請重新載入待辦清單。
 gate-identity = 偵測到環境變數 { $variable }。
 
@@ -28,6 +31,7 @@ notice-workspace =
 notice-home =
     待核准：{ $action }
     { notice-unverified }
+notice-full-access = 這張卡片無法顯示實際會發生什麼。完整存取沒有沙箱：指令會執行代理可能寫過、而且仍能修改的腳本與程式；它能存取任何檔案與主機，而且都不會留下紀錄；它啟動或留下的東西，在它結束後仍可能繼續作用。
 notice-call = 待核准：{ $employee } 要求呼叫 { $tool }
 
 card-title-fence = 凍結工作區，收回工作階段的控制權
@@ -40,6 +44,7 @@ card-title-remove_employee = 移除員工 { $subject }
 card-title-install_policy = 安裝站台政策 { $subject }
 card-title-call = { $subject } 要求呼叫 { $tool }
 card-title-escalation = { $subject } 要求單次提高權限
+card-title-reach = { $subject } 要求沙箱以外的路徑或主機
 card-title-preset = { $subject } 要求放寬權限預設組
 
 card-field-workspace_id = 工作區
@@ -52,6 +57,9 @@ card-field-employee = 員工
 card-field-tool = 工具
 card-field-policies = 要求核准的政策
 card-field-path = 路徑
+card-field-read_paths = 要讀取
+card-field-write_paths = 要寫入
+card-field-hosts = 要連線至
 card-field-content = 內容
 card-field-replaces = 將被整份取代的內容
 card-field-command = 指令
@@ -59,6 +67,7 @@ card-field-justification = 說明
 
 card-note-state_changed = 提出請求之後，工作區的狀態變了。
 card-note-employee_removed = 該員工已被移除。
+card-note-granted = 已有持續授權涵蓋這筆請求。
 card-note-action_failed = 核准已使用，但動作失敗。
 
 ## ops computer-workspaces

@@ -72,7 +72,8 @@ impl NeedsApproval for RemoveEmployee {
 
     fn matter(&self) -> Matter {
         let name = || self.name.to_string();
-        Matter::of_home(REMOVE_EMPLOYEE.name, name(), name(), vec![("employee".to_owned(), name())])
+        let fields = vec![("employee".to_owned(), name())];
+        Matter { concerns: Some(name()), ..Matter::of_home(REMOVE_EMPLOYEE.name, name(), name(), fields) }
     }
 
     fn request(&self, approval: Presentation) -> TypedRequest {

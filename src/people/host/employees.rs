@@ -1,7 +1,7 @@
 //! Employees' folders.
 //!
-//! An employee's token and credentials live and die with its folder, so a later employee of the same name
-//! starts with neither.
+//! An employee's token, credentials and grants live and die with its folder, so a later employee of the same name
+//! starts with none of them.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -13,7 +13,7 @@ use toml_edit::Array;
 
 use crate::base::secret::random_hex;
 use crate::base::{EmployeeName, Refusal};
-use crate::guard::{Permit, Presented};
+use crate::guard::{Permit, Presented, grants_dir};
 use crate::home::{Access, FileLock, Home, PATIENCE, Settings, durable, set_key};
 use crate::people::actions::{
     AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, RevealToken, SetSwitch, Switch,
@@ -71,7 +71,10 @@ pub fn add(home: &Home, permit: Permit<AddEmployee>, now: Timestamp) -> Result<b
             }
         }
         // Left by a predecessor whose agent.toml was deleted by hand.
-        if home.token_file(name).try_exists()? || home.credentials_file(name).try_exists()? {
+        if home.token_file(name).try_exists()?
+            || home.credentials_file(name).try_exists()?
+            || grants_dir(home, name).try_exists()?
+        {
             trash(home, name, now)?;
         }
         durable::replace_file(&home.agent_file(name), agent_toml(&employee)).map(|()| true)

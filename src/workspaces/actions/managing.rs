@@ -88,6 +88,9 @@ impl NeedsApproval for Administer {
             workspace: Some(self.workspace.binding()),
             employee: Some(owner.clone()),
             fields: fields.map(|(name, value)| (name.to_owned(), value)).collect(),
+            contents: Vec::new(),
+            concerns: matches!(self.order, Order::Reassign(_)).then(|| terms.to_owned()),
+            wish: None,
         }
     }
 

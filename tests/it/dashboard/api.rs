@@ -82,8 +82,14 @@ fn a_viewer_looks_and_changes_nothing_and_a_stranger_does_neither() {
     write(&mut ann, &id, "a.md", "kept");
     let shell = ann.ok("permission", json!({}))["session_id"].clone();
     home.cli(&["ops", "computer-workspaces", "revoke", &id]).exits(3);
-    let lists =
-        ["computer_workspaces.list", "approvals.list", "sessions.list", "employees.list", "users.list"];
+    let lists = [
+        "computer_workspaces.list",
+        "approvals.list",
+        "sessions.list",
+        "employees.list",
+        "users.list",
+        "grants.list",
+    ];
     let world = || {
         let mut seen = lists.map(|method| vic.ok(method, json!({})));
         seen[0]["workspaces"][0]["lease_until"] = Value::Null;
@@ -136,6 +142,8 @@ fn bad_input_is_refused_in_json_with_its_cause() {
         ("permission.set_default", r#"{"preset":"all"}"#, 400, "workspace-write"),
         ("computer_workspaces.delete", r#"{"workspace_id":"../x"}"#, 400, "not a workspace id"),
         ("approvals.decide", r#"{"id":"x","approve":true}"#, 404, "no such request"),
+        ("approvals.decide", r#"{"id":"x","approve":true,"scope":"week"}"#, 400, "`session`, `day`"),
+        ("grants.revoke", r#"{"id":"../x"}"#, 404, "no such grant"),
         ("sessions.explode", "{}", 404, "no method"),
     ] {
         let refusal = ada.send(method, body).is(status).json();

@@ -145,6 +145,11 @@ impl Chromium {
         }
     }
 
+    /// The Enter key, as it submits a form.
+    pub fn enter(&mut self) {
+        self.send("Input.dispatchKeyEvent", json!({"type": "keyDown", "key": "Enter", "text": "\r"}));
+    }
+
     pub fn resize(&mut self, width: u32, height: u32) {
         let size = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
         self.send("Emulation.setDeviceMetricsOverride", size);

@@ -7,7 +7,7 @@ use super::chromium::Chromium;
 use super::pages::SECTIONS;
 use super::{PASSWORD, Visitor, home, read, write};
 
-fn signed_in(url: &str, name: &str, path: &str) -> Chromium {
+pub fn signed_in(url: &str, name: &str, path: &str) -> Chromium {
     let mut browser = Chromium::start();
     browser.open(&format!("{url}{path}"));
     browser.fill("[name=name]", name);

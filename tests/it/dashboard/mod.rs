@@ -3,6 +3,7 @@
 mod accounts;
 mod api;
 mod chromium;
+mod grants;
 mod in_chromium;
 mod pages;
 

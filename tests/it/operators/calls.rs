@@ -12,20 +12,20 @@ pub const REPORTS_NEED_A_PERSON: &str = r#"
     forbid (principal, action == Action::"write", resource)
     when { context.path like "reports/*" && !context.approved };"#;
 
-fn guarded() -> Site {
+pub fn guarded() -> Site {
     let site = Site::new();
     add_admin(&site.home);
     site.home.write("policies/reports.cedar", REPORTS_NEED_A_PERSON);
     site
 }
 
-fn begin(site: &mut Site, content: &str) -> u64 {
+pub fn begin(site: &mut Site, content: &str) -> u64 {
     let arguments = site.writing("reports/q1.md", content);
     site.ann.begin(WRITE, arguments)
 }
 
 /// Makes the call and lets it run out of patience.
-fn unanswered(site: &mut Site, content: &str) -> Answer {
+pub fn unanswered(site: &mut Site, content: &str) -> Answer {
     let filed = site.events("approval_requested").len();
     let call = begin(site, content);
     wait_until("the card", || site.events("approval_requested").len() > filed);
@@ -33,7 +33,7 @@ fn unanswered(site: &mut Site, content: &str) -> Answer {
     site.ann.answer(call)
 }
 
-fn holds(site: &Site, text: &str) -> bool {
+pub fn holds(site: &Site, text: &str) -> bool {
     let files = ["approvals.db", "approvals.db-wal", "security_audit.jsonl", "decisions.jsonl"];
     let mut contents = files.iter().filter_map(|name| std::fs::read(site.home.path().join(name)).ok());
     contents.any(|bytes| String::from_utf8_lossy(&bytes).contains(text))

@@ -5,6 +5,7 @@ mod brakes;
 mod calls;
 mod employees;
 mod faults;
+mod grants;
 mod notifications;
 mod orders;
 mod races;

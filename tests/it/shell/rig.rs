@@ -164,7 +164,8 @@ impl Rig {
             let cards = card_views(&dashboard, &admin(), Language::English).unwrap();
             cards.iter().map(|card| json!(card)).find(|card| card["state"] == "pending")
         });
-        dashboard.gate.decide(&admin(), card["id"].as_str().unwrap(), approve).unwrap();
+        let ruling = cedarchest::internals::Ruling { acknowledged: true, ..approve.into() };
+        dashboard.gate.decide(&admin(), card["id"].as_str().unwrap(), ruling).unwrap();
         card
     }
 }

@@ -18,7 +18,7 @@ use crate::guard::pipeline::Permit;
 use crate::home::{Home, database};
 
 const FILE: &str = "approvals.db";
-const MIGRATIONS: &[&str] = &[FORMAT_1];
+const MIGRATIONS: &[&str] = &[FORMAT_1, FORMAT_2];
 /// The security log keeps the older ones.
 const CLOSED_CARDS_KEPT: i64 = 200;
 const HOUR_MS: i64 = 3_600_000;
@@ -31,6 +31,16 @@ const FORMAT_1: &str = "
     ) STRICT;
     CREATE UNIQUE INDEX one_open_card ON cards (key) WHERE open;
     CREATE TABLE notifications (subject TEXT NOT NULL, sent_ms INTEGER NOT NULL) STRICT;";
+
+// A card says itself whom it concerns, which of its fields hold a file's text, and whether it is for Full access. An
+// agent's open card of format 1 does not say the last, so it lapses.
+const FORMAT_2: &str = r#"
+    UPDATE cards SET card = json_set(card,
+        '$.matter.contents', json(iif(open, '["content", "old_string", "new_string", "text"]', '[]')),
+        '$.matter.concerns', iif(card ->> '$.matter.action' IN ('reassign', 'remove_employee'),
+            card ->> '$.matter.terms', nullif(asker, '')));
+    UPDATE cards SET expires_ms = 0, card = json_set(card, '$.expires_at', card ->> '$.created_at')
+        WHERE open AND asker != '';"#;
 
 pub struct Approvals {
     path: PathBuf,
@@ -132,8 +142,8 @@ impl Inbox {
         self.save(permit.into_action().card)
     }
 
-    pub fn decide(&mut self, permit: Permit<DecideCard>) -> Result<Card, Refusal> {
-        self.save(permit.into_action().answered())
+    pub fn decide(&mut self, permit: &Permit<DecideCard>) -> Result<Card, Refusal> {
+        self.save(permit.action().answered())
     }
 
     /// Uses up the card that `permit` was given on.
