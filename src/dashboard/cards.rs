@@ -26,7 +26,8 @@ pub struct CardView {
     pub full_access: bool,
     /// For how long it can be approved, while it is pending.
     pub scopes: Vec<Scope>,
-    /// What a lasting yes would cover besides the paths and hosts among the fields.
+    /// What a lasting yes would cover: the paths and hosts among the fields, these actions, and this very call.
+    pub widens: bool,
     pub targets: Vec<String>,
     pub whole_call: bool,
     /// The answer's.
@@ -67,10 +68,11 @@ impl CardView {
         let from_terminal = matter.kind.is_from_terminal();
         let wish = matter.wish.as_ref();
         let full_access = wish.is_some_and(|wish| wish.full_access);
-        let title_key = match wish {
+        let widens = wish.is_some_and(|wish| !wish.cover.reach.is_empty());
+        let title_key = match matter.kind {
             _ if from_terminal => action.clone(),
-            Some(wish) if !full_access && !wish.cover.reach.is_empty() => "reach".to_owned(),
-            _ => matter.kind.to_string(),
+            _ if widens && !full_access => "reach".to_owned(),
+            kind => kind.to_string(),
         };
         let notice = [(from_terminal, "notice-unverified"), (full_access, "notice-full-access")];
         let names = [("subject", matter.subject.as_str().into()), ("tool", action.as_str().into())];
@@ -86,6 +88,7 @@ impl CardView {
             notice: notice.into_iter().find(|(applies, _)| *applies).map(|(_, key)| say!(language, key)),
             full_access,
             scopes,
+            widens,
             targets: wish.iter().flat_map(|wish| wish.cover.targets.clone()).collect(),
             whole_call: wish.is_some_and(|wish| !wish.cover.calls.is_empty()),
             scope: card.answer.as_ref().map(|answer| answer.scope),

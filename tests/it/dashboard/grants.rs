@@ -148,3 +148,34 @@ fn the_inbox_gives_and_revokes_a_grant_and_asks_for_the_acknowledgement() {
     assert_eq!(ann.answer(call).value["preset"], "danger-full-access");
     assert_eq!(browser.complaints, [""; 0]);
 }
+
+#[test]
+#[ignore = "needs Docker and the browser image"]
+fn a_browsers_host_is_granted_across_sessions_and_closed_at_once_by_revoking() {
+    let home = home();
+    home.edit("config.toml", "\"none\"", "\"docker\"");
+    let ask = r#"@id("ask") forbid (principal, action == Action::"connect", resource) unless { context.approved };"#;
+    home.write("policies/ask.cedar", ask);
+    let server = home.serve();
+    let allowed = format!("allowed_domains = [\"{}\"]", server.address());
+    home.edit("agents/ann/agent.toml", "allowed_domains = []", &allowed);
+    let (ada, mut ann) = (Visitor::login(&server.url, "ada"), home.stdio("ann"));
+    let page = |query| json!({"url": format!("{}/healthz?{query}", server.url)});
+    ann.ok("computer_session_start", json!({}));
+    let call = ann.begin("computer_navigate", page(1));
+    let card = ada.pending();
+    assert_eq!(card["targets"], json!([format!("connect browser {}", server.address())]));
+    let grant =
+        ada.ok("approvals.decide", json!({"id": card["id"], "approve": true, "scope": "day"}))["grant_id"]
+            .take();
+    assert_eq!(ann.answer(call).value["status"], 200);
+    ann.ok("computer_session_stop", json!({}));
+    ann.ok("computer_session_start", json!({}));
+    assert_eq!(ann.ok("computer_navigate", page(2))["status"], 200);
+
+    ada.ok("grants.revoke", json!({"id": grant}));
+    let call = ann.begin("computer_navigate", page(3));
+    ada.ok("approvals.decide", json!({"id": ada.pending()["id"], "approve": false}));
+    assert_eq!(ann.answer(call).code(), "approval_rejected");
+    ann.ok("computer_session_stop", json!({}));
+}
