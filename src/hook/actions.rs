@@ -16,7 +16,7 @@ signatures! {
 /// What a call of a coding agent's own tool would reach. It holds folders that exist and command names, and
 /// none of the call's text, which may be a file's content or a secret.
 #[derive(Debug, Default)]
-pub struct Touched {
+pub struct Exposure {
     /// Every folder that holds, at any depth, a path that the call names.
     pub folders: BTreeSet<String>,
     /// The folders whose whole content the call searches.
@@ -32,7 +32,7 @@ pub struct Touched {
 pub struct UseHostTool {
     pub employee: Employee,
     pub tool: String,
-    pub reach: Touched,
+    pub reach: Exposure,
     pub home: String,
     pub above_home: BTreeSet<String>,
 }

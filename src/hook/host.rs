@@ -10,7 +10,7 @@ use std::path::{Component, Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::actions::Touched;
+use super::actions::Exposure;
 use crate::base::text::bytes_without_bom;
 use crate::base::{EmployeeName, Refusal};
 
@@ -36,12 +36,12 @@ impl HookEvent {
             .map_err(|_| unreadable("is not a JSON object with tool_name and tool_input"))
     }
 
-    pub(super) fn reach(&self, home: &Path) -> Result<Touched, Refusal> {
+    pub(super) fn reach(&self, home: &Path) -> Result<Exposure, Refusal> {
         let cwd = std::path::absolute(self.cwd.as_deref().unwrap_or(Path::new(".")))
             .ok()
             .and_then(|cwd| Place::default().join(&cwd))
             .ok_or_else(|| unreadable("names no usable working folder"))?;
-        let mut reader = ReachFinder { home, cwd, reach: Touched::default(), seen: BTreeSet::new() };
+        let mut reader = ReachFinder { home, cwd, reach: Exposure::default(), seen: BTreeSet::new() };
         let required = match self.tool_name.as_str() {
             "Bash" => Some("command"),
             "Read" | "Write" | "Edit" | "MultiEdit" => Some("file_path"),
@@ -84,7 +84,7 @@ fn unreadable(fault: &str) -> Refusal {
 struct ReachFinder<'a> {
     home: &'a Path,
     cwd: Place,
-    reach: Touched,
+    reach: Exposure,
     seen: BTreeSet<PathBuf>,
 }
 

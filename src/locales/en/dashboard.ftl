@@ -272,6 +272,9 @@ dash-switch-about-workspace = Create, attach and write workspaces.
 dash-switch-about-shell = Run sandboxed commands in its roots.
 dash-list-allowed_domains = Sites
 dash-list-roots = Roots
+dash-list-shell_domains = Shell’s hosts
+dash-list-readable = Also reads
+dash-list-writable = Also writes
 dash-list-allowed_tools = Only these tools
 dash-list-denied_tools = Denied tools
 

@@ -269,6 +269,9 @@ dash-switch-about-workspace = 建立、掛載與寫入工作區。
 dash-switch-about-shell = 在根目錄的沙箱中執行指令。
 dash-list-allowed_domains = 網站
 dash-list-roots = 根目錄
+dash-list-shell_domains = Shell 可連線的主機
+dash-list-readable = 另可讀取
+dash-list-writable = 另可寫入
 dash-list-allowed_tools = 僅限這些工具
 dash-list-denied_tools = 禁用的工具
 

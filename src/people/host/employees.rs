@@ -28,6 +28,10 @@ pub struct EmployeeRow {
     pub shell: bool,
     pub roots: Vec<String>,
     pub allowed_domains: Vec<String>,
+    /// The shell's `allowed_domains`.
+    pub shell_domains: Vec<String>,
+    pub readable: Vec<String>,
+    pub writable: Vec<String>,
     pub allowed_tools: Vec<String>,
     pub denied_tools: Vec<String>,
     /// What is wrong with its `agent.toml`.
@@ -47,6 +51,9 @@ pub fn list(settings: &Settings, _: Permit<ListEmployees>) -> Vec<EmployeeRow> {
             shell: config.shell,
             roots: config.roots,
             allowed_domains: config.allowed_domains,
+            shell_domains: config.shell_domains,
+            readable: config.readable,
+            writable: config.writable,
             allowed_tools: config.allowed_tools,
             denied_tools: config.denied_tools,
             problem,
@@ -169,6 +176,8 @@ allowed_domains = []
 [capabilities.shell_config]
 # The folders that its shell may work in.
 roots = {roots}
+# Where its commands may connect. Anything else needs a person's yes.
+# allowed_domains = [\"github.com\", \"pypi.org\", \"files.pythonhosted.org\"]
 "
     )
 }
