@@ -1,7 +1,7 @@
 //! Employees' folders.
 //!
-//! An employee's token and credentials live and die with its folder, so a later employee of the same name
-//! starts with neither.
+//! An employee's token, credentials and grants live and die with its folder, so a later employee of the same name
+//! starts with none of them.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -13,7 +13,7 @@ use toml_edit::Array;
 
 use crate::base::secret::random_hex;
 use crate::base::{EmployeeName, Refusal};
-use crate::guard::{Permit, Presented};
+use crate::guard::{Permit, Presented, grants_dir};
 use crate::home::{Access, FileLock, Home, PATIENCE, Settings, durable, set_key};
 use crate::people::actions::{
     AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, RevealToken, SetSwitch, Switch,
@@ -28,6 +28,10 @@ pub struct EmployeeRow {
     pub shell: bool,
     pub roots: Vec<String>,
     pub allowed_domains: Vec<String>,
+    /// The shell's `allowed_domains`.
+    pub shell_domains: Vec<String>,
+    pub readable: Vec<String>,
+    pub writable: Vec<String>,
     pub allowed_tools: Vec<String>,
     pub denied_tools: Vec<String>,
     /// What is wrong with its `agent.toml`.
@@ -47,6 +51,9 @@ pub fn list(settings: &Settings, _: Permit<ListEmployees>) -> Vec<EmployeeRow> {
             shell: config.shell,
             roots: config.roots,
             allowed_domains: config.allowed_domains,
+            shell_domains: config.shell_domains,
+            readable: config.readable,
+            writable: config.writable,
             allowed_tools: config.allowed_tools,
             denied_tools: config.denied_tools,
             problem,
@@ -71,7 +78,10 @@ pub fn add(home: &Home, permit: Permit<AddEmployee>, now: Timestamp) -> Result<b
             }
         }
         // Left by a predecessor whose agent.toml was deleted by hand.
-        if home.token_file(name).try_exists()? || home.credentials_file(name).try_exists()? {
+        if home.token_file(name).try_exists()?
+            || home.credentials_file(name).try_exists()?
+            || grants_dir(home, name).try_exists()?
+        {
             trash(home, name, now)?;
         }
         durable::replace_file(&home.agent_file(name), agent_toml(&employee)).map(|()| true)
@@ -166,6 +176,8 @@ allowed_domains = []
 [capabilities.shell_config]
 # The folders that its shell may work in.
 roots = {roots}
+# Where its commands may connect. Anything else needs a person's yes.
+# allowed_domains = [\"github.com\", \"pypi.org\", \"files.pythonhosted.org\"]
 "
     )
 }
