@@ -72,11 +72,16 @@ pub fn run(home: Home, args: Args) -> Outcome {
     block_on(async {
         let ended = gateway.shells.run_agent(launch, stop_on_signals()?).await;
         // A program that was killed has had no chance to put the terminal's settings back.
-        let killed = !ended.as_ref().is_ok_and(|exit| exit.code.is_some());
+        let killed = !ended.as_ref().is_ok_and(|(exit, _)| exit.code.is_some());
         if let (Ok(settings), Ok(true), true) = (&terminal, regain_terminal(), killed) {
             tcsetattr(io::stdin(), SetArg::TCSAFLUSH, settings).ok();
         }
-        let exit = ended?;
+        let (exit, refused) = ended?;
+        if !refused.is_empty() {
+            let flags =
+                refused.iter().map(|endpoint| format!("--host {endpoint}")).collect::<Vec<_>>().join(" ");
+            writeln!(io::stderr(), "cedarchest: {}", say!(language, "run-hosts-refused", flags = flags))?;
+        }
         let status = exit.code.or(exit.signal.map(|signal| 128 + signal));
         Ok(status.and_then(|status| u8::try_from(status).ok()).map_or(Exit::Failed, Exit::Status))
     })

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::Shells;
 use super::actions::{Exec, Streams};
+use super::confinement::Confinement;
 use super::connections::Connections;
 use super::hints::{self, BlockedHost};
-use super::host::quota::Quota;
-use super::host::sandbox::{CommandExit, Output, Runner, Running};
-use super::live::Live;
+use super::host::quota::Allotment;
+use super::host::sandbox::{CommandExit, Output, Runner, Running, Sandboxes};
 use crate::base::{Reach, Refusal, ShellSessionId};
 use crate::guard::{Caller, Permit};
 use crate::home::Preset;
@@ -44,6 +43,7 @@ struct Sandbox {
 pub(super) struct StartedCommand {
     pub running: Running,
     pub connections: Connections,
+    confinement: Option<Confinement>,
     pub text: String,
     pub mode: Preset,
     max_preset: Preset,
@@ -51,7 +51,7 @@ pub(super) struct StartedCommand {
     pub whole_agent: bool,
     /// What its sandbox has by the settings and the grants, which can be taken back.
     pub held: Reach,
-    pub quota: Arc<Quota>,
+    pub quota: Arc<Allotment>,
     pub scratch_bytes_at_start: u64,
     pub caller: Caller,
     pub session: ShellSessionId,
@@ -66,10 +66,11 @@ impl StartedCommand {
         text: &str,
     ) -> Result<Self, Refusal> {
         let Exec { setting, mode, view, streams, .. } = permit.action();
-        let quota = Arc::clone(&live.sandboxes.quota);
+        let quota = Arc::clone(&sandboxes.quota);
         Ok(Self {
-            connections: Connections::new(shells, live, &permit),
-            text: text.to_owned(),
+            connections,
+            confinement: view.as_ref().map(|view| view.confinement.clone()),
+            text: permit.action().command(),
             mode: *mode,
             max_preset: setting.max_preset,
             started_under: setting.preset(),
@@ -77,8 +78,8 @@ impl StartedCommand {
             held: view.as_ref().map(|_| setting.allowed()).unwrap_or_default(),
             caller: Caller::new(setting.call.employee.name.clone(), setting.call.tool),
             session: setting.session.id.clone(),
-            session_ended: live.ended.clone(),
-            running: live.sandboxes.exec(permit)?,
+            session_ended,
+            running: sandboxes.exec(permit)?,
             scratch_bytes_at_start: quota.scratch_bytes_last(),
             quota,
         })
@@ -103,11 +104,20 @@ impl StartedCommand {
         );
         hints.extend(hints::about_hosts(&blocked));
         hints.extend((hints.is_empty() && complained && failed).then(|| hints::UNCLEAR.to_owned()));
+        hints.extend(
+            self.confinement
+                .as_ref()
+                .filter(|_| failed && hints.is_empty())
+                .and_then(|it| hints::about_unseen(&stderr, it)),
+        );
         let denied = !hints.is_empty();
         if failed {
-            hints.extend(hints::about_limits(self.quota.take_enforcement()));
+            let [out_of_memory, no_fork] = self.quota.take_enforcement();
+            // Where there is no cgroup, nothing counts the forks that were refused.
+            let no_fork = no_fork || runner.is_some() && said(&"Resource temporarily unavailable");
+            hints.extend(hints::about_limits([out_of_memory, no_fork]));
             let is_offline = runner.is_some_and(|runner| runner != Runner::Bubblewrap);
-            let tried = !blocked.is_empty() || ["resolve", "resolution", "EAI_AGAIN"].iter().any(said);
+            let tried = blocked.is_empty() && ["resolve", "resolution", "EAI_AGAIN"].iter().any(said);
             hints.extend((is_offline && tried).then(|| hints::NO_NETWORK.to_owned()));
         }
         hints.extend(timed_out.then(|| hints::TIMED_OUT.to_owned()));

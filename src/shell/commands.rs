@@ -9,12 +9,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::actions::{Exec, KeepCommand, Streams, UsageFacts};
 use super::command::{CommandReport, StartedCommand};
+use super::connections::Connections;
 use super::escalation::{Asked, Escalation};
 use super::host::sandbox::CommandExit;
 use super::job::Job;
+use super::live::Live;
 use super::seat::{Seat, stopped_by_cancellation};
 use super::{Shells, places};
 use crate::base::{Code, Refusal};
+use crate::guard::{Caller, Permit};
+use crate::network::Traffic;
+use crate::sessions::no_such_session;
 use crate::tool::ToolCall;
 
 const DEFAULT_TIMEOUT_MS: u64 = 60_000;
@@ -82,7 +87,7 @@ impl Seat {
                 setting,
                 view,
             };
-            let command = StartedCommand::start(shells, live, shells.guard.authorize(exec)?, &bash.command)?;
+            let command = shells.start(live, shells.guard.authorize(exec)?)?;
             Ok(match jobs {
                 Some(jobs) => Started::Job(shells.watch(live.jobs.lock().add(command), Arc::clone(&jobs))),
                 None => Started::Foreground(Box::new(command)),
@@ -102,6 +107,35 @@ impl Seat {
 }
 
 impl Shells {
+    pub(super) fn start(
+        self: &Arc<Self>,
+        live: &Live,
+        permit: Permit<Exec>,
+    ) -> Result<StartedCommand, Refusal> {
+        let Exec { setting, view, streams, .. } = permit.action();
+        let (listed, gateway) = match streams {
+            Streams::Terminal { hosts, gateway, .. } => (hosts.clone(), *gateway),
+            _ => Default::default(),
+        };
+        let given = view.as_ref().map(|view| setting.given_hosts(view)).unwrap_or_default();
+        let (this, id) = (Arc::downgrade(self), live.id.clone());
+        let read_egress = move |caller: &Caller| -> Result<_, Refusal> {
+            let this = this.upgrade().ok_or_else(no_such_session)?;
+            let mut egress = this.setting(caller, this.stored_session(&id)?)?.egress(given.clone());
+            egress.allowed_domains.extend_from_slice(&listed);
+            Ok(egress)
+        };
+        let caller = Caller::new(setting.call.employee.name.clone(), setting.call.tool);
+        let traffic = Traffic::new(Arc::clone(&self.network), &caller, Box::new(read_egress));
+        let connections = Connections::new(
+            traffic,
+            Arc::clone(&live.sandboxes.names),
+            Arc::clone(&live.connections),
+            gateway,
+        );
+        StartedCommand::start(permit, &live.sandboxes, connections, live.ended.clone())
+    }
+
     /// Sees a job through in the background. It is `counted` among its employee's until it has ended.
     fn watch(self: &Arc<Self>, job: Arc<Job>, counted: Arc<()>) -> Arc<Job> {
         let (shells, watched) = (Arc::clone(self), Arc::clone(&job));

@@ -7,14 +7,10 @@ use std::time::Duration;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::Shells;
-use super::actions::{Exec, Streams};
-use super::host::sandbox::{Dialing, Running};
-use super::live::Live;
+use super::hints::NO_NETWORK;
+use super::host::sandbox::{Dialing, Runner, Running};
 use crate::base::{Code, Refusal};
-use crate::guard::{Caller, Permit};
 use crate::network::{Endpoint, Names, Traffic, relay_to_gateway};
-use crate::sessions::no_such_session;
 
 /// How long what a command has sent may take to leave, once it has ended.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -29,24 +25,13 @@ pub(super) struct Connections {
 }
 
 impl Connections {
-    pub(super) fn new(shells: &Arc<Shells>, live: &Live, permit: &Permit<Exec>) -> Self {
-        let Exec { setting, view, streams, .. } = permit.action();
-        let (listed, gateway) = match streams {
-            Streams::Terminal { hosts, gateway, .. } => (hosts.clone(), *gateway),
-            _ => Default::default(),
-        };
-        let given = view.as_ref().map(|view| setting.given_hosts(view)).unwrap_or_default();
-        let (weak, id) = (Arc::downgrade(shells), live.id.clone());
-        let read_egress = move |caller: &Caller| -> Result<_, Refusal> {
-            let shells = weak.upgrade().ok_or_else(no_such_session)?;
-            let mut egress = shells.setting(caller, shells.stored_session(&id)?)?.egress(given.clone());
-            egress.allowed_domains.extend_from_slice(&listed);
-            Ok(egress)
-        };
-        let caller = Caller::new(setting.call.employee.name.clone(), setting.call.tool);
-        let traffic = Arc::new(Traffic::new(Arc::clone(&shells.network), &caller, Box::new(read_egress)));
-        let (names, room) = (Arc::clone(&live.sandboxes.names), Arc::clone(&live.connections));
-        Self { traffic, names, room, gateway, closed: CancellationToken::new() }
+    pub(super) fn new(
+        traffic: Traffic,
+        names: Arc<Names>,
+        room: Arc<Semaphore>,
+        gateway: Option<SocketAddr>,
+    ) -> Self {
+        Self { traffic: Arc::new(traffic), names, room, gateway, closed: CancellationToken::new() }
     }
 
     /// Never returns.
@@ -56,22 +41,24 @@ impl Connections {
             let (endpoints, place) =
                 (self.names.endpoints(dialing.peer), Arc::clone(&self.room).try_acquire_owned());
             let gateway = self.gateway.filter(|gateway| *gateway == dialing.peer);
+            let has_network = running.runner == Some(Runner::Bubblewrap);
             tokio::spawn(closed.clone().run_until_cancelled_owned(async move {
                 let _ends = closed.clone().drop_guard();
-                match (place, gateway) {
-                    (Ok(_held), Some(gateway)) => drop(relay_to_gateway(gateway, dialing.accept()).await),
-                    (Ok(_held), None) => carry(&traffic, endpoints, dialing, closed).await,
-                    (Err(_), _) => {
-                        let busy = Refusal::new(
-                            Code::Busy,
-                            "The session has as many connections open as it may. Close some.",
-                        );
-                        endpoints
-                            .into_iter()
-                            .take(1)
-                            .for_each(|endpoint| traffic.block(endpoint, busy.clone()));
+                let refusal = match (place, gateway) {
+                    (Ok(_held), Some(gateway)) => {
+                        return drop(relay_to_gateway(gateway, dialing.accept()).await);
                     }
-                }
+                    (Ok(_held), None) if has_network => {
+                        return carry(&traffic, endpoints, dialing, closed).await;
+                    }
+                    (Ok(_), None) => Refusal::new(Code::SandboxUnavailable, NO_NETWORK),
+                    (Err(_), _) => Refusal::new(
+                        Code::Busy,
+                        "The session has as many connections open as it may. Close some.",
+                    ),
+                };
+                endpoints.into_iter().take(1).for_each(|endpoint| traffic.block(endpoint, refusal.clone()));
+                dialing.refuse(true);
             }));
             self.traffic.pace().await;
         }

@@ -12,7 +12,7 @@ use super::host::scratch::scratch_folder;
 use super::host::sessions;
 use super::places::{expand, locate};
 use super::session::ShellSession;
-use super::setting::Setting;
+use super::setting::{Setting, Untrusted};
 use crate::base::text::excerpt;
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Caller, Gathered};
@@ -85,7 +85,8 @@ impl Shells {
         problems.extend(config.roots.is_empty().then(|| "`roots` is empty.".to_owned()));
         call.problems.extend(problems.into_iter().map(|problem| (Code::SandboxDenied, problem)));
 
-        let machine = machine(&self.untrusted(roots.iter().chain(&writable)));
+        let untrusted = self.untrusted(roots.iter().chain(&writable));
+        let machine = machine(&untrusted.writable);
         let (listed, hidden_patterns) = listed_as_hidden(&config, &session.root, &roots);
         // A client cannot uncover a credential by choosing its root there.
         let is_chosen = |credential: &&PathBuf| {
@@ -120,6 +121,7 @@ impl Shells {
             call,
             session,
             machine,
+            untrusted,
             max_preset: config.widest_preset(),
             roots,
             readable,
@@ -136,16 +138,18 @@ impl Shells {
     }
 
     /// It is read again at once if it lacks one of the caller's `own`.
-    fn untrusted<'a>(&self, mut own: impl Iterator<Item = &'a PathBuf>) -> Arc<[PathBuf]> {
+    fn untrusted<'a>(&self, mut own: impl Iterator<Item = &'a PathBuf>) -> Arc<Untrusted> {
         let mut last = self.untrusted.lock();
         last.take_if(|(at, folders)| {
-            at.elapsed() > UNTRUSTED_LASTS || own.any(|folder| !folders.contains(folder))
+            at.elapsed() > UNTRUSTED_LASTS || own.any(|folder| !folders.writable.contains(folder))
         });
         let read = || {
-            let configs = self.guard.settings.employees().into_iter().map(|name| self.shell_config(&name));
-            let folders: BTreeSet<PathBuf> =
-                configs.flat_map(|config| Listed::of(&config).writable).collect();
-            (Instant::now(), folders.into_iter().collect())
+            let mut all = Untrusted::default();
+            for config in self.guard.settings.employees().into_iter().map(|name| self.shell_config(&name)) {
+                all.roots.extend(config.roots.iter().filter_map(|entry| Some(find(entry)?.real)));
+                all.writable.extend(Listed::of(&config).writable);
+            }
+            (Instant::now(), Arc::new(all))
         };
         Arc::clone(&last.get_or_insert_with(read).1)
     }

@@ -1,8 +1,12 @@
 //! Tells a model what kept its command from working, and the narrowest way to ask for it. Nothing is decided by this.
 
+use std::collections::BTreeSet;
+use std::path::Path;
+
 use serde::Serialize;
 use serde_json::json;
 
+use super::confinement::Confinement;
 use super::host::sandbox::{Obstacle, RefusedChange};
 use crate::base::Code;
 use crate::network::Blocked;
@@ -30,7 +34,10 @@ pub(super) fn about_hosts(blocked: &[Blocked]) -> Vec<String> {
     let mut hints: Vec<String> =
         others.iter().map(|it| format!("{}: {}", it.endpoint, it.refusal.message)).collect();
     if !askable.is_empty() {
-        let hosts = json!(askable.iter().map(|it| it.endpoint.to_string()).collect::<Vec<_>>());
+        // `localhost` is tried under both of its addresses.
+        let hosts: BTreeSet<String> =
+            askable.iter().map(|it| it.endpoint.to_string().replace("[::1]", "127.0.0.1")).collect();
+        let hosts = json!(hosts);
         hints.push(format!(
             "A connection was refused. If it is needed, ask a person by repeating the call with `hosts`: {hosts} and a \
              `justification`."
@@ -75,11 +82,26 @@ pub(super) fn about_files(refused: &[RefusedChange], failed: bool, may_write: bo
     [protected, closed, hidden, full].into_iter().flatten().collect()
 }
 
+/// To a command, the user's files do not exist. Whether they do is not looked into, since the hint would tell.
+pub(super) fn about_unseen(stderr: &str, confinement: &Confinement) -> Option<String> {
+    let words = stderr
+        .lines()
+        .filter(|line| line.to_lowercase().contains("no such file"))
+        .flat_map(str::split_whitespace);
+    let mut paths = words.map(|word| Path::new(word.trim_matches([':', ',', '\'', '"', '‘', '’'])));
+    let unseen =
+        paths.find(|path| path.starts_with(&confinement.user_home) && confinement.zone(path).is_none())?;
+    Some(format!(
+        "The sandbox does not see {}. If it is needed, ask a person by repeating the call with it in `read_paths`, and a \
+         `justification`.",
+        json!(unseen)
+    ))
+}
+
 pub(super) fn about_limits([out_of_memory, no_fork]: [bool; 2]) -> Vec<String> {
     let memory = out_of_memory
         .then_some("A process was killed, because your commands together reached `max_memory_mib`.");
-    let processes = no_fork
-        .then_some("A process could not start, because your commands together reached `max_processes`.");
+    let processes = no_fork.then_some("Your commands together seem to have reached `max_processes`.");
     [memory, processes]
         .into_iter()
         .flatten()

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use super::host::quota::Quota;
+use super::host::quota::Allotment;
 use super::host::sandbox::Sandboxes;
 use super::host::sessions::Hold;
 use super::host::{Hiding, picked_up};
@@ -38,7 +38,11 @@ pub(super) struct Live {
 }
 
 impl Live {
-    pub(super) fn new(ShellSession { id, root, .. }: ShellSession, hold: Hold, quota: Arc<Quota>) -> Self {
+    pub(super) fn new(
+        ShellSession { id, root, .. }: ShellSession,
+        hold: Hold,
+        quota: Arc<Allotment>,
+    ) -> Self {
         let (jobs, seen, hiding, ended, picked_up) = Default::default();
         let (sandboxes, connections) =
             (Arc::new(Sandboxes::new(quota)), Arc::new(Semaphore::new(MAX_CONNECTIONS)));

@@ -44,8 +44,9 @@ pub use run::RunOptions;
 pub use seat::{Origin, Seat};
 pub use tools::shell_tools;
 
-use self::host::quota::Quota;
+use self::host::quota::Allotment;
 use self::live::Live;
+use self::setting::Untrusted;
 use crate::base::ShellSessionId;
 use crate::guard::{Gate, Guard};
 use crate::network::Network;
@@ -57,9 +58,9 @@ pub struct Shells {
     /// The sessions that this process has open.
     live: Mutex<HashMap<ShellSessionId, Weak<Live>>>,
     /// By the employee's own folder.
-    quotas: Mutex<HashMap<PathBuf, Weak<Quota>>>,
-    /// Every folder that some employee can write, and when that was read.
-    untrusted: Mutex<Option<(Instant, Arc<[PathBuf]>)>>,
+    quotas: Mutex<HashMap<PathBuf, Weak<Allotment>>>,
+    /// With when it was read.
+    untrusted: Mutex<Option<(Instant, Arc<Untrusted>)>>,
     commands: TaskTracker,
     pruned_at: Mutex<Option<Instant>>,
 }

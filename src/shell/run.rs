@@ -11,7 +11,6 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::actions::{Exec, Streams};
-use super::command::StartedCommand;
 use super::escalation::Asked;
 use super::host::sandbox::CommandExit;
 use super::host::sessions;
@@ -20,8 +19,9 @@ use super::seat::{Origin, Seat, stopped_by_cancellation};
 use super::setting::Setting;
 use super::{Shells, places};
 use crate::base::secret::{random_hex, sha256_hex};
-use crate::base::{EmployeeName, Refusal, ShellSessionId};
+use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
 use crate::guard::Caller;
+use crate::network::Endpoint;
 use crate::tool::{Arguments, ToolCall};
 
 const TOKEN_PREFIX: &str = "run-";
@@ -45,11 +45,12 @@ pub struct RunOptions {
 }
 
 impl Shells {
+    /// Also gives the last of the unlisted hosts that it tried.
     pub async fn run_agent(
         self: &Arc<Self>,
         launch: RunOptions,
         cancelled: CancellationToken,
-    ) -> Result<CommandExit, Refusal> {
+    ) -> Result<(CommandExit, Vec<Endpoint>), Refusal> {
         let RunOptions {
             employee,
             root,
@@ -88,13 +89,15 @@ impl Shells {
                     time_limit: None,
                     streams: Streams::Terminal { variables, state, hosts, gateway },
                 };
-                StartedCommand::start(shells, live, shells.guard.authorize(exec)?, "")
+                shells.start(live, shells.guard.authorize(exec)?)
             };
             async move { seat.attempt(&call, start).await }
         };
         let started = self.gate.call(&caller, || seat.summary(&shown), async |_| None, start);
         let command = cancelled.run_until_cancelled(started).await.ok_or_else(stopped_by_cancellation)??;
-        self.see_through(&command, &cancelled).await
+        let exit = self.see_through(&command, &cancelled).await?;
+        let blocked = command.connections.traffic.take_blocked().into_iter();
+        Ok((exit, blocked.filter(|it| it.refusal.code == Code::HostDenied).map(|it| it.endpoint).collect()))
     }
 
     /// The employee and the session of a token that a `cedarchest run`, still running, handed out.

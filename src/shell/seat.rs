@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::Shells;
 use super::actions::OpenShell;
 use super::facts::preset_from_environment;
-use super::host::quota::Quota;
+use super::host::quota::Allotment;
 use super::host::{is_folder, sessions};
 use super::live::Live;
 use super::session::ShellSession;
@@ -147,11 +147,11 @@ impl Shells {
         Ok(Arc::clone(taken.insert(live)))
     }
 
-    fn quota(&self, Setting { scratch, limits, .. }: &Setting) -> Arc<Quota> {
+    fn quota(&self, Setting { scratch, limits, .. }: &Setting) -> Arc<Allotment> {
         let mut quotas = self.quotas.lock();
         quotas.retain(|_, quota| quota.strong_count() > 0);
         let shared = quotas.get(scratch).and_then(std::sync::Weak::upgrade);
-        let quota = shared.unwrap_or_else(|| Arc::new(Quota::new(scratch.clone(), limits)));
+        let quota = shared.unwrap_or_else(|| Arc::new(Allotment::new(scratch.clone(), limits)));
         quotas.insert(scratch.clone(), Arc::downgrade(&quota));
         quota
     }

@@ -17,6 +17,7 @@ pub struct Setting {
     pub session: ShellSession,
     pub config: Arc<AgentConfig>,
     pub machine: Arc<Machine>,
+    pub untrusted: Arc<Untrusted>,
     pub max_preset: Preset,
     pub roots: Vec<PathBuf>,
     pub readable: Vec<PathBuf>,
@@ -34,6 +35,14 @@ pub struct Setting {
     pub granted: Reach,
     pub limits: Ceilings,
     pub client_approved: ClientApproved,
+}
+
+/// The folders of all employees together.
+#[derive(Debug, Default)]
+pub struct Untrusted {
+    pub roots: Vec<PathBuf>,
+    /// The roots, and what `writable` lists.
+    pub writable: Vec<PathBuf>,
 }
 
 impl Setting {

@@ -131,6 +131,12 @@ fn usual(setting: &Setting, mode: Preset) -> View {
     confinement
         .zones
         .extend(shown.map(|path| (path.clone(), Zone { openness: Openness::Readable, source: None })));
+    // A colleague's root may lie among the system's folders, as /usr/src/app does.
+    for other in &setting.untrusted.roots {
+        if confinement.shows(other) && !confinement.zones.contains_key(other) {
+            confinement.zones.insert(other.clone(), Zone { openness: Openness::Hidden, source: None });
+        }
+    }
     let [own, free] = if writes { [Openness::Guarded, Openness::Free] } else { [Openness::Readable; 2] };
     for (path, name, openness) in [
         (TEMPORARY, Scratch::TEMPORARY, free),

@@ -8,6 +8,7 @@ shell-timed-out = killed after 10 minutes
 shell-exited = exit { $status }
 shell-signalled = signal { $signal }
 run-no-gateway = No gateway is running, so `cedarchest mcp` will not work inside. Start one first with `cedarchest up` if the program needs it.
+run-hosts-refused = The program tried hosts that are not listed. If it should reach them, add: { $flags }
 run-no-variable = --env { $name }: no such variable is set. Set it, or write --env { $name }=VALUE.
 
 card-field-root = Root

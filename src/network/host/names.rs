@@ -55,7 +55,7 @@ impl Names {
         let is_localhost = address == Ipv4Addr::LOCALHOST || address == std::net::Ipv6Addr::LOCALHOST;
         let hosts = [name.unwrap_or_else(|| address.to_string())]
             .into_iter()
-            .chain(is_localhost.then(|| "localhost".to_owned()));
+            .chain(["localhost", "127.0.0.1"].map(String::from).into_iter().filter(|_| is_localhost));
         hosts.filter_map(|host| Endpoint::new(&host, peer.port())).collect()
     }
 

@@ -82,7 +82,7 @@ impl Exec {
     }
 
     /// The command line that `bash` was given, or the program's words quoted as one.
-    fn command(&self) -> String {
+    pub fn command(&self) -> String {
         match (&self.streams, self.arguments.last()) {
             (Streams::Captured | Streams::Background { .. }, Some(script)) => script.clone(),
             _ => shlex::try_join(self.arguments.iter().map(String::as_str)).unwrap_or_default(),
@@ -113,7 +113,9 @@ impl Action for Exec {
         });
         [exec]
             .into_iter()
-            .chain(hosts.map(|(view, to)| setting.egress(setting.given_hosts(view)).request(&to, None)))
+            .chain(
+                hosts.map(|(view, to)| setting.egress(setting.given_hosts(view)).request(&to, to.address())),
+            )
             .collect()
     }
 

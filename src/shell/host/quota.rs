@@ -38,7 +38,7 @@ impl Ceilings {
     }
 }
 
-pub struct Quota {
+pub struct Allotment {
     pub scratch: Scratch,
     /// Each running job holds a clone. The lock is held while one starts, so that two cannot both be the last.
     pub jobs: Mutex<Arc<()>>,
@@ -60,7 +60,7 @@ struct Measure {
 
 /// A sandbox's place in the count, which keeps the cgroups for as long as it is held.
 #[derive(Clone)]
-pub(super) struct Member(Arc<AtomicI32>, #[expect(dead_code, reason = "it is only held")] Arc<Quota>);
+pub(super) struct Member(Arc<AtomicI32>, #[expect(dead_code, reason = "it is only held")] Arc<Allotment>);
 
 impl Member {
     pub(super) fn is(&self, pid: i32) {
@@ -68,7 +68,7 @@ impl Member {
     }
 }
 
-impl Quota {
+impl Allotment {
     pub fn new(folder: PathBuf, ceilings: &Ceilings) -> Self {
         let group = Group::open(&folder.to_string_lossy(), ceilings.of_processes());
         let told = [group.out_of_memory_kills(), group.refused_forks()].map(AtomicU64::new);

@@ -9,7 +9,7 @@ mod in_process;
 mod life_cycle;
 mod network;
 mod pages;
-mod site;
+pub mod site;
 mod sweeping;
 mod tools;
 

@@ -62,13 +62,20 @@ fn a_command_s_output_and_end_are_reported_as_they_were() {
     assert!(long["truncated"] == true && text.len() < 33_000 && !text.contains('\u{fffd}'));
     assert!(text.starts_with("first\n") && text.ends_with("last\n"));
 
+    let count = "grep -l '^Name' /proc/[0-9]*/status | wc -l";
+    let least = ann.succeeds(count);
+    ann.bash("kill -STOP $PPID; setsid sleep 600 & kill -9 $PPID");
+    wait_until("every supervisor to be reaped", || {
+        ann.succeeds(count).trim().parse::<u8>().unwrap() <= least.trim().parse().unwrap()
+    });
+    drop(ann);
     let children = || {
         crate::support::finish(
             std::process::Command::new("pgrep").args(["-P", &server.pid().to_string()]),
             "",
         )
     };
-    wait_until("every supervisor to be reaped", || children().stdout.is_empty());
+    wait_until("the sandbox to be reaped", || children().stdout.is_empty());
 }
 
 #[test]
@@ -122,6 +129,7 @@ fn jobs_give_their_output_once_and_at_most_ten_run() {
     let (busy, started): (Vec<_>, Vec<_>) =
         calls.into_iter().map(|id| ann.answer(id)).partition(|one| one.code() == "busy");
     assert_eq!((busy.len(), started.len()), (2, 10));
+    rig.connect(&[]).refused("bash", sleeper.clone(), "busy");
     assert_eq!(ann.ok("job_kill", started[0].value.clone())["status"], "killed");
     ann.ok("bash", sleeper);
     let listed = ann.ok("job_list", json!({}));

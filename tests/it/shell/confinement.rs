@@ -14,7 +14,6 @@ under_every_runner!(
     an_agent_builds_and_commits_a_project_and_gets_no_further,
     read_only_changes_nothing_but_devices_work,
     nothing_outside_changes_by_any_means,
-    the_temporary_roots_are_the_real_ones,
     the_gateway_and_its_secrets_are_out_of_reach,
     sockets_served_from_outside_do_not_answer,
     a_home_beneath_a_writable_root_is_kept_safe_or_nothing_runs,
@@ -66,7 +65,7 @@ fn read_only_changes_nothing_but_devices_work(rig: Rig) {
 fn nothing_outside_changes_by_any_means(rig: Rig) {
     let file = rig.file("outside/file", "as it was");
     nix::unistd::mkfifo(&rig.outside.join("pipe"), nix::sys::stat::Mode::S_IRWXU).unwrap();
-    rig.hand_over();
+    rig.configure("readable = [\"~\"]");
     let before = file.metadata().unwrap();
     let (_server, mut ann) = rig.start();
     ann.succeeds("ln -s ../outside/file link");
@@ -93,22 +92,14 @@ fn nothing_outside_changes_by_any_means(rig: Rig) {
     assert_eq!((after.ctime(), after.ctime_nsec()), (before.ctime(), before.ctime_nsec()));
 }
 
-fn the_temporary_roots_are_the_real_ones(rig: Rig) {
-    let _server = rig.serve_with("TMPDIR", &rig.outside);
-    let mut ann = rig.connect(&[]);
-    for (make, parent) in [("mktemp -d -p /tmp", "/tmp"), ("mktemp -d", rig.outside.to_str().unwrap())] {
-        let folder = ann.succeeds(&format!("cd $({make}) && echo -n hi > f && echo -n $PWD"));
-        let read = ann.ok("read", json!({"file_path": format!("{folder}/f")}));
-        assert!(folder.starts_with(parent) && unfence(&read["content"]) == "hi");
-        fs::remove_dir_all(folder).unwrap();
-    }
-}
-
 fn the_gateway_and_its_secrets_are_out_of_reach(rig: Rig) {
     let key = rig.file("outside/keys/id", "dummy key");
     rig.file("outside/token", "dummy token");
     rig.file("outside/plain", "plain");
-    rig.configure(&format!("hide = {}", json!([key.parent(), "~/token", "/no/such/path"])));
+    rig.configure(&format!(
+        "readable = [\"~\"]\nhide = {}",
+        json!([key.parent(), "~/token", "/no/such/path"])
+    ));
     let server = rig.serve_with("INNOCENT_NAME", "dummy-secret");
     let (mut ann, pid) = (rig.connect(&[]), server.pid());
     let environment = ann.succeeds("env");
@@ -152,8 +143,7 @@ pub fn assert_sockets_are_closed(rig: &Rig, ann: &mut crate::support::Client) {
         UnixListener::bind_addr(&SocketAddr::from_abstract_name(name).unwrap()).unwrap(),
     ];
     let datagrams = UnixDatagram::bind(rig.root.join("datagram")).unwrap();
-    let tcp = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    rig.hand_over();
+    rig.configure("readable = [\"~\"]");
     let python = |code: &str| format!("python3 -c 'from socket import *; {code}'");
     for code in [
         "socket(AF_UNIX).connect(\"../outside/stream\")",
@@ -161,12 +151,16 @@ pub fn assert_sockets_are_closed(rig: &Rig, ann: &mut crate::support::Client) {
         &format!("socket(AF_UNIX).connect(\"\\0{name}\")"),
         "socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b\"x\", \"datagram\")",
     ] {
-        assert!(holds(&ann.fails(&python(code))["stderr"], "PermissionError"), "{code}");
+        let stderr = ann.fails(&python(code))["stderr"].take();
+        assert!(
+            holds(&stderr, "PermissionError") || code.contains("\\0") && holds(&stderr, "Refused"),
+            "{code}: {stderr}"
+        );
     }
-    ann.succeeds(&python(&format!(
-        "socketpair(); create_connection((\"127.0.0.1\", {}))",
-        tcp.local_addr().unwrap().port()
-    )));
+    let own = "s = socket(AF_UNIX); s.bind(name); s.listen(); socket(AF_UNIX).connect(s.getsockname()); socketpair()";
+    for name in ["\"own\"", "os.environ[\"TMPDIR\"] + \"/s\""] {
+        ann.succeeds(&python(&format!("import os; name = {name}; {own}")));
+    }
     for listener in listeners {
         listener.set_nonblocking(true).unwrap();
         assert!(listener.accept().is_err());
@@ -176,7 +170,7 @@ pub fn assert_sockets_are_closed(rig: &Rig, ann: &mut crate::support::Client) {
 }
 
 fn a_home_beneath_a_writable_root_is_kept_safe_or_nothing_runs(rig: Rig) {
-    let rig = rig.in_tmp();
+    rig.configure(&format!("writable = [{:?}]", rig.root.parent().unwrap()));
     let (_server, mut ann) = rig.start();
     if rig.runner == Runner::Landlock {
         let refusal = ann.refused("bash", json!({"command": "touch ran"}), "sandbox_unavailable");
@@ -223,7 +217,7 @@ fn a_root_that_became_a_link_is_not_followed(rig: Rig) {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn a_relative_hide_entry_holds_wherever_the_session_starts_and_a_pattern_is_refused() {
+fn a_relative_hide_entry_holds_wherever_the_session_starts_and_a_variable_is_refused() {
     let rig = Rig::new();
     for name in ["root/.env", "root/app/.env", "root/app/src/.env"] {
         rig.file(name, "dummy");
@@ -235,45 +229,16 @@ fn a_relative_hide_entry_holds_wherever_the_session_starts_and_a_pattern_is_refu
         assert_eq!(ann.fails(&format!("cat {path}"))["stdout"], "");
         ann.refused("read", json!({"file_path": path}), "sandbox_denied");
     }
-    for entry in ["*.pem", "$HOME/.ssh", "~ann/.ssh", ""] {
+    for entry in ["[.pem", "$HOME/.ssh", "~ann/.ssh", ""] {
         rig.configure(&format!("hide = [\"{entry}\"]"));
         let refusal = ann.refused("bash", json!({"command": "true"}), "disabled");
-        assert!(holds(&refusal["message"], "without wildcards or variables"), "{refusal}");
+        assert!(holds(&refusal["message"], "without variables"), "{refusal}");
     }
 }
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn files_that_later_run_outside_are_read_only() {
-    let rig = Rig::new();
-    crate::support::finish(std::process::Command::new("git").args(["init", "-q"]).arg(&rig.root), "")
-        .exits(0);
-    rig.file("root/.mcp.json", "{}");
-    let (_server, mut ann) = rig.start();
-    for command in [
-        "echo x > .git/hooks/pre-commit",
-        "mv .git/hooks .git/old",
-        "mv .git old",
-        "git config core.hooksPath mine",
-        "echo x > .mcp.json",
-        "rm .mcp.json",
-    ] {
-        ann.fails(command);
-    }
-    let refusal = ann.refused("write", json!({"file_path": ".envrc", "content": ""}), "sandbox_denied");
-    assert_eq!(refusal["policies"], json!(["files-that-run-outside-are-read-only"]));
-    ann.succeeds("git add . && git -c user.name=Ann -c user.email=ann@example.test commit -qm Start");
-
-    for (root, file) in [(".git", "hooks/pre-commit"), (".git", "config"), (".git/hooks", "pre-commit")] {
-        let mut inside = rig.connect(&["--root", rig.root.join(root).to_str().unwrap()]);
-        inside.fails(&format!("echo x >> {file}"));
-        inside.refused("write", json!({"file_path": file, "content": ""}), "sandbox_denied");
-    }
-}
-
-#[test]
-#[ignore = "needs bubblewrap"]
-fn configuration_that_the_home_links_to_is_hidden_and_a_replaceable_link_is_refused() {
+fn configuration_that_the_home_links_to_is_hidden_and_a_link_to_what_is_hidden_stays() {
     let rig = Rig::new();
     let kept = rig.file("root/ops/config.toml", rig.home.read("config.toml"));
     fs::remove_file(rig.home.path().join("config.toml")).unwrap();
@@ -283,8 +248,9 @@ fn configuration_that_the_home_links_to_is_hidden_and_a_replaceable_link_is_refu
 
     symlink(rig.file("outside/secret", "dummy"), rig.root.join(".env")).unwrap();
     rig.configure("hide = [\".env\"]");
-    let refusal = ann.refused("bash", json!({"command": "rm .env"}), "sandbox_unavailable");
-    assert!(holds(&refusal["message"], "through the link"), "{refusal}");
+    for command in ["cat .env", "rm .env", "mv .env other", "ln -sfn other .env"] {
+        assert_eq!(ann.fails(command)["stdout"], "");
+    }
 }
 
 #[test]

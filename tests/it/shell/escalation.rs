@@ -62,7 +62,7 @@ fn an_admin_s_yes_covers_the_one_call_on_the_card() {
     let call = ann.begin("bash", escalated(command));
     rig.answer_card(false);
     assert_eq!(ann.answer(call).code(), "approval_rejected");
-    assert_eq!(ann.succeeds("cat ../outside/log"), "once\n");
+    assert_eq!(std::fs::read_to_string(rig.outside.join("log")).unwrap(), "once\n");
 
     ann.ok("permission", json!({"preset": "read-only"}));
     let write = |path| json!({"file_path": path, "content": "x", "sandbox_permissions": "workspace-write", "justification": "j"});

@@ -16,6 +16,7 @@ fn links_lead_the_file_tools_no_further_than_bash_even_while_they_change(rig: Ri
     symlink(&outside, rig.root.join("outward")).unwrap();
     symlink(rig.home.path(), rig.root.join("homeward")).unwrap();
     fs::hard_link(&outside, rig.root.join("hard")).unwrap();
+    rig.configure("readable = [\"~\"]");
     let (_server, mut ann) = rig.start();
     let edit = |path: &str, old: &str| json!({"file_path": path, "old_string": old, "new_string": "new"});
 
@@ -119,7 +120,7 @@ fn a_read_is_bounded_cuts_no_character_and_names_what_it_cannot_read() {
         ("absent", "not_found", "root/absent"),
         (".", "path_conflict", "not a regular file"),
         ("pipe", "path_conflict", "not a regular file"),
-        ("/dev/zero", "path_conflict", "not a regular file"),
+        ("/dev/zero", "sandbox_denied", "does not see"),
         ("wide/below", "path_conflict", "folder"),
         ("huge", "too_large", "16 MiB"),
         ("loop", "invalid_path", "loop of links"),

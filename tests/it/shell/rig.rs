@@ -40,13 +40,13 @@ impl Rig {
         Self::with(Runner::Bubblewrap, User::Current)
     }
 
-    /// Outside `/tmp`, which workspace-write admits.
+    /// Outside `/tmp`, where a command has a folder of its own.
     pub fn with(runner: Runner, user: User) -> Self {
         let uid = (user == User::Ordinary && nix::unistd::geteuid().is_root()).then_some(NOBODY);
         Self::below(Path::new("/var/tmp"), runner, uid)
     }
 
-    /// The same, with the home beneath a writable root.
+    /// The same, in the machine's `/tmp`.
     pub fn in_tmp(self) -> Self {
         Self::below(Path::new("/tmp"), self.runner, self.uid)
     }
@@ -136,6 +136,43 @@ impl Rig {
 
     pub fn start(&self) -> (Server, Client) {
         (self.serve(), self.connect(&[]))
+    }
+
+    /// A gateway that knows these lines of a hosts file, and has these variables.
+    pub fn serve_knowing(&self, hosts: &str, variables: &[(&str, &str)]) -> Server {
+        let file = self.file("hosts", format!("127.0.0.1 localhost\n{hosts}\n"));
+        let wrapper = [
+            "bwrap",
+            "--die-with-parent",
+            "--dev-bind",
+            "/",
+            "/",
+            "--ro-bind",
+            file.to_str().unwrap(),
+            "/etc/hosts",
+        ];
+        let mut command = self.wrapped(&wrapper, &["gateway"]);
+        command.envs(variables.iter().copied());
+        Server::start(command)
+    }
+
+    /// Runs a script outside, in the root, as the user would.
+    #[track_caller]
+    pub fn user_runs(&self, script: &str) -> String {
+        let mut command = Command::new("sh");
+        command.args(["-ec", script]).current_dir(&self.root).env_clear();
+        command.env("PATH", "/usr/bin:/bin").env("HOME", &self.outside);
+        if let Some(uid) = self.uid {
+            command.uid(uid).gid(uid);
+        }
+        finish(&mut command, "").exits(0).stdout
+    }
+
+    pub fn with_git(self) -> Self {
+        let settings = "[user]\nname = Ann\nemail = ann@example.test\n[init]\ndefaultBranch = main\n\
+                        [protocol \"file\"]\nallow = always\n";
+        self.file("outside/.gitconfig", settings);
+        self
     }
 
     pub fn runner_name(&self) -> &str {

@@ -39,10 +39,15 @@ fn with_no_runner_nothing_runs_and_both_reasons_are_given() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn without_landlock_bubblewrap_closes_sockets_with_seccomp() {
+fn without_landlock_a_session_has_its_own_sockets_and_no_others() {
     let rig = Rig::new();
     let _server = serve_without_landlock(&rig);
-    assert_sockets_are_closed(&rig, &mut rig.connect(&[]));
+    let mut ann = rig.connect(&[]);
+    assert_sockets_are_closed(&rig, &mut ann);
+    ann.succeeds(
+        "python3 -c 'import multiprocessing as m; m.get_context(\"forkserver\").Pool(2).map(abs, [1])'",
+    );
+    ann.fails("echo > .envrc");
 }
 
 #[test]
@@ -64,6 +69,7 @@ fn a_runner_that_breaks_later_is_told_from_a_command_that_sounds_like_one() {
     }
 
     rig.file("outside/bwrap.broken", "");
+    let mut ann = rig.connect(&[]);
     for background in [false, true] {
         let call = json!({"command": "touch ran", "run_in_background": background});
         assert!(holds(&ann.refused("bash", call, "sandbox_unavailable")["message"], "no namespaces today"));

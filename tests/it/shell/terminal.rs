@@ -127,7 +127,10 @@ fn a_whole_agent_runs_in_the_sandbox_as_its_employee_and_no_other(rig: Rig) {
     let script = "cat > in; echo $KEY$OTHER > ~/state/key; cat ../home/config.toml || touch ~/new || exit 7";
     let mut agent = run(&rig, &["--state", "state", "--env", "KEY"], script);
     assert_eq!(finish(agent.envs([("KEY", "dummy"), ("OTHER", "-dropped")]), "typed").exits(7).stdout, "");
-    assert_eq!(outer.succeeds("cat in ~/state/key"), "typeddummy\n");
+    assert_eq!(outer.succeeds("cat in"), "typed");
+    assert_eq!(std::fs::read_to_string(rig.outside.join("state/key")).unwrap(), "dummy\n");
+    let login = "curl -s -o /dev/null -w '%{http_code}' -d 'name=ada&password=x' $CEDARCHEST_URL/login";
+    assert_eq!(finish(&mut run(&rig, &[], login), "").stdout, "404");
     finish(&mut run(&rig, &[], "$0 call --agent bob permission"), "").exits(1);
     assert_eq!(rig.outside.join("state").metadata().unwrap().mode() & 0o777, 0o700);
     finish(&mut run(&rig, &["--state", "../home/new"], "true"), "").exits(1).says("cannot be writable");

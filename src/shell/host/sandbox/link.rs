@@ -113,6 +113,9 @@ impl Serving {
             match spoke.then(|| channel::receive(&link.channel)) {
                 Some(Ok((News::Started, _))) => drop(link.started.send_replace(true)),
                 Some(Ok((News::Refused(refused), _))) => link.refused.lock().push(refused),
+                Some(Ok((News::Stored(stored), _))) => {
+                    link.refused.lock().retain(|refused| *refused != stored)
+                }
                 Some(Ok((News::Dialing(peer), reply))) => {
                     reply
                         .into_iter()

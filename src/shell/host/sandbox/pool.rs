@@ -19,14 +19,14 @@ use super::wire::Errand;
 use super::{bubblewrap, channel};
 use crate::network::{Names, OwnServers};
 use crate::shell::confinement::{Confinement, Openness};
-use crate::shell::host::quota::Quota;
+use crate::shell::host::quota::Allotment;
 
 /// A mount stays on the file that it was made on, whatever takes that file's name.
 type Identity = Option<(u64, u64, Option<SystemTime>, i64)>;
 
 pub struct Sandboxes {
     pub names: Arc<Names>,
-    pub quota: Arc<Quota>,
+    pub quota: Arc<Allotment>,
     state: Mutex<Pool>,
 }
 
@@ -46,7 +46,7 @@ pub(super) enum Tenure {
 }
 
 impl Sandboxes {
-    pub fn new(quota: Arc<Quota>) -> Self {
+    pub fn new(quota: Arc<Allotment>) -> Self {
         Self { names: Arc::default(), quota, state: Mutex::default() }
     }
 

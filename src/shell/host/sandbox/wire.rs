@@ -74,6 +74,8 @@ pub(super) enum News {
     /// The program runs inside its sandbox.
     Started,
     Refused(RefusedChange),
+    /// A file that was reported as refused has been written after all.
+    Stored(RefusedChange),
     /// It comes with a socket for the answer: an error number, or none, upon which the connection comes back.
     Dialing(SocketAddr),
     Ended(Ending),

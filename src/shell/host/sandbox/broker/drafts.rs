@@ -32,8 +32,10 @@ impl Broker {
         flags: OFlag,
     ) -> io::Result<Reply> {
         let replaces_all = flags.contains(OFlag::O_TRUNC) || spot.stat().is_err();
+        // It counts as refused until a text has been stored, since a write that fails may never come here.
+        let refusal = self.refuse(&spot.path, Standing::Protected);
         if !replaces_all || waiter.descriptor_path(DRAFT as u64).is_symlink() {
-            return Err(self.refuse(&spot.path, Standing::Protected));
+            return Err(refusal);
         }
         // It takes no write. So under any other number, as after a shell's `>`, writing fails.
         let placeholder = File::from(std::os::fd::OwnedFd::from(io::pipe()?.0));
@@ -61,7 +63,9 @@ impl Broker {
             return Err(Errno::ESTALE.into());
         }
         waiter.adopt_umask()?;
-        self.store(kind, &spot, &text, 0o666).map(|()| Reply::Value(length as i64))
+        self.store(kind, &spot, &text, 0o666)?;
+        self.retract(&spot.path);
+        Ok(Reply::Value(length as i64))
     }
 
     /// In a turn taken alone.

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::caller::{Spot, Waiter};
 use super::notices::Notices;
+use crate::shell::confinement::SETTINGS;
 use crate::shell::host::protection::{Standing, VettedFile};
 use crate::shell::host::sandbox::channel;
 use crate::shell::host::sandbox::desk::Desk;
@@ -114,10 +115,18 @@ impl Broker {
         self.report(path, why)
     }
 
+    pub(super) fn retract(&mut self, path: &Path) {
+        let stored = RefusedChange { path: path.to_string_lossy().into_owned(), why: Obstacle::Protected };
+        self.reported.retain(|refused| *refused != stored);
+        channel::send(&self.gateway.lock(), &News::Stored(stored), &[]).ok();
+    }
+
     fn report(&mut self, path: &Path, why: Obstacle) -> io::Error {
         let refused = RefusedChange { path: path.to_string_lossy().into_owned(), why };
-        // Python tries to leave its compiled modules beside the system's, and does not mind failing.
-        let is_noise = path.iter().any(|part| part == "__pycache__") || path.starts_with("/proc");
+        // Python tries to leave its compiled modules beside the system's, and does not mind failing. The others
+        // cannot be asked for.
+        let is_noise = path.iter().any(|part| part == "__pycache__")
+            || ["/proc", "/sys", "/dev", SETTINGS].iter().any(|it| path.starts_with(it));
         let alike = self.reported.iter().filter(|earlier| earlier.why == why).count();
         if !is_noise && alike < MAX_REPORTED && !self.reported.contains(&refused) {
             channel::send(&self.gateway.lock(), &News::Refused(refused.clone()), &[]).ok();
