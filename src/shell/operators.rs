@@ -164,7 +164,6 @@ impl Shells {
     }
 
     /// A session's record, whether or not it is in use.
-    #[cfg(feature = "internals")]
     pub fn stored(&self, id: &ShellSessionId) -> Result<Option<ShellSession>, Refusal> {
         sessions::load(self.guard.home(), id)
     }

@@ -39,6 +39,7 @@ mod commands;
 mod confinement;
 mod escalation;
 mod files;
+mod grants;
 mod presets;
 mod rig;
 mod runners;
