@@ -143,3 +143,22 @@ fn protected_files_and_writes_under_read_only_are_for_once_and_the_home_is_for_n
     ann.fails("touch ../data/c");
     once_only(&mut ann, asking("touch ../data/c", "write_paths", &data));
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_granted_path_that_is_hidden_or_becomes_a_link_gives_nothing_and_stops_nothing() {
+    let rig = rig();
+    let [one, two, other] =
+        ["one/a", "two/a", "other/a"].map(|name| rig.file(name, "").parent().unwrap().to_owned());
+    let (_server, mut ann) = rig.start();
+    for folder in [&one, &two] {
+        granted(&rig, &mut ann, asking("true", "read_paths", folder), Scope::Always);
+    }
+    rig.configure(&format!("hide = {}", json!([one])));
+    fs::remove_dir_all(&two).unwrap();
+    symlink(&other, &two).unwrap();
+    ann.succeeds("true");
+    for name in ["one", "two", "other"] {
+        ann.fails(&format!("cat ../{name}/a"));
+    }
+}
