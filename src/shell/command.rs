@@ -60,10 +60,10 @@ pub(super) struct StartedCommand {
 
 impl StartedCommand {
     pub(super) fn start(
-        shells: &Arc<Shells>,
-        live: &Live,
         permit: Permit<Exec>,
-        text: &str,
+        sandboxes: &Sandboxes,
+        connections: Connections,
+        session_ended: CancellationToken,
     ) -> Result<Self, Refusal> {
         let Exec { setting, mode, view, streams, .. } = permit.action();
         let quota = Arc::clone(&sandboxes.quota);

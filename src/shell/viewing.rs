@@ -16,7 +16,7 @@ use super::places;
 use super::setting::Setting;
 use super::view::View;
 use crate::base::{Code, Refusal};
-use crate::home::{Preset, Resolved};
+use crate::home::{Preset, Resolved, resolve};
 
 /// Each is a mount, and bubblewrap takes no more arguments.
 const MAX_HIDDEN: usize = 1500;
@@ -44,10 +44,13 @@ impl Live {
         listed.extend(setting.readable.iter().map(|path| (path.clone(), Openness::Readable)));
         listed.extend(setting.writable.iter().map(|path| (path.clone(), own)));
 
-        let is_hidden =
-            |path: &&String| setting.hidden.iter().any(|hidden| Path::new(path).starts_with(hidden));
-        view.wanted.read.extend(setting.granted.read.iter().filter(|path| !is_hidden(path)).cloned());
-        for path in setting.granted.write.iter().filter(|path| !is_hidden(path)) {
+        // A grant is for the very place that a person saw, so it is void while a link has taken that name.
+        let is_void = |path: &&String| {
+            setting.hidden.iter().any(|hidden| Path::new(path).starts_with(hidden))
+                || !resolve(Path::new(path)).is_ok_and(|it| it.links.is_empty())
+        };
+        view.wanted.read.extend(setting.granted.read.iter().filter(|path| !is_void(path)).cloned());
+        for path in setting.granted.write.iter().filter(|path| !is_void(path)) {
             if mode == Preset::WorkspaceWrite {
                 view.wanted.write.insert(path.clone());
             } else {
