@@ -1,10 +1,15 @@
-"""A `bash` call of `true`, MCP round trip included, against bare bubblewrap and against Codex's sandbox."""
+"""The shell, MCP round trip included: starting a command, reading a file, a download, and a build."""
 
 import os
 import pathlib
 import shutil
+import socket
 import subprocess
 import sys
+import threading
+import time
+
+from workspaces import PEER, prose
 
 CODEX = "openai-codex-cli-bin==0.169.0"
 
@@ -20,9 +25,19 @@ def codex():
     return next(environment.glob(pattern))
 
 
-def measure(bench):
+def employee(bench, more: str = ""):
     root = bench.folder()
-    client = bench.home().employee("ann", f'[capabilities]\nshell = true\nshell_config.roots = ["{root}"]\n')
+    toml = f'[capabilities]\nshell = true\n[capabilities.shell_config]\nroots = ["{root}"]\n{more}\n'
+    return root, bench.home().employee("ann", toml)
+
+
+def run(client, command: str) -> None:
+    if (result := client.call("bash", command=command, timeout_ms=600_000))["exit_code"] != 0:
+        raise RuntimeError(f"failed: {result}")
+
+
+def measure(bench):
+    root, client = employee(bench)
 
     def ours():
         result = client.call("bash", command="true")
@@ -41,5 +56,67 @@ def measure(bench):
         mode = 'sandbox_mode="workspace-write"'
         contenders.append(peer(codex(), "sandbox", "-c", mode, "--", CODEX_HOME=str(bench.folder())))
     timing, *peers = bench.interleave(bench.count(150, 3), *contenders)
-    for (name, at_most), other in zip([("bare bwrap", 1.5), ("codex sandbox", 0.2)], peers):
+    for (name, at_most), other in zip([("bare bwrap", 0.6), ("codex sandbox", 0.2)], peers):
         bench.compare("`bash` call of `true`", timing, name, other, at_most)
+
+
+def read(bench) -> None:
+    root, client = employee(bench)
+    (root / "note.md").write_text(prose(4096))
+    peer = bench.client([bench.options.peer(), root], stderr=subprocess.DEVNULL) if not bench.options.quick else None
+    contenders = [lambda: client.text("read", file_path="note.md")]
+    contenders += [lambda: peer.text("read_text_file", path=str(root / "note.md"))] if peer else []
+    ours, *others = bench.interleave(bench.count(3000, 3), *contenders)
+    for other in others:
+        bench.compare("The shell's `read` of 4 KiB", ours, PEER, other, 2.0)
+
+
+def download(bench) -> None:
+    """The same `curl` fetches from the same server: inside through the gateway, and outside through `socat`."""
+    size, chunk = bench.count(1 << 30, 1 << 20), bytes(1 << 20)
+    server = bench.cleanup.enter_context(socket.create_server(("127.0.0.1", 0)))
+
+    def serve() -> None:
+        while True:
+            with server.accept()[0] as connection:
+                if connection.recv(4096):
+                    connection.sendall(b"HTTP/1.0 200 OK\r\nContent-Length: %d\r\n\r\n" % size)
+                    for _ in range(size // len(chunk)):
+                        connection.sendall(chunk)
+
+    threading.Thread(target=serve, daemon=True).start()
+    port = server.getsockname()[1]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        relayed = free.getsockname()[1]
+    relay = subprocess.Popen(["socat", f"TCP-LISTEN:{relayed},bind=127.0.0.1,fork,reuseaddr", f"TCP:127.0.0.1:{port}"])
+    bench.later(relay.wait)
+    bench.later(relay.terminate)
+    time.sleep(0.5)
+    _, client = employee(bench, f'allowed_domains = ["127.0.0.1:{port}"]')
+    fetch = "curl -sSf -o /dev/null http://127.0.0.1:{}/".format
+    ours, theirs = bench.interleave(
+        bench.count(7, 1), lambda: run(client, fetch(port)), lambda: subprocess.run(fetch(relayed).split(), check=True)
+    )
+    ratio = theirs.median / ours.median
+    bench.report("A command downloads 1 GiB", ours, f"a socat relay: {theirs}", f"{ratio:.2f}× the throughput", "≥ 0.8×", ratio >= 0.8)
+
+
+def build(bench) -> None:
+    """What the broker costs, in a real build and in nothing but creations. The peer is the same line, unconfined."""
+    root, client = employee(bench)
+    units = [f"unit{number}" for number in range(bench.count(120, 2))]
+    for unit in units:
+        (root / f"{unit}.c").write_text(f'#include <stdio.h>\nint {unit}(int n) {{ return printf("%d", n * n); }}\n')
+    (root / "main.c").write_text("int main(void) { return 0; }\n")
+    (root / "Makefile").write_text(f"CFLAGS = -O2 -MMD\nmain: main.o {' '.join(unit + '.o' for unit in units)}\n")
+    creations = f"python3 -Sc '[open(f\"many/{{n}}\", \"w\").close() for n in range({bench.count(3000, 3)})]'"
+    for work, command, at_most in [
+        (f"`make -j2` of {len(units) + 1} small C files", "rm -f *.o *.d main && make -sj2", 1.15),
+        ("Creating and removing 3,000 empty files", f"mkdir many && /usr/bin/{creations} && rm -r many", None),
+    ]:
+        outside = lambda: subprocess.run(["bash", "--norc", "-c", command], cwd=root, check=True)
+        ours, theirs = bench.interleave(bench.count(9, 1), lambda: run(client, command), outside)
+        if at_most:
+            bench.compare(work, ours, "unconfined", theirs, at_most)
+        else:
+            bench.report(work, ours, f"unconfined: {theirs}", f"{ours.median / theirs.median:.2f}×", "", None)

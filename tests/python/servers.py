@@ -62,9 +62,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(FILES.get(path, b""))))
         self.end_headers()
-        self.wfile.write(FILES.get(path, b""))
+        self.wfile.write(b"" if self.command == "HEAD" else FILES.get(path, b""))
 
-    do_POST = do_GET
+    do_HEAD = do_POST = do_GET
 
     def git(self, path: str, query: str) -> None:
         variables = {

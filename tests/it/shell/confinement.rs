@@ -8,7 +8,6 @@ use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
 use serde_json::json;
 
 use super::rig::{Rig, Runner, Shell, holds};
-use crate::support::unfence;
 
 under_every_runner!(
     an_agent_builds_and_commits_a_project_and_gets_no_further,

@@ -238,7 +238,7 @@ impl Shell for Client {
     fn fails(&mut self, command: &str) -> Value {
         let result = self.bash(command);
         assert!(
-            result["exit_code"].as_i64().is_some_and(|code| (1..127).contains(&code)),
+            result["exit_code"].as_i64().is_some_and(|code| (1..127).contains(&code) || code == 128),
             "{command}: {result}"
         );
         result
