@@ -130,7 +130,12 @@ impl Terminal {
             write!(out, "{text}{end}")?;
         }
         let note = |text: String| writeln!(io::stderr(), "[{text}]");
-        if result["sandbox"]["denied"] == true {
+        let blocked = result["blocked"].as_array().into_iter().flatten();
+        let hosts: Vec<_> =
+            blocked.map(|it| format!("{}:{}", it["host"].as_str().unwrap_or_default(), it["port"])).collect();
+        if !hosts.is_empty() {
+            note(say!(self.language, "shell-blocked", hosts = hosts.join(", ")))?;
+        } else if result["sandbox"]["denied"] == true {
             note(say!(self.language, "shell-denied"))?;
         }
         match (result["exit_code"].as_i64(), result["signal"].as_i64().unwrap_or_default()) {

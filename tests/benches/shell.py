@@ -64,6 +64,8 @@ def read(bench) -> None:
     root, client = employee(bench)
     (root / "note.md").write_text(prose(4096))
     peer = bench.client([bench.options.peer(), root], stderr=subprocess.DEVNULL) if not bench.options.quick else None
+    # For two seconds after a settings file has changed, the gateway rereads it on every call.
+    time.sleep(bench.count(2, 0))
     contenders = [lambda: client.text("read", file_path="note.md")]
     contenders += [lambda: peer.text("read_text_file", path=str(root / "note.md"))] if peer else []
     ours, *others = bench.interleave(bench.count(3000, 3), *contenders)

@@ -4,6 +4,7 @@ shell-help = Each line runs in a fresh bash in the root. /permission shows the p
 shell-asking = A wider preset needs an Admin. Asking in the dashboard inbox; Ctrl-C stops waiting.
 shell-still-waiting = Still waiting for an Admin in the dashboard inbox.
 shell-denied = the sandbox seems to have refused something; see /permission
+shell-blocked = no connection to { $hosts }; see allowed_domains under [capabilities.shell_config]
 shell-timed-out = killed after 10 minutes
 shell-exited = exit { $status }
 shell-signalled = signal { $signal }

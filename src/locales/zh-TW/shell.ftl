@@ -4,6 +4,7 @@ shell-help = 每一行都在根目錄裡由新的 bash 執行。/permission 顯�
 shell-asking = 放寬權限需要管理員核准。正在送往儀表板收件匣；按 Ctrl-C 可停止等待。
 shell-still-waiting = 仍在等待管理員於儀表板收件匣回覆。
 shell-denied = 沙箱似乎拒絕了某項操作；請查看 /permission
+shell-blocked = 未能連線到 { $hosts }；請查看 [capabilities.shell_config] 的 allowed_domains
 shell-timed-out = 超過 10 分鐘，已終止
 shell-exited = 結束碼 { $status }
 shell-signalled = 訊號 { $signal }

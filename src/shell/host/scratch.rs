@@ -70,16 +70,8 @@ impl Scratch {
     }
 }
 
-/// Seen from one work tree, the others seem gone, so git must not tidy them away. The system's ssh settings are left
-/// out because, in a user namespace, ssh takes root's files for a stranger's.
+/// Seen from one work tree, the others seem gone, so git must not tidy them away.
 fn git_settings(settings: &Path) -> String {
-    let quoted = |text: String| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
-    let hosts =
-        format!("GlobalKnownHostsFile=\"{}/known_hosts\" /etc/ssh/ssh_known_hosts", settings.display());
-    let ssh = format!("ssh -F none -o {}", shlex::try_quote(&hosts).unwrap_or_default());
-    let ignored = quoted(format!("{}/gitignore", settings.display()));
-    format!(
-        "\n[core]\n\texcludesFile = {ignored}\n\tsshCommand = {}\n[gc]\n\tworktreePruneExpire = never\n",
-        quoted(ssh)
-    )
+    let ignored = settings.join("gitignore").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+    format!("\n[core]\n\texcludesFile = \"{ignored}\"\n[gc]\n\tworktreePruneExpire = never\n")
 }

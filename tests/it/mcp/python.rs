@@ -44,11 +44,11 @@ fn the_manuals_python_example_runs() {
 }
 
 #[test]
-#[ignore = "needs python3"]
+#[ignore = "needs python3, bubblewrap and socat"]
 fn the_benchmark_runs_its_rows_that_need_no_peer() {
     let scratch = tempfile::tempdir().unwrap();
     let mut bench = Command::new(format!("{ROOT}/tests/benches/run"));
     bench.args(["--quick", "--binary", BINARY, "--scratch"]).arg(scratch.path());
-    bench.args(["write", "scale", "agents", "memory", "bridge"]);
+    bench.args(["write", "scale", "agents", "memory", "bridge", "shell", "shell-read", "download", "build"]);
     finish(&mut bench, "").exits(0).says("| Durable 4 KiB write").says("| Bridge memory");
 }

@@ -135,7 +135,7 @@ fn programs_that_know_no_proxy_reach_a_listed_name() {
         assert_eq!(ann.succeeds(&command), "hello");
     }
     ann.succeeds(&format!(
-        "export GIT_SSH_COMMAND=\"$(git config core.sshCommand) -i {key:?}\"; git clone -q ssh://git.test:{ssh}/app.git . && \
+        "export GIT_SSH_COMMAND='ssh -i {key:?}'; git clone -q ssh://git.test:{ssh}/app.git . && \
          git commit -q --allow-empty -m Over && git push -q"
     ));
     assert_eq!(servers.last_commit(), "Ann: Over\n");

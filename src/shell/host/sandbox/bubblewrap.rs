@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use super::paths::{self, HANDLE};
 use crate::home::resolve;
-use crate::shell::confinement::{Confinement, Openness};
+use crate::shell::confinement::{Confinement, Openness, SETTINGS};
 
 /// `PATH` is not searched: it often holds a folder that an agent can write, such as `.venv/bin`.
 const PLACES: [&str; 3] = ["/usr/bin/bwrap", "/usr/local/bin/bwrap", "/run/current-system/sw/bin/bwrap"];
@@ -70,11 +70,14 @@ pub(super) fn arguments(confinement: &Confinement, passed: &mut Vec<File>) -> io
     }
     let mut links = confinement.links.clone();
     let own_name = nix::sys::utsname::uname()?.nodename().to_string_lossy().into_owned();
+    let hosts = format!("{HOSTS}127.0.1.1 {own_name}\n");
+    // In a user namespace, ssh takes the files that the system's settings include for a stranger's, and stops.
+    let ssh = format!("GlobalKnownHostsFile {SETTINGS}/known_hosts /etc/ssh/ssh_known_hosts\n");
     for (name, text) in
-        [("/etc/hosts", &*format!("{HOSTS}127.0.1.1 {own_name}\n")), ("/etc/resolv.conf", NAME_SERVER)]
+        [("/etc/hosts", &*hosts), ("/etc/resolv.conf", NAME_SERVER), ("/etc/ssh/ssh_config", &ssh)]
     {
         let place = resolve(Path::new(name))?;
-        if place.real.exists() {
+        if place.real.exists() && confinement.openness(&place.real) != Some(Openness::Hidden) {
             let (reader, mut writer) = io::pipe()?;
             writer.write_all(text.as_bytes())?;
             let data = pass(OwnedFd::from(reader).into(), passed)?;

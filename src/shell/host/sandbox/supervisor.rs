@@ -83,7 +83,13 @@ fn failure(program: &Program, error: &io::Error) -> Ending {
         return Ending::NotConfined("the kernel refused the sandbox's limits".to_owned());
     }
     let name = program.arguments.first().map_or("", String::as_str);
-    Ending::NotStarted(format!("{name} in {}: {error}", program.workdir.display()))
+    let is_unseen = error.kind() == io::ErrorKind::NotFound;
+    let advice = if is_unseen {
+        ". A sandbox sees only the system, the toolchains, its root and `readable`"
+    } else {
+        ""
+    };
+    Ending::NotStarted(format!("{name} in {}: {error}{advice}", program.workdir.display()))
 }
 
 #[allow(unsafe_code, reason = "the limits must bind the command and not its supervisor")]
