@@ -20,7 +20,7 @@ pub struct CardView {
     pub employee: Option<String>,
     pub workspace_id: Option<WorkspaceId>,
     pub fields: Vec<FieldView>,
-    /// The warning that goes with a terminal's request, or with Full access.
+    /// The warning that goes with a terminal's request, with Full access, or with a protected file.
     pub notice: Option<String>,
     /// A yes needs `acknowledge`.
     pub full_access: bool,
@@ -74,7 +74,12 @@ impl CardView {
             _ if widens && !full_access => "reach".to_owned(),
             kind => kind.to_string(),
         };
-        let notice = [(from_terminal, "notice-unverified"), (full_access, "notice-full-access")];
+        let unlocks = matter.field("policies").contains("protected-files-need-a-person");
+        let notice = [
+            (from_terminal, "notice-unverified"),
+            (full_access, "notice-full-access"),
+            (unlocks, "notice-protected"),
+        ];
         let names = [("subject", matter.subject.as_str().into()), ("tool", action.as_str().into())];
         Self {
             id: card.id,

@@ -20,6 +20,11 @@ pub fn resolve(path: &Path) -> io::Result<Resolved> {
     resolve_by(path, &|link| fs::read_link(link).ok())
 }
 
+/// The same for a path beneath `base`, which is known to be free of links.
+pub fn resolve_beneath(base: &Path, path: &Path) -> io::Result<Resolved> {
+    resolve_by(&base.join(path), &|link| if base.starts_with(link) { None } else { fs::read_link(link).ok() })
+}
+
 /// The same for someone who sees other links than this process does.
 pub fn resolve_by(path: &Path, read_link: &dyn Fn(&Path) -> Option<PathBuf>) -> io::Result<Resolved> {
     let mut resolved = Resolved { real: PathBuf::new(), links: Vec::new() };
@@ -35,6 +40,7 @@ fn follow(
     for component in path.components() {
         match component {
             Component::CurDir => {}
+            Component::RootDir => resolved.real.push("/"),
             Component::ParentDir => drop(resolved.real.pop()),
             part => {
                 resolved.real.push(part);

@@ -24,7 +24,7 @@ pub use credentials::Credentials;
 pub use editor::set_key;
 pub use gateways::{GatewayRecord, running_gateways};
 pub use layout::{Home, SCRATCH_FOLDER};
-pub use links::{Resolved, resolve, resolve_by};
+pub use links::{Resolved, resolve, resolve_beneath, resolve_by};
 pub use lock::{Access, FileLock, PATIENCE};
 pub use presence::Presence;
 pub use preset::Preset;

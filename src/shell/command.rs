@@ -43,7 +43,7 @@ struct Sandbox {
 pub(super) struct StartedCommand {
     pub running: Running,
     pub connections: Connections,
-    confinement: Option<Confinement>,
+    pub confinement: Option<Confinement>,
     pub text: String,
     pub mode: Preset,
     max_preset: Preset,

@@ -11,6 +11,7 @@ use super::actions::{Exec, KeepCommand, Streams, UsageFacts};
 use super::command::{CommandReport, StartedCommand};
 use super::connections::Connections;
 use super::escalation::{Asked, Escalation};
+use super::host::lookout::Purpose;
 use super::host::sandbox::CommandExit;
 use super::job::Job;
 use super::live::Live;
@@ -70,7 +71,7 @@ impl Seat {
             let background = bash.run_in_background;
             let asked = Asked { hosts: bash.hosts, read_paths: bash.read_paths, ..bash.escalation.into() };
             let mode = asked.mode(setting.preset())?;
-            let view = live.view(&setting, mode, &asked, &[])?;
+            let view = live.view(&setting, mode, &asked, &[], Purpose::Changing)?;
             let workdir = bash.workdir.as_deref().filter(|dir| !dir.is_empty()).unwrap_or(".");
             let jobs = background.then(|| live.sandboxes.quota.jobs.lock());
             let exec = Exec {
@@ -195,6 +196,10 @@ impl Shells {
             scratch_bytes_at_start: command.scratch_bytes_at_start,
             max_scratch_bytes: setting.limits.scratch_bytes,
         };
+        let mut uncovered = command.running.uncovered();
+        if let Some((live, confinement)) = self.open(&command.session).zip(command.confinement.as_ref()) {
+            uncovered.extend(live.uncovered(&setting, confinement)?);
+        }
         let StartedCommand { mode, started_under, whole_agent, .. } = *command;
         self.guard.recheck(KeepCommand {
             setting,
@@ -202,6 +207,7 @@ impl Shells {
             started_under,
             whole_agent,
             held: command.held.clone(),
+            uncovered,
             usage: Some(usage),
         })
     }

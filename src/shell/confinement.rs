@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use globset::{GlobBuilder, GlobSet};
 use serde::{Deserialize, Serialize};
 
 /// Where a command finds its employee's own folders.
@@ -40,6 +41,10 @@ pub struct Confinement {
     pub user_home: PathBuf,
     /// What other programs pick up, beyond the names that they do in any folder.
     pub protected: Vec<PathBuf>,
+    /// Folders that must keep their names, and stay readable, like those above a protected path.
+    pub pinned: Vec<PathBuf>,
+    /// No file that these match can be made, since it would be hidden from the next call and not from this one.
+    pub hidden_patterns: Vec<String>,
     /// The user's own `core.hooksPath`, if it is relative and so counts in every repository.
     pub relative_hooks: Option<PathBuf>,
     /// Protected paths that a person has let this call change.
@@ -93,4 +98,16 @@ impl Confinement {
         self.zones = self.zones.into_iter().map(unmoved).collect();
         self
     }
+}
+
+pub fn hidden_set(patterns: &[String]) -> Result<GlobSet, globset::Error> {
+    let globs =
+        patterns.iter().map(|it| GlobBuilder::new(it).literal_separator(true).case_insensitive(true).build());
+    GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)
+}
+
+/// `Path::starts_with`, for paths as they are here. Every call compares hundreds, and this parses none.
+pub fn is_within(path: &Path, top: &Path) -> bool {
+    let rest = path.as_os_str().as_encoded_bytes().strip_prefix(top.as_os_str().as_encoded_bytes());
+    rest.is_some_and(|rest| rest.first().is_none_or(|next| *next == b'/') || top.as_os_str() == "/")
 }

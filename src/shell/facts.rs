@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::Shells;
+use super::confinement::is_within;
 use super::host::machine::machine;
 use super::host::quota::Ceilings;
 use super::host::scratch::scratch_folder;
@@ -16,7 +17,7 @@ use super::setting::{Setting, Untrusted};
 use crate::base::text::excerpt;
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Caller, Gathered};
-use crate::home::{AgentConfig, Preset, Resolved, resolve};
+use crate::home::{AgentConfig, Preset, Resolved, resolve, resolve_beneath};
 
 /// How long a root that was just given to another employee can still count as a place for toolchains.
 const UNTRUSTED_LASTS: Duration = Duration::from_secs(1);
@@ -90,7 +91,7 @@ impl Shells {
         let (listed, hidden_patterns) = listed_as_hidden(&config, &session.root, &roots);
         // A client cannot uncover a credential by choosing its root there.
         let is_chosen = |credential: &&PathBuf| {
-            session.root.starts_with(credential)
+            is_within(&session.root, credential)
                 && !roots.iter().any(|it| it.starts_with(credential) && session.root.starts_with(it))
         };
         let mut hidden: Vec<PathBuf> = machine.credentials.iter().filter(is_chosen).cloned().collect();
@@ -103,15 +104,20 @@ impl Shells {
             home.agent_file(&caller.employee),
             home.workspaces_dir(),
         ];
-        for path in listed.into_iter().chain(linked).chain([home.root().to_owned()]) {
-            let Resolved { real, links } = resolve(&path).map_err(|cause| {
-                let message = format!("Nothing ran, because {} cannot be hidden: {cause}.", path.display());
-                Refusal::new(Code::SandboxUnavailable, message)
-            })?;
+        let unhidable = |path: &Path, cause| {
+            let message = format!("Nothing ran, because {} cannot be hidden: {cause}.", path.display());
+            Refusal::new(Code::SandboxUnavailable, message)
+        };
+        let real_home = resolve(home.root()).map_err(|cause| unhidable(home.root(), cause))?;
+        let scratch = scratch_folder(&real_home.real, &call.employee);
+        for path in listed.iter().chain(&linked) {
+            let found = resolve_beneath(&real_home.real, path.strip_prefix(home.root()).unwrap_or(path));
+            let Resolved { real, links } = found.map_err(|cause| unhidable(path, cause))?;
             hidden.push(real);
             links_to_hidden.extend(links);
         }
-        let scratch = scratch_folder(hidden.last().map_or(home.root(), PathBuf::as_path), &call.employee);
+        hidden.push(real_home.real);
+        links_to_hidden.extend(real_home.links);
         hidden.sort();
         hidden.dedup_by(|path, above| path.starts_with(above));
         links_to_hidden.retain(|link| !hidden.iter().any(|hidden| link.starts_with(hidden)));

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::actions::{FileAccess, FileOperation};
 use super::confinement::Confinement;
 use super::escalation::{Asked, Escalation};
+use super::host::lookout::Purpose;
 use super::host::protection::Protection;
 use super::host::sandbox::ShownLines;
 use super::places;
@@ -111,7 +112,12 @@ impl Seat {
         }
         let done = self.attempt(call, move |shells, live, setting| {
             let mode = asked.mode(setting.preset())?;
-            let view = live.view(&setting, mode, &asked, &[])?;
+            let purpose = if matches!(operation, FileOperation::Read { .. }) {
+                Purpose::Reading
+            } else {
+                Purpose::Changing
+            };
+            let view = live.view(&setting, mode, &asked, &[], purpose)?;
             let path = places::argument(&setting, mode, view.as_ref(), &file_path)?;
             // Taken after any wait for a person, and kept until this operation's digest is noted.
             let mut seen = live.seen.lock();

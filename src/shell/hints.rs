@@ -56,7 +56,8 @@ pub(super) fn about_hosts(blocked: &[Blocked]) -> Vec<String> {
 pub(super) fn about_files(refused: &[RefusedChange], failed: bool, may_write: bool) -> Vec<String> {
     let paths = |why| {
         let paths: Vec<&str> = refused.iter().filter(|it| it.why == why).map(|it| it.path.as_str()).collect();
-        (!paths.is_empty() && (failed || why == Obstacle::Protected)).then(|| json!(paths))
+        (!paths.is_empty() && (failed || matches!(why, Obstacle::Protected | Obstacle::Unclear)))
+            .then(|| json!(paths))
     };
     let advice = match may_write {
         true => {
@@ -79,7 +80,11 @@ pub(super) fn about_files(refused: &[RefusedChange], failed: bool, may_write: bo
         "Your /tmp and caches are past `max_scratch_mib`. Delete files in /tmp and $XDG_CACHE_HOME."
             .to_owned()
     });
-    [protected, closed, hidden, full].into_iter().flatten().collect()
+    let pinned = paths(Obstacle::Pinned).map(|paths| format!("{paths} holds something hidden or protected, so it keeps its name. Move the other files in it instead."));
+    let unclear = paths(Obstacle::Unclear).map(|paths| {
+        format!("{paths} stayed unchanged, because a folder or a git configuration above it cannot be read. Tell the user.")
+    });
+    [protected, closed, hidden, pinned, unclear, full].into_iter().flatten().collect()
 }
 
 /// To a command, the user's files do not exist. Whether they do is not looked into, since the hint would tell.

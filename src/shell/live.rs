@@ -3,25 +3,21 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use super::host::lookout::Lookout;
 use super::host::quota::Allotment;
 use super::host::sandbox::Sandboxes;
 use super::host::sessions::Hold;
-use super::host::{Hiding, picked_up};
 use super::job::Jobs;
 use super::session::ShellSession;
-use super::setting::Setting;
 use crate::base::ShellSessionId;
 
 /// Each takes two of the gateway's descriptors.
 const MAX_CONNECTIONS: usize = 256;
-/// How long a change that a person makes above the root, or to a start-up file's link, can go unseen.
-const MEMORY: Duration = Duration::from_secs(1);
 
 pub(super) struct Live {
     pub id: ShellSessionId,
@@ -31,9 +27,8 @@ pub(super) struct Live {
     pub seen: Mutex<HashMap<PathBuf, String>>,
     pub sandboxes: Arc<Sandboxes>,
     pub connections: Arc<Semaphore>,
-    pub hiding: Mutex<Hiding>,
+    pub lookout: Mutex<Lookout>,
     pub ended: CancellationToken,
-    picked_up: Mutex<Option<(Instant, Arc<[PathBuf]>)>>,
     hold: Mutex<Option<Hold>>,
 }
 
@@ -43,29 +38,10 @@ impl Live {
         hold: Hold,
         quota: Arc<Allotment>,
     ) -> Self {
-        let (jobs, seen, hiding, ended, picked_up) = Default::default();
+        let (jobs, seen, lookout, ended) = Default::default();
         let (sandboxes, connections) =
             (Arc::new(Sandboxes::new(quota)), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
-        Self {
-            id,
-            root,
-            jobs,
-            seen,
-            sandboxes,
-            connections,
-            hiding,
-            ended,
-            picked_up,
-            hold: Mutex::new(Some(hold)),
-        }
-    }
-
-    pub(super) fn picked_up(&self, setting: &Setting) -> Arc<[PathBuf]> {
-        let mut last = self.picked_up.lock();
-        last.take_if(|(at, _)| at.elapsed() > MEMORY);
-        Arc::clone(
-            &last.get_or_insert_with(|| (Instant::now(), picked_up(&setting.machine, &self.root).into())).1,
-        )
+        Self { id, root, jobs, seen, sandboxes, connections, lookout, ended, hold: Mutex::new(Some(hold)) }
     }
 
     pub(super) fn end(&self) {

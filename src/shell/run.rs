@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::actions::{Exec, Streams};
 use super::escalation::Asked;
+use super::host::lookout::Purpose;
 use super::host::sandbox::CommandExit;
 use super::host::sessions;
 use super::live::Live;
@@ -82,7 +83,7 @@ impl Shells {
                 let (state, mode) = (state.collect::<Result<Vec<_>, Refusal>>()?, setting.preset());
                 let exec = Exec {
                     mode,
-                    view: live.view(&setting, mode, &Asked::default(), &state)?,
+                    view: live.view(&setting, mode, &Asked::default(), &state, Purpose::Changing)?,
                     setting,
                     arguments,
                     workdir: live.root.clone(),

@@ -22,6 +22,7 @@ impl Shells {
                 started_under: setting.preset(),
                 whole_agent: false,
                 held: Default::default(),
+                uncovered: Vec::new(),
                 usage: None,
                 setting,
             })

@@ -4,10 +4,11 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use super::confinement::{CACHES, Confinement, Openness, SETTINGS, TEMPORARY, Zone};
+use super::confinement::{CACHES, Confinement, Openness, SETTINGS, TEMPORARY, Zone, is_within};
 use super::escalation::Asked;
+use super::host::lookout::{Purpose, Sighting, Territory};
 use super::host::protection::{ANYWHERE, Protection, Standing};
 use super::host::scratch::Scratch;
 use super::host::{link_target, repository};
@@ -17,6 +18,7 @@ use super::setting::Setting;
 use super::view::View;
 use crate::base::{Code, Refusal};
 use crate::home::{Preset, Resolved, resolve};
+use crate::network::is_listed;
 
 /// Each is a mount, and bubblewrap takes no more arguments.
 const MAX_HIDDEN: usize = 1500;
@@ -31,13 +33,12 @@ impl Live {
         mode: Preset,
         asked: &Asked,
         state: &[PathBuf],
+        purpose: Purpose,
     ) -> Result<Option<View>, Refusal> {
         if mode == Preset::DangerFullAccess {
             return Ok(None);
         }
         let mut view = usual(setting, mode);
-        let picked_up = self.picked_up(setting);
-        view.confinement.protected = protected(setting, &picked_up);
         let mut listed: Vec<(PathBuf, Openness)> =
             state.iter().map(|path| (path.clone(), Openness::Free)).collect();
         let own = if mode == Preset::WorkspaceWrite { Openness::Guarded } else { Openness::Readable };
@@ -57,67 +58,113 @@ impl Live {
                 listed.push((path.into(), Openness::Readable));
             }
         }
-        add_asked(&mut view, setting, asked, &listed)?;
         listed.extend(view.wanted.read.iter().map(|path| (path.into(), Openness::Readable)));
         listed.extend(view.wanted.write.iter().map(|path| (path.into(), Openness::Guarded)));
         listed.iter().for_each(|(path, openness)| view.confinement.show(path, *openness));
-        self.hide(&mut view, setting, &listed)?;
+
+        let named = find_asked(&mut view.confinement, setting, asked)?;
+        let sighting = self.look(&view.confinement, setting, &named, purpose)?;
+        view.confinement.protected = protected(setting, &sighting.protected);
+        view.confinement.pinned.clone_from(&sighting.pinned);
+        view.hidden.clone_from(&sighting.hidden);
+        if !asked.is_empty() {
+            let more = add_asked(&mut view, setting, named, asked.host_patterns()?, &listed);
+            more.iter().for_each(|(path, openness)| view.confinement.show(path, *openness));
+            listed.extend(more);
+        }
+        hide(&mut view, setting, &listed);
 
         let confinement = &mut view.confinement;
         let guarded = confinement.zones.iter().filter(|(_, zone)| zone.openness == Openness::Guarded);
         let guarded: Vec<&PathBuf> = guarded.map(|(top, _)| top).collect();
         confinement
             .protected
-            .retain(|path| guarded.iter().any(|top| path.starts_with(top) || top.starts_with(path)));
+            .retain(|path| guarded.iter().any(|top| is_within(path, top) || is_within(top, path)));
         Ok(Some(view))
     }
 
-    /// The home and `hide` win over everything. A credential is hidden unless it, or a part of it, was named.
-    fn hide(
+    /// What is hidden by now, and that a command which started with `confinement` can still read.
+    pub(super) fn uncovered(
         &self,
-        view: &mut View,
         setting: &Setting,
-        listed: &[(PathBuf, Openness)],
-    ) -> Result<(), Refusal> {
-        let View { confinement, hidden, .. } = view;
-        let covered = Zone { openness: Openness::Hidden, source: None };
-        let is_state =
-            |path: &Path| listed.iter().any(|(state, it)| *it == Openness::Free && path.starts_with(state));
-        for credential in &setting.machine.credentials {
-            let is_around_root = setting.session.root.starts_with(credential);
-            if confinement.shows(credential) && !is_around_root && !is_state(credential) {
-                confinement.zones.insert(credential.clone(), covered.clone());
-                let within = listed.iter().filter(|(path, _)| path.starts_with(credential));
-                within.for_each(|(path, openness)| confinement.show(path, *openness));
-            }
-        }
-        let is_machines = |path: &PathBuf| {
-            setting.machine.system.contains(path) || setting.machine.toolchains.contains(path)
+        confinement: &Confinement,
+    ) -> Result<Vec<PathBuf>, Refusal> {
+        let sighting = match setting.hidden_patterns.is_empty() {
+            true => Arc::default(),
+            false => self.look(confinement, setting, &[], Purpose::Watching)?,
         };
-        let tops = confinement.zones.iter().filter(|(path, zone)| {
-            zone.source.is_none() && zone.openness > Openness::Hidden && !is_machines(path)
-        });
-        let tops: Vec<&Path> = tops.map(|(path, _)| path.as_path()).collect();
+        Ok(sighting
+            .hidden
+            .iter()
+            .chain(&setting.hidden)
+            .filter(|path| confinement.shows(path))
+            .cloned()
+            .collect())
+    }
+
+    fn look(
+        &self,
+        confinement: &Confinement,
+        setting: &Setting,
+        named: &[(PathBuf, Openness)],
+        purpose: Purpose,
+    ) -> Result<Arc<Sighting>, Refusal> {
+        let machine = &setting.machine;
+        let is_machines = |path: &PathBuf| {
+            machine.system.iter().chain(&machine.toolchains).any(|it| it.as_os_str() == path.as_os_str())
+        };
+        let zones =
+            confinement.zones.iter().filter(|(path, zone)| zone.source.is_none() && !is_machines(path));
+        let mut zones: Vec<(&PathBuf, Openness)> = zones.map(|(path, zone)| (path, zone.openness)).collect();
+        let mut territory = Territory { patterns: setting.hidden_patterns.clone(), ..Territory::default() };
+        if setting.call.approved.is_given() || setting.client_approved.is_given() {
+            zones.extend(named.iter().map(|(path, openness)| (path, *openness)));
+        } else {
+            territory.asked.extend(named.iter().map(|(path, _)| path.clone()));
+        }
+        territory
+            .seen
+            .extend(zones.iter().filter(|(_, it)| *it > Openness::Hidden).map(|(path, _)| (*path).clone()));
+        territory
+            .guarded
+            .extend(zones.iter().filter(|(_, it)| *it == Openness::Guarded).map(|(path, _)| (*path).clone()));
         let unavailable = |why: String| {
             Refusal::new(Code::SandboxUnavailable, format!("Nothing ran, because `hide` {why}."))
         };
-        *hidden = self
-            .hiding
-            .lock()
-            .matches(&setting.hidden_patterns, &tops)
-            .map_err(|error| unavailable(format!("is unclear: {error}")))?;
-        if hidden.len() > MAX_HIDDEN {
+        let sighting = self.lookout.lock().look(territory, machine, purpose);
+        let sighting = sighting.map_err(|error| unavailable(format!("is unclear: {error}")))?;
+        if sighting.hidden.len() > MAX_HIDDEN {
             return Err(unavailable(format!(
                 "matches more than {MAX_HIDDEN} files. An operator can list their folders instead"
             )));
         }
-        for path in hidden.iter().chain(&setting.hidden) {
-            confinement.zones.retain(|inner, zone| !inner.starts_with(path) || zone.source.is_some());
-            if confinement.shows(path) {
-                confinement.zones.insert(path.clone(), covered.clone());
-            }
+        Ok(sighting)
+    }
+}
+
+/// The home and `hide` win over everything. A credential is hidden unless it, or a part of it, was named.
+fn hide(View { confinement, hidden, .. }: &mut View, setting: &Setting, listed: &[(PathBuf, Openness)]) {
+    let covered = Zone { openness: Openness::Hidden, source: None };
+    let is_state =
+        |path: &Path| listed.iter().any(|(state, it)| *it == Openness::Free && path.starts_with(state));
+    let tops: Vec<PathBuf> = confinement.zones.keys().cloned().collect();
+    for credential in
+        setting.machine.credentials.iter().filter(|it| tops.iter().any(|top| is_within(it, top)))
+    {
+        if confinement.shows(credential)
+            && !setting.session.root.starts_with(credential)
+            && !is_state(credential)
+        {
+            confinement.zones.insert(credential.clone(), covered.clone());
+            let within = listed.iter().filter(|(path, _)| path.starts_with(credential));
+            within.for_each(|(path, openness)| confinement.show(path, *openness));
         }
-        Ok(())
+    }
+    for path in hidden.iter().chain(&setting.hidden) {
+        confinement.zones.retain(|inner, zone| !is_within(inner, path) || zone.source.is_some());
+        if confinement.shows(path) {
+            confinement.zones.insert(path.clone(), covered.clone());
+        }
     }
 }
 
@@ -128,6 +175,7 @@ fn usual(setting: &Setting, mode: Preset) -> View {
         user_home: machine.user_home.clone(),
         relative_hooks: machine.relative_hooks.clone(),
         links: machine.links.clone(),
+        hidden_patterns: setting.hidden_patterns.clone(),
         ..Confinement::default()
     };
     let shown = machine.system.iter().chain(&machine.toolchains);
@@ -180,72 +228,70 @@ fn protected(setting: &Setting, picked_up: &[PathBuf]) -> Vec<PathBuf> {
         .filter(|entry| root.starts_with(entry))
         .max_by_key(|entry| entry.as_os_str().len());
     let is_meant =
-        |path: &&PathBuf| entry.into_iter().chain(&setting.writable).any(|listed| listed.starts_with(path));
+        |path: &&PathBuf| entry.into_iter().chain(&setting.writable).any(|listed| is_within(listed, path));
     let mut chosen = entry.and_then(|entry| root.strip_prefix(entry).ok()).into_iter().flatten();
     let lies_in_one = chosen.any(|part| ANYWHERE.iter().any(|name| part.eq_ignore_ascii_case(name)));
     let all = picked_up.iter().filter(|path| !is_meant(path)).chain(&setting.links_to_hidden);
     all.chain(lies_in_one.then_some(root)).cloned().collect()
 }
 
-/// What the call has already, by its settings or by a grant, is not wanted a second time.
+/// The paths that the call names, each with what it would do there.
+fn find_asked(
+    confinement: &mut Confinement,
+    setting: &Setting,
+    asked: &Asked,
+) -> Result<Vec<(PathBuf, Openness)>, Refusal> {
+    let read = asked.read_paths.iter().map(|given| (given, Openness::Readable));
+    let find = |(given, openness): (&String, Openness)| {
+        let Resolved { real, links } = places::asked(setting, given)?;
+        confinement
+            .links
+            .extend(links.into_iter().filter_map(|link| Some((link.clone(), link_target(&link)?))));
+        Ok((real, openness))
+    };
+    read.chain(asked.write_paths.iter().map(|given| (given, Openness::Guarded))).map(find).collect()
+}
+
+/// Returns the zones to add. What the call has already, by its settings or by a grant, is not wanted a second time.
 fn add_asked(
     view: &mut View,
     setting: &Setting,
-    asked: &Asked,
+    named: Vec<(PathBuf, Openness)>,
+    hosts: BTreeSet<String>,
     listed: &[(PathBuf, Openness)],
-) -> Result<(), Refusal> {
-    if asked.is_empty() {
-        return Ok(());
-    }
-    let mut has = view.confinement.clone();
-    listed.iter().for_each(|(path, openness)| has.show(path, *openness));
-    view.wanted.read.iter().for_each(|path| has.show(Path::new(path), Openness::Readable));
-    view.wanted.write.iter().for_each(|path| has.show(Path::new(path), Openness::Guarded));
-    let mut find = |given: &String| {
-        let Resolved { real, links } = places::asked(setting, given)?;
-        view.confinement
-            .links
-            .extend(links.into_iter().filter_map(|link| Some((link.clone(), link_target(&link)?))));
-        Ok::<_, Refusal>(real)
-    };
-    let read: Vec<_> = asked.read_paths.iter().map(&mut find).collect::<Result<_, _>>()?;
-    let write: Vec<_> = asked.write_paths.iter().map(&mut find).collect::<Result<_, _>>()?;
-    let is_given = |path: &Path| {
-        let secret = setting.machine.credentials.iter().find(|credential| path.starts_with(credential));
-        let granted = view.wanted.read.iter().chain(&view.wanted.write).map(Path::new);
-        let mut given = listed.iter().map(|(path, _)| path.as_path()).chain(granted);
-        has.shows(path)
-            && secret
-                .is_none_or(|secret| given.any(|given| given.starts_with(secret) && path.starts_with(given)))
-    };
-    let text = |path: &Path| path.to_string_lossy().into_owned();
-    let (mut more_read, mut more_write) = (BTreeSet::new(), BTreeSet::new());
-    for path in read {
-        more_read.extend((!is_given(&path)).then(|| text(&path)));
-        view.named.read.insert(text(&path));
-    }
+) -> Vec<(PathBuf, Openness)> {
+    let (has, mut more) = (view.confinement.clone(), Vec::new());
     let mut everywhere = Confinement { zones: Default::default(), ..has.clone() };
     everywhere.show(Path::new("/"), Openness::Guarded);
-    for mut path in write {
-        let is_writable = is_given(&path) && has.admits(&path);
-        let standing =
-            Protection::new(if is_writable { has.clone() } else { everywhere.clone() }).standing(&path);
+    for (path, openness) in named {
+        let secret = setting.machine.credentials.iter().find(|credential| path.starts_with(credential));
+        let is_named =
+            |secret| listed.iter().any(|(given, _)| given.starts_with(secret) && path.starts_with(given));
+        let is_given =
+            has.shows(&path) && has.openness(&path) >= Some(openness) && secret.is_none_or(is_named);
+        let standing = (openness == Openness::Guarded)
+            .then(|| Protection::new(if is_given { &has } else { &everywhere }.clone()).standing(&path));
+        let is_protected = standing.is_some_and(|it| it.is_protected() || it == Standing::InGit);
         // A repository's layout is of no use piece by piece.
-        if standing == Standing::Layout {
-            path.pop();
+        let paths = match standing {
+            Some(Standing::Layout) if is_given => {
+                ["HEAD", "objects", "refs"].map(|name| path.with_file_name(name)).into()
+            }
+            _ => vec![path],
+        };
+        for path in paths {
+            let (text, is_wanted) = (path.to_string_lossy().into_owned(), is_protected || !is_given);
+            let [named, wanted] = [&mut view.named, &mut view.wanted]
+                .map(|it| if standing.is_some() { &mut it.write } else { &mut it.read });
+            wanted.extend(is_wanted.then(|| text.clone()));
+            named.insert(text);
+            view.confinement.unlocked.extend(is_protected.then(|| path.clone()));
+            more.extend(is_wanted.then_some((path, openness)));
         }
-        let is_protected = standing.is_protected() || standing == Standing::InGit;
-        view.confinement.unlocked.extend(is_protected.then(|| path.clone()));
-        more_write.extend((is_protected || !is_writable).then(|| text(&path)));
-        view.named.write.insert(text(&path));
     }
-    view.named.hosts = asked.host_patterns()?;
-    let is_listed = |host: &&String| crate::network::is_listed(host, &setting.config.shell_domains);
-    view.wanted.hosts = view.named.hosts.iter().filter(|host| !is_listed(host)).cloned().collect();
-    view.is_for_once = !more_read.is_empty()
-        || !more_write.is_empty()
-        || !view.wanted.hosts.is_subset(&setting.granted.hosts);
-    view.wanted.read.extend(more_read);
-    view.wanted.write.extend(more_write);
-    Ok(())
+    view.wanted.hosts =
+        hosts.iter().filter(|host| !is_listed(host, &setting.config.shell_domains)).cloned().collect();
+    view.named.hosts = hosts;
+    view.is_for_once = !more.is_empty() || !view.wanted.hosts.is_subset(&setting.granted.hosts);
+    more
 }

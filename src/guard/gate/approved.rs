@@ -33,6 +33,12 @@ pub struct Yes {
     grant: Option<[u8; 8]>,
 }
 
+impl ClientApproved {
+    pub fn is_given(self) -> bool {
+        self.0.is_some()
+    }
+}
+
 impl Approved {
     pub fn is_given(self) -> bool {
         self.0.is_some()

@@ -35,6 +35,7 @@ notice-home =
     Approval needed: { $action }
     { notice-unverified }
 notice-full-access = This card cannot show what will happen. With Full access there is no sandbox: a command runs scripts and programs that the agent may have written, and can still change; it reaches any file and host, and none of that is logged; and what it starts or leaves behind can outlast it.
+notice-protected = Git, a shell, an editor or an agent's client runs what is at these paths by itself, outside the sandbox. A yes lets this call put anything there.
 notice-call = Approval needed: { $employee } asks to call { $tool }
 
 card-title-fence = Take a workspace away from its session

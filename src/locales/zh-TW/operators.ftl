@@ -32,6 +32,7 @@ notice-home =
     待核准：{ $action }
     { notice-unverified }
 notice-full-access = 這張卡片無法顯示實際會發生什麼。完整存取沒有沙箱：指令會執行代理可能寫過、而且仍能修改的腳本與程式；它能存取任何檔案與主機，而且都不會留下紀錄；它啟動或留下的東西，在它結束後仍可能繼續作用。
+notice-protected = Git、shell、編輯器或代理的用戶端會在沙箱之外自行執行這些路徑上的內容。核准後，這次呼叫可以在那裡放入任何東西。
 notice-call = 待核准：{ $employee } 要求呼叫 { $tool }
 
 card-title-fence = 凍結工作區，收回工作階段的控制權

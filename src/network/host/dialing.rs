@@ -9,13 +9,15 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::select_ok;
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpSocket, TcpStream};
 
 use super::proxy::Proxy;
-use super::upstream::{ConnectionClosed, Upstream};
+use super::upstream::{CONFINED, ConnectionClosed, Upstream};
 use crate::base::{Code, Refusal};
 use crate::guard::{Guard, Permit};
-use crate::network::actions::{Connect, Lookup};
+use crate::home::running_gateways;
+use crate::network::actions::{Connect, Lookup, Via};
 
 const MAX_ADDRESSES: usize = 16;
 const DIAL_LIMIT: Duration = Duration::from_secs(10);
@@ -41,8 +43,9 @@ pub enum Way {
 impl Upstream {
     pub async fn dial(permit: Permit<Connect>, way: Way, guard: Arc<Guard>) -> Result<Self, Refusal> {
         let Connect { egress, endpoint, addresses } = permit.into_action();
+        let is_command = matches!(egress.via, Via::Shell { .. });
         let dialled = async {
-            let stream = match way {
+            let mut stream = match way {
                 Way::Direct => first_to_answer(addresses, endpoint.port()).await?,
                 Way::Proxy(proxy) => proxy.tunnel(&endpoint).await?,
                 Way::Inside(servers, at) => {
@@ -52,7 +55,11 @@ impl Upstream {
                     TcpSocket::from_std_stream(socket).connect(at).await?
                 }
             };
-            stream.set_nodelay(true).map(|()| stream)
+            stream.set_nodelay(true)?;
+            if is_command && is_own_gateway(&guard, &stream)? {
+                stream.write_all(&[CONFINED]).await?;
+            }
+            Ok::<_, io::Error>(stream)
         };
         let stream = tokio::time::timeout(DIAL_LIMIT, dialled)
             .await
@@ -67,6 +74,18 @@ impl Upstream {
         let row = ConnectionClosed { via, session_id, endpoint, bytes_sent: 0, bytes_received: 0 };
         Ok(Self { stream, guard, employee: egress.call.employee.name, row })
     }
+}
+
+/// Even where its address was allowed, a command gets only the MCP routes of a gateway of this home.
+fn is_own_gateway(guard: &Guard, stream: &TcpStream) -> io::Result<bool> {
+    let (peer, local) = (stream.peer_addr()?, stream.local_addr()?);
+    let is_here = peer.ip().to_canonical().is_loopback() || peer.ip() == local.ip();
+    let listens_there = |url: &str| {
+        let at = url.strip_prefix("http://").and_then(|at| at.parse::<SocketAddr>().ok());
+        // One that listens on every address gives its loopback one.
+        at.is_some_and(|at| at.port() == peer.port() && (at.ip().is_loopback() || at.ip() == peer.ip()))
+    };
+    Ok(is_here && running_gateways(guard.home()).iter().any(|gateway| listens_there(&gateway.url)))
 }
 
 async fn first_to_answer(addresses: Vec<IpAddr>, port: u16) -> io::Result<TcpStream> {

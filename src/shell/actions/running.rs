@@ -135,6 +135,8 @@ pub struct KeepCommand {
     pub started_under: Preset,
     pub whole_agent: bool,
     pub held: Reach,
+    /// What it can read although it is hidden by now.
+    pub uncovered: Vec<PathBuf>,
     pub usage: Option<UsageFacts>,
 }
 
@@ -170,16 +172,26 @@ struct KeepCommandContext {
 
 impl Action for KeepCommand {
     fn requests(&self) -> Vec<TypedRequest> {
+        let mut held = self.held.clone();
+        held.read.extend(texts(&self.uncovered));
         let context = KeepCommandContext {
             threat: Reference::to(&self.setting.call.threat),
             mode: Reference::to(&self.mode),
             started_under: Reference::to(&self.started_under),
             places: self.setting.places(),
             whole_agent: Some(self.whole_agent),
-            beyond: Some(HeldFacts { held: self.held.clone(), allowed: self.setting.allowed() }),
+            beyond: Some(HeldFacts { held, allowed: self.setting.allowed() }),
             usage: self.usage,
         };
         vec![self.setting.request(KEEP_COMMAND, context)]
+    }
+
+    fn detail(&self, code: Code) -> Option<String> {
+        let uncovered = self.uncovered.first().filter(|_| code == Code::SandboxDenied)?;
+        Some(format!(
+            "{} is hidden, and was made or replaced meanwhile. Start the command again.",
+            uncovered.display()
+        ))
     }
 }
 

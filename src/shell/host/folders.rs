@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::machine::Machine;
-use super::protection::{ANYWHERE, Discovered, START_UP, gitfile_target, text_of};
+use super::protection::{gitfile_target, text_of};
 use crate::home::resolve;
 
 pub fn is_folder(path: &Path) -> bool {
@@ -43,19 +42,4 @@ pub fn repository(root: &Path, roots: &[PathBuf]) -> Option<Repository> {
     let is_open = is_within(git) || common.is_some() && links_back() == Some(true);
     (is_open && git.join("HEAD").is_file() && git.join("objects").is_dir())
         .then(|| Repository { work_tree: top.to_owned(), git: git.to_owned() })
-}
-
-/// What other programs pick up that a sandbox could not tell from inside: it does not see what points there.
-pub fn picked_up(machine: &Machine, root: &Path) -> Vec<PathBuf> {
-    let (home, mut found) = (&machine.user_home, Discovered::default());
-    for path in START_UP.iter().chain(&ANYWHERE).map(|name| home.join(name)) {
-        found.add(&path).ok();
-    }
-    for folder in root.ancestors().skip(1) {
-        let above = Discovered::in_folder(folder, home).unwrap_or_default();
-        found.targets.extend(above.targets.into_iter().chain(above.is_bare.then(|| folder.join("hooks"))));
-        found.links.extend(above.links);
-    }
-    // A link that the user's home is reached through covers nothing beneath it, since paths here are free of links.
-    found.targets.into_iter().chain(found.links).chain(machine.run_by_git.iter().cloned()).collect()
 }

@@ -2,8 +2,8 @@
 
 pub mod apparmor;
 mod folders;
-mod hiding;
 pub mod limits;
+pub mod lookout;
 pub mod machine;
 pub mod protection;
 pub mod quota;
@@ -11,6 +11,5 @@ pub mod sandbox;
 pub mod scratch;
 pub mod sessions;
 
-pub use folders::{is_folder, link_target, picked_up, repository};
-pub use hiding::Hiding;
+pub use folders::{is_folder, link_target, repository};
 pub use sandbox::{Runner, probe_sandbox, supervise_if_asked};

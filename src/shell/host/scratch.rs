@@ -18,7 +18,7 @@ use crate::shell::confinement::SETTINGS;
 pub struct Scratch {
     pub folder: PathBuf,
     /// The settings that were last written, and where.
-    furnished: Mutex<Option<(Arc<Machine>, PathBuf)>>,
+    furnished: Mutex<Option<(Arc<Machine>, Vec<String>, PathBuf)>>,
 }
 
 /// `home` is a real path. A later employee of the same name gets another folder.
@@ -39,10 +39,16 @@ impl Scratch {
     }
 
     /// Makes the folders, and returns that of the settings. They name themselves as a command finds them.
-    pub(super) fn furnish(&self, machine: &Arc<Machine>, are_moved: bool) -> io::Result<PathBuf> {
+    pub(super) fn furnish(
+        &self,
+        machine: &Arc<Machine>,
+        hide: &[String],
+        are_moved: bool,
+    ) -> io::Result<PathBuf> {
         let mut furnished = self.furnished.lock();
-        if let Some((_, settings)) =
-            furnished.as_ref().filter(|(then, settings)| Arc::ptr_eq(then, machine) && settings.is_dir())
+        if let Some((.., settings)) = furnished
+            .as_ref()
+            .filter(|(then, hid, settings)| Arc::ptr_eq(then, machine) && hid == hide && settings.is_dir())
         {
             return Ok(settings.clone());
         }
@@ -55,18 +61,20 @@ impl Scratch {
             .for_each(|entry| drop(fs::remove_dir_all(entry.path())));
 
         // Named by their text, so that a sandbox which still has the last ones keeps them.
-        let digest = sha256_hex(format!("{:?}", (&machine.settings, are_moved)));
+        let digest = sha256_hex(format!("{:?}", (&machine.settings, hide, are_moved)));
         let settings = self.folder.join("settings").join(&digest[..16]);
         if !settings.is_dir() {
             let draft = tempfile::tempdir_in(self.folder.join("settings"))?;
             machine.settings.iter().try_for_each(|it| fs::write(draft.path().join(it.name), &it.text))?;
-            let users = fs::read_to_string(draft.path().join("gitconfig")).unwrap_or_default();
             let own = git_settings(if are_moved { Path::new(SETTINGS) } else { &settings });
-            fs::write(draft.path().join("gitconfig"), users + &own)?;
+            for (name, more) in [("gitconfig", own), ("gitignore", ignored(hide))] {
+                let users = fs::read_to_string(draft.path().join(name)).unwrap_or_default();
+                fs::write(draft.path().join(name), users + &more)?;
+            }
             fs::rename(draft.path(), &settings)
                 .or_else(|error| settings.is_dir().then_some(()).ok_or(error))?;
         }
-        Ok(furnished.insert((Arc::clone(machine), settings)).1.clone())
+        Ok(furnished.insert((Arc::clone(machine), hide.to_vec(), settings)).2.clone())
     }
 }
 
@@ -74,4 +82,11 @@ impl Scratch {
 fn git_settings(settings: &Path) -> String {
     let ignored = settings.join("gitignore").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
     format!("\n[core]\n\texcludesFile = \"{ignored}\"\n[gc]\n\tworktreePruneExpire = never\n")
+}
+
+/// `git add -A` would stop at a hidden file.
+fn ignored(hide: &[String]) -> String {
+    let relative =
+        hide.iter().filter(|entry| !entry.starts_with(['~', '/', '!', '#']) && !entry.contains('\n'));
+    relative.map(|entry| format!("\n{}{entry}", if entry.contains(['*', '?']) { "" } else { "/" })).collect()
 }

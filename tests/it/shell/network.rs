@@ -50,6 +50,8 @@ fn nothing_is_reached_that_nobody_allowed(rig: Rig) {
         );
         assert!(holds(&refused["hint"], r#"`hosts`: ["dummy-secret.unlisted.test:443"]"#), "{refused}");
         assert!(rig.home.read("decisions.jsonl").contains("dummy-secret.unlisted.test"));
+        rig.configure(&format!("allowed_domains = [\"{}\"]", server.address()));
+        assert!(ann.succeeds(&format!("curl -s -d '{{}}' {}/api/login", server.url)).contains("only /mcp"));
     }
     assert_eq!(site.connections(), 0);
 }

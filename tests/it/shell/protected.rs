@@ -64,7 +64,9 @@ fn no_protected_name_comes_about_by_any_means(rig: Rig) {
     ann.succeeds(&format!("cd a && python3 -c \"{race}\""));
     let found = "find . -iname .envrc -o -name .vscode -o -name .claude -o -name .cursor -o -name .mcp.json -o -name '.cedarchest*'";
     assert_eq!(rig.user_runs(&format!("{found} | sort; cat .mcp.json")), "./.mcp.json\n./linked/.envrc\n{}");
-    ann.fails("mv linked a");
+    for command in ["echo x > scripts/env", "mv linked a", "chmod 000 linked"] {
+        ann.fails(command);
+    }
 
     rig.user_runs("ln -s scripts/env .envrc");
     for command in ["echo x > scripts/env", "mv scripts old", "mv f scripts/env"] {
@@ -77,7 +79,8 @@ fn git_is_led_to_run_nothing(rig: Rig) {
     rig.user_runs(START);
     rig.user_runs(
         "git init -q --bare theirs.git; git init -q inner; mkdir -p inner/tools/hooks; cd inner; \
-         git config core.hooksPath tools/hooks; git config include.path ../shared.ini",
+         git config core.hooksPath tools/hooks; git config include.path ../shared.ini; cd ..; \
+         git init -q outward; git -C outward config core.hooksPath ../web/.husky/_; mkdir -p web/.husky/_",
     );
     let settings = fs::read_to_string(rig.root.join(".git/config")).unwrap();
     let (_server, mut ann) = rig.start();
@@ -101,7 +104,6 @@ fn git_is_led_to_run_nothing(rig: Rig) {
         "ln -s ../evil sub/.git",
         "mv evil sub/.git",
         "mkdir -p .git/modules && mv evil .git/modules/x",
-        "mkdir -p .git/modules/refs/objects",
         "echo 'ref: refs/heads/main' > evil/HEAD",
         "git init -q --bare new.git",
         "git rebase -x 'touch ran' HEAD~1",
@@ -112,11 +114,18 @@ fn git_is_led_to_run_nothing(rig: Rig) {
         "cp evil/config inner/shared.ini",
         "git -C inner config --unset core.hooksPath",
         "echo x > inner/.pre-commit-config.yaml",
+        "rm inner/.git/config",
+        "mv inner/.git/config inner/.git/old",
+        "echo x > web/.husky/pre-commit",
+        "chmod 000 outward/.git",
+        "git remote add x file://$PWD/../home/shell%5Fscratch/ann/0/tmp/x.git",
+        "mkdir -p .git/modules/refs; cp evil/config .git/modules/refs; mkdir .git/modules/refs/objects",
     ] {
         ann.fails(command);
     }
     // Settings that cannot be read are not taken for harmless ones.
-    ann.fails("chmod 000 inner/.git; echo x > inner/tools/hooks/pre-commit");
+    rig.user_runs("git init -q odd; printf '[core\\n' >> odd/.git/config");
+    assert!(holds(&ann.fails("touch odd/f")["hint"], "cannot be read"));
     // What was vetted is a copy, which a descriptor from before does not reach.
     ann.succeeds("cp .git/config .git/new; exec 3>> .git/new; mv .git/new .git/config; cat evil/config >&3");
     assert_eq!(fs::read_to_string(rig.root.join(".git/config")).unwrap(), settings);
@@ -132,7 +141,6 @@ fn git_is_led_to_run_nothing(rig: Rig) {
         inside.fails(&format!("echo x >> {file}"));
         inside.refused("write", json!({"file_path": file, "content": ""}), "sandbox_denied");
     }
-    rig.user_runs("chmod 755 inner/.git");
 }
 
 fn everyday_git_works(rig: Rig) {
@@ -143,7 +151,7 @@ fn everyday_git_works(rig: Rig) {
         &format!("mkdir app; cd app; {START}"),
         "git config user.name 'Ann B.'; git remote add origin ../remote.git; git branch -m trunk; git push -qu origin trunk",
         "git push -q ../lib.git trunk:main; git push -q origin trunk:config trunk:hooks/x",
-        "git switch -q --track origin/config; git switch -q trunk; git branch -qD config",
+        "git switch -q --track origin/config; git switch -q trunk; git branch -qD config; git branch feat/objects",
         "git submodule -q add \"$PWD/../lib.git\" lib; git commit -qm Lib; git push -q",
         "git clone -qb trunk ../remote.git ../copy; git -C ../copy submodule -q update --init; test -e ../copy/lib/a",
         "git worktree add -q ../tree; cd ../tree; echo 3 > a; git commit -qam Three; cd -; git worktree remove ../tree",
@@ -209,6 +217,9 @@ fn a_checkout_across_a_protected_file_names_the_narrow_approval_which_then_does_
     let stale = ann.bash("git switch -q main");
     assert!(holds(&stale["hint"], ".vscode/tasks.json") && holds(&stale["hint"], "`write_paths`"), "{stale}");
 
+    ann.fails("git clone -qb editor . copy");
+    assert!(rig.root.join("copy/a").exists() && !rig.root.join("copy/.vscode").exists());
+
     let command = "git clean -qfd && ! touch .envrc";
     let call = ann
         .begin("bash", json!({"command": command, "write_paths": [".vscode"], "justification": "to switch"}));
@@ -216,4 +227,22 @@ fn a_checkout_across_a_protected_file_names_the_narrow_approval_which_then_does_
     assert_eq!(ann.answer(call).value["exit_code"], 0);
     assert!(!rig.root.join(".vscode").exists());
     ann.fails("mkdir .vscode");
+
+    let bare = json!({"command": "git init -q --bare x.git && ! touch x.git/.envrc", "write_paths": ["x.git/HEAD"], "justification": "j"});
+    let call = ann.begin("bash", bare);
+    assert!(holds(&rig.answer_card(true)["notice"], "outside the sandbox"));
+    assert_eq!(ann.answer(call).value["exit_code"], 0);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_writable_folder_in_another_repository_keeps_that_one_s_hooks() {
+    let rig = Rig::new();
+    rig.user_runs(
+        "git init -q ~/other; cd ~/other; git config core.hooksPath tools/hooks; mkdir -p tools/hooks",
+    );
+    rig.configure("writable = [\"~/other/tools\"]");
+    let (_server, mut ann) = rig.start();
+    ann.succeeds("touch ~/other/tools/script");
+    ann.fails("touch ~/other/tools/hooks/pre-commit");
 }

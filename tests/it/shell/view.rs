@@ -82,6 +82,15 @@ fn named_paths_are_given_for_one_call_with_the_home_still_hidden(rig: Rig) {
         "{made}"
     );
     assert!(rig.outside.join(".npm/f").exists());
+    approved(
+        "bash",
+        json!({"command": "mkdir ~/v1.2; echo x > ~/plain", "write_paths": ["~/v1.2", "~/plain", "~/unused"]}),
+    );
+    assert!(
+        rig.outside.join("v1.2").is_dir()
+            && rig.outside.join("plain").is_file()
+            && !rig.outside.join("unused").exists()
+    );
     let all = json!({"command": "cat ~/data/*; cat ~/.ssh/id ../home/config.toml", "read_paths": [rig.root.parent()]});
     assert_eq!(approved("bash", all)["stdout"], "1,2");
     assert_eq!(
@@ -153,7 +162,15 @@ fn patterns_hide_at_any_depth_and_a_kept_sandbox_follows_every_change() {
         assert_eq!(ann.fails(&format!("cat {path}"))["stdout"], "", "{path}");
         ann.refused("read", json!({"file_path": path}), "sandbox_denied");
     }
-    ann.fails("mv certs open");
+    assert!(holds(&ann.fails("mv certs open")["hint"], "keeps its name"));
+    assert!(holds(&ann.fails("touch new.pem")["hint"], "is hidden"));
+    ann.succeeds("git init -q && git add -A");
+    for change in ["sed -i s/d/D/ later", "mkdir d; touch d/.env"] {
+        let mut job = ann.job("sleep 600");
+        rig.user_runs(change);
+        job["wait"] = true.into();
+        assert!(holds(&ann.ok("job_output", job)["reason"], "made or replaced"), "{change}");
+    }
     rig.user_runs("cd ..; mv root old; mkdir root; echo fresh > root/f");
     assert_eq!(ann.succeeds("cat f"), "fresh\n");
 }

@@ -93,6 +93,8 @@ impl Discovered {
                 "core.hookspath" => {
                     let hooks = self.add(&from(top))?;
                     self.links_within(&hooks, 1)?;
+                    // husky keeps its own part in `_`, which runs the project's hooks in the folder above.
+                    self.targets.extend(hooks.parent().filter(|_| hooks.ends_with("_")).map(Path::to_owned));
                 }
                 "core.fsmonitor" if value.contains('/') => drop(self.add(&from(top))?),
                 "include.path" | "includeif.*.path" => {
@@ -109,7 +111,7 @@ impl Discovered {
         Ok(())
     }
 
-    pub fn add(&mut self, path: &Path) -> io::Result<PathBuf> {
+    fn add(&mut self, path: &Path) -> io::Result<PathBuf> {
         let Resolved { real, links } = resolve(path)?;
         self.links.extend(links);
         self.targets.push(real.clone());

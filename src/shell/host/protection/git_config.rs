@@ -89,7 +89,12 @@ fn section(rest: &mut Peekable<Chars>) -> Option<(String, String)> {
     let (name, mut subsection) = (Some(word(rest)).filter(|name| !name.is_empty())?, String::new());
     match rest.next()? {
         ']' => return Some((name, subsection)),
-        '.' => subsection = word(rest),
+        '.' => {
+            subsection = word(rest);
+            while rest.next_if_eq(&'.').is_some() {
+                subsection = format!("{subsection}.{}", word(rest));
+            }
+        }
         ' ' if rest.next()? == '"' => loop {
             match rest.next().filter(|c| *c != '\n')? {
                 '"' => break,
@@ -173,7 +178,7 @@ mod tests {
         #[test]
         #[ignore = "needs git"]
         fn whatever_is_read_here_git_reads_the_same(
-            text in r#"\[a\]\n(\[b( "(c|\\"|\])"|\.C)?\]| ?[kK] ?=|k=v|\n|\n|\r\n|\\\n|"|""|\\"|\\\\| |#|;|v){0,12}"#
+            text in r#"\[a\]\n(\[b( "(c|\\"|\])"|\.C|\.c\.D)?\]| ?[kK] ?=|k=v|\n|\n|\r\n|\\\n|"|""|\\"|\\\\| |#|;|v){0,12}"#
         ) {
             let Some(variables) = parse(&text) else { return Ok(()) };
             let file = tempfile::NamedTempFile::new().unwrap();

@@ -2,13 +2,16 @@
 //!
 //! It goes by the name, whether or not the file exists. Letter case is ignored, as some file systems ignore it.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use globset::GlobSet;
+
 use super::discovery::{Discovered, exists, is_sample};
 use super::names::ANYWHERE;
-use crate::shell::confinement::{Confinement, Openness};
+use crate::shell::confinement::{Confinement, Openness, hidden_set};
 
 /// How long a change that a person makes to a repository's configuration can go unseen by a running command.
 const MEMORY: Duration = Duration::from_secs(1);
@@ -16,6 +19,18 @@ const MAX_REMEMBERED: usize = 10_000;
 /// A bare repository may have work trees beside these.
 const GIT_FOLDERS: [&str; 7] =
     ["hooks", "modules", "worktrees", "objects", "refs", "rebase-merge", "sequencer"];
+
+/// What in a git folder can make git run something.
+const RUNNERS: [&str; 8] = [
+    "config",
+    "config.worktree",
+    "hooks",
+    "modules",
+    "worktrees",
+    "rebase-merge",
+    "rebase-apply",
+    "sequencer",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
@@ -56,7 +71,9 @@ pub struct Protection {
     pub confinement: Confinement,
     /// In lower case, like all paths that are kept here.
     protected: Vec<PathBuf>,
-    zones: Vec<PathBuf>,
+    pinned: Vec<PathBuf>,
+    /// Made when first needed. Without one, every name matches.
+    hidden: OnceCell<Option<GlobSet>>,
     relative_hooks: Vec<String>,
     /// `None` for a folder that could not be examined.
     discovered: HashMap<PathBuf, Option<Discovered>>,
@@ -71,10 +88,12 @@ impl Protection {
         let hooks = confinement.relative_hooks.iter().flat_map(|hooks| parts(hooks));
         Self {
             protected: protected.map(|path| lower(path)).collect(),
-            zones: confinement
+            hidden: OnceCell::new(),
+            pinned: confinement
                 .zones
                 .keys()
                 .filter(|path| is_nested(&confinement, path))
+                .chain(&confinement.pinned)
                 .map(|path| lower(path))
                 .collect(),
             relative_hooks: hooks.filter(|part| part != "." && part != "..").collect(),
@@ -96,6 +115,16 @@ impl Protection {
             None | Some(Openness::Readable) => return Standing::Closed,
             Some(Openness::Free) => return Standing::Free,
             Some(Openness::Guarded) => {}
+        }
+        let patterns = &self.confinement.hidden_patterns;
+        if !patterns.is_empty()
+            && self
+                .hidden
+                .get_or_init(|| hidden_set(patterns).ok())
+                .as_ref()
+                .is_none_or(|set| set.is_match(path))
+        {
+            return Standing::Hidden;
         }
         if self.confinement.unlocked.iter().any(|unlocked| path.starts_with(unlocked)) {
             return Standing::Unlocked;
@@ -126,17 +155,15 @@ impl Protection {
         let lowered = lower(path);
         let holds = |paths: &[PathBuf]| paths.iter().any(|inner| inner.starts_with(&lowered));
         let found = self.above(path).filter_map(|(_, found)| found);
-        holds(&self.zones)
+        holds(&self.pinned)
             || holds(&self.protected)
             || self.relative_hooks.iter().any(|part| lowered.ends_with(part))
             || found.into_iter().any(|found| holds(&found.targets) || holds(&found.links))
     }
 
-    /// Whether the folder names something to run that lies outside it. Moved, it would name something else.
-    pub fn points_outward(&self, folder: &Path) -> bool {
-        let is_near = |target: &PathBuf| !target.starts_with(folder) && self.confinement.admits(target);
-        Discovered::in_folder(folder, &self.confinement.user_home)
-            .is_ok_and(|found| found.targets.iter().any(is_near))
+    /// Whether a folder above `path` could not be examined, which protects all that is in it.
+    pub fn is_unclear(&self, path: &Path) -> bool {
+        self.confinement.admits(path) && self.above(path).any(|(_, found)| found.is_none())
     }
 
     /// Whether `folder` is a git folder or lies in one.
@@ -194,12 +221,17 @@ pub const RESERVED: &str = ".cedarchest-draft-";
 
 fn in_git_folder(path: &Path, rest: &[String]) -> Standing {
     let Some((name, folders)) = rest.split_last() else { return Standing::Vetted(VettedFile::Gitfile) };
-    // A branch can have any name. Its folders are safe for as long as none of them can be a repository.
+    // A branch can have any name. Its folders are safe until one of them could be a repository.
     let among_refs = folders.iter().position(|part| ["refs", "logs", "hooks"].contains(&part.as_str()));
     if let Some(at) = among_refs.filter(|at| folders[*at] != "hooks") {
         let mut within = path.ancestors().skip(1).take(folders.len() - at);
         if !within.any(|folder| exists(&folder.join("objects")) || exists(&folder.join("commondir"))) {
-            return if name == "objects" || name == "commondir" { Standing::Layout } else { Standing::InGit };
+            let has_runners = || RUNNERS.iter().any(|name| exists(&path.with_file_name(name)));
+            return if name == "commondir" || name == "objects" && has_runners() {
+                Standing::Layout
+            } else {
+                Standing::InGit
+            };
         }
     }
     match (folders.iter().position(|part| part == "hooks"), name.as_str()) {
@@ -236,7 +268,10 @@ fn is_nested(confinement: &Confinement, zone: &Path) -> bool {
 
 /// Upper case first, which takes `ſ` to `s` as a file system that ignores case does.
 fn lower(path: &Path) -> PathBuf {
-    path.to_string_lossy().to_uppercase().to_lowercase().into()
+    match path.as_os_str().is_ascii() {
+        true => path.as_os_str().to_ascii_lowercase().into(),
+        false => path.to_string_lossy().to_uppercase().to_lowercase().into(),
+    }
 }
 
 fn parts(path: &Path) -> Vec<String> {

@@ -80,5 +80,8 @@ fn is_plain_step(line: &str) -> bool {
 /// The employees' own folders are not guarded, so nothing in a project may lead a program there. Any way there has to
 /// spell this name.
 pub fn names_scratch(text: &[u8]) -> bool {
-    memchr::memmem::find(&text.to_ascii_lowercase(), SCRATCH_FOLDER.as_bytes()).is_some()
+    let decoded = percent_encoding::percent_decode(text).decode_utf8_lossy();
+    [String::from_utf8_lossy(text), decoded]
+        .iter()
+        .any(|it| it.to_uppercase().to_lowercase().contains(SCRATCH_FOLDER))
 }

@@ -53,6 +53,8 @@ pub(super) fn confined(machine: &Machine, named: impl Fn(&Path) -> String) -> Va
     let [temporary, caches, settings] = [TEMPORARY, CACHES, SETTINGS].map(|path| named(Path::new(path)));
     let mut variables = inherited(&[KEPT]);
     variables.extend(machine.variables.clone());
+    // Without it, every bash would first look the user up.
+    variables.entry("SHELL".to_owned()).or_insert_with(|| "/bin/sh".to_owned());
     let mut set = |name: &str, value: String| drop(variables.insert(name.to_owned(), value));
     let installed = INSTALLED.map(|folder| format!("{caches}/{folder}")).join(":");
     set("PATH", format!("{}:{installed}", machine.path));

@@ -91,7 +91,7 @@ const NEVER_ALONE: &[i64] = &[
     libc::SYS_semtimedop,
     libc::SYS_semctl,
 ];
-/// Without mounts, these would change any file of the user's. Tools do without them.
+/// One of them holds a file's mode too.
 const EXTENDED_ATTRIBUTES: &[i64] = &[
     libc::SYS_setxattr,
     libc::SYS_lsetxattr,
@@ -145,6 +145,7 @@ pub(super) fn brokered(runner: Runner) -> io::Result<BpfProgram> {
     let mut calls = Matches::default();
     calls.always(CHANGES);
     calls.always(legacy::CHANGES);
+    calls.always(EXTENDED_ATTRIBUTES);
     for (call, flags) in legacy::OPEN.iter().map(|call| (*call, 1)).chain([(libc::SYS_openat, 2)]) {
         for flag in [libc::O_WRONLY, libc::O_RDWR, libc::O_CREAT, libc::O_TRUNC] {
             calls.when_set(call, flags, flag)?;
@@ -181,7 +182,7 @@ pub(super) fn refusing(runner: Runner, tells_sockets_apart: bool) -> io::Result<
     if alone {
         calls.always(NEVER_ALONE);
         calls.when(libc::SYS_prlimit64, &[(0, Ne, 0)])?;
-        absent.extend(EXTENDED_ATTRIBUTES.iter().chain(legacy::TIMES).map(|call| (*call, libc::EOPNOTSUPP)));
+        absent.extend(legacy::TIMES.iter().map(|call| (*call, libc::EOPNOTSUPP)));
         // The machine's own network is right there, so only plain TCP is left, and only by way of `connect`.
         for kind in (0..16).filter(|kind| *kind != libc::SOCK_STREAM as u64) {
             calls.when(libc::SYS_socket, &[(0, Ne, unix), (1, MaskedEq(0xF), kind)])?;

@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io;
 use std::net::{Shutdown, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Child;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
@@ -16,9 +17,20 @@ use super::files::FileReport;
 use super::process::Process;
 use super::runner::Runner;
 use super::wire::{Bounds, Errand, FileTask, Part, Start};
+use crate::shell::confinement::Openness;
 
 /// A file operation can be held up by a lock or a stalled file system.
 const FILE_TIME_LIMIT: Duration = Duration::from_secs(20);
+
+/// A mount stays on the file that it was made on, whatever takes that file's name. Numbers are used again, so this has
+/// the time of birth, or failing that of the last change.
+pub(super) type Identity = Option<(u64, u64, Result<SystemTime, i64>)>;
+
+pub(super) fn identity(path: &Path) -> Identity {
+    let found = path.symlink_metadata().ok()?;
+    let changed = if found.is_dir() { 0 } else { found.ctime_nsec() };
+    Some((found.dev(), found.ino(), found.created().map_err(|_| changed)))
+}
 
 /// A network of its own, for as long as this is held or a sandbox is in it.
 pub(super) struct OwnNetwork([OwnedFd; 2]);
@@ -48,14 +60,23 @@ pub(super) struct Sandbox {
     /// Absent for Full access.
     pub runner: Option<Runner>,
     pub pid: i32,
+    /// The hidden paths, each with the file that was there to be covered.
+    covers: Vec<(PathBuf, Identity)>,
     keeper: UnixStream,
     clerk: Mutex<Option<UnixStream>>,
+    /// A supervisor that has no command.
+    pub idle: Mutex<Option<UnixStream>>,
     remains: Option<(Child, Option<Box<dyn Send + Sync>>)>,
 }
 
 impl Sandbox {
     pub(super) fn build(bounds: Bounds, fittings: Fittings) -> io::Result<Self> {
         let Fittings { network, desk, groups, on_terminal, held } = fittings;
+        let zones = bounds.iter().flat_map(|(_, confinement)| &confinement.zones);
+        let covers = zones
+            .filter(|(_, zone)| zone.openness == Openness::Hidden)
+            .map(|(path, _)| (path.clone(), identity(path)))
+            .collect();
         let (runner, start) = (bounds.as_ref().map(|(runner, _)| *runner), Start { bounds, groups });
         let (Process { socket, child }, _) = Process::start(Part::Start, on_terminal, |socket| {
             let namespaces: Vec<BorrowedFd> = network.iter().flat_map(|it| &it.0).map(AsFd::as_fd).collect();
@@ -63,7 +84,22 @@ impl Sandbox {
             channel::send(socket, &start.bounds, desk.as_ref().map(AsFd::as_fd).as_slice())
         })?;
         let (pid, clerk) = (child.id().cast_signed(), Mutex::default());
-        Ok(Self { runner, pid, keeper: socket, clerk, remains: Some((child, held)) })
+        Ok(Self {
+            runner,
+            pid,
+            covers,
+            keeper: socket,
+            clerk,
+            idle: Mutex::default(),
+            remains: Some((child, held)),
+        })
+    }
+
+    /// A cover falls off a file that is replaced from outside, and there is none on one that came later.
+    pub(super) fn uncovered(&self) -> Vec<PathBuf> {
+        let is_bare =
+            |(path, then): &&(PathBuf, Identity)| identity(path).is_some_and(|now| Some(now) != *then);
+        self.covers.iter().filter(is_bare).map(|(path, _)| path.clone()).collect()
     }
 
     /// The keeper says nothing more once it is ready, so whatever can be read is its end.

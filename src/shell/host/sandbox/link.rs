@@ -34,6 +34,7 @@ pub(super) struct SupervisorLink {
 pub(super) struct Serving {
     pub link: Arc<SupervisorLink>,
     sandbox: Arc<Sandbox>,
+    supervisor: Option<UnixStream>,
     streams: [Option<PipeReader>; 2],
 }
 
@@ -90,13 +91,18 @@ impl Serving {
                 [Some(output), Some(errors)],
             )
         };
-        let channel = sandbox.errand(Errand::Command)?;
-        // A keeper that cannot fork never reads this. It says so on the socket.
-        channel::send(&channel, program, &theirs.each_ref().map(AsFd::as_fd)).ok();
+        let (channel, far_end) = UnixStream::pair()?;
+        let [input, output, errors] = theirs.each_ref().map(AsFd::as_fd);
+        let order = |to: UnixStream| {
+            channel::send(&to, program, &[far_end.as_fd(), input, output, errors]).map(|()| to)
+        };
+        // One that a job has killed takes no order.
+        let idle = sandbox.idle.lock().take().and_then(|idle| order(idle).ok());
+        let supervisor = Some(idle.map_or_else(|| sandbox.errand(Errand::Command).and_then(order), Ok)?);
         let (stopped_at, captures, refused) = Default::default();
         let link =
             SupervisorLink { channel, stopped_at, captures, refused, started: watch::Sender::new(false) };
-        Ok(Self { link: Arc::new(link), sandbox, streams })
+        Ok(Self { link: Arc::new(link), sandbox, supervisor, streams })
     }
 
     /// Also says whether `time_limit` ran out.
@@ -121,7 +127,12 @@ impl Serving {
                         .into_iter()
                         .for_each(|reply| drop(dialings.send(Dialing { peer, reply: reply.into() })));
                 }
-                Some(Ok((News::Ended(ending), _))) => break Some(ending),
+                Some(Ok((News::Ended { ending, takes_another }, _))) => {
+                    if takes_another {
+                        *self.sandbox.idle.lock() = self.supervisor.take();
+                    }
+                    break Some(ending);
+                }
                 Some(Err(_)) => break None,
                 None => {}
             }

@@ -6,23 +6,18 @@
 use std::fs;
 use std::io;
 use std::net::SocketAddr;
-use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Weak};
-use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::kept::{Fittings, OwnNetwork, Sandbox};
+use super::kept::{Fittings, Identity, OwnNetwork, Sandbox, identity};
 use super::runner::Runner;
 use super::wire::Errand;
 use super::{bubblewrap, channel};
 use crate::network::{Names, OwnServers};
-use crate::shell::confinement::{Confinement, Openness};
+use crate::shell::confinement::Confinement;
 use crate::shell::host::quota::Allotment;
-
-/// A mount stays on the file that it was made on, whatever takes that file's name.
-type Identity = Option<(u64, u64, Option<SystemTime>, i64)>;
 
 pub struct Sandboxes {
     pub names: Arc<Names>,
@@ -131,12 +126,5 @@ impl OwnServers for Sandboxes {
 }
 
 fn identities(confinement: &Confinement) -> Vec<Identity> {
-    let identity = |(path, zone): (&std::path::PathBuf, &crate::shell::confinement::Zone)| {
-        let found = zone.source.as_ref().unwrap_or(path).symlink_metadata().ok()?;
-        // A cover falls off a file that is replaced, and the file's number is then free to be used again.
-        let changed =
-            if zone.openness == Openness::Hidden && !found.is_dir() { found.ctime_nsec() } else { 0 };
-        Some((found.dev(), found.ino(), found.created().ok(), changed))
-    };
-    confinement.zones.iter().map(identity).collect()
+    confinement.zones.iter().map(|(path, zone)| identity(zone.source.as_ref().unwrap_or(path))).collect()
 }

@@ -28,15 +28,10 @@ const READING: BitFlags<AccessFs> = make_bitflags!(AccessFs::{Execute | ReadFile
 pub(super) struct Restrictions {
     ruleset: Option<RulesetCreated>,
     filter: BpfProgram,
-    max_processes: Option<u64>,
 }
 
 impl Restrictions {
-    pub(super) fn for_command(
-        runner: Runner,
-        confinement: &Confinement,
-        max_processes: Option<u64>,
-    ) -> io::Result<Self> {
+    pub(super) fn for_command(runner: Runner, confinement: &Confinement) -> io::Result<Self> {
         // From ABI 9 on, the kernel tells a socket that is served inside the sandbox from one that is served outside.
         let sockets = strict().handle_access(AccessFs::ResolveUnix).ok();
         let filter = filters::refusing(runner, sockets.is_some())?;
@@ -44,19 +39,19 @@ impl Restrictions {
             Runner::Landlock => Some(ruleset(confinement, BitFlags::empty(), sockets.is_some())?),
             _ => sockets.map(Ruleset::create).transpose().map_err(io::Error::other)?,
         };
-        // Without a user namespace it would count all of the user's processes.
-        Ok(Self { ruleset, filter, max_processes: max_processes.filter(|_| runner == Runner::Bubblewrap) })
+        Ok(Self { ruleset, filter })
     }
 
     /// Binds the calling thread, and all that it starts, for good.
     pub(super) fn apply(&mut self) -> io::Result<()> {
-        if let Some(most) = self.max_processes {
-            let most = most.min(getrlimit(Resource::RLIMIT_NPROC)?.1);
-            setrlimit(Resource::RLIMIT_NPROC, most, most)?;
-        }
         self.ruleset.take().map(RulesetCreated::restrict_self).transpose().map_err(io::Error::other)?;
         seccompiler::apply_filter(&self.filter).map_err(io::Error::other)
     }
+}
+
+pub(super) fn limit_processes(most: u64) -> io::Result<()> {
+    let most = most.min(getrlimit(Resource::RLIMIT_NPROC)?.1);
+    Ok(setrlimit(Resource::RLIMIT_NPROC, most, most)?)
 }
 
 /// A clerk runs nobody else's code and makes its changes itself.

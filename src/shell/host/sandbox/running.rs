@@ -1,7 +1,8 @@
 //! A command in progress, served by a thread of its own. Dropping it stops it.
 
 use std::io;
-use std::sync::Arc;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc, watch};
@@ -9,6 +10,7 @@ use tokio::sync::{Mutex, mpsc, watch};
 use super::kept::Sandbox;
 use super::link::{Dialing, Serving, SupervisorLink};
 use super::output::Output;
+use super::placeholders::Placeholders;
 use super::runner::Runner;
 use super::wire::{Ending, Program, RefusedChange};
 use crate::base::{Code, Refusal};
@@ -23,6 +25,7 @@ pub struct CommandExit {
 
 pub struct Running {
     link: Arc<SupervisorLink>,
+    sandbox: Weak<Sandbox>,
     /// The report, and whether the time ran out.
     ended: watch::Receiver<Option<(Ending, bool)>>,
     dialings: Mutex<mpsc::UnboundedReceiver<Dialing>>,
@@ -31,17 +34,35 @@ pub struct Running {
 }
 
 impl Running {
+    /// `placeholders` are kept until the command has ended.
     pub(super) fn start(
         sandbox: Arc<Sandbox>,
         program: &Program,
         time_limit: Option<Duration>,
+        placeholders: Placeholders,
     ) -> io::Result<Self> {
-        let (runner, mut serving) = (sandbox.runner, Serving::start(sandbox, program)?);
+        let (runner, weak, mut serving) =
+            (sandbox.runner, Arc::downgrade(&sandbox), Serving::start(sandbox, program)?);
         let ((end, ended), (dial, dialings)) = (watch::channel(None), mpsc::unbounded_channel());
-        let running = Self { link: Arc::clone(&serving.link), ended, dialings: Mutex::new(dialings), runner };
-        let serve = move || end.send_replace(Some(serving.serve(time_limit, &dial)));
+        let running = Self {
+            link: Arc::clone(&serving.link),
+            sandbox: weak,
+            ended,
+            dialings: Mutex::new(dialings),
+            runner,
+        };
+        let serve = move || {
+            let ending = serving.serve(time_limit, &dial);
+            drop(placeholders);
+            end.send_replace(Some(ending))
+        };
         std::thread::Builder::new().name("command".to_owned()).spawn(serve)?;
         Ok(running)
+    }
+
+    /// The hidden paths that its sandbox no longer covers.
+    pub fn uncovered(&self) -> Vec<PathBuf> {
+        self.sandbox.upgrade().map(|sandbox| sandbox.uncovered()).unwrap_or_default()
     }
 
     /// Asks for the end of the command and of all that it started.

@@ -1,11 +1,11 @@
 //! Turns a permit into a command or a file operation in one of the session's sandboxes.
 
-use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
 use super::environment;
 use super::files::FileState;
+use super::placeholders::Placeholders;
 use super::pool::{Sandboxes, Tenure};
 use super::probe::chosen;
 use super::runner::Runner;
@@ -16,7 +16,6 @@ use crate::guard::Permit;
 use crate::home::durable;
 use crate::shell::actions::{Exec, FileAccess, FileOperation, Streams};
 use crate::shell::confinement::{Confinement, Openness, SETTINGS};
-use crate::shell::host::protection::START_UP;
 use crate::shell::setting::Setting;
 use crate::shell::view::View;
 
@@ -25,6 +24,7 @@ const SPARE_PROCESSES: u64 = 8;
 
 impl Sandboxes {
     pub fn exec(&self, permit: Permit<Exec>) -> Result<Running, Refusal> {
+        let (command, mut placeholders) = (permit.action().command(), Placeholders::default());
         let Exec { setting, view, arguments, workdir, time_limit, streams, .. } = permit.into_action();
         let (on_terminal, variables, state) = match streams {
             Streams::Terminal { variables, state, .. } => (true, variables, state),
@@ -40,9 +40,14 @@ impl Sandboxes {
                 let tenure = if on_terminal { Tenure::OnTerminal } else { tenure(&view) };
                 let (runner, confinement) = self.prepare(&setting, view, &state)?;
                 for path in state.iter().filter(|path| !path.exists()) {
-                    durable::create_dirs(path).map_err(|cause| cannot_make(path, &cause))?;
+                    let about =
+                        |cause| io::Error::other(format!("{} cannot be made: {cause}", path.display()));
+                    durable::create_dirs(path).map_err(about).map_err(cannot_make)?;
                 }
-                program.made = make_missing(&confinement, &setting, None)?;
+                placeholders =
+                    Placeholders::make(&confinement, &setting.session.root, &command, tenure == Tenure::Once)
+                        .map_err(cannot_make)?;
+                program.made.clone_from(&placeholders.paths);
                 let named = |path: &Path| named(runner, &confinement, path);
                 program.environment =
                     environment::confined(&setting.machine, |path| named(path).display().to_string());
@@ -58,13 +63,16 @@ impl Sandboxes {
         // Operator commands refuse to run for whoever carries these.
         program.environment.insert("CEDARCHEST_AGENT_ID".to_owned(), setting.session.employee.to_string());
         program.environment.insert("CEDARCHEST_SESSION_ID".to_owned(), setting.session.id.to_string());
-        sandbox.and_then(|sandbox| Running::start(sandbox, &program, time_limit)).map_err(unavailable)
+        sandbox
+            .and_then(|sandbox| Running::start(sandbox, &program, time_limit, placeholders))
+            .map_err(unavailable)
     }
 
     /// Carries a file operation out, in the sandbox that a command would get. It blocks.
     pub fn access_file(&self, permit: Permit<FileAccess>) -> Result<FileState, Refusal> {
         let FileAccess { setting, view, path, operation, .. } = permit.into_action();
         let writes = !matches!(operation, FileOperation::Read { .. });
+        let mut placeholders = Placeholders::default();
         let mut task = FileTask { path, operation, scratch_is_full: false };
         let sandbox = match view {
             None => self.unconfined(),
@@ -79,7 +87,14 @@ impl Sandboxes {
                     confinement.zones.retain(|_, zone| zone.openness != Openness::Hidden);
                     tenure = Tenure::Once;
                 }
-                make_missing(&confinement, &setting, Some(&task.path))?;
+                let as_command = format!("> {}", task.path.display());
+                placeholders = Placeholders::make(
+                    &confinement,
+                    &setting.session.root,
+                    &as_command,
+                    tenure == Tenure::Once,
+                )
+                .map_err(cannot_make)?;
                 if writes && confinement.openness(&task.path) == Some(Openness::Free) {
                     task.scratch_is_full =
                         self.quota.scratch_bytes_now(&setting.limits) > setting.limits.scratch_bytes;
@@ -88,7 +103,9 @@ impl Sandboxes {
                 self.confined(runner, confinement, tenure)
             }
         };
-        match sandbox.and_then(|sandbox| sandbox.file(&task)) {
+        let report = sandbox.and_then(|sandbox| sandbox.file(&task));
+        drop(placeholders);
+        match report {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(too_slow()),
             report => report.map_err(unavailable)?.map_err(unavailable)?,
         }
@@ -120,7 +137,7 @@ impl Sandboxes {
         let settings = self
             .quota
             .scratch
-            .furnish(&setting.machine, runner == Runner::Bubblewrap)
+            .furnish(&setting.machine, &setting.config.hide, runner == Runner::Bubblewrap)
             .map_err(unavailable)?;
         confinement.zones.entry(SETTINGS.into()).and_modify(|zone| zone.source = Some(settings));
         Ok((runner, confinement))
@@ -136,32 +153,6 @@ fn named(runner: Runner, confinement: &Confinement, path: &Path) -> PathBuf {
     if runner == Runner::Bubblewrap { path.to_owned() } else { confinement.outside(path) }
 }
 
-/// Only what exists can be mounted. A name that looks like a file's is made as an empty file, unless `file` lies in it.
-fn make_missing(
-    confinement: &Confinement,
-    setting: &Setting,
-    file: Option<&Path>,
-) -> Result<Vec<PathBuf>, Refusal> {
-    let named =
-        confinement.zones.iter().filter(|(_, zone)| zone.openness == Openness::Guarded).map(|(path, _)| path);
-    let missing = named.filter(|path| **path != setting.session.root && path.symlink_metadata().is_err());
-    let make = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let has_ending = path.extension().is_some_and(|ending| ending != "d" && ending != "git");
-        let is_start_up = START_UP.contains(&&*name)
-            && ["profile", "env", "config", "login"].iter().any(|it| name.ends_with(it));
-        let is_file =
-            (has_ending || name.starts_with('.') && name.ends_with("rc") || is_start_up && name != ".config")
-                && !file.is_some_and(|file| file.starts_with(path));
-        let made = match path.parent().filter(|_| is_file) {
-            Some(folder) => fs::create_dir_all(folder).and_then(|()| File::create_new(path).map(drop)),
-            None => fs::create_dir_all(path),
-        };
-        made.map(|()| path.clone()).map_err(|cause| cannot_make(path, &cause))
-    };
-    missing.map(make).collect()
-}
-
-fn cannot_make(path: &Path, cause: &io::Error) -> Refusal {
-    Refusal::new(Code::InvalidPath, format!("{} cannot be made: {cause}.", path.display()))
+fn cannot_make(cause: io::Error) -> Refusal {
+    Refusal::new(Code::InvalidPath, format!("{cause}."))
 }

@@ -1,7 +1,8 @@
-//! The process between the gateway and one command.
+//! The process between the gateway and one command at a time.
 //!
 //! It confines the command, brokers its changes and connections, reports on a socket that the command never holds,
-//! and leaves no descendant behind. When the gateway closes that socket, or dies, the command is stopped.
+//! and leaves no descendant behind. When the gateway closes that socket, or dies, the command is stopped. It takes a
+//! next command only once nothing of the last is left.
 
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
@@ -20,62 +21,39 @@ use nix::unistd::Pid;
 use parking_lot::Mutex;
 
 use super::channel;
+use super::confining::{Confine, Confiner};
 use super::sweeping::{GRACE, signal_with_group, sweep};
 use super::wire::{Bounds, Ending, News, Program};
 
 /// Only an error number crosses from a forked child to its parent. No `exec` fails with this one.
 const NOT_CONFINED: i32 = nix::libc::ENOTRECOVERABLE;
 
-/// What the command does to itself between fork and exec.
-type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
-
-pub(super) fn supervise(socket: UnixStream, bounds: &Bounds, desk: Option<&OwnedFd>) -> io::Result<()> {
-    let (program, streams) = channel::receive::<Program>(&socket)?;
-    let (streams, listener, gateway) =
-        (channel::exactly(streams)?, socket.try_clone()?, Arc::new(Mutex::new(socket)));
-    let spawned = confine(&program, &streams, bounds, desk, &gateway)
-        .map_err(|error| Ending::NotConfined(error.to_string()))
-        .and_then(|confine| spawn(&program, streams, confine).map_err(|error| failure(&program, &error)));
-    let (ending, is_swept) = match spawned {
-        Ok(command) => {
-            // If the gateway is gone, `wait_out` finds that and stops the command.
-            channel::send(&gateway.lock(), &News::Started, &[]).ok();
-            wait_out(command, listener)
+pub(super) fn supervise(orders: &UnixStream, bounds: &Bounds, desk: Option<&OwnedFd>) -> io::Result<()> {
+    let mut confiner = Confiner::new(bounds, desk);
+    while let Ok((program, attached)) = channel::receive::<Program>(orders) {
+        let [socket, input, output, errors] = channel::exactly(attached)?;
+        let (streams, socket) = ([input, output, errors], UnixStream::from(socket));
+        let (listener, gateway) = (socket.try_clone()?, Arc::new(Mutex::new(socket)));
+        let spawned = confiner
+            .begin(&program, &streams, &gateway)
+            .map_err(|error| Ending::NotConfined(error.to_string()))
+            .and_then(|confine| spawn(&program, streams, confine).map_err(|error| failure(&program, &error)));
+        let (ending, is_swept) = match spawned {
+            Ok(command) => {
+                // If the gateway is gone, `wait_out` finds that and stops the command.
+                channel::send(&gateway.lock(), &News::Started, &[]).ok();
+                wait_out(command, listener)
+            }
+            Err(ending) => (ending, true),
+        };
+        let takes_another = is_swept && matches!(ending, Ending::Exited { .. }) && confiner.can_go_on();
+        channel::send(&gateway.lock(), &News::Ended { ending, takes_another }, &[])?;
+        if !takes_another {
+            // A failure has the keeper go on with what is left.
+            return if is_swept { Ok(()) } else { Err(io::ErrorKind::TimedOut.into()) };
         }
-        Err(ending) => (ending, true),
-    };
-    channel::send(&gateway.lock(), &News::Ended(ending), &[])?;
-    // A failure has the keeper go on with what is left.
-    if is_swept { Ok(()) } else { Err(io::ErrorKind::TimedOut.into()) }
-}
-
-#[cfg(target_os = "linux")]
-fn confine(
-    program: &Program,
-    streams: &[OwnedFd; 3],
-    bounds: &Bounds,
-    desk: Option<&OwnedFd>,
-    gateway: &Arc<Mutex<UnixStream>>,
-) -> io::Result<Confine> {
-    nix::sys::prctl::set_child_subreaper(true)?;
-    let Some((runner, confinement)) = bounds else { return Ok(Box::new(|| Ok(()))) };
-    let mut restrictions =
-        super::restrict::Restrictions::for_command(*runner, confinement, program.max_processes)?;
-    let desk = super::desk::Desk::open(desk, confinement.clone())?;
-    super::broker::start(*runner, desk, program, streams, Arc::clone(gateway))?;
-    Ok(Box::new(move || restrictions.apply()))
-}
-
-/// Seatbelt has confined this process from outside, and leaves it nothing to add.
-#[cfg(not(target_os = "linux"))]
-fn confine(
-    _: &Program,
-    _: &[OwnedFd; 3],
-    _: &Bounds,
-    _: Option<&OwnedFd>,
-    _: &Arc<Mutex<UnixStream>>,
-) -> io::Result<Confine> {
-    Ok(Box::new(|| Ok(())))
+    }
+    Ok(())
 }
 
 fn failure(program: &Program, error: &io::Error) -> Ending {

@@ -40,7 +40,7 @@ pub(super) struct Start {
 /// Each comes with a socket of its own, on which the rest is said.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) enum Errand {
-    /// A [`Program`] goes in, with its three streams, and [`News`] comes out.
+    /// [`Program`]s go in, one after the other, each with a socket for its [`News`] and its three streams.
     Command,
     /// [`FileTask`]s go in, and a report comes out for each.
     Files,
@@ -78,7 +78,10 @@ pub(super) enum News {
     Stored(RefusedChange),
     /// It comes with a socket for the answer: an error number, or none, upon which the connection comes back.
     Dialing(SocketAddr),
-    Ended(Ending),
+    Ended {
+        ending: Ending,
+        takes_another: bool,
+    },
 }
 
 /// A change to a file that the sandbox kept a command from making.
@@ -93,6 +96,10 @@ pub enum Obstacle {
     Closed,
     Hidden,
     Protected,
+    /// A folder that holds something hidden or protected.
+    Pinned,
+    /// A folder above it could not be examined.
+    Unclear,
     Full,
 }
 

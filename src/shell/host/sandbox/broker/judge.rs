@@ -1,9 +1,11 @@
 //! The broker's state, and the questions that each of its calls begins with.
 
+use std::fs::File;
 use std::io;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use nix::errno::Errno;
 use nix::libc;
@@ -49,7 +51,9 @@ impl Broker {
     pub(super) fn new_spot(&mut self, waiter: Waiter, path: &Path) -> io::Result<Spot> {
         waiter.spot(path).map_err(|error| match waiter.real(path) {
             Ok(real) if error.kind() == io::ErrorKind::NotFound => match self.standing(&real) {
-                standing @ (Standing::Closed | Standing::Hidden) => self.refuse(&real, standing),
+                standing @ (Standing::Closed | Standing::Hidden | Standing::Protected) => {
+                    self.refuse(&real, standing)
+                }
                 _ => error,
             },
             _ => error,
@@ -101,15 +105,31 @@ impl Broker {
         }
     }
 
-    /// Whether `path` was made for this command, which has not yet made it itself.
+    /// The standing of a path that may lose its name. A configuration that goes is one that becomes empty.
+    pub(super) fn may_take_away(&mut self, path: &Path) -> io::Result<Standing> {
+        match self.may_alter(path)? {
+            standing @ Standing::Vetted(kind @ VettedFile::Configuration)
+                if !self.desk.protection.is_harmless(kind, path, b"") =>
+            {
+                Err(self.refuse(path, standing))
+            }
+            standing => Ok(standing),
+        }
+    }
+
+    /// Whether `path` was made for this command, which has not yet made it itself. From now on it has.
     pub(super) fn takes_as_new(&mut self, path: &Path) -> bool {
-        self.made.iter().position(|made| made == path).map(|at| self.made.swap_remove(at)).is_some()
+        let taken = self.made.iter().position(|made| made == path).map(|at| self.made.swap_remove(at));
+        taken
+            .inspect(|path| drop(File::open(path).and_then(|it| it.set_modified(SystemTime::now()))))
+            .is_some()
     }
 
     pub(super) fn refuse(&mut self, path: &Path, standing: Standing) -> io::Error {
         let why = match standing {
             Standing::Closed => Obstacle::Closed,
             Standing::Hidden => Obstacle::Hidden,
+            _ if self.desk.protection.is_unclear(path) => Obstacle::Unclear,
             _ => Obstacle::Protected,
         };
         self.report(path, why)
@@ -121,7 +141,7 @@ impl Broker {
         channel::send(&self.gateway.lock(), &News::Stored(stored), &[]).ok();
     }
 
-    fn report(&mut self, path: &Path, why: Obstacle) -> io::Error {
+    pub(super) fn report(&mut self, path: &Path, why: Obstacle) -> io::Error {
         let refused = RefusedChange { path: path.to_string_lossy().into_owned(), why };
         // Python tries to leave its compiled modules beside the system's, and does not mind failing. The others
         // cannot be asked for.
@@ -134,8 +154,8 @@ impl Broker {
         }
         let error = match why {
             Obstacle::Closed => Errno::EROFS,
-            Obstacle::Hidden | Obstacle::Protected => Errno::EACCES,
             Obstacle::Full => Errno::EDQUOT,
+            _ => Errno::EACCES,
         };
         error.into()
     }

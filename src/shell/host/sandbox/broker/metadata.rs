@@ -1,4 +1,4 @@
-//! Changes a file's mode, owner or times on a command's behalf.
+//! Changes a file's mode, owner, times or extended attributes on a command's behalf.
 //!
 //! The file is opened, the place of that handle is judged, and the change goes through the same handle.
 
@@ -12,17 +12,24 @@ use nix::errno::Errno;
 use nix::libc;
 use nix::sys::stat::{Mode, UtimensatFlags, utimensat};
 use nix::sys::time::TimeSpec;
+use rustix::fs::{XattrFlags, removexattr, setxattr};
 
 use super::caller::{Named, Waiter};
 use super::judge::Broker;
 use super::notices::Reply;
+use crate::shell::host::protection::Standing;
 use crate::shell::host::sandbox::paths::HANDLE;
+
+const MAX_ATTRIBUTE_BYTES: u64 = 64 << 10;
 
 pub(super) enum Alteration {
     Mode(u64),
     Owner(u64, u64),
     /// The address of two `timespec`s, or 0 for now.
     Times(u64),
+    /// The addresses of its name and its value, the value's length, and flags.
+    Attribute(u64, u64, u64, u64),
+    NoAttribute(u64),
 }
 
 impl Broker {
@@ -53,7 +60,22 @@ impl Broker {
             if (here.dev(), here.ino()) != (found.dev(), found.ino()) {
                 return Err(Errno::EROFS.into());
             } else if !is_own_terminal {
-                self.may_alter(&path)?;
+                let standing = self.may_alter(&path)?;
+                // What has been closed cannot be examined, and so would stop protecting what it points at.
+                let needed = if found.is_dir() { 0o500 } else { 0o400 };
+                let closes = matches!(change, Alteration::Mode(mode) if mode & needed != needed)
+                    || matches!(change, Alteration::Attribute(..));
+                let is_gits = matches!(standing, Standing::InGit | Standing::Vetted(_));
+                if closes
+                    && (is_gits || standing == Standing::Ordinary && self.desk.protection.is_pinned(&path))
+                {
+                    return Err(if matches!(change, Alteration::Mode(_)) {
+                        Errno::EPERM
+                    } else {
+                        Errno::EOPNOTSUPP
+                    }
+                    .into());
+                }
             }
         }
         match change {
@@ -63,6 +85,15 @@ impl Broker {
                 std::os::unix::fs::chown(handle, Some(user as u32), Some(group as u32))
             }
             Alteration::Times(address) => set_times(&handle, waiter, address),
+            Alteration::Attribute(_, _, length, _) if length > MAX_ATTRIBUTE_BYTES => {
+                Err(Errno::E2BIG.into())
+            }
+            Alteration::Attribute(name, value, length, flags) => {
+                let (value, flags) =
+                    (waiter.bytes(value, length as usize)?, XattrFlags::from_bits_retain(flags as u32));
+                Ok(setxattr(handle, waiter.text(name)?, &value, flags)?)
+            }
+            Alteration::NoAttribute(name) => Ok(removexattr(handle, waiter.text(name)?)?),
         }?;
         Ok(Reply::Value(0))
     }

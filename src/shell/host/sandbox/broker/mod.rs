@@ -20,6 +20,7 @@ use std::sync::{Arc, mpsc};
 use nix::errno::Errno;
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::libc;
+use nix::sys::stat::{Mode, umask};
 use parking_lot::Mutex;
 
 use self::caller::{Named, Waiter};
@@ -31,26 +32,26 @@ use super::filters::{self, FCHMODAT2, RENAMEAT};
 use super::runner::Runner;
 use super::wire::Program;
 
-/// From now on, brokers for the calling thread and all that it starts.
-pub(super) fn start(
-    runner: Runner,
-    desk: Desk,
-    program: &Program,
-    streams: &[OwnedFd; 3],
-    gateway: Arc<Mutex<UnixStream>>,
-) -> io::Result<()> {
-    let is_writable =
-        |stream: &&OwnedFd| fcntl(stream, FcntlArg::F_GETFL).is_ok_and(|it| it & libc::O_ACCMODE != 0);
-    let streams = streams.iter().filter(is_writable).flat_map(nix::sys::stat::fstat);
-    let streams = streams.map(|it| (it.st_dev, it.st_ino)).collect();
-    let (made, scratch_is_full) = (program.made.clone(), program.scratch_is_full);
-    // The broker starts first, or it would be waiting on itself.
-    let (hand_over, handed) = mpsc::channel();
-    std::thread::Builder::new().spawn(move || {
-        let Ok(notices) = handed.recv() else { return };
-        let (has_namespaces, drafts, reported) = (runner == Runner::Bubblewrap, Vec::new(), Vec::new());
-        serve(Broker {
-            notices,
+const STAYS: u64 = libc::AT_SYMLINK_NOFOLLOW as u64;
+
+/// The supervisor's hold on its broker.
+pub(super) struct Brokerage {
+    broker: Arc<Mutex<Option<Broker>>>,
+    umask: Mode,
+}
+
+impl Brokerage {
+    /// From now on, brokers for the calling thread and all that it starts.
+    pub(super) fn start(runner: Runner, desk: Desk, gateway: Arc<Mutex<UnixStream>>) -> io::Result<Self> {
+        let this = Self { broker: Arc::default(), umask: umask(Mode::empty()) };
+        // The broker starts first, or it would be waiting on itself.
+        let ((hand_over, handed), shared) = (mpsc::channel::<Arc<Notices>>(), Arc::clone(&this.broker));
+        std::thread::Builder::new().spawn(move || handed.recv().map(|notices| serve(&notices, &shared)))?;
+        let notices = Arc::new(Notices::install(filters::brokered(runner)?)?);
+        let (streams, made, drafts, reported) = Default::default();
+        let (has_namespaces, scratch_is_full) = (runner == Runner::Bubblewrap, false);
+        let broker = Broker {
+            notices: Arc::clone(&notices),
             gateway,
             desk,
             has_namespaces,
@@ -59,19 +60,55 @@ pub(super) fn start(
             scratch_is_full,
             drafts,
             reported,
+        };
+        *this.broker.lock() = Some(broker);
+        hand_over.send(notices).map_err(io::Error::other).map(|()| this)
+    }
+
+    /// Forgets the last command, for `program`.
+    pub(super) fn begin(&self, program: &Program, streams: &[OwnedFd; 3], gateway: Arc<Mutex<UnixStream>>) {
+        let is_writable =
+            |stream: &&OwnedFd| fcntl(stream, FcntlArg::F_GETFL).is_ok_and(|it| it & libc::O_ACCMODE != 0);
+        let streams = streams
+            .iter()
+            .filter(is_writable)
+            .flat_map(nix::sys::stat::fstat)
+            .map(|it| (it.st_dev, it.st_ino))
+            .collect();
+        let (made, scratch_is_full, (drafts, reported)) =
+            (program.made.clone(), program.scratch_is_full, Default::default());
+        let mut slot = self.broker.lock();
+        *slot = slot.take().map(|last| Broker {
+            gateway,
+            streams,
+            made,
+            scratch_is_full,
+            drafts,
+            reported,
+            ..last
         });
-    })?;
-    hand_over.send(Arc::new(Notices::install(filters::brokered(runner)?)?)).map_err(io::Error::other)
+        slot.iter_mut().for_each(|broker| broker.desk.protection.forget());
+        umask(self.umask);
+    }
+
+    /// Whether another command can follow: no thread is still at work for this one.
+    pub(super) fn finish(&self) -> bool {
+        let idle = |broker: &Broker| broker.has_namespaces && Arc::strong_count(&broker.notices) == 2;
+        self.broker.try_lock().is_some_and(|slot| slot.as_ref().is_some_and(idle))
+    }
 }
 
-fn serve(mut broker: Broker) {
+fn serve(notices: &Notices, broker: &Mutex<Option<Broker>>) {
     loop {
-        match broker.notices.next() {
+        match notices.next() {
             Ok(call) => {
                 let waiter = Waiter { id: call.id, thread: call.pid.cast_signed() };
-                let reply = perform(&mut broker, waiter, call.data.nr.into(), call.data.args);
-                broker.desk.end();
-                broker.notices.answer(call.id, reply);
+                let reply = broker.lock().as_mut().map_or(Err(Errno::ENOSYS.into()), |broker| {
+                    let reply = perform(broker, waiter, call.data.nr.into(), call.data.args);
+                    broker.desk.end();
+                    reply
+                });
+                notices.answer(call.id, reply);
             }
             Err(Errno::ENOENT | Errno::EINTR) => {}
             Err(_) => return,
@@ -103,6 +140,12 @@ fn perform(
         libc::SYS_fchown => broker.alter(waiter, Named(a, 0), 0, Alteration::Owner(b, c)),
         libc::SYS_fchownat => broker.alter(waiter, Named(a, b), e, Alteration::Owner(c, d)),
         libc::SYS_utimensat => broker.alter(waiter, Named(a, b), d, Alteration::Times(c)),
+        libc::SYS_setxattr => broker.alter(waiter, here(a), 0, Alteration::Attribute(b, c, d, e)),
+        libc::SYS_lsetxattr => broker.alter(waiter, here(a), STAYS, Alteration::Attribute(b, c, d, e)),
+        libc::SYS_fsetxattr => broker.alter(waiter, Named(a, 0), 0, Alteration::Attribute(b, c, d, e)),
+        libc::SYS_removexattr => broker.alter(waiter, here(a), 0, Alteration::NoAttribute(b)),
+        libc::SYS_lremovexattr => broker.alter(waiter, here(a), STAYS, Alteration::NoAttribute(b)),
+        libc::SYS_fremovexattr => broker.alter(waiter, Named(a, 0), 0, Alteration::NoAttribute(b)),
         libc::SYS_bind => broker.bind(waiter, a, b, c),
         libc::SYS_listen => broker.listen(waiter, a, b),
         libc::SYS_connect => broker.connect(waiter, a, b, c),
@@ -123,9 +166,7 @@ fn perform(
             libc::SYS_rename => broker.rename(waiter, here(a), here(b), 0),
             libc::SYS_chmod => broker.alter(waiter, here(a), 0, Alteration::Mode(b)),
             libc::SYS_chown => broker.alter(waiter, here(a), 0, Alteration::Owner(b, c)),
-            libc::SYS_lchown => {
-                broker.alter(waiter, here(a), libc::AT_SYMLINK_NOFOLLOW as u64, Alteration::Owner(b, c))
-            }
+            libc::SYS_lchown => broker.alter(waiter, here(a), STAYS, Alteration::Owner(b, c)),
             _ => Err(Errno::ENOSYS.into()),
         },
         #[cfg(not(target_arch = "x86_64"))]

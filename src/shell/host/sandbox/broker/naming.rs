@@ -17,6 +17,8 @@ use super::judge::Broker;
 use super::notices::Reply;
 use crate::shell::host::protection::{Standing, names_scratch, shapes_a_repository};
 
+use crate::shell::host::sandbox::wire::Obstacle;
+
 const DONE: io::Result<Reply> = Ok(Reply::Value(0));
 /// The target of the link with which git finds out whether it can make any.
 const GITS_TRIAL: &str = "testing";
@@ -24,14 +26,31 @@ const GITS_TRIAL: &str = "testing";
 impl Broker {
     pub(super) fn make_folder(&mut self, waiter: Waiter, named: Named, mode: u64) -> io::Result<Reply> {
         let path = waiter.path(named)?;
-        if !self.made.is_empty() && self.takes_as_new(&waiter.real(&path)?) {
+        if !self.made.is_empty()
+            && waiter.real(&path).is_ok_and(|real| real.is_dir() && self.takes_as_new(&real))
+        {
             return DONE;
         }
-        let spot = self.vacancy(waiter, &path)?;
-        self.may_make(&spot.path)?;
-        waiter.adopt_umask()?;
-        mkdirat(&spot.folder, spot.name.as_os_str(), Mode::from_bits_truncate(mode as u32))?;
-        DONE
+        match self.vacancy(waiter, &path).and_then(|spot| self.may_make(&spot.path).map(|_| spot)) {
+            // Refused a folder, a checkout stops with half of the other files missing. Refused each file, it goes on.
+            Err(error)
+                if error.kind() == io::ErrorKind::PermissionDenied
+                    && self.is_protected_from_git(waiter, &path) =>
+            {
+                DONE
+            }
+            Err(error) => Err(error),
+            Ok(spot) => {
+                waiter.adopt_umask()?;
+                mkdirat(&spot.folder, spot.name.as_os_str(), Mode::from_bits_truncate(mode as u32))?;
+                DONE
+            }
+        }
+    }
+
+    fn is_protected_from_git(&mut self, waiter: Waiter, path: &Path) -> bool {
+        std::fs::read(waiter.own("comm")).is_ok_and(|name| name == b"git\n")
+            && waiter.real(path).is_ok_and(|real| self.standing(&real) == Standing::Protected)
     }
 
     pub(super) fn make_node(&mut self, waiter: Waiter, named: Named, mode: u64) -> io::Result<Reply> {
@@ -62,7 +81,7 @@ impl Broker {
         let shapes = shapes_a_repository(&path);
         self.desk.begin(shapes)?;
         let (spot, name) = existing(waiter, &path)?;
-        if self.may_alter(&spot.path)? != Standing::Free && shapes {
+        if self.may_take_away(&spot.path)? != Standing::Free && shapes {
             self.desk.announce_move()?;
         }
         let is_folder = flags & libc::AT_REMOVEDIR as u64 != 0;
@@ -131,7 +150,8 @@ impl Broker {
 
     /// The standing of `to`, if `from` may take that name.
     fn may_move(&mut self, from: &Spot, to: &Spot) -> io::Result<Standing> {
-        let (kind, source, standing) = (from.kind()?, self.may_alter(&from.path)?, self.may_make(&to.path)?);
+        let (kind, source, standing) =
+            (from.kind()?, self.may_take_away(&from.path)?, self.may_make(&to.path)?);
         if (source == Standing::Free) != (standing == Standing::Free) {
             // What was made unguarded is copied instead, and so judged name by name.
             return Err(Errno::EXDEV.into());
@@ -140,15 +160,11 @@ impl Broker {
         let brings_names = kind == libc::S_IFDIR || kind == libc::S_IFLNK;
         for (spot, standing) in [(from, source), (to, standing)].into_iter().filter(|_| brings_names) {
             let is_in_git = matches!(standing, Standing::InGit | Standing::Vetted(_));
-            if is_in_git || standing != Standing::Unlocked && self.desk.protection.is_pinned(&spot.path) {
+            if is_in_git {
                 return Err(self.refuse(&spot.path, Standing::Protected));
+            } else if standing != Standing::Unlocked && self.desk.protection.is_pinned(&spot.path) {
+                return Err(self.report(&spot.path, Obstacle::Pinned));
             }
-        }
-        if source == Standing::Ordinary
-            && kind == libc::S_IFDIR
-            && self.desk.protection.points_outward(&from.path)
-        {
-            return Err(self.refuse(&from.path, Standing::Protected));
         }
         if source != Standing::Free && (brings_names || shapes_a_repository(&from.path)) {
             self.desk.announce_move()?;
@@ -158,7 +174,7 @@ impl Broker {
 
     /// Begins a turn, and finds a place where nothing is yet.
     fn vacancy(&mut self, waiter: Waiter, path: &Path) -> io::Result<Spot> {
-        self.desk.begin(false)?;
+        self.desk.begin(shapes_a_repository(path))?;
         let spot = self.new_spot(waiter, path)?;
         if spot.stat().is_ok() { Err(Errno::EEXIST.into()) } else { Ok(spot) }
     }

@@ -15,7 +15,7 @@ use nix::sys::stat::Mode;
 use super::caller::{Named, Spot, Waiter, ends_with_slash};
 use super::judge::Broker;
 use super::notices::Reply;
-use crate::shell::host::protection::Standing;
+use crate::shell::host::protection::{Standing, shapes_a_repository};
 use crate::shell::host::sandbox::restrict::DEVICES;
 
 /// The major number of the terminals in `/dev/pts`.
@@ -35,7 +35,7 @@ impl Broker {
         if ends_with_slash(&path) {
             return Err(Errno::EISDIR.into());
         }
-        self.desk.begin(false)?;
+        self.desk.begin(shapes_a_repository(&path))?;
         let mut spot =
             if flags.contains(OFlag::O_CREAT) { self.new_spot(waiter, &path) } else { waiter.spot(&path) }?;
         let is_exclusive = flags.contains(OFlag::O_CREAT | OFlag::O_EXCL);
@@ -49,6 +49,13 @@ impl Broker {
                     let _held = &stream;
                     Ok(openat(AT_FDCWD, &again, flags | OFlag::O_CLOEXEC | OFlag::O_NOCTTY, mode)?.into())
                 });
+            }
+            // Making such a name takes a turn alone, which cannot be begun halfway.
+            if shapes_a_repository(&spot.path)
+                && spot.stat().is_err()
+                && self.standing(&spot.path) == Standing::InGit
+            {
+                return Err(self.refuse(&spot.path, Standing::Protected));
             }
             found = spot.stat();
         }
