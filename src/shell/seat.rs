@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
 use super::Shells;
 use super::actions::OpenShell;
@@ -37,6 +38,8 @@ pub struct Origin {
 /// A connection's place in a session. When the last seat in a session is dropped, its jobs end.
 pub struct Seat {
     pub(super) shells: Arc<Shells>,
+    /// The gateway's. What a call starts belongs there, whichever thread the call is on.
+    runtime: Handle,
     origin: Origin,
     /// For `cedarchest run` itself: the digest of the token that it hands out.
     run_token: Option<String>,
@@ -46,7 +49,14 @@ pub struct Seat {
 
 impl Seat {
     pub fn new(shells: Arc<Shells>, origin: Origin) -> Self {
-        Self { shells, origin, run_token: None, random_id: ShellSessionId::random(), live: Mutex::default() }
+        Self {
+            shells,
+            runtime: Handle::current(),
+            origin,
+            run_token: None,
+            random_id: ShellSessionId::random(),
+            live: Mutex::default(),
+        }
     }
 
     pub(super) fn for_run(
@@ -65,11 +75,18 @@ impl Seat {
         act: impl FnOnce(&Arc<Shells>, &Live, Setting) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (seat, caller) = (Arc::clone(self), call.caller.clone());
-        let attempt = blocking(move || {
-            let (shells, live) = (&seat.shells, seat.shells.take_seat(&seat, &caller)?);
-            act(shells, &live, shells.setting(&caller, shells.stored_session(&live.id)?)?)
-        });
+        let attempt = blocking(move || seat.attempt_here(&caller, act));
         call.cancelled.run_until_cancelled(attempt).await.ok_or_else(stopped_by_cancellation)?
+    }
+
+    pub(super) fn attempt_here<T>(
+        &self,
+        caller: &Caller,
+        act: impl FnOnce(&Arc<Shells>, &Live, Setting) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let _entered = self.runtime.enter();
+        let (shells, live) = (&self.shells, self.shells.take_seat(self, caller)?);
+        act(shells, &live, shells.setting(caller, shells.stored_session(&live.id)?)?)
     }
 
     /// What a person is shown of a call. An escalation means the same in any session on the same root; a preset is

@@ -1,5 +1,6 @@
 """The shell, MCP round trip included: starting a command, reading a file, a download, and a build."""
 
+import itertools
 import os
 import pathlib
 import shutil
@@ -62,12 +63,16 @@ def measure(bench):
 
 def read(bench) -> None:
     root, client = employee(bench)
-    (root / "note.md").write_text(prose(4096))
+    # Each read is of another file than the last, so that no decision is recalled.
+    names = [f"note-{number}.md" for number in range(3)]
+    for name in names:
+        (root / name).write_text(prose(4096))
+    our_names, their_names = itertools.cycle(names), itertools.cycle(names)
     peer = bench.client([bench.options.peer(), root], stderr=subprocess.DEVNULL) if not bench.options.quick else None
     # For two seconds after a settings file has changed, the gateway rereads it on every call.
     time.sleep(bench.count(2, 0))
-    contenders = [lambda: client.text("read", file_path="note.md")]
-    contenders += [lambda: peer.text("read_text_file", path=str(root / "note.md"))] if peer else []
+    contenders = [lambda: client.text("read", file_path=next(our_names))]
+    contenders += [lambda: peer.text("read_text_file", path=str(root / next(their_names)))] if peer else []
     ours, *others = bench.interleave(bench.count(3000, 3), *contenders)
     for other in others:
         bench.compare("The shell's `read` of 4 KiB", ours, PEER, other, 2.0)

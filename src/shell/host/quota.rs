@@ -116,10 +116,12 @@ impl Allotment {
         disk.bytes
     }
 
-    /// Measured afresh if that is quick, or if they were full: whoever has just made room need not wait.
+    /// Measured afresh if that is due and quick, or if they were full: whoever has just made room need not wait.
     pub fn scratch_bytes_now(self: &Arc<Self>, ceilings: &Ceilings) -> u64 {
         let last = *self.disk.lock();
-        if last.took < QUICK || last.bytes > ceilings.scratch_bytes {
+        if last.took < QUICK && last.due.is_none_or(|due| due <= Instant::now())
+            || last.bytes > ceilings.scratch_bytes
+        {
             self.measure()
         } else {
             self.scratch_bytes()

@@ -17,9 +17,11 @@ use crate::shell::confinement::SETTINGS;
 
 pub struct Scratch {
     pub folder: PathBuf,
-    /// The settings that were last written, and where.
-    furnished: Mutex<Option<(Arc<Machine>, Vec<String>, PathBuf)>>,
+    furnished: Mutex<Option<Furnished>>,
 }
+
+/// What the settings were last written from, and where.
+type Furnished = (Arc<Machine>, Vec<String>, PathBuf);
 
 /// `home` is a real path. A later employee of the same name gets another folder.
 pub fn scratch_folder(home: &Path, employee: &Employee) -> PathBuf {
@@ -88,5 +90,14 @@ fn git_settings(settings: &Path) -> String {
 fn ignored(hide: &[String]) -> String {
     let relative =
         hide.iter().filter(|entry| !entry.starts_with(['~', '/', '!', '#']) && !entry.contains('\n'));
-    relative.map(|entry| format!("\n{}{entry}", if entry.contains(['*', '?']) { "" } else { "/" })).collect()
+    let in_any_case = |letter: char| match letter.is_ascii_alphabetic() {
+        true => format!("[{}{}]", letter.to_ascii_lowercase(), letter.to_ascii_uppercase()),
+        false => letter.to_string(),
+    };
+    let line = |entry: &String| match (entry.contains(['*', '?']), entry.contains('[')) {
+        (true, false) => format!("\n{}", entry.chars().map(in_any_case).collect::<String>()),
+        (true, true) => format!("\n{entry}"),
+        (false, _) => format!("\n/{entry}"),
+    };
+    relative.map(line).collect()
 }

@@ -75,10 +75,10 @@ fn a_path_is_given_for_once_or_until_it_is_revoked() {
 #[ignore = "needs bubblewrap"]
 fn a_host_is_granted_to_one_session() {
     let rig = rig();
-    let (server, mut ann) = rig.start();
-    let fetch = format!("curl -fsS {}/healthz", server.url);
+    let ((_server, mut ann), site) = (rig.start(), crate::browser::site::Site::serve(&[("/", "hello")]));
+    let fetch = format!("curl -fsS {}", site.url("/"));
     ann.fails(&fetch);
-    granted(&rig, &mut ann, asking(&fetch, "hosts", server.address()), Scope::Session);
+    granted(&rig, &mut ann, asking(&fetch, "hosts", site.endpoint()), Scope::Session);
     ann.succeeds(&fetch);
     rig.connect(&[]).fails(&fetch);
 

@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 
 use super::wire::{Bounds, Program};
 
-/// What a command does to itself between fork and exec.
-pub(super) type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
+/// What a command has to do to itself between fork and exec, if anything.
+pub(super) type Confine = Option<Box<dyn FnMut() -> io::Result<()> + Send + Sync>>;
 
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a broker"))]
 pub(super) struct Confiner<'a> {
@@ -46,7 +46,7 @@ impl Confiner<'_> {
         use super::runner::Runner;
 
         nix::sys::prctl::set_child_subreaper(true)?;
-        let Some((runner, confinement)) = self.bounds else { return Ok(Box::new(|| Ok(()))) };
+        let Some((runner, confinement)) = self.bounds else { return Ok(None) };
         let mut unapplied = None;
         if self.brokerage.is_none() {
             let mut restrictions = Restrictions::for_command(*runner, confinement)?;
@@ -64,10 +64,13 @@ impl Confiner<'_> {
         self.brokerage.iter().for_each(|brokerage| brokerage.begin(program, streams, Arc::clone(gateway)));
         // Without a user namespace it would count all of the user's processes.
         let max_processes = program.max_processes.filter(|_| *runner == Runner::Bubblewrap);
-        Ok(Box::new(move || {
+        if max_processes.is_none() && unapplied.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(Box::new(move || {
             max_processes.map_or(Ok(()), limit_processes)?;
             unapplied.as_mut().map_or(Ok(()), Restrictions::apply)
-        }))
+        })))
     }
 
     pub(super) fn can_go_on(&self) -> bool {
@@ -84,7 +87,7 @@ impl Confiner<'_> {
         _: &[OwnedFd; 3],
         _: &Arc<Mutex<UnixStream>>,
     ) -> io::Result<Confine> {
-        Ok(Box::new(|| Ok(())))
+        Ok(None)
     }
 
     pub(super) fn can_go_on(&self) -> bool {

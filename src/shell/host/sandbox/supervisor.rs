@@ -8,6 +8,7 @@ use std::io::{self, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -17,7 +18,7 @@ use std::time::Duration;
 
 use nix::errno::Errno;
 use nix::sys::signal::{SigSet, Signal, killpg};
-use nix::unistd::Pid;
+use nix::unistd::{AccessFlags, Pid, access};
 use parking_lot::Mutex;
 
 use super::channel;
@@ -73,20 +74,36 @@ fn failure(program: &Program, error: &io::Error) -> Ending {
 #[allow(unsafe_code, reason = "the limits must bind the command and not its supervisor")]
 fn spawn(program: &Program, [input, output, errors]: [OwnedFd; 3], mut confine: Confine) -> io::Result<Pid> {
     let (name, arguments) = program.arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let mut command = Command::new(name);
-    command.args(arguments).current_dir(&program.workdir).env_clear().envs(&program.environment);
+    // Given a path and nothing to do first, the standard library starts it without copying this process.
+    let folders = program
+        .environment
+        .get("PATH")
+        .filter(|_| !name.contains('/'))
+        .into_iter()
+        .flat_map(std::env::split_paths);
+    let is_program = |path: &PathBuf| path.is_file() && access(path, AccessFlags::X_OK).is_ok();
+    let found = folders.map(|folder| program.workdir.join(folder).join(name)).find(is_program);
+    let mut command = Command::new(found.unwrap_or_else(|| name.into()));
+    command.arg0(name).args(arguments).current_dir(&program.workdir).env_clear().envs(&program.environment);
     command.stdin(input).stdout(output).stderr(errors);
-    let on_terminal = program.on_terminal;
-    let prepare = move || {
-        if !on_terminal {
-            nix::unistd::setsid()?;
-        }
+    if !program.on_terminal {
+        // It fails if this process has left the gateway's terminal already.
+        nix::unistd::setsid().ok();
         SigSet::empty().thread_set_mask()?;
-        confine().map_err(|_| io::Error::from_raw_os_error(NOT_CONFINED))
-    };
-    // SAFETY: the closure makes system calls and uses the allocator, which the C library keeps usable across a fork.
-    // The only other thread, the broker, shares no lock with it.
-    unsafe { command.pre_exec(prepare) };
+        command.process_group(0);
+    }
+    if program.on_terminal || confine.is_some() {
+        let prepare = move || {
+            SigSet::empty().thread_set_mask()?;
+            confine
+                .as_mut()
+                .map_or(Ok(()), |confine| confine())
+                .map_err(|_| io::Error::from_raw_os_error(NOT_CONFINED))
+        };
+        // SAFETY: the closure makes system calls and uses the allocator, which the C library keeps usable across a
+        // fork. The other threads share no lock with it.
+        unsafe { command.pre_exec(prepare) };
+    }
     Ok(Pid::from_raw(command.spawn()?.id().cast_signed()))
 }
 
