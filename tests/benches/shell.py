@@ -62,20 +62,21 @@ def measure(bench):
 
 
 def read(bench) -> None:
+    """A request that repeats the last is not evaluated again, so one file and several in turn are timed apart."""
     root, client = employee(bench)
-    # Each read is of another file than the last, so that no decision is recalled.
     names = [f"note-{number}.md" for number in range(3)]
     for name in names:
         (root / name).write_text(prose(4096))
-    our_names, their_names = itertools.cycle(names), itertools.cycle(names)
-    peer = bench.client([bench.options.peer(), root], stderr=subprocess.DEVNULL) if not bench.options.quick else None
+    peer = None if bench.options.quick else bench.client([bench.options.peer(), root], stderr=subprocess.DEVNULL)
     # For two seconds after a settings file has changed, the gateway rereads it on every call.
     time.sleep(bench.count(2, 0))
-    contenders = [lambda: client.text("read", file_path=next(our_names))]
-    contenders += [lambda: peer.text("read_text_file", path=str(root / next(their_names)))] if peer else []
-    ours, *others = bench.interleave(bench.count(3000, 3), *contenders)
-    for other in others:
-        bench.compare("The shell's `read` of 4 KiB", ours, PEER, other, 2.0)
+    for work, files in [("the same file", names[:1]), ("another file each time", names)]:
+        our_files, their_files = itertools.cycle(files), itertools.cycle(files)
+        contenders = [lambda: client.text("read", file_path=next(our_files))]
+        contenders += [lambda: peer.text("read_text_file", path=str(root / next(their_files)))] if peer else []
+        ours, *others = bench.interleave(bench.count(3000, 3), *contenders)
+        for other in others:
+            bench.compare(f"The shell's `read` of 4 KiB, {work}", ours, PEER, other, 2.0)
 
 
 def download(bench) -> None:

@@ -6,6 +6,7 @@
 use std::fs;
 use std::io;
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -91,6 +92,15 @@ impl Sandboxes {
             pool.kept = Some((confinement, seen, Arc::clone(&sandbox)));
         }
         Ok(sandbox)
+    }
+
+    /// The kept sandbox, if it will do for reading `path`. Cedar has judged that path, so only its own zone counts.
+    pub(super) fn kept_for(&self, confinement: &Confinement, path: &Path) -> Option<Arc<Sandbox>> {
+        let ((top, zone), pool) = (confinement.zone(path)?, self.state.lock());
+        let (kept, then, sandbox) = pool.kept.as_ref().filter(|(kept, ..)| kept == confinement)?;
+        let then = then.get(kept.zones.keys().position(|it| it.as_os_str() == top.as_os_str())?)?;
+        (*then == identity(zone.source.as_deref().unwrap_or(top)) && sandbox.stands())
+            .then(|| Arc::clone(sandbox))
     }
 
     fn build(&self, bounds: super::wire::Bounds, fittings: Fittings) -> io::Result<Arc<Sandbox>> {

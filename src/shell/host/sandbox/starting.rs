@@ -99,8 +99,9 @@ impl Sandboxes {
                     task.scratch_is_full =
                         self.quota.scratch_bytes_now(&setting.limits) > setting.limits.scratch_bytes;
                 }
+                let kept = (!writes).then(|| self.kept_for(&confinement, &task.path)).flatten();
                 task.path = named(runner, &confinement, &task.path);
-                self.confined(runner, confinement, tenure)
+                kept.map_or_else(|| self.confined(runner, confinement, tenure), Ok)
             }
         };
         let report = sandbox.and_then(|sandbox| sandbox.file(&task));
