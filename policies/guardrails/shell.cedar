@@ -196,7 +196,7 @@ unless { context.approved || context.clientApproved };
 
 @id("withdrawn-reach-stops-commands")
 @code("sandbox_denied")
-@reason("A grant was revoked or a setting narrowed while the command ran.")
+@reason("The command had a path that it may have no longer: a grant was revoked, a setting narrowed, or a hidden file changed.")
 forbid (principal, action == Action::"keep_command", resource)
 when {
   context has beyond &&

@@ -165,7 +165,7 @@ mod tests {
     #[test]
     fn the_shells_lists_are_its_own_and_its_limits_have_defaults() {
         let agent = shell(
-            r#"allowed_domains = ["pypi.org"]
+            r#"allowed_domains = ["example.com"]
             hide = ["**/.env", "*.pem", "~/.ssh"]
             readable = ["~", "/srv/data"]
             env = { RUST_LOG = "debug" }

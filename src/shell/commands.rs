@@ -43,7 +43,7 @@ pub struct Bash {
     /// Return a job_id at once. You can run 10 jobs at a time.
     #[serde(default)]
     run_in_background: bool,
-    /// Ask a person to let this call connect to these hosts, such as "pypi.org" or "db.internal:5432".
+    /// Ask a person to let this call connect to these hosts, such as "example.com" or "db.internal:5432".
     #[serde(default)]
     hosts: Vec<String>,
     /// Ask a person to let this call read these files or folders.

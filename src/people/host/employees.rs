@@ -177,7 +177,7 @@ allowed_domains = []
 # The folders that its shell may work in.
 roots = {roots}
 # Where its commands may connect. Anything else needs a person's yes.
-# allowed_domains = [\"github.com\", \"pypi.org\", \"files.pythonhosted.org\"]
+# allowed_domains = [\"git.example.com\", \"*.example.org\", \"localhost:5432\"]
 "
     )
 }

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -130,7 +131,12 @@ impl Lookout {
                 matches: Vec::from_iter((!patterns.is_empty()).then(|| folder.clone())),
                 ..Listing::default()
             };
-            let listing = listing.or_else(|| self.list(&folder, stamp)).unwrap_or_else(closed);
+            let listing = match listing.map_or_else(|| self.list(&folder, stamp), Ok) {
+                Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                    continue;
+                }
+                listing => listing.unwrap_or_else(|_| closed()),
+            };
             if listing.may_point {
                 let Discovered { targets, links, .. } =
                     Discovered::in_folder(&folder, user_home).unwrap_or_default();
@@ -151,10 +157,10 @@ impl Lookout {
         Sighting { hidden: matches.into_iter().filter_map(real).collect(), ..sighting }
     }
 
-    fn list(&self, folder: &Path, stamp: Option<(u64, i64, i64)>) -> Option<Listing> {
+    fn list(&self, folder: &Path, stamp: Option<(u64, i64, i64)>) -> io::Result<Listing> {
         let mut listing = Listing { stamp, ..Listing::default() };
-        folder.join(".").metadata().ok()?;
-        for entry in fs::read_dir(folder).ok()?.flatten() {
+        folder.join(".").metadata()?;
+        for entry in fs::read_dir(folder)?.flatten() {
             let name = entry.file_name();
             listing.may_point |=
                 ANYWHERE.iter().chain(&[".git", "HEAD"]).any(|it| name.eq_ignore_ascii_case(it));
@@ -166,7 +172,7 @@ impl Lookout {
                 listing.folders.push(entry.path());
             }
         }
-        Some(listing)
+        Ok(listing)
     }
 }
 

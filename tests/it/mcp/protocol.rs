@@ -19,7 +19,7 @@ fn newest(mut params: Value) -> Value {
 }
 
 #[test]
-fn every_schema_is_a_plain_object_of_described_scalars() {
+fn every_schema_is_a_plain_object_of_described_scalars_and_lists_of_strings() {
     let home = TestHome::new().with_agent_toml("ann", EVERYTHING);
     home.edit("config.toml", "none", "docker");
     let _server = home.serve();
@@ -35,9 +35,13 @@ fn every_schema_is_a_plain_object_of_described_scalars() {
         );
         assert!(tool["outputSchema"].is_null() && tool["annotations"]["readOnlyHint"].is_boolean(), "{tool}");
         for property in schema["properties"].as_object().unwrap().values() {
-            assert!(["string", "integer", "boolean"].contains(&property["type"].as_str().unwrap()), "{tool}");
+            let is_list = property["type"] == "array" && property["items"] == json!({"type": "string"});
+            assert!(
+                is_list || ["string", "integer", "boolean"].contains(&property["type"].as_str().unwrap()),
+                "{tool}"
+            );
             assert!(!property["description"].as_str().unwrap().is_empty(), "{tool}");
-            let plain = ["type", "description", "enum", "minimum"];
+            let plain = ["type", "description", "enum", if is_list { "items" } else { "minimum" }];
             assert!(property.as_object().unwrap().keys().all(|key| plain.contains(&key.as_str())), "{tool}");
         }
     }

@@ -24,6 +24,13 @@ fn memory_and_processes_are_bounded(rig: Rig) {
         assert!(answer["exit_code"] != 0 && is_named, "{answer}");
         ann.succeeds("python3 -c 'kept = b\"x\" * (20 << 20)'; sleep 0.6");
     }
+    // Jobs that have ended count for nothing.
+    for _ in 0..45 {
+        let mut job = ann.job("true");
+        job["wait"] = true.into();
+        assert_eq!(ann.ok("job_output", job)["exit_code"], 0);
+    }
+    ann.succeeds("sleep 0.6");
 }
 
 fn the_employee_s_own_folders_are_bounded_and_can_be_cleared(rig: Rig) {

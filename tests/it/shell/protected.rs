@@ -157,7 +157,7 @@ fn everyday_git_works(rig: Rig) {
         "git worktree add -q ../tree; cd ../tree; echo 3 > a; git commit -qam Three; cd -; git worktree remove ../tree",
         "git cherry-pick tree; GIT_SEQUENCE_EDITOR='sed -i 2s/pick/fixup/' git rebase -qi HEAD~2",
         "echo 4 > a; git stash -q; git stash pop -q; git gc -q; ln -s a link; git add .; git commit -qm Link",
-        "test -z \"$(git config core.symlinks)\"; git fsck --no-dangling; cp -r ../copy ../again; rm -rf ../copy ../again",
+        "test -z \"$(git config core.symlinks)\"; git fsck --no-dangling; cp -r ../copy ../again; python3 -c 'import shutil; shutil.copytree(\"../copy\", \"../again/inner\")'; rm -rf ../copy ../again",
     ] {
         let result = ann.bash(&format!("set -e; [ ! -d app ] || cd app; {command}"));
         assert_eq!((&result["exit_code"], &result["hint"]), (&json!(0), &json!(null)), "{command}: {result}");

@@ -84,13 +84,14 @@ fn named_paths_are_given_for_one_call_with_the_home_still_hidden(rig: Rig) {
     assert!(rig.outside.join(".npm/f").exists());
     approved(
         "bash",
-        json!({"command": "mkdir ~/v1.2; echo x > ~/plain", "write_paths": ["~/v1.2", "~/plain", "~/unused"]}),
+        json!({"command": "mkdir ~/v1.2; umask 077; echo x > ~/plain", "write_paths": ["~/v1.2", "~/plain", "~/unused/below"]}),
     );
     assert!(
         rig.outside.join("v1.2").is_dir()
             && rig.outside.join("plain").is_file()
             && !rig.outside.join("unused").exists()
     );
+    assert_eq!(rig.user_runs("stat -c %a ~/plain"), "600\n");
     let all = json!({"command": "cat ~/data/*; cat ~/.ssh/id ../home/config.toml", "read_paths": [rig.root.parent()]});
     assert_eq!(approved("bash", all)["stdout"], "1,2");
     assert_eq!(
@@ -165,6 +166,7 @@ fn patterns_hide_at_any_depth_and_a_kept_sandbox_follows_every_change() {
     assert!(holds(&ann.fails("mv certs open")["hint"], "keeps its name"));
     assert!(holds(&ann.fails("touch new.pem")["hint"], "is hidden"));
     ann.succeeds("git init -q && git add -A");
+    ann.succeeds("mkdir open; ! chmod 000 open; while ((SECONDS < 3)); do mkdir -p t/{1..30}; rm -r t; done");
     for change in ["sed -i s/d/D/ later", "mkdir d; touch d/.env"] {
         let mut job = ann.job("sleep 600");
         rig.user_runs(change);

@@ -145,6 +145,8 @@ impl Serving {
                 link.stop();
             }
         };
+        // A job is remembered long after its end, and its supervisor listens until this.
+        link.channel.shutdown(Shutdown::Write).ok();
         // The writers are dead, so the pipes hold at most their capacity, which is 1 MiB at most.
         for _ in 0..32 {
             if !self.collect(&mut buffer) {

@@ -13,6 +13,8 @@ use crate::shell::confinement::{Confinement, Openness};
 #[derive(Default)]
 pub(super) struct Placeholders {
     pub paths: Vec<PathBuf>,
+    /// The folders that were made above them, the deepest first.
+    folders: Vec<PathBuf>,
     are_for_once: bool,
 }
 
@@ -24,13 +26,15 @@ impl Placeholders {
         command: &str,
         are_for_once: bool,
     ) -> io::Result<Self> {
-        let mut made = Self { paths: Vec::new(), are_for_once };
+        let mut made = Self { paths: Vec::new(), folders: Vec::new(), are_for_once };
         let named = confinement
             .zones
             .iter()
             .filter(|(_, zone)| zone.openness == Openness::Guarded)
             .map(|(path, _)| path);
         for path in named.filter(|path| *path != root && path.symlink_metadata().is_err()) {
+            made.folders
+                .splice(..0, path.ancestors().skip(1).take_while(|it| !it.exists()).map(Path::to_owned));
             let make = || {
                 match path.parent().filter(|_| is_meant_as_a_file(path, command)) {
                     Some(folder) => {
@@ -61,6 +65,7 @@ impl Drop for Placeholders {
         for path in self.paths.iter().filter(|_| self.are_for_once).filter(is_untouched) {
             fs::remove_dir(path).or_else(|_| fs::remove_file(path)).ok();
         }
+        self.folders.iter().filter(|_| self.are_for_once).for_each(|folder| drop(fs::remove_dir(folder)));
     }
 }
 
@@ -71,14 +76,17 @@ fn is_meant_as_a_file(path: &Path, command: &str) -> bool {
     let told =
         uses.map(|(before, after)| (before, after.starts_with('/'))).find_map(|(before, has_inner)| {
             let says = |words: &[&str]| before.split_whitespace().any(|word| words.contains(&word));
-            match has_inner || says(&["mkdir", "clone", "venv"]) {
+            match has_inner || says(&["mkdir", "clone", "venv", "-r", "-R", "-a", "-C"]) {
                 true => Some(false),
-                false => (before.contains('>') || says(&["touch", "tee", "-o"])).then_some(true),
+                false => (before.contains('>') || says(&["touch", "tee", "-o", "cp"])).then_some(true),
             }
         });
     told.unwrap_or_else(|| {
         path.extension().is_some_and(|it| it != "d" && it != "git")
-            || name.starts_with('.') && name.ends_with("rc")
+            || name.starts_with('.')
+                && ["rc", "profile", "env", "login", "logout", "aliases", "gitconfig"]
+                    .iter()
+                    .any(|it| name.ends_with(it))
     })
 }
 
@@ -95,6 +103,10 @@ mod tests {
             ("/o/notes.txt", "./script", true),
             ("/o/.npmrc", "npm config set a b", true),
             ("/o/.npm", "npm install", false),
+            ("/o/.npm", "npm install --cache /o/.npm", false),
+            ("/o/.zshenv", "./script", true),
+            ("/o/LICENSE", "cp s /o/LICENSE", true),
+            ("/o/docs", "cp -r s /o/docs", false),
         ] {
             assert_eq!(is_meant_as_a_file(Path::new(path), command), is_file, "{command}");
         }

@@ -132,8 +132,12 @@ impl Waiter {
 
     /// Makes the caller's mask this process's own, for the file that is about to be made.
     pub(super) fn adopt_umask(self) -> io::Result<()> {
-        umask(Mode::from_bits_truncate(self.status("Umask:", 8)?));
+        umask(Mode::from_bits_truncate(self.umask()?));
         Ok(())
+    }
+
+    pub(super) fn umask(self) -> io::Result<u32> {
+        self.status("Umask:", 8)
     }
 
     /// A second descriptor for one of the caller's.

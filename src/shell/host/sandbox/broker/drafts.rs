@@ -11,6 +11,7 @@ use nix::errno::Errno;
 use nix::fcntl::{OFlag, renameat};
 use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, unlinkat};
+use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 
 use super::caller::{Spot, Waiter};
 use super::judge::{Broker, Draft};
@@ -38,16 +39,23 @@ impl Broker {
             return Err(refusal);
         }
         // It takes no write. So under any other number, as after a shell's `>`, writing fails.
-        let placeholder = File::from(std::os::fd::OwnedFd::from(io::pipe()?.0));
+        let placeholder = File::from(memfd_create("draft", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?);
+        fcntl_add_seals(&placeholder, SealFlags::WRITE | SealFlags::GROW | SealFlags::SEAL)?;
         self.drafts.drain(..self.drafts.len().saturating_sub(MAX_DRAFTS));
         let (path, text) = (spot.path.clone(), Vec::new());
-        self.drafts.push(Draft { placeholder: placeholder.metadata()?.ino(), kind, path, text });
+        self.drafts.push(Draft {
+            placeholder: placeholder.metadata().map(|it| (it.dev(), it.ino()))?,
+            kind,
+            path,
+            text,
+        });
         let close_on_exec = flags.contains(OFlag::O_CLOEXEC);
         Ok(Reply::File { file: placeholder.into(), close_on_exec, number: Some(DRAFT), is_program: false })
     }
 
     pub(super) fn write_draft(&mut self, waiter: Waiter, address: u64, length: u64) -> io::Result<Reply> {
-        let held = fs::metadata(waiter.descriptor_path(DRAFT as u64)).map(|held| held.ino()).ok();
+        let held =
+            fs::metadata(waiter.descriptor_path(DRAFT as u64)).map(|held| (held.dev(), held.ino())).ok();
         let Some(draft) = self.drafts.iter_mut().find(|draft| Some(draft.placeholder) == held) else {
             return Ok(Reply::LetThrough);
         };

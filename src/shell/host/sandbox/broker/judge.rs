@@ -1,13 +1,15 @@
 //! The broker's state, and the questions that each of its calls begins with.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use nix::errno::Errno;
+use nix::fcntl::OFlag;
 use nix::libc;
 use parking_lot::Mutex;
 
@@ -15,9 +17,9 @@ use super::caller::{Spot, Waiter};
 use super::notices::Notices;
 use crate::shell::confinement::SETTINGS;
 use crate::shell::host::protection::{Standing, VettedFile};
-use crate::shell::host::sandbox::channel;
 use crate::shell::host::sandbox::desk::Desk;
 use crate::shell::host::sandbox::wire::{News, Obstacle, RefusedChange};
+use crate::shell::host::sandbox::{channel, paths};
 
 /// The result names no more than these.
 const MAX_REPORTED: usize = 16;
@@ -39,8 +41,8 @@ pub(super) struct Broker {
 
 /// One of git's files that a command believes it has open.
 pub(super) struct Draft {
-    /// The number of the file that it really has.
-    pub placeholder: u64,
+    /// The device and number of the file that it really has.
+    pub placeholder: (u64, u64),
     pub kind: VettedFile,
     pub path: PathBuf,
     pub text: Vec<u8>,
@@ -118,11 +120,14 @@ impl Broker {
     }
 
     /// Whether `path` was made for this command, which has not yet made it itself. From now on it has.
-    pub(super) fn takes_as_new(&mut self, path: &Path) -> bool {
-        let taken = self.made.iter().position(|made| made == path).map(|at| self.made.swap_remove(at));
-        taken
-            .inspect(|path| drop(File::open(path).and_then(|it| it.set_modified(SystemTime::now()))))
-            .is_some()
+    pub(super) fn takes_as_new(&mut self, waiter: Waiter, path: &Path, mode: u32) -> bool {
+        let Some(at) = self.made.iter().position(|made| made == path) else { return false };
+        let claim = |made: File| {
+            made.set_modified(SystemTime::now())?;
+            made.set_permissions(Permissions::from_mode(mode & 0o777 & !waiter.umask()?))
+        };
+        paths::open(&self.made.swap_remove(at), OFlag::O_RDONLY).and_then(claim).ok();
+        true
     }
 
     pub(super) fn refuse(&mut self, path: &Path, standing: Standing) -> io::Error {

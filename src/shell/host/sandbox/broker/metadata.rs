@@ -61,13 +61,18 @@ impl Broker {
                 return Err(Errno::EROFS.into());
             } else if !is_own_terminal {
                 let standing = self.may_alter(&path)?;
-                // What has been closed cannot be examined, and so would stop protecting what it points at.
+                // What has been closed cannot be examined, for what it points at or for what `hide` matches in it.
                 let needed = if found.is_dir() { 0o500 } else { 0o400 };
                 let closes = matches!(change, Alteration::Mode(mode) if mode & needed != needed)
                     || matches!(change, Alteration::Attribute(..));
+                let is_searched = found.is_dir()
+                    && matches!(change, Alteration::Mode(_))
+                    && !self.desk.protection.confinement.hidden_patterns.is_empty();
                 let is_gits = matches!(standing, Standing::InGit | Standing::Vetted(_));
                 if closes
-                    && (is_gits || standing == Standing::Ordinary && self.desk.protection.is_pinned(&path))
+                    && (is_gits
+                        || standing == Standing::Ordinary
+                            && (is_searched || self.desk.protection.is_pinned(&path)))
                 {
                     return Err(if matches!(change, Alteration::Mode(_)) {
                         Errno::EPERM

@@ -27,7 +27,9 @@ impl Broker {
     pub(super) fn make_folder(&mut self, waiter: Waiter, named: Named, mode: u64) -> io::Result<Reply> {
         let path = waiter.path(named)?;
         if !self.made.is_empty()
-            && waiter.real(&path).is_ok_and(|real| real.is_dir() && self.takes_as_new(&real))
+            && waiter
+                .real(&path)
+                .is_ok_and(|real| real.is_dir() && self.takes_as_new(waiter, &real, mode as u32))
         {
             return DONE;
         }

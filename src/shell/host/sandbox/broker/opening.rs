@@ -60,7 +60,11 @@ impl Broker {
             found = spot.stat();
         }
         match kind(&found) {
-            Ok(_) if is_exclusive && self.takes_as_new(&spot.path) => flags.remove(OFlag::O_EXCL),
+            Ok(libc::S_IFREG)
+                if flags.contains(OFlag::O_CREAT) && self.takes_as_new(waiter, &spot.path, mode.bits()) =>
+            {
+                flags.remove(OFlag::O_EXCL)
+            }
             Ok(_) if is_exclusive => return Err(Errno::EEXIST.into()),
             Ok(libc::S_IFDIR) => return Err(Errno::EISDIR.into()),
             Ok(libc::S_IFCHR) if self.is_device(&spot.path) => return device(waiter, spot, flags),
