@@ -32,4 +32,4 @@ pub use section::Invalid;
 pub use settings::{PolicyFile, Settings};
 pub use site::{ComputerUse, Config, Limits, Runtime};
 pub use threat::Threat;
-pub use watched::Watched;
+pub use watched::{Stamp, Watched};

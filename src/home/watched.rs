@@ -20,20 +20,20 @@ const MAX_ENTRIES: usize = 65_536;
 const SETTLING: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
-struct Stamp {
+pub struct Stamp {
     identity: (u64, u64),
     bytes: u64,
     changed: Duration,
 }
 
 impl Stamp {
-    fn of(metadata: &Metadata) -> Self {
+    pub fn of(metadata: &Metadata) -> Self {
         let changed =
             Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec().try_into().unwrap_or(0));
         Self { identity: (metadata.dev(), metadata.ino()), bytes: metadata.len(), changed }
     }
 
-    fn has_settled(self) -> bool {
+    pub fn has_settled(self) -> bool {
         SystemTime::now().duration_since(UNIX_EPOCH).is_ok_and(|now| now > self.changed + SETTLING)
     }
 }

@@ -15,7 +15,7 @@ pub struct View {
     /// What it makes writable of what the settings give, and what workspace-write could.
     pub writes: Vec<PathBuf>,
     pub writable: Vec<PathBuf>,
-    /// What `hide` matches, and the credentials that would be seen otherwise.
+    /// What the patterns of `hide` match.
     pub hidden: Vec<PathBuf>,
     /// Whether it holds something that the session's other commands must not share.
     pub is_for_once: bool,

@@ -6,20 +6,17 @@
 use std::collections::HashMap;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
 use globset::GlobSet;
 
 use super::machine::Machine;
 use super::protection::{ANYWHERE, Discovered, START_UP};
-use crate::home::{resolve, resolve_beneath};
+use crate::home::{Stamp, resolve, resolve_beneath};
 use crate::shell::confinement::hidden_set;
 
-/// Time stamps are coarse, so a second change can share the first one's stamp.
-const SETTLING_SECONDS: i64 = 2;
 /// How long a change that a person makes above the zones, or to a start-up file's link, can go unseen.
 const MEMORY: Duration = Duration::from_secs(1);
 /// A walk that takes longer than this is repeated for at most a twentieth of the time, where it can wait.
@@ -65,7 +62,7 @@ pub struct Lookout {
 
 #[derive(Default)]
 struct Listing {
-    stamp: Option<(u64, i64, i64)>,
+    stamp: Option<Stamp>,
     folders: Vec<PathBuf>,
     matches: Vec<PathBuf>,
     /// Whether it holds a name that can point elsewhere.
@@ -119,12 +116,10 @@ impl Lookout {
             seen.iter().chain(asked).filter_map(|top| top.ancestors().find(|path| self.set.is_match(path)));
         let mut matches: Vec<PathBuf> = matched.map(Path::to_owned).collect();
         let mut waiting = if patterns.is_empty() { guarded } else { seen }.clone();
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs().cast_signed();
         while let Some(folder) = waiting.pop() {
             let is_new = |found: &fs::Metadata| found.is_dir() && !self.folders.contains_key(&folder);
             let Some(found) = folder.symlink_metadata().ok().filter(is_new) else { continue };
-            let stamp = (now - found.ctime() > SETTLING_SECONDS)
-                .then(|| (found.ino(), found.ctime(), found.ctime_nsec()));
+            let stamp = Some(Stamp::of(&found)).filter(|stamp| stamp.has_settled());
             let listing = known.remove(&folder).filter(|it| stamp.is_some() && it.stamp == stamp);
             // A command could open a folder that cannot be read now, so any of it may match.
             let closed = || Listing {
@@ -157,7 +152,7 @@ impl Lookout {
         Sighting { hidden: matches.into_iter().filter_map(real).collect(), ..sighting }
     }
 
-    fn list(&self, folder: &Path, stamp: Option<(u64, i64, i64)>) -> io::Result<Listing> {
+    fn list(&self, folder: &Path, stamp: Option<Stamp>) -> io::Result<Listing> {
         let mut listing = Listing { stamp, ..Listing::default() };
         folder.join(".").metadata()?;
         for entry in fs::read_dir(folder)?.flatten() {

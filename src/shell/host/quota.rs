@@ -58,6 +58,12 @@ struct Measure {
     due: Option<Instant>,
 }
 
+impl Measure {
+    fn is_due(&self) -> bool {
+        self.due.is_none_or(|due| due <= Instant::now())
+    }
+}
+
 /// A sandbox's place in the count, which keeps the cgroups for as long as it is held.
 #[derive(Clone)]
 pub(super) struct Member(Arc<AtomicI32>, #[expect(dead_code, reason = "it is only held")] Arc<Allotment>);
@@ -105,7 +111,7 @@ impl Allotment {
     /// The last measure. If the next is due, it is taken meanwhile.
     pub fn scratch_bytes(self: &Arc<Self>) -> u64 {
         let mut disk = self.disk.lock();
-        if disk.due.is_none_or(|due| due <= Instant::now()) {
+        if disk.is_due() {
             disk.due = Some(Instant::now() + Duration::from_hours(1));
             let quota = Arc::clone(self);
             if std::thread::Builder::new().name("scratch".to_owned()).spawn(move || quota.measure()).is_err()
@@ -117,15 +123,11 @@ impl Allotment {
     }
 
     /// Measured afresh if that is due and quick, or if they were full: whoever has just made room need not wait.
-    pub fn scratch_bytes_now(self: &Arc<Self>, ceilings: &Ceilings) -> u64 {
+    pub(super) fn scratch_is_full(self: &Arc<Self>, ceilings: &Ceilings) -> bool {
         let last = *self.disk.lock();
-        if last.took < QUICK && last.due.is_none_or(|due| due <= Instant::now())
-            || last.bytes > ceilings.scratch_bytes
-        {
-            self.measure()
-        } else {
-            self.scratch_bytes()
-        }
+        let is_worth_it = last.took < QUICK && last.is_due() || last.bytes > ceilings.scratch_bytes;
+        let bytes = if is_worth_it { self.measure() } else { self.scratch_bytes() };
+        bytes > ceilings.scratch_bytes
     }
 
     pub fn scratch_bytes_last(&self) -> u64 {

@@ -52,8 +52,7 @@ impl Sandboxes {
                 program.environment =
                     environment::confined(&setting.machine, |path| named(path).display().to_string());
                 program.workdir = named(&program.workdir);
-                program.scratch_is_full =
-                    self.quota.scratch_bytes_now(&setting.limits) > setting.limits.scratch_bytes;
+                program.scratch_is_full = self.quota.scratch_is_full(&setting.limits);
                 program.max_processes =
                     (!self.quota.group.holds().1).then_some(setting.limits.processes + SPARE_PROCESSES);
                 self.confined(runner, confinement, tenure)
@@ -96,8 +95,7 @@ impl Sandboxes {
                 )
                 .map_err(cannot_make)?;
                 if writes && confinement.openness(&task.path) == Some(Openness::Free) {
-                    task.scratch_is_full =
-                        self.quota.scratch_bytes_now(&setting.limits) > setting.limits.scratch_bytes;
+                    task.scratch_is_full = self.quota.scratch_is_full(&setting.limits);
                 }
                 let kept = (!writes).then(|| self.kept_for(&confinement, &task.path)).flatten();
                 task.path = named(runner, &confinement, &task.path);
