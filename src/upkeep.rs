@@ -12,6 +12,8 @@ use crate::shell::Shells;
 use crate::workspaces::Workspaces;
 
 const PASS_EVERY: Duration = Duration::from_secs(600);
+/// For the rows of changes that no call has met.
+const LOOK_AT_SETTINGS_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Upkeep {
     guard: Arc<Guard>,
@@ -36,7 +38,9 @@ impl Upkeep {
     pub fn announce(&self, url: &str) -> Result<(), Refusal> {
         let home = self.guard.home();
         let failed = |error| Refusal::storage(format!("register in {}", home.root().display()), error);
-        self.guard.presence.announce(home, url, self.guard.now()).map_err(failed)
+        self.guard.presence.announce(home, url, self.guard.now()).map_err(failed)?;
+        self.guard.begin_logging_settings();
+        Ok(())
     }
 
     /// Runs the timers, for ever. They are separate so that a slow pass cannot cost a session its lease.
@@ -67,7 +71,18 @@ impl Upkeep {
                 }
             }
         };
-        tokio::join!(passes, renewals, emergencies);
+        let changes = async {
+            loop {
+                tokio::time::sleep(LOOK_AT_SETTINGS_EVERY).await;
+                let guard = Arc::clone(&self.guard);
+                let look = move || {
+                    guard.settings.read_all();
+                    guard.log_changed_settings();
+                };
+                let _ = tokio::task::spawn_blocking(look).await;
+            }
+        };
+        tokio::join!(passes, renewals, emergencies, changes);
     }
 
     /// One pass over the registry, the inbox and the grants. A second gateway takes over here once the first has gone.

@@ -25,6 +25,7 @@ mod gate;
 mod operators;
 mod pipeline;
 mod security_rows;
+mod settings_rows;
 mod site_policies;
 mod trail;
 

@@ -22,7 +22,7 @@ use super::security_rows::{Recorded, RefusalRation};
 use super::site_policies::SitePolicies;
 use crate::audit::{Log, Logs, SecurityEvent};
 use crate::base::{Clock, Code, Refusal};
-use crate::home::{Home, Presence, Settings};
+use crate::home::{Home, LoadedFiles, Presence, Settings};
 use crate::policy::{Engine, LogException, Record, Request, Verdict};
 
 /// Proof that Cedar allowed `A`, and the only key to a host module. It owns the action, and cannot be built,
@@ -56,6 +56,7 @@ pub struct Guard {
     pub presence: Arc<Presence>,
     pub counters: DecisionCounters,
     pub(super) grants: GrantFiles,
+    pub(super) loaded: LoadedFiles,
     policies: SitePolicies,
     logs: Logs,
     refusals: RefusalRation,
@@ -75,8 +76,8 @@ impl Guard {
         let logs = Logs::new(home.root());
         let grants = GrantFiles::new(home.clone());
         let (settings, policies) = (Arc::new(Settings::new(home)), SitePolicies::new()?);
-        let (presence, counters, refusals) = Default::default();
-        Ok(Self { settings, clock, presence, counters, grants, policies, logs, refusals })
+        let (presence, counters, loaded, refusals) = Default::default();
+        Ok(Self { settings, clock, presence, counters, grants, loaded, policies, logs, refusals })
     }
 
     /// The facts about an employee and the moment of its call, read afresh.
@@ -87,6 +88,10 @@ impl Guard {
     /// Decides `action`, logs the decision, and gives the permit if both went well.
     pub fn authorize<A: Action>(&self, action: A) -> Result<Permit<A>, Refusal> {
         let (engine, record) = self.decide(&action);
+        if let Some(call) = record.requests.first().filter(|first| engine.site_binds(&first.action)) {
+            self.settings.require_saved(&call.principal.id)?;
+            self.log_changed_settings();
+        }
         let excepted = |exception| engine.excepts(exception, &record.requests);
         let is_allowed = record.decision.verdict == Verdict::Allow;
         let logged =

@@ -1,8 +1,8 @@
 //! The one way to change a setting in a TOML file that people also edit. Comments and layout stay as they are,
 //! and two edits at once, by whichever processes, both take effect.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io;
 use std::path::Path;
 
 use toml_edit::{Document, InlineTable, Item, Value};
@@ -11,17 +11,17 @@ use super::durable;
 use super::layout::Home;
 use super::links::resolve;
 use super::lock::{Access, FileLock, PATIENCE};
+use super::watched::Watched;
 
 /// Gives the key at the end of `keys` this value in `file`. Whatever is missing on the way is made.
 pub fn set_key(home: &Home, file: &Path, keys: &[&str], value: impl Into<Value>) -> io::Result<()> {
     let _turn = FileLock::acquire(File::open(home.root())?, Access::Exclusive, PATIENCE)?;
     // The file may be a link into a folder under version control.
     let file = resolve(file)?.real;
-    let text = match fs::read_to_string(&file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        text => text?,
-    };
-    durable::replace_file(&file, with_key(&text, keys, value.into())?)
+    // Half of a file that is being saved would replace all of it.
+    let raw = Watched::default().bytes(&file)?.unwrap_or_default();
+    let text = std::str::from_utf8(&raw).map_err(io::Error::other)?;
+    durable::replace_file(&file, with_key(text, keys, value.into())?)
 }
 
 fn with_key(text: &str, keys: &[&str], value: Value) -> io::Result<String> {
@@ -73,7 +73,7 @@ mod tests {
                 scope.spawn(move || set_key(home, &home.config_file(), &["all", key], true).unwrap());
             }
         });
-        let table: toml::Table = fs::read_to_string(home.config_file()).unwrap().parse().unwrap();
+        let table: toml::Table = std::fs::read_to_string(home.config_file()).unwrap().parse().unwrap();
         assert_eq!(table["all"].as_table().unwrap().len(), 8);
     }
 }

@@ -1,7 +1,10 @@
 //! Reads the home's settings as they are at this moment. What cannot be read is never taken for absent.
 
 use std::collections::{BTreeMap, HashMap};
+use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -12,9 +15,9 @@ use super::layout::Home;
 use super::section::Invalid;
 use super::site::{self, Config};
 use super::threat::Threat;
-use super::watched::Watched;
+use super::watched::{Loads, Watched};
 use crate::base::text::{excerpt, is_policy_file};
-use crate::base::{EmployeeName, Refusal, WorkspaceId, refusal};
+use crate::base::{Code, EmployeeName, Refusal, WorkspaceId, refusal};
 
 type Digests = Arc<BTreeMap<WorkspaceId, String>>;
 
@@ -36,20 +39,25 @@ pub struct Settings {
     trash: Watched<HashMap<String, i64>>,
     policy_names: Watched<Vec<String>>,
     policies: Watched<PolicyFile>,
+    has_read_policies: AtomicBool,
+    pub(super) loads: Loads,
 }
 
 impl Settings {
     pub fn new(home: Home) -> Self {
+        let loads = Loads::default();
         Self {
             home,
-            config: Watched::default(),
-            threat: Watched::default(),
-            agents: Watched::default(),
+            config: Watched::reporting_to(&loads),
+            threat: Watched::reporting_to(&loads),
+            agents: Watched::reporting_to(&loads),
             credentials: Watched::default(),
             tokens: Watched::default(),
             trash: Watched::default(),
             policy_names: Watched::default(),
-            policies: Watched::default(),
+            policies: Watched::reporting_to(&loads),
+            has_read_policies: AtomicBool::new(false),
+            loads,
         }
     }
 
@@ -140,23 +148,71 @@ impl Settings {
 
     /// The site's policy files, in order of name. A file's `Arc` stays the same while its text does.
     pub fn policy_files(&self) -> Result<Vec<Arc<PolicyFile>>, Invalid> {
+        // A file can go between the listing and its reading.
+        let files = self.listed_policies().or_else(|_| self.listed_policies())?;
+        self.has_read_policies.store(true, Ordering::Relaxed);
+        Ok(files)
+    }
+
+    fn listed_policies(&self) -> Result<Vec<Arc<PolicyFile>>, Invalid> {
         let folder = self.home.policies_dir();
-        let names = self
-            .policy_names
-            .folder(folder.clone(), |names| {
-                names.into_iter().filter(|name| is_policy_file(name)).map(String::from).collect()
-            })
-            .map_err(|cause| Invalid::unreadable("policies/", cause))?;
+        let names = self.policy_names.saved_names(&folder, is_policy_file);
+        let names = names.map_err(|cause| Invalid::unreadable("policies/", cause))?.unwrap_or_default();
         let read = |name: &String| {
             let shown = || format!("policies/{name}");
-            self.policies
+            match self
+                .policies
                 .file(folder.join(name), |text| PolicyFile { name: shown(), text: text.to_owned() })
-                .map_err(|cause| Invalid::unreadable(&shown(), cause))?
-                .ok_or_else(|| {
-                    Invalid::unreadable(&shown(), "it is a link to nothing, or has just been removed")
-                })
+            {
+                Ok(file) => {
+                    Some(file.ok_or_else(|| Invalid::unreadable(&shown(), "it is a link to nothing")))
+                }
+                // It is new, and the policies before it stand.
+                Err(cause)
+                    if cause.kind() == ErrorKind::WouldBlock
+                        && self.has_read_policies.load(Ordering::Relaxed) =>
+                {
+                    None
+                }
+                Err(cause) => Some(Err(Invalid::unreadable(&shown(), cause))),
+            }
         };
-        names.iter().flat_map(|names| names.iter()).map(read).collect()
+        if self.policies.len() > names.len() {
+            let listed = |path: &PathBuf| names.iter().any(|name| path.ends_with(name));
+            self.policies
+                .known()
+                .iter()
+                .filter(|path| !listed(path))
+                .for_each(|path| self.policies.forget(path));
+        }
+        names.iter().filter_map(read).collect()
+    }
+
+    /// Reads every file that people edit, those that have gone too, so that no change waits for its next use.
+    pub fn read_all(&self) {
+        let known = self.agents.known();
+        let known = known.iter().filter_map(|file| file.parent()?.file_name()?.to_str()?.parse().ok());
+        known.for_each(|name| drop(self.agent(&name)));
+        let _ = (self.config(), self.threat(), self.policy_files(), self.employees());
+    }
+
+    /// Refuses a call that would be decided by the text that a file had before the saving that is under way.
+    pub fn require_saved(&self, employee: &str) -> Result<(), Refusal> {
+        let own = self
+            .agents
+            .overdue()
+            .into_iter()
+            .filter(|file| file.parent().is_some_and(|it| it.ends_with(employee)));
+        let mut files = [self.config.overdue(), self.threat.overdue(), self.policies.overdue()]
+            .into_iter()
+            .flatten()
+            .chain(own);
+        let Some(file) = files.next() else { return Ok(()) };
+        let message = format!(
+            "A program is still writing {}, so nothing was done. Try again; if this lasts, an operator must end that program.",
+            file.strip_prefix(self.home.root()).unwrap_or(&file).display()
+        );
+        Err(Refusal::new(Code::Busy, message))
     }
 
     /// Refuses a name that no employee has.

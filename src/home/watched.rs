@@ -1,42 +1,48 @@
-//! A cache of parsed files that is never stale: every use asks the file system whether the file changed.
+//! A cache of parsed files that is never stale: every use asks the file system whether the file changed. Only a file
+//! whose saving is finished counts as changed.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 
+use super::saving::{self, Saving, Sight, present};
+use crate::base::secret::sha256_hex;
 use crate::base::text::without_bom;
 
-const MAX_BYTES: u64 = 8 << 20;
 const MAX_ENTRIES: usize = 65_536;
 /// Time stamps are coarse, so a second change can share the first one's stamp. Until a stamp is this old, the
 /// bytes are compared as well.
 const SETTLING: Duration = Duration::from_secs(2);
+/// How long one saving is waited for, by all its readers together.
+const WAIT_FOR_SAVING: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Stamp {
     identity: (u64, u64),
     bytes: u64,
-    changed: Duration,
+    changed: SystemTime,
 }
 
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
-        let changed =
-            Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec().try_into().unwrap_or(0));
-        Self { identity: (metadata.dev(), metadata.ino()), bytes: metadata.len(), changed }
+        let identity = (metadata.dev(), metadata.ino());
+        Self { identity, bytes: metadata.len(), changed: saving::changed_at(metadata) }
     }
 
     pub fn has_settled(self) -> bool {
-        SystemTime::now().duration_since(UNIX_EPOCH).is_ok_and(|now| now > self.changed + SETTLING)
+        self.changed.elapsed().is_ok_and(|age| age > SETTLING)
     }
 }
+
+/// Each file that was loaded with other text than before, with that text's digest; `None` if it is gone.
+pub(super) type Loads = Arc<Mutex<Vec<(PathBuf, Option<String>)>>>;
 
 struct Cached<T> {
     settled: Option<Stamp>,
@@ -44,18 +50,39 @@ struct Cached<T> {
     value: Arc<T>,
 }
 
-pub struct Watched<T>(RwLock<HashMap<OsString, Cached<T>>>);
+/// When a saving was first seen, and which file had the name at the last look.
+#[derive(Clone, Copy)]
+struct Unfinished {
+    since: Instant,
+    identity: Option<(u64, u64)>,
+}
+
+pub struct Watched<T> {
+    entries: RwLock<HashMap<OsString, Cached<T>>>,
+    /// Held while a file is read and stored, so that an older text cannot replace a newer one.
+    unfinished: Mutex<HashMap<PathBuf, Unfinished>>,
+    /// Those of `unfinished` that nobody waits for any longer.
+    overdue: RwLock<Vec<PathBuf>>,
+    loads: Option<Loads>,
+}
 
 impl<T> Default for Watched<T> {
     fn default() -> Self {
-        Self(RwLock::default())
+        let (entries, unfinished, overdue) = Default::default();
+        Self { entries, unfinished, overdue, loads: None }
     }
 }
 
 impl<T> Watched<T> {
+    pub(super) fn reporting_to(loads: &Loads) -> Self {
+        Self { loads: Some(loads.clone()), ..Self::default() }
+    }
+
     /// The file's text, parsed; `None` if it is absent. The same `Arc` comes back while the text is the same.
+    ///
+    /// A saving is waited for. If it takes too long the text before it stands, and with none the error is `WouldBlock`.
     pub fn file(&self, path: PathBuf, parse: impl FnOnce(&str) -> T) -> io::Result<Option<Arc<T>>> {
-        self.get(path, read_file, |raw| {
+        self.get(&path, saving::file, |raw| {
             let text = std::str::from_utf8(raw)
                 .map_err(|_| io::Error::other("it is not UTF-8; save it as UTF-8"))?;
             Ok(parse(without_bom(text)))
@@ -64,63 +91,158 @@ impl<T> Watched<T> {
 
     /// The names in a folder, sorted, then parsed.
     pub fn folder(&self, path: PathBuf, parse: impl FnOnce(Vec<&str>) -> T) -> io::Result<Option<Arc<T>>> {
-        self.get(path, read_names, |raw| {
-            Ok(parse(String::from_utf8_lossy(raw).split_terminator('/').collect()))
-        })
+        let look = |path: &Path, _: Option<&[u8]>| {
+            Ok(Sight { raw: present(read_names(path, |_| true))?, state: Saving::Done })
+        };
+        self.get(&path, look, |raw| Ok(parse(names_in(&String::from_utf8_lossy(raw)).collect())))
+    }
+
+    /// The files that are being saved and were waited for in vain.
+    pub(super) fn overdue(&self) -> Vec<PathBuf> {
+        self.overdue.read().iter().filter(|path| path.exists()).cloned().collect()
+    }
+
+    /// Every file that was there when it was last asked for.
+    pub(super) fn known(&self) -> Vec<PathBuf> {
+        self.entries.read().keys().map(PathBuf::from).collect()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.entries.read().len()
+    }
+
+    /// Takes `path` for gone.
+    pub(super) fn forget(&self, path: &Path) {
+        if self.entries.write().remove(path.as_os_str()).is_some() {
+            self.report(path, None);
+        }
     }
 
     fn get(
         &self,
-        path: PathBuf,
-        read: fn(&Path, &Metadata) -> io::Result<Vec<u8>>,
+        path: &Path,
+        look: impl Fn(&Path, Option<&[u8]>) -> io::Result<Sight>,
         parse: impl FnOnce(&[u8]) -> io::Result<T>,
     ) -> io::Result<Option<Arc<T>>> {
-        let metadata = match fs::metadata(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            other => other?,
+        let mut began = None;
+        loop {
+            let stamp = present(fs::metadata(path))?.as_ref().map(Stamp::of);
+            match (self.entries.read().get(path.as_os_str()), stamp) {
+                (None, None) => return Ok(None),
+                (Some(entry), Some(_)) if entry.settled == stamp => return Ok(Some(entry.value.clone())),
+                _ => {}
+            }
+            let settled = stamp.filter(|stamp| stamp.has_settled());
+            let mut unfinished = self.unfinished.lock();
+            let Sight { raw, state } =
+                look(path, self.entries.read().get(path.as_os_str()).map(|entry| entry.raw.as_slice()))?;
+            // One saving can follow another without end.
+            let is_overdue = state != Saving::Done
+                && (waited_out(&mut unfinished, path, stamp)
+                    || began.get_or_insert_with(Instant::now).elapsed() > 2 * WAIT_FOR_SAVING);
+            if state == Saving::Done || (state == Saving::MayComeBack && is_overdue) {
+                if unfinished.remove(path).is_some() {
+                    self.overdue.write().retain(|other| other != path);
+                }
+                return self.store(path, raw, settled, parse);
+            }
+            if is_overdue {
+                return self.text_before(path).map(Some);
+            }
+            drop(unfinished);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn store(
+        &self,
+        path: &Path,
+        raw: Option<Vec<u8>>,
+        settled: Option<Stamp>,
+        parse: impl FnOnce(&[u8]) -> io::Result<T>,
+    ) -> io::Result<Option<Arc<T>>> {
+        let Some(raw) = raw else {
+            self.forget(path);
+            return Ok(None);
         };
-        let stamp = Stamp::of(&metadata);
-        if let Some(entry) = self.0.read().get(path.as_os_str()).filter(|entry| entry.settled == Some(stamp))
-        {
+        if let Some(entry) = self.entries.write().get_mut(path.as_os_str()).filter(|entry| entry.raw == raw) {
+            entry.settled = settled;
             return Ok(Some(entry.value.clone()));
         }
-        let settled = stamp.has_settled().then_some(stamp);
-        let raw = read(&path, &metadata)?;
-        let same = self
-            .0
-            .read()
-            .get(path.as_os_str())
-            .filter(|entry| entry.raw == raw)
-            .map(|entry| entry.value.clone());
-        let value = match same {
-            Some(value) => value,
-            None => Arc::new(parse(&raw)?),
-        };
-        let mut entries = self.0.write();
+        self.report(path, Some(&raw));
+        let value = Arc::new(parse(&raw)?);
+        let mut entries = self.entries.write();
         if entries.len() >= MAX_ENTRIES {
             entries.clear();
         }
         entries.insert(path.into(), Cached { settled, raw, value: value.clone() });
         Ok(Some(value))
     }
+
+    fn text_before(&self, path: &Path) -> io::Result<Arc<T>> {
+        let mut overdue = self.overdue.write();
+        if !overdue.iter().any(|other| other == path) {
+            overdue.push(path.to_owned());
+        }
+        let before = self.entries.read().get(path.as_os_str()).map(|entry| entry.value.clone());
+        before.ok_or_else(|| io::Error::new(ErrorKind::WouldBlock, "a program is still writing it"))
+    }
+
+    fn report(&self, path: &Path, raw: Option<&[u8]>) {
+        let Some(loads) = &self.loads else { return };
+        let (load, mut loads) = ((path.to_owned(), raw.map(sha256_hex)), loads.lock());
+        // Text that cannot be parsed is not kept, so it is loaded at every use.
+        if loads.last() != Some(&load) {
+            loads.push(load);
+        }
+    }
 }
 
-fn read_file(path: &Path, metadata: &Metadata) -> io::Result<Vec<u8>> {
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
+impl Watched<Vec<u8>> {
+    pub(super) fn bytes(&self, path: &Path) -> io::Result<Option<Arc<Vec<u8>>>> {
+        self.get(path, saving::file, |raw| Ok(raw.to_vec()))
     }
-    if metadata.len() > MAX_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
+}
+
+impl Watched<Vec<String>> {
+    /// The sorted names of a folder's files that people save. A name that goes is given the time to come back.
+    pub(super) fn saved_names(
+        &self,
+        path: &Path,
+        wanted: fn(&str) -> bool,
+    ) -> io::Result<Option<Arc<Vec<String>>>> {
+        let look = |path: &Path, last: Option<&[u8]>| {
+            let raw = present(read_names(path, wanted))?;
+            let [now, before] =
+                [raw.as_deref(), last].map(|raw| String::from_utf8_lossy(raw.unwrap_or_default()));
+            let now: Vec<&str> = names_in(&now).collect();
+            let is_lost = names_in(&before).any(|name| now.binary_search(&name).is_err());
+            Ok(Sight { state: saving::after_loss(is_lost, path), raw: raw.clone() })
+        };
+        self.get(path, look, |raw| Ok(names_in(&String::from_utf8_lossy(raw)).map(String::from).collect()))
     }
-    let mut raw = Vec::with_capacity(metadata.len() as usize + 1);
-    fs::File::open(path)?.take(MAX_BYTES).read_to_end(&mut raw)?;
-    Ok(raw)
+}
+
+/// Notes that `path` is being saved, and says whether that has gone on for too long.
+fn waited_out(unfinished: &mut HashMap<PathBuf, Unfinished>, path: &Path, stamp: Option<Stamp>) -> bool {
+    let fresh = Unfinished { since: Instant::now(), identity: stamp.map(|stamp| stamp.identity) };
+    let saving = unfinished.entry(path.to_owned()).or_insert(fresh);
+    // Another file under the name, or none, is another saving.
+    if saving.identity != fresh.identity {
+        *saving = fresh;
+    }
+    saving.since.elapsed() > WAIT_FOR_SAVING
 }
 
 /// Each name is followed by `/`, the one character that no name holds.
-fn read_names(path: &Path, _: &Metadata) -> io::Result<Vec<u8>> {
-    let mut names =
-        fs::read_dir(path)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+fn read_names(path: &Path, wanted: fn(&str) -> bool) -> io::Result<Vec<u8>> {
+    let names = fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.retain(|name| wanted(name));
     names.sort();
-    Ok(names.iter().flat_map(|name| name.as_encoded_bytes().iter().chain(b"/")).copied().collect())
+    Ok(names.iter().flat_map(|name| name.bytes().chain(*b"/")).collect())
+}
+
+fn names_in(listing: &str) -> impl Iterator<Item = &str> {
+    listing.split_terminator('/')
 }

@@ -13,6 +13,7 @@ mod layers;
 mod manual;
 mod mcp;
 mod operators;
+mod settings;
 mod shell;
 mod strangers;
 mod support;
