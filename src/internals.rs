@@ -80,7 +80,7 @@ pub use crate::home::{AgentConfig, Config, Credentials, Home, Limits, Preset, Se
 pub use crate::http::local_url;
 pub use crate::mcp::all_tools;
 pub use crate::oversight::ReadMetrics;
-pub use crate::people::{Credential, Identity, NewEmployee, Switch, page_token};
+pub use crate::people::{Credential, Identity, NewEmployee, Switch};
 pub use crate::sessions::{Lease, SessionFacts};
 pub use crate::workspaces::{
     Footprint, Moment, Namesake, Order, State, Version, Workspace, WorkspaceListing, Written, read_request,

@@ -1,39 +1,36 @@
-//! What programs use: `POST /api/<method>` and `/metrics`. Both take a bearer token and never the cookie,
-//! so no other site can make a browser call them.
+//! What programs use: `POST /api/<method>` and `/metrics`. Both take a bearer token, so no
+//! other site can make a browser call them.
 
 use std::sync::Arc;
 
-use axum::Json;
 use axum::body::Bytes;
-use axum::extract::rejection::BytesRejection;
 use axum::extract::{Path, State};
 use axum::http::HeaderMap;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::methods::{self, MethodArguments};
 use super::render::Reader;
-use super::respond::{MAX_BODY_BYTES, on_a_thread, refused};
+use super::respond::{on_a_thread, refused};
 use super::visit::signed_in;
 use crate::base::{Code, Refusal, blocking};
 use crate::gateway::Gateway;
-use crate::http::bearer;
+use crate::http::{Peer, bearer};
 use crate::oversight::{METRICS_CONTENT_TYPE, ReadMetrics};
-use crate::people::{Credential, Identity, SIGN_IN_SECONDS, page_token};
+use crate::people::{Credential, Entered, Identity, SIGN_IN_SECONDS};
 
 pub(super) async fn call(
     State(gateway): State<Arc<Gateway>>,
     Path(method): Path<String>,
+    Extension(peer): Extension<Peer>,
     headers: HeaderMap,
-    body: Result<Bytes, BytesRejection>,
+    body: Bytes,
 ) -> Response {
     on_a_thread(move || {
-        let unread =
-            |cause| Refusal::new(Code::TooLarge, format!("{cause}. Send at most {MAX_BODY_BYTES} bytes."));
-        body.map_err(unread)
-            .and_then(|body| answer(&gateway, &method, &headers, MethodArguments::Json(&body)))
+        answer(&gateway, peer, &method, &headers, MethodArguments::Json(&body))
             .map_or_else(|refusal| refused(&refusal), |answer| Json(answer).into_response())
     })
     .await
@@ -41,6 +38,7 @@ pub(super) async fn call(
 
 fn answer(
     gateway: &Arc<Gateway>,
+    Peer(address): Peer,
     method: &str,
     headers: &HeaderMap,
     arguments: MethodArguments,
@@ -49,17 +47,18 @@ fn answer(
     struct Login {
         name: String,
         password: String,
+        device: Option<String>,
     }
     if method == "login" {
-        let Login { name, password } = arguments.parse()?;
-        return Ok(
-            json!({ "token": gateway.people.sign_in(&name, &password)?, "expires_in": SIGN_IN_SECONDS }),
-        );
+        let Login { name, password, device } = arguments.parse()?;
+        let Entered { token, device } =
+            gateway.people.sign_in(&name, &password, address, &device.unwrap_or_default())?;
+        return Ok(json!({ "token": token, "expires_in": SIGN_IN_SECONDS, "device": device }));
     }
     let token = bearer(headers).unwrap_or_default();
-    let operator = signed_in(gateway, Credential::Bearer(token))?;
+    let operator = signed_in(gateway, token)?;
     if method == "logout" {
-        gateway.people.sign_out(&page_token(token));
+        gateway.people.sign_out(token);
         return Ok(json!({}));
     }
     methods::run(gateway, &operator, Reader::of(headers).language, method, arguments)

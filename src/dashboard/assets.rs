@@ -1,4 +1,4 @@
-//! The style sheet, script and pictures, embedded in the binary. They hold nothing secret.
+//! The style sheet, scripts and pictures, embedded in the binary. They hold nothing secret.
 
 use std::sync::LazyLock;
 
@@ -9,10 +9,11 @@ use axum::response::{IntoResponse, Response};
 
 use crate::base::secret::sha256_hex;
 
-const ASSETS: [(&str, &str, &str); 4] = [
+const ASSETS: [(&str, &str, &str); 5] = [
     ("app.js", "text/javascript; charset=utf-8", include_str!("assets/app.js")),
     ("icons.svg", "image/svg+xml", include_str!("assets/icons.svg")),
     ("logo.svg", "image/svg+xml", include_str!("assets/logo.svg")),
+    ("opening.js", "text/javascript; charset=utf-8", include_str!("assets/opening.js")),
     ("style.css", "text/css; charset=utf-8", include_str!("assets/style.css")),
 ];
 

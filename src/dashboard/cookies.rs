@@ -1,11 +1,12 @@
-//! The dashboard's cookies. None can be read by a script or is sent with another site's form.
+//! The dashboard's cookies. Every port of the host gets them, so none holds a secret.
 
 use axum::http::header::{COOKIE, ORIGIN, SET_COOKIE};
 use axum::http::{HeaderMap, HeaderName};
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
 
-pub(super) const SIGN_IN: &str = "cedarchest";
+/// Says only that this browser may have a token.
+pub(super) const SIGNED_IN: &str = "cedarchest";
 /// The method that has just succeeded, for the next page to confirm.
 pub(super) const DONE: &str = "cedarchest-done";
 pub(super) const LANGUAGE: &str = "cedarchest-language";

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{RawQuery, State};
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use axum::{Extension, Router};
 use minijinja::context;
 
 use super::cookies;
@@ -16,16 +16,18 @@ use super::respond::{on_a_thread, status_of};
 use super::visit::{Fields, Visit};
 use crate::base::{Refusal, refusal};
 use crate::gateway::Gateway;
-use crate::people::{SIGN_IN_SECONDS, page_token};
+use crate::http::Peer;
+use crate::people::{Entered, SIGN_IN_SECONDS};
 
 pub(super) fn routes() -> Router<Arc<Gateway>> {
     Router::new().route("/login", get(form).post(enter)).route("/setup", get(form).post(enter))
 }
 
-pub(super) async fn nowhere(visit: Result<Visit, Response>, headers: HeaderMap) -> Response {
+pub(super) async fn nowhere(headers: HeaderMap, visit: Result<Visit, Response>) -> Response {
     let refusal = refusal!(NotFound, "dash-no-page");
     match visit {
         Ok(visit) => visit.answer(|_| Err(refusal)).await,
+        Err(opening) if opening.status().is_success() => opening,
         Err(_) => Reader::of(&headers).problem(&refusal, context! {}),
     }
 }
@@ -41,7 +43,12 @@ async fn form(
 }
 
 /// With the one-time link's `token`, makes the account before signing in to it.
-async fn enter(State(gateway): State<Arc<Gateway>>, headers: HeaderMap, body: Bytes) -> Response {
+async fn enter(
+    State(gateway): State<Arc<Gateway>>,
+    Extension(Peer(address)): Extension<Peer>,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     on_a_thread(move || {
         let fields = Fields::of(&body);
         let (name, password) = (fields.text("name"), fields.text("password"));
@@ -52,12 +59,12 @@ async fn enter(State(gateway): State<Arc<Gateway>>, headers: HeaderMap, body: By
                     .map(|token| gateway.people.claim_first_admin(token, name, password))
                     .transpose()
             })
-            .and_then(|_| gateway.people.sign_in(name, password));
+            .and_then(|_| gateway.people.sign_in(name, password, address, fields.text("device")));
         match entered {
-            Ok(token) => {
-                let cookie = cookies::set(&headers, cookies::SIGN_IN, &page_token(&token), SIGN_IN_SECONDS);
-                let page =
-                    Reader::of(&headers).render("entered.html", context! { token, back => fields.back() });
+            Ok(Entered { token, device }) => {
+                let cookie = cookies::set(&headers, cookies::SIGNED_IN, "1", SIGN_IN_SECONDS);
+                let page = Reader::of(&headers)
+                    .render("entered.html", context! { token, device, back => fields.back() });
                 ([cookie], page).into_response()
             }
             Err(refusal) => show(&gateway, &headers, &fields, Some(refusal)),

@@ -21,22 +21,21 @@ mod visit;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::DefaultBodyLimit;
 use axum::http::HeaderValue;
-use axum::middleware::map_response;
+use axum::middleware::{map_request, map_response};
 use axum::response::Response;
 use axum::routing::{get, post};
 
 #[cfg(feature = "internals")]
 pub use cards::{CardView, card_views};
 
-use self::respond::MAX_BODY_BYTES;
+use self::respond::with_whole_body;
 use crate::gateway::Gateway;
 
 const HEADERS: [(&str, &str); 6] = [
     (
         "content-security-policy",
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; connect-src 'self'; \
          form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     ("x-content-type-options", "nosniff"),
@@ -54,7 +53,7 @@ pub fn dashboard_routes(gateway: Arc<Gateway>) -> Router {
         .route("/metrics", get(api::metrics))
         .route("/assets/{name}", get(assets::serve))
         .fallback(door::nowhere)
-        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(map_request(with_whole_body))
         .layer(map_response(with_headers))
         .with_state(gateway)
 }

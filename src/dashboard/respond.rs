@@ -1,14 +1,33 @@
-//! What every route of the dashboard answers with.
+//! How every route of the dashboard gets its body, and what it answers with.
 
 use axum::Json;
+use axum::body::to_bytes;
+use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::{IntoResponse, Response};
 
 use crate::base::{Code, Refusal};
+use crate::http::{DEADLINE, refuse};
 
 /// No form or method takes more than a few short fields.
-pub(super) const MAX_BODY_BYTES: usize = 64 * 1024;
+const MAX_BODY_BYTES: usize = 64 * 1024;
+
+/// Lets no route wait for a body: it has all of it, or is not reached.
+pub(super) async fn with_whole_body(request: Request) -> Result<Request, Response> {
+    let (parts, body) = request.into_parts();
+    match tokio::time::timeout(DEADLINE, to_bytes(body, MAX_BODY_BYTES)).await {
+        Ok(Ok(bytes)) => Ok(Request::from_parts(parts, bytes.into())),
+        Ok(Err(cause)) => {
+            let message = format!("The body was not read: {cause}. Send at most {MAX_BODY_BYTES} bytes.");
+            Err(refused(&Refusal::new(Code::TooLarge, message)))
+        }
+        Err(_) => {
+            let message = format!("The body did not arrive in full within {} s.", DEADLINE.as_secs());
+            Err(refuse(StatusCode::REQUEST_TIMEOUT, Code::InvalidArguments, &message))
+        }
+    }
+}
 
 pub(super) fn status_of(refusal: &Refusal) -> StatusCode {
     match refusal.code {

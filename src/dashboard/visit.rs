@@ -1,4 +1,7 @@
 //! One request for a page by someone who is signed in. No page can be written without one.
+//!
+//! A browser sends a cookie to every port of a host, so no cookie stands for a sign-in. The token does, which the
+//! scripts keep where only this origin can read it, and send as a bearer token or in a form.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -6,13 +9,11 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use axum::body::Bytes;
-use axum::extract::{FromRequestParts, Path};
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::HeaderMap;
-use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use minijinja::value::Serde;
 use minijinja::{Value, context};
-use subtle::ConstantTimeEq;
 use url::form_urlencoded;
 
 use super::cookies;
@@ -21,7 +22,8 @@ use super::respond::on_a_thread;
 use crate::base::{Code, Refusal, refusal};
 use crate::gateway::Gateway;
 use crate::guard::{Operator, Role};
-use crate::people::{Credential, Identity, page_token};
+use crate::http::bearer;
+use crate::people::{Credential, Identity};
 
 /// The fields of a query string or a form. An empty field is an absent one.
 #[derive(serde::Serialize)]
@@ -66,19 +68,30 @@ pub(super) struct Visit {
     pub query: Fields,
     /// The route's one parameter, if it has one.
     pub subject: String,
-    pub cookie: String,
+    pub token: String,
+    /// The body of a form.
+    pub body: Bytes,
     here: String,
 }
 
-impl FromRequestParts<Arc<Gateway>> for Visit {
+impl FromRequest<Arc<Gateway>> for Visit {
     type Rejection = Response;
 
-    async fn from_request_parts(parts: &mut Parts, gateway: &Arc<Gateway>) -> Result<Self, Response> {
-        let subject = Path::<String>::from_request_parts(parts, gateway).await.map(|path| path.0);
-        let reader = Reader::of(&parts.headers);
-        let cookie = cookies::get(&parts.headers, cookies::SIGN_IN).unwrap_or_default();
+    async fn from_request(request: Request, gateway: &Arc<Gateway>) -> Result<Self, Response> {
+        let (mut parts, body) = request.into_parts();
+        let body =
+            Bytes::from_request(Request::new(body), gateway).await.map_err(IntoResponse::into_response)?;
+        let subject = Path::<String>::from_request_parts(&mut parts, gateway).await.map(|path| path.0);
+        let (reader, form) = (Reader::of(&parts.headers), Fields::of(&body));
+        let token = bearer(&parts.headers).or(form.get("sign_in")).unwrap_or_default().to_owned();
+        if token.is_empty()
+            && parts.method.is_safe()
+            && cookies::get(&parts.headers, cookies::SIGNED_IN).is_some()
+        {
+            return Err(reader.render("opening.html", context! {}));
+        }
         let here = parts.uri.path_and_query().map_or("/", |here| here.as_str()).to_owned();
-        let operator = signed_in(gateway, Credential::Cookie(&cookie)).map_err(|refusal| {
+        let operator = signed_in(gateway, &token).map_err(|refusal| {
             if refusal.code != Code::Unauthorized || !parts.method.is_safe() {
                 return reader.problem(&refusal, context! {});
             }
@@ -93,7 +106,8 @@ impl FromRequestParts<Arc<Gateway>> for Visit {
             headers: parts.headers.clone(),
             query: Fields::of(parts.uri.query().unwrap_or_default().as_bytes()),
             subject: subject.unwrap_or_default(),
-            cookie,
+            token,
+            body,
             here,
         })
     }
@@ -107,23 +121,6 @@ impl Visit {
     ) -> Response {
         on_a_thread(move || page(&self).unwrap_or_else(|refusal| self.reader.problem(&refusal, self.frame())))
             .await
-    }
-
-    /// As [`Visit::answer`], for a form. Its `csrf` field must be the sign-in's token, which the script keeps
-    /// where only this origin can read it. Neither another site nor a stolen cookie can supply that.
-    pub async fn answer_form(
-        self,
-        body: Bytes,
-        act: impl FnOnce(&Self, &Fields) -> Result<Response, Refusal> + Send + 'static,
-    ) -> Response {
-        let form = Fields::of(&body);
-        self.answer(move |visit| {
-            if !bool::from(page_token(form.text("csrf")).as_bytes().ct_eq(visit.cookie.as_bytes())) {
-                return Err(refusal!(Forbidden, "dash-stale-form"));
-            }
-            act(visit, &form)
-        })
-        .await
     }
 
     pub fn show(&self, template: &str, values: Value) -> Result<Response, Refusal> {
@@ -179,9 +176,9 @@ pub(super) fn connect_command(visit: &Visit) -> Result<String, Refusal> {
     Ok(format!("cedarchest connect claude-code --agent {name}"))
 }
 
-/// The operator that `credential` stands for.
-pub(super) fn signed_in(gateway: &Gateway, credential: Credential) -> Result<Operator, Refusal> {
-    match gateway.people.authenticate(credential)? {
+/// The operator that `token` stands for.
+pub(super) fn signed_in(gateway: &Gateway, token: &str) -> Result<Operator, Refusal> {
+    match gateway.people.authenticate(Credential::Bearer(token))? {
         Some(Identity::Operator(operator)) => Ok(operator),
         _ => Err(refusal!(Unauthorized, "account-signed-out")),
     }

@@ -5,28 +5,34 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::Request;
 use axum::http::StatusCode;
+use axum::response::Response;
 use axum::routing::get;
 use axum::{Json, Router};
+use futures_util::TryFutureExt;
 use futures_util::future::{Either, ready};
+use http_body_util::BodyExt;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use nix::sys::resource::{Resource, getrlimit};
 use serde_json::json;
 use tokio::io::AsyncReadExt;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use url::Host;
 
 use super::headers::refuse;
+use super::peer::Peer;
 use super::rebinding;
+use super::room::{Room, Serving, Spot};
 use crate::base::Code;
 use crate::network::CONFINED;
 
-/// HTTP connections. Further ones wait in the kernel's queue.
+/// HTTP connections, unless the process may open fewer than twice as many files.
 pub const MAX_CONNECTIONS: usize = 4096;
 /// How long a message that has begun may take to arrive, and an answer to be collected.
 pub const DEADLINE: Duration = Duration::from_secs(30);
@@ -44,16 +50,18 @@ pub async fn listen(
     tasks: TaskTracker,
 ) {
     let routes = routes.route("/healthz", get(async || Json(json!({"status": "ok"}))));
-    let (named, room) = (Arc::<[Host]>::from(named), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
+    let files = getrlimit(Resource::RLIMIT_NOFILE).ok().and_then(|(soft, _)| usize::try_from(soft).ok());
+    let room = Room::with_places(files.map_or(MAX_CONNECTIONS, |files| MAX_CONNECTIONS.min(files / 2)));
+    let named = Arc::<[Host]>::from(named);
     let accept = async {
-        while let Ok(place) = Arc::clone(&room).acquire_owned().await {
+        loop {
             let (stream, _) = axum::serve::Listener::accept(&mut listener).await;
-            let served = connection(stream, routes.clone(), Arc::clone(&named), stopping.clone());
+            let spot = room.enter().await;
+            let served = connection(stream, spot.clone(), routes.clone(), named.clone(), stopping.clone());
             tasks.spawn(async move {
-                if let Err(error) = served.await {
+                if let Some(Err(error)) = spot.wanted.run_until_cancelled(served).await {
                     tracing::debug!(%error, "a connection ended badly");
                 }
-                drop(place);
             });
         }
     };
@@ -65,6 +73,7 @@ pub async fn listen(
 
 async fn connection(
     mut stream: TcpStream,
+    spot: Arc<Spot>,
     routes: Router,
     named: Arc<[Host]>,
     stopping: CancellationToken,
@@ -78,20 +87,28 @@ async fn connection(
     };
     let is_confined = peeked?? == 1 && first == [CONFINED] && stream.read_exact(&mut first).await.is_ok();
     let (local, routes) = (stream.local_addr()?.ip().to_canonical(), TowerToHyperService::new(routes));
-    let service =
-        service_fn(move |request: Request<_>| match rebinding::objection(request.headers(), local, &named) {
-            Some(objection) => {
-                Either::Left(ready(Ok(refuse(StatusCode::FORBIDDEN, Code::Forbidden, objection))))
-            }
-            None if is_confined && request.uri().path().split('/').nth(1) != Some("mcp") => Either::Left(
-                ready(Ok(refuse(StatusCode::NOT_FOUND, Code::NotFound, "A sandbox reaches only /mcp."))),
-            ),
-            None => Either::Right(routes.call(request)),
-        });
+    let connected = stream.peer_addr()?.ip();
+    let service = service_fn(move |mut request: Request<_>| {
+        let refused = |status, code, message| Either::Left(ready(Ok(refuse(status, code, message))));
+        if let Some(objection) = rebinding::objection(request.headers(), local, &named) {
+            return refused(StatusCode::FORBIDDEN, Code::Forbidden, objection);
+        }
+        let is_for_mcp = request.uri().path().split('/').nth(1) == Some("mcp");
+        if is_confined && !is_for_mcp {
+            return refused(StatusCode::NOT_FOUND, Code::NotFound, "A sandbox reaches only /mcp.");
+        }
+        let peer = Peer::of(connected, request.headers(), !named.is_empty());
+        request.extensions_mut().insert(peer);
+        spot.go_last();
+        // Those routes turn a stranger away at once, and count what each employee has open.
+        let serving = is_for_mcp.then(|| spot.serve());
+        Either::Right(routes.call(request).map_ok(|response| until_sent(response, serving)))
+    });
     let served = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(DEADLINE)
-        .max_buf_size(MAX_HEADER_BYTES)
+        .max_header_size(MAX_HEADER_BYTES)
+        .max_buf_size(2 * MAX_HEADER_BYTES)
         .serve_connection(TokioIo::new(stream), service)
         .with_upgrades();
     tokio::pin!(served);
@@ -100,6 +117,16 @@ async fn connection(
     }
     served.as_mut().graceful_shutdown();
     served.await.map_err(std::io::Error::other)
+}
+
+fn until_sent(response: Response, serving: Option<Serving>) -> Response {
+    let Some(serving) = serving.filter(|_| response.status().is_success()) else { return response };
+    response.map(|body| {
+        Body::new(body.map_err(move |error| {
+            let _ = &serving;
+            error
+        }))
+    })
 }
 
 /// Where a program on this machine reaches a listener that is bound to `address`.

@@ -2,8 +2,11 @@
 
 mod headers;
 mod listener;
+mod peer;
 mod rebinding;
+mod room;
 
 pub use headers::{bearer, refuse};
 pub use listener::{DEADLINE, MAX_CONNECTIONS, listen, local_url};
+pub use peer::Peer;
 pub use rebinding::host_name;

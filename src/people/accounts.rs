@@ -6,6 +6,7 @@ use super::People;
 use super::actions::{ChangeAccounts, ListAccounts};
 use super::host::accounts::{self, AccountList};
 use super::roster::{Account, AccountChange, SCRAPE_PREFIX, ScrapeToken, checked_name};
+use super::throttle::Guesser;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{Refusal, refusal};
@@ -79,7 +80,8 @@ impl People {
 
     /// Ends every sign-in of the account, the caller's too.
     pub fn change_password(&self, operator: &Operator, current: &str, new: &str) -> Result<(), Refusal> {
-        let name = self.verify_password(&operator.name, current)?.name;
+        let signed_in = Guesser::Device("a sign-in".to_owned());
+        let name = self.verify_password(&operator.name, current, |_| signed_in)?.name;
         self.change_accounts(
             operator,
             AccountChange::ChangePassword { name, hash: self.passwords.hash(new)? },

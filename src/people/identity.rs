@@ -5,7 +5,6 @@ use subtle::ConstantTimeEq;
 use super::People;
 use super::host::accounts;
 use super::roster::SCRAPE_PREFIX;
-use super::sign_ins::page_token;
 use crate::base::secret::sha256_hex;
 use crate::base::{EmployeeName, Refusal};
 use crate::guard::Operator;
@@ -13,8 +12,6 @@ use crate::guard::Operator;
 #[derive(Clone, Copy)]
 pub enum Credential<'a> {
     Bearer(&'a str),
-    /// The dashboard's cookie, which stands for a sign-in and for nothing else.
-    Cookie(&'a str),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,10 +27,7 @@ pub enum Identity {
 impl People {
     /// `None` for a credential that is nobody's, or no longer: each ends with what it stands for.
     pub fn authenticate(&self, credential: Credential) -> Result<Option<Identity>, Refusal> {
-        let token = match credential {
-            Credential::Cookie(page_token) => return self.signed_in(page_token),
-            Credential::Bearer(token) => token,
-        };
+        let Credential::Bearer(token) = credential;
         let under_run = self.shells.run_identity(token).map(|(name, session)| (name, Some(session)));
         if let Some((name, run)) = under_run.or_else(|| Some((self.employee_with(token)?, None))) {
             return Ok(Some(Identity::Employee { name, run }));
@@ -42,7 +36,7 @@ impl People {
             let issued = accounts::read(self.guard.home())?.scrape_token;
             return Ok(issued.filter(|issued| issued.sha256 == sha256_hex(token)).map(|_| Identity::Scraper));
         }
-        self.signed_in(&page_token(token))
+        self.signed_in(token)
     }
 
     fn employee_with(&self, token: &str) -> Option<EmployeeName> {
@@ -53,8 +47,8 @@ impl People {
     }
 
     /// A sign-in ends with its time, its account or that account's password.
-    fn signed_in(&self, page_token: &str) -> Result<Option<Identity>, Refusal> {
-        let Some(sign_in) = self.sign_ins.lock().find(page_token, self.guard.now()) else { return Ok(None) };
+    fn signed_in(&self, token: &str) -> Result<Option<Identity>, Refusal> {
+        let Some(sign_in) = self.sign_ins.lock().find(token, self.guard.now()) else { return Ok(None) };
         let roster = accounts::read(self.guard.home())?;
         let account =
             roster.find(&sign_in.name).filter(|account| account.password_hash == sign_in.password_hash);

@@ -18,7 +18,8 @@ use parking_lot::Mutex;
 pub use actions::{NewEmployee, Switch};
 pub use host::EmployeeRow;
 pub use identity::{Credential, Identity};
-pub use sign_ins::{SIGN_IN_SECONDS, page_token};
+pub use sign_in::Entered;
+pub use sign_ins::SIGN_IN_SECONDS;
 
 use self::passwords::Passwords;
 use self::sign_ins::SignIns;

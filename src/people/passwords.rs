@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::roster::check_password;
+use super::throttle::Acquaintance;
 use crate::base::{Code, Refusal, refusal};
 
 /// Above 32 MiB glibc maps the memory afresh and gives it back, so an idle gateway does not keep it.
@@ -19,37 +20,47 @@ const MAX_WAITING: usize = 64;
 #[derive(Default)]
 pub(super) struct Passwords {
     turn: Mutex<()>,
-    waiting: AtomicUsize,
+    /// For each [`Acquaintance`], so that strangers cannot fill the line of those who are known.
+    waiting: [AtomicUsize; 3],
 }
 
 impl Passwords {
     /// The hash to store for a new password.
     pub fn hash(&self, password: &str) -> Result<String, Refusal> {
         check_password(password)?;
-        let hash = self.in_turn(password, |argon2, bytes| argon2.hash_password(bytes))?;
+        let hash =
+            self.in_turn(Acquaintance::Device, password, |argon2, bytes| argon2.hash_password(bytes))?;
         hash.map(|hash| hash.to_string()).map_err(failed)
     }
 
     /// Takes as long without a hash as with one, so the time does not tell which names exist.
-    pub fn matches(&self, password: &str, hash: Option<&str>) -> Result<bool, Refusal> {
-        self.in_turn(password, |argon2, bytes| match hash.and_then(|hash| PasswordHash::new(hash).ok()) {
-            Some(hash) => argon2.verify_password(bytes, &hash).is_ok(),
-            None => {
-                std::hint::black_box(argon2.hash_password(bytes).is_ok());
-                false
+    pub fn matches(&self, from: Acquaintance, password: &str, hash: Option<&str>) -> Result<bool, Refusal> {
+        self.in_turn(from, password, |argon2, bytes| {
+            match hash.and_then(|hash| PasswordHash::new(hash).ok()) {
+                Some(hash) => argon2.verify_password(bytes, &hash).is_ok(),
+                None => {
+                    std::hint::black_box(argon2.hash_password(bytes).is_ok());
+                    false
+                }
             }
         })
     }
 
-    fn in_turn<T>(&self, password: &str, work: impl FnOnce(&Argon2, &[u8]) -> T) -> Result<T, Refusal> {
+    fn in_turn<T>(
+        &self,
+        from: Acquaintance,
+        password: &str,
+        work: impl FnOnce(&Argon2, &[u8]) -> T,
+    ) -> Result<T, Refusal> {
         let argon2 = Argon2::from(Params::new(MEMORY_KIB, PASSES, 1, None).map_err(failed)?);
         // Keyboards differ in how they compose accents.
         let composed: String = password.nfc().collect();
-        let done = (self.waiting.fetch_add(1, Ordering::SeqCst) < MAX_WAITING).then(|| {
+        let waiting = &self.waiting[from as usize];
+        let done = (waiting.fetch_add(1, Ordering::SeqCst) < MAX_WAITING).then(|| {
             let _turn = self.turn.lock();
             work(&argon2, composed.as_bytes())
         });
-        self.waiting.fetch_sub(1, Ordering::SeqCst);
+        waiting.fetch_sub(1, Ordering::SeqCst);
         done.ok_or_else(|| refusal!(Throttled, "account-busy"))
     }
 }

@@ -1,4 +1,4 @@
-//! Who is signed in. A sign-in lives in this process's memory, as the digest of its page token.
+//! Who is signed in. A sign-in lives in this process's memory, as the digest of its token.
 
 use std::collections::HashMap;
 
@@ -27,14 +27,6 @@ impl SignIn {
     }
 }
 
-/// What a browser's cookie holds: enough to see pages, and of no use for finding `token`, which acting takes.
-///
-/// A browser sends a cookie to every port of a host, so a server that an agent starts on this machine gets it
-/// too as soon as an Admin opens that server.
-pub fn page_token(token: &str) -> String {
-    sha256_hex(format!("page:{token}"))
-}
-
 impl SignIns {
     /// Returns the new sign-in's token.
     pub fn add(&mut self, Account { name, password_hash, .. }: Account, now: Timestamp) -> String {
@@ -45,15 +37,15 @@ impl SignIns {
             self.0.remove(&oldest);
         }
         let token = random_hex::<32>();
-        self.0.insert(sha256_hex(page_token(&token)), SignIn { name, password_hash, at: now });
+        self.0.insert(sha256_hex(&token), SignIn { name, password_hash, at: now });
         token
     }
 
-    pub fn find(&self, page_token: &str, now: Timestamp) -> Option<SignIn> {
-        self.0.get(&sha256_hex(page_token)).filter(|sign_in| sign_in.is_fresh(now)).cloned()
+    pub fn find(&self, token: &str, now: Timestamp) -> Option<SignIn> {
+        self.0.get(&sha256_hex(token)).filter(|sign_in| sign_in.is_fresh(now)).cloned()
     }
 
-    pub fn remove(&mut self, page_token: &str) -> Option<SignIn> {
-        self.0.remove(&sha256_hex(page_token))
+    pub fn remove(&mut self, token: &str) -> Option<SignIn> {
+        self.0.remove(&sha256_hex(token))
     }
 }

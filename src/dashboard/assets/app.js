@@ -6,6 +6,7 @@ const language = document.documentElement.lang;
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const here = () => location.pathname + location.search;
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
+const signed = () => ({ Authorization: `Bearer ${localStorage.getItem("token")}` });
 
 // Times
 
@@ -29,6 +30,15 @@ function showTimes() {
   }
 }
 
+// Screenshots. An image's own request would carry no token.
+
+async function showPicture(link) {
+  const response = await fetch(link.dataset.picture, { headers: signed() });
+  if (response.ok) link.href = link.firstElementChild.src = URL.createObjectURL(await response.blob());
+}
+const showPictures = (root) => all("[data-picture]", root).forEach((link) => showPicture(link).catch(() => {}));
+const dropPictures = (root) => all("[data-picture]", root).forEach((link) => URL.revokeObjectURL(link.href));
+
 // Live updates
 
 // Elements change in the browser (times, typing), so each is compared with what the server last sent.
@@ -48,7 +58,9 @@ function update(element, fresh) {
   const controls = "a, button, summary";
   const focus = all(controls, element).find((control) => control === document.activeElement)?.outerHTML;
   remember(fresh);
+  dropPictures(element);
   element.replaceWith(fresh);
+  showPictures(fresh);
   all(controls, fresh).find((control) => control.outerHTML === focus)?.focus({ preventScroll: true });
 }
 
@@ -61,17 +73,21 @@ function updateCards(list, fresh) {
     else if (list.matches(":hover") && card.querySelector("button")) {
       card.classList.add("stale");
       card.inert = true;
-    } else card.remove();
+    } else {
+      dropPictures(card);
+      card.remove();
+    }
     cards.delete(card.id);
   }
   for (const card of cards.values()) {
     remember(card);
     list.append(card);
+    showPictures(card);
   }
 }
 
 async function load(url) {
-  const response = await fetch(url, { headers: { "X-Refresh": "1" } });
+  const response = await fetch(url, { headers: { "X-Refresh": "1", ...signed() } });
   if (response.redirected) location.reload();
   if (!response.ok) throw new Error(response.statusText);
   return { headers: response.headers, page: parse(await response.text()) };
@@ -113,15 +129,17 @@ async function keepFresh() {
   setTimeout(keepFresh, POLL_MS);
 }
 
-// The sign-in's token. Storage belongs to this origin alone, whereas the cookie also goes to other ports.
+// The sign-in's token. Storage belongs to this origin alone, whereas a cookie also goes to other ports.
 
 const entered = document.getElementById("entered")?.dataset;
 if (entered) {
   localStorage.setItem("token", entered.token);
+  localStorage.setItem("device", entered.device);
   location.replace(entered.back);
 }
 document.addEventListener("formdata", ({ target, formData }) => {
-  if (target.method === "post") formData.set("csrf", localStorage.getItem("token"));
+  if (target.matches("[action='/login']")) formData.set("device", localStorage.getItem("device"));
+  else if (target.method === "post") formData.set("sign_in", localStorage.getItem("token"));
 });
 
 // Actions. They are sent from here so that a refusal leaves the page, and what was typed, in place.
@@ -185,6 +203,7 @@ document.addEventListener("keydown", (event) => {
 history.replaceState(null, "");
 
 all("[data-live], [data-cards] > *").forEach(remember);
+showPictures();
 showTimes();
 for (const chosen of all(".timeline [aria-current]")) {
   const timeline = chosen.closest(".timeline");

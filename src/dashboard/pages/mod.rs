@@ -11,8 +11,7 @@ mod workspaces;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Bytes;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{IntoResponse, Redirect};
 use axum::routing::{MethodRouter, get, post};
 use minijinja::context;
 
@@ -28,7 +27,10 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
         .route("/workspaces", page(workspaces::list))
         .route("/workspaces/{id}", page(workspaces::files))
         .route("/workspaces/{id}/file", page(workspaces::file))
-        .route("/workspaces/{id}/archive", page(workspaces::archive))
+        .route(
+            "/workspaces/{id}/archive",
+            page(workspaces::archive).merge(form(|visit, _| workspaces::archive(visit))),
+        )
         .route("/workspaces/{id}/history", page(history::history))
         .route("/sessions", page(sessions::sessions))
         .route("/sessions/{id}/screenshot", page(sessions::screenshot))
@@ -37,9 +39,9 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
         .route("/policies", page(policies::policies))
         .route("/settings", page(settings::settings).merge(form(settings::issue_scrape_token)))
         .route("/preferences", form(settings::prefer))
-        .route("/logout", post(|visit: Visit| visit.answer(sign_out)))
+        .route("/logout", form(sign_out))
         .route("/pulse", page(pulse))
-        .route("/do/{method}", post(act))
+        .route("/do/{method}", form(act))
 }
 
 fn page(show: fn(&Visit) -> PageResult) -> MethodRouter<Arc<Gateway>> {
@@ -47,30 +49,19 @@ fn page(show: fn(&Visit) -> PageResult) -> MethodRouter<Arc<Gateway>> {
 }
 
 fn form(act: fn(&Visit, &Fields) -> PageResult) -> MethodRouter<Arc<Gateway>> {
-    post(move |visit: Visit, body: Bytes| visit.answer_form(body, act))
+    post(move |visit: Visit| visit.answer(move |visit| act(visit, &Fields::of(&visit.body))))
 }
 
 /// Calls a method for a form, and sends the browser back to the page that it came from.
-async fn act(visit: Visit, body: Bytes) -> Response {
-    let call = visit.answer_form(body.clone(), move |visit, form| {
-        let method = &visit.subject;
-        methods::run(
-            &visit.gateway,
-            &visit.operator,
-            visit.reader.language,
-            method,
-            MethodArguments::Form(&body),
-        )?;
-        Ok(([cookies::set(&visit.headers, cookies::DONE, method, 20)], Redirect::to(form.back()))
-            .into_response())
-    });
-    call.await
+fn act(visit: &Visit, form: &Fields) -> PageResult {
+    let (method, arguments) = (&visit.subject, MethodArguments::Form(&visit.body));
+    methods::run(&visit.gateway, &visit.operator, visit.reader.language, method, arguments)?;
+    Ok(([cookies::set(&visit.headers, cookies::DONE, method, 20)], Redirect::to(form.back())).into_response())
 }
 
-/// Takes no token, so that a browser that has lost its own can still start afresh.
-fn sign_out(visit: &Visit) -> PageResult {
-    visit.gateway.people.sign_out(&visit.cookie);
-    Ok(([cookies::clear(&visit.headers, cookies::SIGN_IN)], Redirect::to("/login")).into_response())
+fn sign_out(visit: &Visit, _: &Fields) -> PageResult {
+    visit.gateway.people.sign_out(&visit.token);
+    Ok(([cookies::clear(&visit.headers, cookies::SIGNED_IN)], Redirect::to("/login")).into_response())
 }
 
 /// The bare frame, and a value that changes when a page that `follows` the inbox or all activity would.

@@ -58,7 +58,7 @@ dash-setup-about = This link works once. Other accounts are added under Settings
 dash-setup-submit = Create the account
 dash-password-rule = At least 8 characters.
 dash-no-account = There is no account yet. Open the link that “cedarchest up” printed, or run:
-dash-no-script = Without JavaScript you can look, but not act.
+dash-no-script = The dashboard needs JavaScript. Allow it for this address, and reload.
 dash-lost-password = Lost your password?
 dash-lost-password-about = Stop the gateway, then run this on its machine:
 
@@ -68,7 +68,6 @@ dash-problem = That was not done
 dash-problem-missing = Not found
 dash-no-page = There is no page at this address.
 dash-foreign-form = That form came from another site. Sign in here instead.
-dash-stale-form = This form did not come from a page of this sign-in. Sign out, and sign in again.
 dash-not-text = This file is not UTF-8 text. Download the workspace to see it.
 dash-refused-not_found = It does not exist.
 dash-refused-invalid_arguments = Some input is not valid.

@@ -58,7 +58,7 @@ dash-setup-about = 這個連結只能用一次。其他帳號之後在「設定�
 dash-setup-submit = 建立帳號
 dash-password-rule = 至少 8 個字元。
 dash-no-account = 目前還沒有帳號。請開啟「cedarchest up」印出的連結，或執行：
-dash-no-script = 沒有 JavaScript 時只能查看，無法操作。
+dash-no-script = 儀表板需要 JavaScript，請允許這個網址執行後重新載入。
 dash-lost-password = 忘記密碼？
 dash-lost-password-about = 先停止 gateway，再到它所在的機器上執行：
 
@@ -68,7 +68,6 @@ dash-problem = 沒有執行
 dash-problem-missing = 找不到
 dash-no-page = 這個網址沒有頁面。
 dash-foreign-form = 這份表單來自其他網站，請直接在這裡登入。
-dash-stale-form = 這份表單不屬於目前這次登入，請登出後重新登入。
 dash-not-text = 這個檔案不是 UTF-8 文字，請下載工作區來查看。
 dash-refused-not_found = 找不到這個項目。
 dash-refused-invalid_arguments = 輸入的內容有誤。

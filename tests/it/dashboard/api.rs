@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{PASSWORD, Reply, Visitor, home, read, write};
-use crate::support::http_agent;
+use super::{PASSWORD, Visitor, home, read, write};
 
 #[test]
 fn an_admin_takes_a_workspace_through_every_order() {
@@ -151,16 +150,4 @@ fn bad_input_is_refused_in_json_with_its_cause() {
     }
     ada.ok("threat.set", json!({"level": "yellow"}));
     assert_eq!(home.read("threat_level").trim(), "YELLOW");
-}
-
-#[test]
-fn a_cookie_that_reached_another_local_server_cannot_act() {
-    let home = home();
-    let server = home.serve();
-    let ada = Visitor::login(&server.url, "ada");
-    let request = http_agent().post(format!("{}/api/threat.set", server.url)).header("cookie", ada.cookie());
-    Reply::of(request.send(r#"{"level":"RED"}"#)).is(401);
-    let as_bearer = Visitor { url: server.url.clone(), token: ada.cookie().replace("cedarchest=", "") };
-    as_bearer.refused("threat.set", json!({"level": "RED"}), 401, "unauthorized");
-    assert!(!ada.page("/settings").contains(&ada.token) && !ada.page("/login").contains(&ada.token));
 }

@@ -3,11 +3,11 @@
 mod accounts;
 mod api;
 mod chromium;
+mod door;
 mod grants;
 mod in_chromium;
 mod pages;
 
-use cedarchest::internals::page_token;
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Response};
 
@@ -94,7 +94,7 @@ impl Visitor {
 
     fn send(&self, method: &str, body: &str) -> Reply {
         let request = http_agent().post(format!("{}/api/{method}", self.url));
-        Reply::of(request.header("authorization", format!("Bearer {}", self.token)).send(body))
+        Reply::of(request.header("authorization", self.bearer()).send(body))
     }
 
     fn call(&self, method: &str, body: Value) -> Reply {
@@ -114,7 +114,7 @@ impl Visitor {
 
     fn get_in(&self, language: &str, path: &str) -> Reply {
         let request = http_agent().get(format!("{}{path}", self.url)).header("accept-language", language);
-        Reply::of(request.header("cookie", self.cookie()).call())
+        Reply::of(request.header("authorization", self.bearer()).call())
     }
 
     fn get(&self, path: &str) -> Reply {
@@ -128,10 +128,10 @@ impl Visitor {
 
     fn post(&self, path: &str, form: &[(&str, &str)]) -> Reply {
         let request = http_agent().post(format!("{}{path}", self.url));
-        Reply::of(request.header("cookie", self.cookie()).send_form(form.to_vec()))
+        Reply::of(request.header("authorization", self.bearer()).send_form(form.to_vec()))
     }
 
-    fn cookie(&self) -> String {
-        format!("cedarchest={}", page_token(&self.token))
+    fn bearer(&self) -> String {
+        format!("Bearer {}", self.token)
     }
 }

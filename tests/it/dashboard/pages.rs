@@ -2,7 +2,6 @@
 
 use std::io::Read;
 
-use cedarchest::internals::page_token;
 use regex::Regex;
 use serde_json::json;
 
@@ -77,22 +76,23 @@ fn the_pages_and_the_threat_switch_survive_broken_settings() {
     }
     assert!(ada.page("/policies").contains("site.cedar"));
     assert!(ada.page("/employees").contains("agent.toml"));
-    ada.post("/do/threat.set", &[("csrf", &ada.token), ("level", "RED")]).is(303);
+    ada.post("/do/threat.set", &[("level", "RED")]).is(303);
     assert_eq!(home.read("threat_level").trim(), "RED");
 }
 
 #[test]
-fn a_form_needs_the_token_of_its_own_sign_in_and_leads_nowhere_else() {
+fn a_form_needs_the_token_of_a_sign_in_and_leads_nowhere_else() {
     let home = home();
     let server = home.serve();
-    let (ada, other) = (Visitor::login(&server.url, "ada"), Visitor::login(&server.url, "ada"));
+    let ada = Visitor::login(&server.url, "ada");
     for path in ["/do/threat.set", "/settings", "/preferences"] {
-        for csrf in ["", &other.token, &page_token(&ada.token)] {
-            ada.post(path, &[("csrf", csrf), ("level", "RED")]).is(403);
+        for token in ["", "1", &home.token("ann")] {
+            let request = http_agent().post(format!("{}{path}", server.url)).header("cookie", "cedarchest=1");
+            Reply::of(request.send_form([("sign_in", token), ("level", "RED")])).is(401);
         }
     }
     let vic = ada.viewer();
-    vic.post("/do/threat.set", &[("csrf", &vic.token), ("level", "RED")]).is(403);
+    vic.post("/do/threat.set", &[("level", "RED")]).is(403);
     assert!(!home.path().join("threat_level").exists());
     for (back, location) in [
         ("/inbox?a=b", "/inbox?a=b"),
@@ -101,7 +101,7 @@ fn a_form_needs_the_token_of_its_own_sign_in_and_leads_nowhere_else() {
         ("/\t/other.test", "/"),
         ("http://other.test", "/"),
     ] {
-        let form = [("csrf", &*ada.token), ("level", "GREEN"), ("back", back)];
+        let form = [("level", "GREEN"), ("back", back)];
         assert_eq!(ada.post("/do/threat.set", &form).is(303).header("location"), location);
     }
     assert!(ada.get("//other.test").is(404).text().contains(r#"name="back" value="&#x2f;">"#));

@@ -43,7 +43,7 @@ fn works_as_it_did(home: &TestHome) {
     assert_eq!(ann.ok("computer_workspace_write", write("b.md"))["data_revision"], 3);
     ann.refused("computer_workspace_write", write("drafts/b.md"), "policy_denied");
 
-    embedded.gateway.people.sign_in("ada", "a fixture password").unwrap();
+    embedded.gateway.people.sign_in("ada", "a fixture password", [127, 0, 0, 1].into(), "").unwrap();
 
     let records = fs::read_dir(home.path().join("shell_sessions")).unwrap();
     let mut ids = records.filter_map(|it| it.ok()?.file_name().to_str()?.strip_suffix(".json")?.parse().ok());
