@@ -67,7 +67,13 @@ impl Upkeep {
                 }
             }
         };
-        tokio::join!(passes, renewals, emergencies);
+        let tokens = async {
+            loop {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+                self.computers.tend_sessions_of_old_tokens().await;
+            }
+        };
+        tokio::join!(passes, renewals, emergencies, tokens);
     }
 
     /// One pass over the registry, the inbox and the grants. A second gateway takes over here once the first has gone.

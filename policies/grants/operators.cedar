@@ -7,7 +7,8 @@ permit (
     Action::"list_workspaces", Action::"fence", Action::"revoke", Action::"regrant", Action::"renew",
     Action::"delete", Action::"reassign", Action::"list_approvals", Action::"decide", Action::"set_threat",
     Action::"list_employees", Action::"add_employee", Action::"remove_employee", Action::"reveal_token",
-    Action::"set_switch", Action::"install_policy", Action::"list_grants", Action::"revoke_grant"
+    Action::"set_switch", Action::"install_policy", Action::"list_grants", Action::"revoke_grant",
+    Action::"rotate_token"
   ],
   resource
 );

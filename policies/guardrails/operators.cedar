@@ -40,7 +40,8 @@ forbid (
   principal,
   action in [
     Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
-    Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"install_policy"
+    Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"rotate_token",
+    Action::"install_policy"
   ],
   resource
 )
@@ -63,7 +64,7 @@ when { principal.surface == Surface::"terminal" && !context.approved };
 @id("home-changes-need-approval")
 @code("approval_required")
 @reason("Now that an Admin exists, this needs their approval in the dashboard.")
-forbid (principal, action in [Action::"remove_employee", Action::"install_policy"], resource)
+forbid (principal, action in [Action::"remove_employee", Action::"rotate_token", Action::"install_policy"], resource)
 when { principal.surface == Surface::"terminal" && context.adminExists && !context.approved };
 
 @id("only-a-yes-is-redeemed")

@@ -55,6 +55,12 @@ unless { resource.running && resource.employee == principal };
 forbid (principal, action == Action::"keep", resource)
 when { context.threat == Threat::"RED" };
 
+@id("replaced-tokens-keep-nothing")
+@code("no_session")
+@reason("The token that started it was replaced or deleted.")
+forbid (principal, action in [Action::"keep", Action::"keep_command"], resource)
+when { context has token && context.token.startedWith != context.token.current };
+
 @id("sessions-have-a-deadline")
 @code("no_session")
 @reason("It reached `max_session_minutes`.")

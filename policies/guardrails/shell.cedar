@@ -45,6 +45,20 @@ when { context.threat == Threat::"RED" };
 forbid (principal, action in [Action::"exec", Action::"write_file"], resource)
 when { resource.paused };
 
+// A confined command loses its connections. One without a sandbox has the machine's network, which cannot be cut.
+@id("pause-freezes-unconfined-commands")
+@code("session_paused")
+@reason("The session is paused, so a command without a sandbox is frozen until it is resumed.")
+forbid (principal, action == Action::"keep_command", resource)
+when { resource.paused && context.mode == Preset::"danger-full-access" && context has frozen && !context.frozen };
+
+@id("threat-freezes-unconfined-commands")
+@code("threat_level")
+@reason("The threat level is not GREEN, so a command without a sandbox is frozen until it is lowered.")
+forbid (principal, action == Action::"keep_command", resource)
+when { context.mode == Preset::"danger-full-access" && context has frozen && !context.frozen }
+unless { context.threat == Threat::"GREEN" };
+
 @id("job-limit")
 @code("busy")
 @reason("You run as many jobs as you may, counting those of all your sessions. Wait for one with job_output, or end one with job_kill.")

@@ -52,8 +52,8 @@ unless {
 };
 
 @id("policies-and-staff-change-only-with-an-admin")
-@says("Once an Admin exists, a terminal installs no policy and removes no employee without an Admin's fresh approval of it.")
-forbid (principal, action in [Action::"install_policy", Action::"remove_employee"], resource)
+@says("Once an Admin exists, a terminal installs no policy, removes no employee and replaces no token without an Admin's fresh approval of it.")
+forbid (principal, action in [Action::"install_policy", Action::"remove_employee", Action::"rotate_token"], resource)
 when { principal.surface != Surface::"dashboard" && context.adminExists }
 unless {
   context.approved && context.approval.action == action && context.approval.terms == context.terms &&
@@ -91,7 +91,7 @@ unless {
   action in [
     Action::"list_workspaces", Action::"list_employees", Action::"read_logs", Action::"ask",
     Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
-    Action::"add_employee", Action::"remove_employee", Action::"reveal_token",
+    Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"rotate_token",
     Action::"review_policies", Action::"install_policy", Action::"back_up", Action::"restore_home",
     Action::"build_image", Action::"add_account", Action::"reset_password"
   ]
@@ -183,9 +183,13 @@ when {
 };
 
 @id("an-admins-yes-can-be-used")
-@says("With a fresh approval of just that, an employee can go on with its call, and a terminal can install a policy or remove an employee.")
+@says("With a fresh approval of just that, an employee can go on with its call, and a terminal can install a policy, remove an employee or replace a token.")
 @sites("any")
-permit (principal, action in [Action::"use_approval", Action::"install_policy", Action::"remove_employee"], resource)
+permit (
+  principal,
+  action in [Action::"use_approval", Action::"install_policy", Action::"remove_employee", Action::"rotate_token"],
+  resource
+)
 when { principal is Employee || (principal.surface == Surface::"terminal" && !principal.agentIdentity) }
 when {
   context.approved && context.approval.role == Role::"admin" && context.approval.surface == Surface::"dashboard" &&

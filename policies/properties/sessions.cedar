@@ -33,6 +33,12 @@ when { resource.employee != principal || !resource.running };
 forbid (principal, action == Action::"keep", resource)
 unless { context.threat != Threat::"RED" && context.now < context.deadline && context.now < context.idleDeadline };
 
+@id("nothing-outlives-its-token")
+@says("No computer session and no command goes on once the token that started it has been replaced or deleted.")
+forbid (principal, action in [Action::"keep", Action::"keep_command"], resource)
+when { context has token }
+unless { context has token && context.token.current == context.token.startedWith };
+
 // ---- Always ----
 
 @id("an-employee-can-start")
@@ -45,13 +51,14 @@ when {
 };
 
 @id("a-session-goes-on")
-@says("Short of RED, a session goes on until its deadline or until it has been idle too long.")
+@says("Short of RED, and while its token lasts, a session goes on until its deadline or until it has been idle too long.")
 @sites("any")
 permit (principal, action == Action::"keep", resource)
 when {
   principal.computerUse && resource.employee == principal && resource.running &&
   context.threat != Threat::"RED" && context.now < context.deadline && context.now < context.idleDeadline
-};
+}
+unless { context has token && context.token.current != context.token.startedWith };
 
 @id("an-employee-can-always-stop")
 @says("An employee can always stop its own session.")

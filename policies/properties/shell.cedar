@@ -81,6 +81,12 @@ when {
     !context.beyond.allowed.read.containsAll(context.beyond.held.read))
 };
 
+@id("nothing-runs-unconfined-under-a-brake")
+@says("In a pause, and unless the threat level is GREEN, a command without a sandbox stays only if it is frozen.")
+forbid (principal, action == Action::"keep_command", resource)
+when { context has frozen && !context.frozen && context.mode == Preset::"danger-full-access" }
+when { resource.paused || context.threat != Threat::"GREEN" };
+
 @id("no-command-outgrows-the-limits")
 @says("No command goes on while its employee is past the limit of memory or of processes, or while its /tmp and caches are past theirs and have grown.")
 forbid (principal, action == Action::"keep_command", resource)

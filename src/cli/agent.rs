@@ -1,4 +1,4 @@
-//! `agent`: add, list and remove employees, and print their tokens.
+//! `agent`: add, list and remove employees, and print or replace their tokens.
 
 use std::path::{Path, PathBuf};
 
@@ -20,7 +20,8 @@ const EXAMPLES: &str = "\
 Examples:
   cedarchest agent add ann --workspaces             an employee with a browser and workspaces
   cedarchest agent add coder --shell ~/src/site     one with a sandboxed shell in that folder
-  cedarchest agent token ann                        its bearer token, for MCP over HTTP";
+  cedarchest agent token ann                        its bearer token, for MCP over HTTP
+  cedarchest agent token ann --rotate               a new one, which ends all that the old one started";
 
 /// Add, list and remove employees
 #[derive(clap::Args)]
@@ -64,6 +65,12 @@ enum Command {
     Token {
         /// The employee
         name: EmployeeName,
+        /// Replace the token first, and end what the old one started; needs an approval once an Admin exists
+        #[arg(long)]
+        rotate: bool,
+        /// Wait for the Admin's answer, and act at once on a yes
+        #[arg(long, requires = "rotate")]
+        wait: bool,
     },
 }
 
@@ -87,7 +94,13 @@ pub fn run(home: Home, args: Args) -> Outcome {
                 say!(language, "agent-removed", name = name.as_str(), folder = folder.display().to_string())
             });
         }
-        Command::Token { name } => {
+        Command::Token { name, rotate: true, wait } => {
+            let (attempt, gateway) = (gate::attempt(), open(home)?);
+            let gated =
+                gate::drive(&gateway, attempt, wait, |attempt| gateway.people.rotate_token(attempt, &name));
+            return gate::report(&gateway, gated, None, |token| token);
+        }
+        Command::Token { name, .. } => {
             terminal::say(open(home)?.people.employee_token(&Operator::at_terminal(), &name)?)?;
         }
     }

@@ -10,7 +10,7 @@ use super::actions::KeepSession;
 use super::session::Session;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, EmployeeName, Refusal, SessionId, WorkspaceId, blocking};
-use crate::guard::{Call, Caller, Gathered, Permit};
+use crate::guard::{Call, Caller, Gathered, Permit, TokenFacts};
 use crate::sessions::{EndSession, Ender, SessionFacts};
 use crate::workspaces::LeaseHolders;
 
@@ -59,6 +59,17 @@ impl Computers {
         }
     }
 
+    /// Tends the sessions whose token has changed, without waiting for their turn.
+    pub async fn tend_sessions_of_old_tokens(self: &Arc<Self>) {
+        for session in self.all() {
+            let current = self.guard.settings.token_id(&session.employee);
+            if session.token_id.as_ref().is_some_and(|id| *id != current) {
+                let this = Arc::clone(self);
+                let _ = blocking(move || this.tend(&session)).await;
+            }
+        }
+    }
+
     /// Renews the lease, or ends the session and returns why. Failing to ask ends nothing: the lease runs out.
     pub(super) fn tend(&self, session: &Arc<Session>) -> Result<(), Refusal> {
         let crashed = "The session's browser has exited. Call computer_session_start for a new one.";
@@ -84,7 +95,9 @@ impl Computers {
         // A paused session cannot be used, so it is not idle.
         let idle_deadline_ms =
             if facts.paused { deadline_ms } else { session.last_used_ms() + agent.idle_minutes * 60_000 };
-        let keep = KeepSession { call: call.clone(), session: facts.clone(), deadline_ms, idle_deadline_ms };
+        let token = TokenFacts::read(&self.guard.settings, &session.employee, session.token_id.as_deref());
+        let keep =
+            KeepSession { call: call.clone(), session: facts.clone(), deadline_ms, idle_deadline_ms, token };
         let permit = self.guard.authorize(keep)?;
         self.workspaces.hold_lease(call, config.limits(), facts).map(|()| permit)
     }

@@ -14,6 +14,8 @@ use crate::sessions::{Lease, PauseSession, SessionFacts};
 pub struct Session {
     pub id: SessionId,
     pub employee: EmployeeName,
+    /// Names the token that started it.
+    pub token_id: Option<String>,
     pub lease: Option<Lease>,
     pub started_at: Timestamp,
     pub deadline: Timestamp,
@@ -24,11 +26,12 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn starting(permit: &Permit<StartSession>, lease: Option<Lease>) -> Self {
+    pub fn starting(permit: &Permit<StartSession>, lease: Option<Lease>, token_id: Option<String>) -> Self {
         let StartSession { call, id, deadline, .. } = permit.action();
         Self {
             id: id.clone(),
             employee: call.employee.name.clone(),
+            token_id,
             lease,
             started_at: call.now,
             deadline: *deadline,

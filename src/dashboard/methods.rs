@@ -176,6 +176,15 @@ impl MethodCall<'_> {
                 take!(arguments => name: EmployeeName, switch: Switch, on: bool);
                 gateway.people.set_switch(operator, &name, switch, on)?;
             }
+            "employees.rotate_token" => {
+                take!(arguments => name: EmployeeName);
+                return match gateway.people.rotate_token(&Attempt::new(operator.clone()), &name)? {
+                    Gated::Done(token) => Ok(json!({ "token": token })),
+                    Gated::Waiting { .. } => {
+                        Err(Refusal::new(Code::ApprovalPending, "This is waiting in the inbox."))
+                    }
+                };
+            }
             "permission.set" => {
                 take!(arguments => session_id: String, preset: Preset, acknowledge: Option<bool>);
                 gateway.shells.set_preset(operator, &session_id, preset, acknowledge == Some(true))?;

@@ -21,11 +21,14 @@ pub struct Caller {
     pub tool: &'static str,
     pub approved: Approved,
     pub client_approved: ClientApproved,
+    /// Names the employee's token that the call came with. What the call starts ends with that token.
+    pub token_id: Option<String>,
 }
 
 impl Caller {
     pub fn new(employee: EmployeeName, tool: &'static str) -> Self {
-        Self { employee, tool, approved: Approved::default(), client_approved: ClientApproved::default() }
+        let (approved, client_approved, token_id) = Default::default();
+        Self { employee, tool, approved, client_approved, token_id }
     }
 }
 

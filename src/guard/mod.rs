@@ -26,6 +26,7 @@ mod operators;
 mod pipeline;
 mod security_rows;
 mod site_policies;
+mod token_facts;
 mod trail;
 
 pub use action::Action;
@@ -34,10 +35,11 @@ pub use batch::batch_of;
 pub use callers::{Call, Caller, Employee, EmployeeAttributes, Gathered, InCall};
 pub use counters::Labels;
 pub use gate::{
-    Approved, Asker, Attempt, Binding, CallSummary, Card, CardKind, CardState, ClientApproved, Gate, Gated,
-    Grant, GrantList, HomeChangeContext, LiveSessions, Matter, NeedsApproval, Presentation, Presented,
-    Ruling, Scope, grants_dir, probe_inbox,
+    Approved, Asker, Attempt, Binding, CallSummary, Card, CardKind, CardState, ClientAnswer, ClientApproved,
+    Gate, Gated, Grant, GrantList, HomeChangeContext, LiveSessions, Matter, NeedsApproval, Presentation,
+    Presented, Ruling, Scope, grants_dir, probe_inbox,
 };
 pub use operators::{Maintenance, Operator, OperatorAttributes, Role, Surface, identity_variable};
 pub use pipeline::{Guard, Permit};
+pub use token_facts::TokenFacts;
 pub use trail::{About, Trail};

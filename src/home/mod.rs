@@ -17,6 +17,7 @@ mod section;
 mod settings;
 mod site;
 mod threat;
+mod tokens;
 mod watched;
 
 pub use agent::AgentConfig;
@@ -32,4 +33,5 @@ pub use section::Invalid;
 pub use settings::{PolicyFile, Settings};
 pub use site::{ComputerUse, Config, Limits, Runtime};
 pub use threat::Threat;
+pub use tokens::Tokens;
 pub use watched::{Stamp, Watched};

@@ -12,6 +12,7 @@ use super::layout::Home;
 use super::section::Invalid;
 use super::site::{self, Config};
 use super::threat::Threat;
+use super::tokens::Tokens;
 use super::watched::Watched;
 use crate::base::text::{excerpt, is_policy_file};
 use crate::base::{EmployeeName, Refusal, WorkspaceId, refusal};
@@ -32,7 +33,7 @@ pub struct Settings {
     threat: Watched<Result<Threat, Invalid>>,
     agents: Watched<Result<Arc<AgentConfig>, Invalid>>,
     credentials: Watched<Result<Digests, Invalid>>,
-    tokens: Watched<String>,
+    tokens: Watched<Tokens>,
     trash: Watched<HashMap<String, i64>>,
     policy_names: Watched<Vec<String>>,
     policies: Watched<PolicyFile>,
@@ -110,12 +111,16 @@ impl Settings {
         names
     }
 
-    /// A token carries its employee's name, so one that came along in a copied or renamed folder is nobody's.
-    pub fn token(&self, name: &EmployeeName) -> std::io::Result<Option<Arc<String>>> {
-        let stored = self.tokens.file(self.home.token_file(name), |text| text.trim().to_owned())?;
-        Ok(stored.filter(|token| {
-            token.split_once('.').is_some_and(|(owner, secret)| owner == name.as_str() && secret.len() == 64)
-        }))
+    pub fn tokens(&self, name: &EmployeeName) -> std::io::Result<Arc<Tokens>> {
+        Ok(self
+            .tokens
+            .file(self.home.token_file(name), |text| Tokens::parse(name, text))?
+            .unwrap_or_default())
+    }
+
+    /// [`Tokens::id`]. Tokens that cannot be read are none.
+    pub fn token_id(&self, name: &EmployeeName) -> String {
+        self.tokens(name).unwrap_or_default().id().to_owned()
     }
 
     /// The digests of the owner credentials that an employee holds.

@@ -6,10 +6,13 @@
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream};
+use std::os::fd::AsFd;
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use parking_lot::Mutex;
 use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, RequestId};
@@ -23,24 +26,37 @@ use crate::base::{Code, Refusal};
 
 /// How often an absent gateway is looked for between calls.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
+/// How long a client that has closed our stdin, and still reads, is given for the answers to its last calls.
+const LAST_ANSWERS: Duration = Duration::from_secs(5);
 /// Some clients put the id last, so this much of a refused line's end is kept.
 const TAIL_BYTES: usize = 256;
 
 type Sink = Arc<dyn Fn(&[u8]) + Send + Sync>;
 
-/// Serves this process's stdin and stdout until stdin ends.
+/// Serves this process's stdin and stdout until the client has closed either.
 pub fn run(target: Dialer) -> Result<(), Refusal> {
     let bridge = Bridge::new(target, |line| {
-        // A client that stopped reading also closes our stdin, and that ends the bridge.
+        // A client that stopped reading ends the bridge.
         let _ = io::stdout().write_all(line);
     });
     match bridge.connect() {
         Err(down) if down.code == Code::GatewayUnavailable => tracing::warn!("{}", down.message),
         other => other?,
     }
+    thread::spawn(exit_with_the_client);
     let copied = bridge.copy(&mut io::stdin().lock());
     bridge.finish();
     copied.map_err(|error| Refusal::new(Code::Internal, format!("cannot read stdin: {error}")))
+}
+
+/// A client that was killed reads our stdout no more. Exiting closes the connection, which cancels its calls.
+fn exit_with_the_client() {
+    let stdout = io::stdout();
+    let mut output = [PollFd::new(stdout.as_fd(), PollFlags::empty())];
+    while poll(&mut output, PollTimeout::NONE) == Err(Errno::EINTR) {}
+    if output[0].revents().is_some_and(|events| events.intersects(PollFlags::POLLERR | PollFlags::POLLHUP)) {
+        std::process::exit(0);
+    }
 }
 
 pub(super) struct Bridge {
@@ -202,10 +218,15 @@ impl Bridge {
         });
     }
 
-    /// Waits for the answers to what was sent. The gateway gives calls a few seconds, then cancels them.
+    /// Waits a little for the answers to what was sent. The gateway then cancels the calls that are left.
     fn finish(&self) {
         let link = self.state.lock().link.take();
         if let Some((link, listener)) = link {
+            let is_owed = || link.in_flight.lock().as_ref().is_some_and(|requests| !requests.is_empty());
+            let began = Instant::now();
+            while is_owed() && began.elapsed() < LAST_ANSWERS {
+                thread::sleep(Duration::from_millis(2));
+            }
             let _ = link.stream.shutdown(Shutdown::Write);
             let _ = listener.join();
         }

@@ -14,6 +14,10 @@ use crate::gateway::Gateway;
 use crate::shell::{Origin, Seat};
 use crate::tool::Reply;
 
+/// Comes with an HTTP request, and fires when nobody reads its answer any more.
+#[derive(Clone)]
+pub struct HungUp(pub CancellationToken);
+
 pub struct Connection {
     pub gateway: Arc<Gateway>,
     pub visitor: Visitor,

@@ -107,10 +107,10 @@ impl Dialer {
             );
             return Err(Refusal::new(Code::Disabled, message));
         }
-        if let Ok(Some(token)) = Settings::new(self.home.clone()).token(name) {
-            return Ok(token.to_string());
+        if let Some(token) = Settings::new(self.home.clone()).tokens(name).unwrap_or_default().printable() {
+            return Ok(token.to_owned());
         }
-        // An employee written by hand has no token yet. Making one is a decision, and a bridge loads no policies.
+        // A new or restored employee has none yet. Making one is a decision, and a bridge loads no policies.
         let make = |program| {
             Command::new(program).arg("--home").arg(home).args(["agent", "token", name.as_str()]).output()
         };

@@ -1,30 +1,28 @@
 //! The MCP server proper. Every tool call of every transport passes through [`Handler::call`].
 
-use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use axum::http::request::Parts;
 use futures_util::FutureExt;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, DiscoverResult, ElicitRequestParams, ElicitationAction,
-    ElicitationSchema, JsonObject, ListToolsResult, PaginatedRequestParams, ServerConfig,
+    CallToolRequestParams, CallToolResponse, DiscoverResult, JsonObject, ListToolsResult,
+    PaginatedRequestParams, ServerConfig,
 };
-use rmcp::service::{ElicitationMode, RequestContext};
-use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::context::TokioContext;
 
-use super::connection::Connection;
+use super::connection::{Connection, HungUp};
 use super::handshake::{discovery, handshake};
-use super::message;
+use super::identity::Visitor;
 use super::tools::{self, ServedTool, all_tools};
+use super::{elicitation, message};
 use crate::base::text::excerpt;
 use crate::base::{Code, Refusal};
-use crate::guard::Caller;
+use crate::guard::{Caller, ClientAnswer};
 use crate::tool::{Reply, ToolCall, Work, compact_size};
-
-/// After this long without an answer in the client, the question goes to the dashboard.
-const ELICITATION_PATIENCE: Duration = Duration::from_secs(300);
 
 pub struct Handler {
     connection: Arc<Connection>,
@@ -52,16 +50,42 @@ impl Handler {
         let bytes = compact_size(&arguments);
         let arguments = &tool.accept(arguments, bytes)?;
         let _in_flight = connection.visitor.allowance.call(bytes)?;
-        let caller = Caller::new(connection.visitor.employee.clone(), tool.description.name);
+        let caller = connection.visitor.caller(tool.description.name);
         let (running, cancelled) = (&tokio::sync::Mutex::new(()), &context.ct);
-        let run = |caller| async move {
+        let run = |caller: Caller| async move {
             let _running = running.lock().await;
+            if cancelled.is_cancelled() {
+                return Err(Refusal::cancelled());
+            }
+            // A yes can come long after the token was looked at.
+            let has_waited = caller.approved.is_given() || caller.client_approved.is_given();
+            if has_waited && !connection.visitor.is_current(&connection.gateway) {
+                return Err(Visitor::gone());
+            }
             match tool.prepare(connection, ToolCall { caller, cancelled: cancelled.clone() }, arguments)? {
                 Work::Async(work) => work.await,
                 Work::Blocking(work) => connection.run_blocking(work, cancelled).await,
             }
         };
-        let (summary, ask) = (|| tool.summary(connection, arguments), |text| ask_client(&context.peer, text));
+        let (summary, peer) = (|| tool.summary(connection, arguments), &context.peer);
+        let ask = |text| async move {
+            if !has_session {
+                return ClientAnswer::Unsupported;
+            }
+            cancelled
+                .run_until_cancelled(elicitation::ask(peer, text))
+                .await
+                .unwrap_or(ClientAnswer::Cancelled)
+        };
+        let hang_up = async {
+            if let Some(HungUp(hung_up)) =
+                context.extensions.get::<Parts>().and_then(|it| it.extensions.get())
+            {
+                hung_up.cancelled().await;
+                cancelled.cancel();
+            }
+            std::future::pending().await
+        };
         // A cancellation ends the wait for a person. A tool that is running winds up by itself.
         let given_up = async {
             cancelled.cancelled().await;
@@ -69,6 +93,7 @@ impl Handler {
         };
         tokio::select! {
             biased;
+            never = hang_up => never,
             outcome = connection.gateway.gate.call_with_note(&caller, summary, ask, run) => outcome.map(noted),
             () = given_up => Err(Refusal::cancelled()),
         }
@@ -155,15 +180,4 @@ fn noted((reply, note): (Reply, Option<String>)) -> Reply {
     let Ok(mut result) = serde_json::from_str::<JsonObject>(&reply.json) else { return reply };
     result.insert("approval_note".to_owned(), note.into());
     Reply { json: serde_json::Value::Object(result).to_string(), ..reply }
-}
-
-/// Sends a form with no fields, which clients show as a yes or a no. `None` if the client could not be asked.
-async fn ask_client(peer: &Peer<RoleServer>, message: String) -> Option<bool> {
-    if !peer.supported_elicitation_modes().contains(&ElicitationMode::Form) {
-        return None;
-    }
-    let requested_schema = ElicitationSchema::new(BTreeMap::new());
-    let form = ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema };
-    let answer = peer.create_elicitation_with_timeout(form, Some(ELICITATION_PATIENCE)).await;
-    answer.ok().map(|answer| answer.action == ElicitationAction::Accept)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
@@ -14,8 +15,12 @@ use tokio_util::task::TaskTracker;
 use super::allowance::Allowance;
 use crate::base::{Code, EmployeeName, Refusal};
 use crate::gateway::Gateway;
+use crate::guard::Caller;
 use crate::http::{bearer, refuse};
 use crate::people::{Credential, Identity};
+
+/// A token can be replaced through another gateway, or deleted by hand, so it is polled.
+const RECHECK: Duration = Duration::from_millis(500);
 
 /// What the routes share.
 pub struct Entrance {
@@ -33,6 +38,7 @@ pub struct Visitor {
     pub employee: EmployeeName,
     /// The shell session that confines it, if it was started by `cedarchest run`.
     pub run: Option<String>,
+    token_id: Option<String>,
     pub allowance: Arc<Allowance>,
 }
 
@@ -40,6 +46,22 @@ impl Visitor {
     /// A connection lasts longer than its employee may, so this is asked before every message.
     pub fn is_current(&self, gateway: &Gateway) -> bool {
         employee_of(gateway, &self.token).is_some()
+    }
+
+    /// Returns once the token has been replaced or deleted, or its `cedarchest run` is over.
+    pub async fn voided(&self, gateway: &Gateway) {
+        // An `agent.toml` that is away while an editor saves it must end nothing, so only the token is looked at.
+        let lasts = || match &self.token_id {
+            Some(id) => *id == gateway.guard.settings.token_id(&self.employee),
+            None => self.is_current(gateway),
+        };
+        while lasts() {
+            tokio::time::sleep(RECHECK).await;
+        }
+    }
+
+    pub fn caller(&self, tool: &'static str) -> Caller {
+        Caller { token_id: self.token_id.clone(), ..Caller::new(self.employee.clone(), tool) }
     }
 
     pub fn gone() -> Refusal {
@@ -55,19 +77,19 @@ impl FromRequestParts<Arc<Entrance>> for Visitor {
     async fn from_request_parts(request: &mut Parts, entrance: &Arc<Entrance>) -> Result<Self, Response> {
         let known =
             bearer(&request.headers).and_then(|token| Some((token, employee_of(&entrance.gateway, token)?)));
-        let Some((token, (employee, run))) = known else {
+        let Some((token, (employee, run, token_id))) = known else {
             let message = "Send `Authorization: Bearer TOKEN` with the token that `cedarchest agent token NAME` prints.";
             let refusal = refuse(StatusCode::UNAUTHORIZED, Code::Unauthorized, message);
             return Err(([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response());
         };
         let allowance = Arc::clone(entrance.allowances.lock().entry(employee.clone()).or_default());
-        Ok(Self { token: token.to_owned(), employee, run, allowance })
+        Ok(Self { token: token.to_owned(), employee, run, token_id, allowance })
     }
 }
 
-fn employee_of(gateway: &Gateway, token: &str) -> Option<(EmployeeName, Option<String>)> {
+fn employee_of(gateway: &Gateway, token: &str) -> Option<(EmployeeName, Option<String>, Option<String>)> {
     match gateway.people.authenticate(Credential::Bearer(token)) {
-        Ok(Some(Identity::Employee { name, run })) => Some((name, run)),
+        Ok(Some(Identity::Employee { name, run, token_id })) => Some((name, run, token_id)),
         _ => None,
     }
 }

@@ -13,6 +13,7 @@ pub mod bridge;
 mod client;
 mod connection;
 mod dial;
+mod elicitation;
 mod handler;
 mod handshake;
 mod identity;

@@ -18,9 +18,10 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::streamable_http_server::{
     SessionId, SessionManager, StreamableHttpServerConfig, StreamableHttpService,
 };
+use tokio_util::sync::CancellationToken;
 
 use super::allowance::Allowance;
-use super::connection::Connection;
+use super::connection::{Connection, HungUp};
 use super::handler::Handler;
 use super::identity::{Entrance, Visitor};
 use super::message::{self, Envelope, LARGE_BYTES, MAX_MESSAGE_BYTES};
@@ -40,57 +41,67 @@ struct TokenService {
     service: StreamableHttpService<Handler, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
     last_used: Mutex<HashMap<SessionId, Instant>>,
-    _closes_sessions: tokio_util::sync::DropGuard,
 }
 
 pub async fn serve(
     State(entrance): State<Arc<Entrance>>,
     Extension(services): Extension<Arc<TokenServices>>,
     visitor: Visitor,
-    request: Request,
+    mut request: Request,
 ) -> Response {
     let place = match visitor.allowance.connection() {
         Ok(place) => place,
         Err(busy) => return refuse(StatusCode::TOO_MANY_REQUESTS, busy.code, &busy.message),
     };
     let endpoint = services.of(&entrance, visitor);
+    // No stream can be resumed, so a call whose stream is dropped has lost its client for good.
+    let hung_up = CancellationToken::new();
+    request.extensions_mut().insert(HungUp(hung_up.clone()));
+    let listening = hung_up.drop_guard();
     let response = endpoint.handle(request).await.unwrap_or_else(|refusal| *refusal);
     // A streamed answer keeps its place for as long as it lasts.
     response.map(|body| {
         Body::new(body.map_err(move |error| {
-            let _ = &place;
+            let _ = (&place, &listening);
             error
         }))
     })
 }
 
 impl TokenServices {
-    fn of(&self, entrance: &Entrance, visitor: Visitor) -> Arc<TokenService> {
+    fn of(self: Arc<Self>, entrance: &Entrance, visitor: Visitor) -> Arc<TokenService> {
         let mut endpoints = self.0.lock();
         if let Some(endpoint) = endpoints.get(&visitor.token) {
             return Arc::clone(endpoint);
         }
-        endpoints.retain(|_, endpoint| endpoint.visitor.is_current(&entrance.gateway));
-        let endpoint = Arc::new(TokenService::new(entrance, visitor));
-        endpoints.insert(endpoint.visitor.token.clone(), Arc::clone(&endpoint));
+        let (gateway, closing) = (Arc::clone(&entrance.gateway), entrance.stopping.child_token());
+        let endpoint = Arc::new(TokenService::new(entrance, visitor.clone(), closing.clone()));
+        endpoints.insert(visitor.token.clone(), Arc::clone(&endpoint));
+        drop(endpoints);
+        // Its sessions, their streams and their calls end with the token.
+        tokio::spawn(async move {
+            closing.run_until_cancelled(visitor.voided(&gateway)).await;
+            closing.cancel();
+            self.0.lock().remove(&visitor.token);
+        });
         endpoint
     }
 }
 
 impl TokenService {
-    fn new(entrance: &Entrance, visitor: Visitor) -> Self {
+    fn new(entrance: &Entrance, visitor: Visitor, closing: CancellationToken) -> Self {
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(SESSION_IDLE);
         // No stream is resumed, so none is primed for it or kept after its answer.
         sessions.session_config.sse_retry = None;
         sessions.session_config.completed_cache_ttl = Duration::ZERO;
-        let (sessions, closing) = (Arc::new(sessions), entrance.stopping.child_token());
+        let sessions = Arc::new(sessions);
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts() // The listener checks them for every route.
             .with_sse_retry(None)
             .with_json_response(true)
             .with_max_request_body_bytes(MAX_MESSAGE_BYTES)
-            .with_cancellation_token(closing.clone());
+            .with_cancellation_token(closing);
         let (gateway, owner) = (Arc::clone(&entrance.gateway), visitor.clone());
         let connect = move || Connection::new(&gateway, owner.clone(), Default::default());
         let sessionless = connect();
@@ -100,7 +111,6 @@ impl TokenService {
             service: StreamableHttpService::new(handler, Arc::clone(&sessions), config),
             sessions,
             last_used: Mutex::default(),
-            _closes_sessions: closing.drop_guard(),
         }
     }
 

@@ -103,12 +103,15 @@ async fn converse(
     let answers = Answers { queue, allowance: Arc::clone(&connection.visitor.allowance) };
     let lines = Lines { messages, answers: answers.clone(), mark: format!("{}-", random_hex::<8>()) };
     let read = async {
-        if let Some(Err(error)) =
-            closing.run_until_cancelled(read(reader, deliver, answers, &connection)).await
-        {
-            tracing::debug!(%error, "stopped reading from a bridge");
-            closing.cancel();
+        tokio::select! {
+            read = read(reader, deliver, answers, &connection) => {
+                read.unwrap_or_else(|error| tracing::debug!(%error, "stopped reading from a bridge"));
+            }
+            () = connection.visitor.voided(&connection.gateway) => {}
+            () = closing.cancelled() => {}
         }
+        // A bridge keeps the connection open while it wants an answer, so the calls in flight are nobody's now.
+        closing.cancel();
     };
     let serve = async {
         if let Ok(service) =

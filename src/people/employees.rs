@@ -1,4 +1,4 @@
-//! Listing, adding, changing and removing employees, and their tokens.
+//! Listing, adding, changing and removing employees.
 
 use std::path::PathBuf;
 
@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::People;
 use super::actions::{
-    ADD_EMPLOYEE, AddEmployee, LIST_EMPLOYEES, ListEmployees, NewEmployee, REMOVE_EMPLOYEE, REVEAL_TOKEN,
-    RemoveEmployee, RevealToken, SET_SWITCH, SetSwitch, Switch,
+    ADD_EMPLOYEE, AddEmployee, LIST_EMPLOYEES, ListEmployees, NewEmployee, REMOVE_EMPLOYEE, RemoveEmployee,
+    SET_SWITCH, SetSwitch, Switch,
 };
 use super::host::employees::{self, EmployeeRow};
 use crate::base::{EmployeeName, Refusal, refusal};
@@ -62,16 +62,6 @@ impl People {
         self.gate.command(attempt, &trail, &action, |permit| {
             self.gate.withdraw_cards_of(name)?;
             employees::remove(self.guard.home(), permit, self.guard.now())
-        })
-    }
-
-    /// The employee's bearer token, made on first need.
-    pub fn employee_token(&self, operator: &Operator, name: &EmployeeName) -> Result<String, Refusal> {
-        Trail::new(&self.guard, operator, REVEAL_TOKEN.name, About { subject: name.as_str() }).run(|| {
-            let permit =
-                self.guard.authorize(RevealToken { operator: operator.clone(), name: name.clone() })?;
-            self.guard.settings.require_employee(name)?;
-            employees::token(self.guard.home(), permit)
         })
     }
 

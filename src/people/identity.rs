@@ -1,7 +1,5 @@
 //! Who is asking. Every entrance finds that out here, from what the transport brought and from nothing else.
 
-use subtle::ConstantTimeEq;
-
 use super::People;
 use super::host::accounts;
 use super::roster::SCRAPE_PREFIX;
@@ -19,8 +17,9 @@ pub enum Credential<'a> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Identity {
-    /// `run` is the shell session that confines it, if `cedarchest run` handed the token out.
-    Employee { name: EmployeeName, run: Option<String> },
+    /// `run` is the shell session that confines it, if `cedarchest run` handed the token out. Any other token is
+    /// one of the employee's own, which `token_id` names.
+    Employee { name: EmployeeName, run: Option<String>, token_id: Option<String> },
     /// With the role that its account has now.
     Operator(Operator),
     /// Whoever has the scrape token.
@@ -34,9 +33,11 @@ impl People {
             Credential::Cookie(page_token) => return self.signed_in(page_token),
             Credential::Bearer(token) => token,
         };
-        let under_run = self.shells.run_identity(token).map(|(name, session)| (name, Some(session)));
-        if let Some((name, run)) = under_run.or_else(|| Some((self.employee_with(token)?, None))) {
-            return Ok(Some(Identity::Employee { name, run }));
+        if let Some((name, session)) = self.shells.run_identity(token) {
+            return Ok(Some(Identity::Employee { name, run: Some(session), token_id: None }));
+        }
+        if let Some(employee) = self.employee_with(token) {
+            return Ok(Some(employee));
         }
         if token.starts_with(SCRAPE_PREFIX) {
             let issued = accounts::read(self.guard.home())?.scrape_token;
@@ -45,11 +46,14 @@ impl People {
         self.signed_in(&page_token(token))
     }
 
-    fn employee_with(&self, token: &str) -> Option<EmployeeName> {
+    fn employee_with(&self, token: &str) -> Option<Identity> {
         let (settings, name) = (&self.guard.settings, token.split_once('.')?.0.parse().ok()?);
-        let stored = settings.token(&name).ok()??;
-        (bool::from(stored.as_bytes().ct_eq(token.as_bytes())) && settings.agent(&name).is_some())
-            .then_some(name)
+        let tokens = settings.tokens(&name).ok()?;
+        (tokens.accepts(token) && settings.agent(&name).is_some()).then(|| Identity::Employee {
+            name,
+            run: None,
+            token_id: Some(tokens.id().to_owned()),
+        })
     }
 
     /// A sign-in ends with its time, its account or that account's password.

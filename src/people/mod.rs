@@ -10,6 +10,7 @@ mod roster;
 mod sign_in;
 mod sign_ins;
 mod throttle;
+mod tokens;
 
 use std::sync::Arc;
 

@@ -76,7 +76,10 @@ impl StartedCommand {
             started_under: setting.preset(),
             whole_agent: matches!(streams, Streams::Terminal { .. }),
             held: view.as_ref().map(|_| setting.allowed()).unwrap_or_default(),
-            caller: Caller::new(setting.call.employee.name.clone(), setting.call.tool),
+            caller: Caller {
+                token_id: setting.token_id.clone(),
+                ..Caller::new(setting.call.employee.name.clone(), setting.call.tool)
+            },
             session: setting.session.id.clone(),
             session_ended,
             running: sandboxes.exec(permit)?,
@@ -120,6 +123,7 @@ impl StartedCommand {
             let tried = blocked.is_empty() && ["resolve", "resolution", "EAI_AGAIN"].iter().any(said);
             hints.extend((is_offline && tried).then(|| hints::NO_NETWORK.to_owned()));
         }
+        hints.extend((exit.is_none() && self.running.is_frozen()).then(|| hints::FROZEN.to_owned()));
         hints.extend(timed_out.then(|| hints::TIMED_OUT.to_owned()));
         let (sandbox, hint) =
             (Sandbox { mode: self.mode, runner, denied }, (!hints.is_empty()).then(|| hints.join(" ")));

@@ -18,7 +18,7 @@ use super::live::Live;
 use super::seat::{Seat, stopped_by_cancellation};
 use super::{Shells, places};
 use crate::base::{Code, Refusal};
-use crate::guard::{Caller, Permit};
+use crate::guard::{Caller, Permit, TokenFacts};
 use crate::network::Traffic;
 use crate::sessions::no_such_session;
 use crate::tool::ToolCall;
@@ -159,7 +159,7 @@ impl Shells {
         let why = loop {
             let session_ended = tokio::select! {
                 exit = command.running.exit() => {
-                    command.connections.drain();
+                    command.connections.drain(RECHECK);
                     return exit;
                 }
                 () = cancel.cancelled() => break stopped_by_cancellation(),
@@ -184,6 +184,7 @@ impl Shells {
         Err(why)
     }
 
+    /// A command that may stay only if it is frozen is frozen, until it may run again.
     fn may_go_on(&self, command: &StartedCommand) -> Result<(), Refusal> {
         let setting = self.setting(&command.caller, self.stored_session(&command.session)?)?;
         let (memory_bytes, processes) = command.quota.in_use(&setting.limits);
@@ -201,7 +202,8 @@ impl Shells {
             uncovered.extend(live.uncovered(&setting, confinement)?);
         }
         let StartedCommand { mode, started_under, whole_agent, .. } = *command;
-        self.guard.recheck(KeepCommand {
+        let Caller { employee, token_id, .. } = &command.caller;
+        let mut keep = KeepCommand {
             setting,
             mode,
             started_under,
@@ -209,7 +211,25 @@ impl Shells {
             held: command.held.clone(),
             uncovered,
             usage: Some(usage),
-        })
+            token: TokenFacts::read(&self.guard.settings, employee, token_id.as_deref()),
+            frozen: false,
+        };
+        if self.guard.would_allow(&keep) {
+            command.running.thaw();
+            return Ok(());
+        }
+        keep.frozen = true;
+        if !self.guard.would_allow(&keep) {
+            return self.guard.recheck(keep);
+        }
+        let was_frozen = command.running.is_frozen();
+        // Again at each turn, in case something outside has woken one of its processes.
+        command.running.freeze();
+        if !was_frozen {
+            // The refusal that led to this is logged once.
+            self.guard.recheck(KeepCommand { frozen: false, ..keep }).ok();
+        }
+        Ok(())
     }
 }
 

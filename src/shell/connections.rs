@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -69,10 +69,16 @@ impl Connections {
         self.closed.cancel();
     }
 
-    pub(super) fn drain(&self) {
-        let closed = self.closed.clone();
+    /// What is still on its way is reviewed `every` so often, as it was while the command ran.
+    pub(super) fn drain(&self, every: Duration) {
+        let (closed, traffic) = (self.closed.clone(), Arc::downgrade(&self.traffic));
         tokio::spawn(async move {
-            tokio::time::sleep(DRAIN).await;
+            let began = Instant::now();
+            while began.elapsed() < DRAIN {
+                tokio::time::sleep(every).await;
+                // Each connection that leads outside holds it.
+                traffic.upgrade().inspect(|traffic| traffic.review());
+            }
             closed.cancel();
         });
     }

@@ -139,6 +139,7 @@ impl Shells {
             scratch,
             limits: Ceilings::of(&config),
             client_approved: caller.client_approved,
+            token_id: caller.token_id.clone(),
             config,
         })
     }

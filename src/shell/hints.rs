@@ -15,6 +15,9 @@ use crate::network::Blocked;
 pub(super) const DENIALS: [&str; 4] =
     ["Read-only file system", "Permission denied", "Operation not permitted", "Device or resource busy"];
 
+pub(super) const FROZEN: &str =
+    "It has no sandbox, so it is frozen while the session is paused or the threat level is not GREEN.";
+
 #[derive(Debug, Serialize)]
 pub(super) struct BlockedHost {
     host: String,

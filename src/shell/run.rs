@@ -21,7 +21,7 @@ use super::setting::Setting;
 use super::{Shells, places};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
-use crate::guard::Caller;
+use crate::guard::{Caller, ClientAnswer};
 use crate::network::Endpoint;
 use crate::tool::{Arguments, ToolCall};
 
@@ -94,7 +94,8 @@ impl Shells {
             };
             async move { seat.attempt(&call, start).await }
         };
-        let started = self.gate.call(&caller, || seat.summary(&shown), async |_| None, start);
+        let started =
+            self.gate.call(&caller, || seat.summary(&shown), async |_| ClientAnswer::Unsupported, start);
         let command = cancelled.run_until_cancelled(started).await.ok_or_else(stopped_by_cancellation)??;
         let exit = self.see_through(&command, &cancelled).await?;
         let blocked = command.connections.traffic.take_blocked().into_iter();

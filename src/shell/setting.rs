@@ -35,6 +35,7 @@ pub struct Setting {
     pub granted: Reach,
     pub limits: Ceilings,
     pub client_approved: ClientApproved,
+    pub token_id: Option<String>,
 }
 
 /// The folders of all employees together.

@@ -24,6 +24,8 @@ impl Shells {
                 held: Default::default(),
                 uncovered: Vec::new(),
                 usage: None,
+                token: None,
+                frozen: false,
                 setting,
             })
         };

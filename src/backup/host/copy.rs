@@ -11,12 +11,13 @@ use jiff::Timestamp;
 use tempfile::{NamedTempFile, TempDir};
 
 use super::archive::{Counted, Writer};
+use super::sealing;
 use crate::audit::{Log, Logs, Snapshot};
 use crate::backup::actions::BackUp;
 use crate::backup::report::{ArchiveError, BackedUp, Progress};
 use crate::base::WorkspaceId;
 use crate::guard::Permit;
-use crate::home::{Home, SCRATCH_FOLDER, durable};
+use crate::home::{Home, SCRATCH_FOLDER, Settings, durable};
 use crate::workspaces::{Export, Spooled, Workspaces};
 
 pub fn back_up(
@@ -137,12 +138,23 @@ impl Copier<'_> {
                     self.writer.folder(&path).map_err(ArchiveError::at(self.archive))?;
                     self.folder(&path)?;
                 }
+                Some(found) if found.is_file() && found.len() <= sealing::MAX_BYTES => {
+                    self.sealed_file(&path, &source)?;
+                }
                 Some(found) if found.is_file() => self.plain_file(&path, &source)?,
                 None if !source.is_symlink() => {}
                 _ => self.report.skipped.push(path.display().to_string()),
             }
         }
         Ok(())
+    }
+
+    fn sealed_file(&mut self, path: &Path, source: &Path) -> Result<(), ArchiveError> {
+        let Some(content) = unless_gone(fs::read(source)).map_err(ArchiveError::at(source))? else {
+            return Ok(());
+        };
+        let content = sealing::sealed(&Settings::new(self.home.clone()), path, &content);
+        self.file(path, content.len() as u64, content.as_slice())
     }
 
     fn plain_file(&mut self, path: &Path, source: &Path) -> Result<(), ArchiveError> {
@@ -197,5 +209,6 @@ fn is_read_through_links(path: &Path) -> bool {
         ["config.toml" | "threat_level" | "policies" | "agents"]
             | ["policies" | "agents", _]
             | ["agents", _, "agent.toml"]
+            | ["agents", _, "state", "token"]
     )
 }

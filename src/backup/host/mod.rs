@@ -6,6 +6,7 @@
 mod archive;
 mod copy;
 mod restore;
+mod sealing;
 
 pub use copy::back_up;
 pub use restore::{entries, restore, restore_was_cut_off};

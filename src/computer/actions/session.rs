@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::base::{Code, SessionId, WorkspaceId};
 use crate::computer::step::Viewport;
-use crate::guard::{Action, Call, EmployeeAttributes, InCall};
+use crate::guard::{Action, Call, EmployeeAttributes, InCall, TokenFacts};
 use crate::home::{ComputerUse, Runtime, Threat};
 use crate::policy::{Reference, TheGateway, TypedRequest, signatures};
 use crate::sessions::{OwnSession, SessionAttributes, SessionFacts};
@@ -79,6 +79,7 @@ pub struct KeepSession {
     pub session: SessionFacts,
     pub deadline_ms: i64,
     pub idle_deadline_ms: i64,
+    pub token: Option<TokenFacts>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -88,6 +89,7 @@ struct KeepContext {
     now: i64,
     deadline: i64,
     idle_deadline: i64,
+    token: Option<TokenFacts>,
 }
 
 impl Action for KeepSession {
@@ -98,6 +100,7 @@ impl Action for KeepSession {
             now: now.as_millisecond(),
             deadline: self.deadline_ms,
             idle_deadline: self.idle_deadline_ms,
+            token: self.token.clone(),
         };
         vec![KEEP.request(employee.entity(), self.session.entity(&employee.name), context)]
     }

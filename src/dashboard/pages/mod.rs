@@ -32,7 +32,7 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
         .route("/workspaces/{id}/history", page(history::history))
         .route("/sessions", page(sessions::sessions))
         .route("/sessions/{id}/screenshot", page(sessions::screenshot))
-        .route("/employees", page(settings::employees))
+        .route("/employees", page(settings::employees).merge(form(settings::rotate_token)))
         .route("/activity", page(activity::activity))
         .route("/policies", page(policies::policies))
         .route("/settings", page(settings::settings).merge(form(settings::issue_scrape_token)))

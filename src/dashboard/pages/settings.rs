@@ -9,14 +9,31 @@ use crate::dashboard::cookies;
 use crate::dashboard::paging::Paged;
 use crate::dashboard::render::THEMES;
 use crate::dashboard::visit::{Fields, PageResult, Visit};
+use crate::guard::{Attempt, Gated};
 
 const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
 
 pub(super) fn employees(visit: &Visit) -> PageResult {
+    show_employees(visit, None)
+}
+
+/// Answers with the page itself, so that the token is never in an address or a cookie.
+pub(super) fn rotate_token(visit: &Visit, form: &Fields) -> PageResult {
+    let (attempt, name) = (Attempt::new(visit.operator.clone()), form.text("name").parse()?);
+    match visit.gateway.people.rotate_token(&attempt, &name)? {
+        Gated::Done(token) => show_employees(visit, Some(context! { name => name.as_str(), token })),
+        Gated::Waiting { .. } => Ok(Redirect::to("/inbox").into_response()),
+    }
+}
+
+fn show_employees(visit: &Visit, rotated: Option<minijinja::Value>) -> PageResult {
     let mut rows = visit.gateway.people.employee_rows(&visit.operator)?;
     let wanted = visit.query.text("q").trim().to_lowercase();
     rows.retain(|row| row.name.as_str().to_lowercase().contains(&wanted));
-    visit.show("employees.html", context! { page => Serde(Paged::of(&rows, visit.query.parse("page")?)) })
+    visit.show(
+        "employees.html",
+        context! { rotated, page => Serde(Paged::of(&rows, visit.query.parse("page")?)) },
+    )
 }
 
 pub(super) fn settings(visit: &Visit) -> PageResult {

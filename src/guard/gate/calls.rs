@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::approved::{Approved, ClientApproved, Yes};
+use super::client::ClientAnswer;
 use super::grant::{Cover, Wish};
 use super::pass::Gate;
 use super::summary::CallSummary;
@@ -25,7 +26,7 @@ impl Gate {
     ) -> Result<T, Refusal>
     where
         R: Future<Output = Result<T, Refusal>>,
-        C: Future<Output = Option<bool>>,
+        C: Future<Output = ClientAnswer>,
     {
         let (done, note) = self.call_with_note(caller, summary, ask_client, run).await?;
         note.inspect(|note| tracing::warn!("The Admin's note: {note:?}"));
@@ -34,9 +35,8 @@ impl Gate {
 
     /// Runs `run`, and again with a yes if it needs one. The result comes with the note of the Admin who gave that.
     ///
-    /// Where the policies let the person at the client answer, `ask_client` puts the question; `None` means that it
-    /// could not be asked. `run` must do nothing before it is authorised. Dropping the future leaves the card for
-    /// a repeated call.
+    /// Where the policies let the person at the client answer, `ask_client` puts the question. `run` must do
+    /// nothing before it is authorised. Dropping the future leaves the card for a repeated call.
     pub async fn call_with_note<T, R, C>(
         self: &Arc<Self>,
         caller: &Caller,
@@ -46,7 +46,7 @@ impl Gate {
     ) -> Result<(T, Option<String>), Refusal>
     where
         R: Future<Output = Result<T, Refusal>>,
-        C: Future<Output = Option<bool>>,
+        C: Future<Output = ClientAnswer>,
     {
         let (mut outcome, mut ask_client) = (run(caller.clone()).await, Some(ask_client));
         let (mut approved, mut heard, mut patience) = (Vec::new(), None::<Heard>, None);
@@ -59,23 +59,34 @@ impl Gate {
             let summary = summary();
             // Each wait is boxed, so that the calls that need no yes do not carry room for it.
             let (employee, wish, grant) = Box::pin(self.wish(caller, &summary, asking)).await?;
+            let mut preface = "";
             if let Some(ask) = ask_client.take_if(|_| grant.is_none() && refusal.client_may_answer)
-                && let Some(yes) = Box::pin(ask(summary.for_the_client(caller, &asking.needs))).await
+                && !Box::pin(self.is_in_the_inbox(caller, &summary, &wish)).await?
             {
-                if !yes {
-                    let message = "The user said no to this call. Do not repeat it; find another way.";
-                    return Err(Refusal::new(Code::ApprovalRejected, message));
+                let answer = Box::pin(ask(summary.for_the_client(caller, &asking.needs))).await;
+                Box::pin(self.log_answer(caller, &summary, answer)).await?;
+                match answer {
+                    ClientAnswer::Yes => {
+                        let client_approved = ClientApproved(Some(Yes::to(&asking.needs, None)));
+                        outcome = run(Caller { client_approved, ..caller.clone() }).await;
+                        continue;
+                    }
+                    ClientAnswer::No => {
+                        let message =
+                            "The answer in your client was no. Do not repeat this call; find another way.";
+                        return Err(Refusal::new(Code::ApprovalRejected, message));
+                    }
+                    ClientAnswer::Cancelled => return Err(Refusal::cancelled()),
+                    ClientAnswer::Unsupported => {}
+                    _ => preface = "Your client was asked first, and no person answered there. ",
                 }
-                let client_approved = ClientApproved(Some(Yes::to(&asking.needs, None)));
-                outcome = run(Caller { client_approved, ..caller.clone() }).await;
-                continue;
             }
             let answer = match grant {
                 Some(grant) => Heard::of_grant(grant),
                 None => {
                     let patience = *patience.get_or_insert_with(|| Patience::from(self.guard.now()));
                     let asked = Box::pin(self.ask_an_admin(caller, &summary, employee, wish, patience)).await;
-                    asked.map_err(|unapproved| citing(unapproved, refusal))?
+                    asked.map_err(|unapproved| citing(unapproved, preface, refusal))?
                 }
             };
             let yes = Approved(Some(Yes::to(&asking.needs, answer.grant.as_deref())));
@@ -118,6 +129,7 @@ impl Gate {
                 full_access: needs.full_access,
                 once_only: needs.once_only,
                 employee: caller.employee,
+                token_id: caller.token_id,
             };
             let grant = gate.use_grant(&employee, &wish)?;
             Ok((employee, wish, grant))
@@ -127,7 +139,8 @@ impl Gate {
 }
 
 /// A refusal for want of a yes names the policies that asked for one.
-fn citing(mut unapproved: Refusal, asked: &Refusal) -> Refusal {
+fn citing(mut unapproved: Refusal, preface: &str, asked: &Refusal) -> Refusal {
+    unapproved.message.insert_str(0, preface);
     if unapproved.policies.is_empty() {
         unapproved.policies.clone_from(&asked.policies);
     }

@@ -51,6 +51,8 @@ pub struct Wish {
     pub session: Option<String>,
     pub full_access: bool,
     pub once_only: bool,
+    /// As [`Caller::token_id`](crate::guard::Caller::token_id). The card ends with that token.
+    pub token_id: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -2,15 +2,16 @@
 //! a card or a grant is good.
 //!
 //! Whatever needs an Admin's yes goes through `Gate::pass`, which files a card, or presents it as facts and uses
-//! it up in the transaction that judged it. An employee's call (`calls.rs`) first tries its grants (`grants.rs`), and
-//! then waits there for a while (`waiting.rs`); an operator's command is run again (`commands.rs`). `answers.rs` is the
-//! Admin's side.
+//! it up in the transaction that judged it. An employee's call (`calls.rs`) first tries its grants (`grants.rs`) and
+//! its client (`client.rs`), and then waits there for a while (`waiting.rs`); an operator's command is run again
+//! (`commands.rs`). `answers.rs` is the Admin's side.
 
 mod actions;
 mod answers;
 mod approved;
 mod calls;
 mod card;
+mod client;
 mod commands;
 mod grant;
 mod grants;
@@ -25,6 +26,7 @@ mod waiting;
 pub use actions::Ruling;
 pub use approved::{Approved, ClientApproved, Yes};
 pub use card::{Binding, Card, CardKind, CardState, Matter};
+pub use client::ClientAnswer;
 pub use commands::{Attempt, Gated};
 pub use grant::{Grant, Scope};
 pub use host::{GrantFiles, GrantList, grants_dir, probe_inbox};

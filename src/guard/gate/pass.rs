@@ -22,6 +22,7 @@ const TERMINAL_CARD_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 /// A command that used a card and has not reported back within this time is taken to have died.
 const COMMAND_BUDGET: SignedDuration = SignedDuration::from_secs(30);
 const STATE_CHANGED: &str = "state_changed";
+const TOKEN_REPLACED: &str = "token_replaced";
 
 /// A workspace as it is now, if that can be read.
 type Bindings = Box<dyn Fn(&WorkspaceId) -> Option<Binding> + Send + Sync>;
@@ -118,6 +119,10 @@ impl Gate {
                 Run::After { card } => inbox.card(card)?,
             };
             match found {
+                Some(card) if card.open && self.has_lost_its_token(&card) => {
+                    self.withdraw(inbox, card, TOKEN_REPLACED)?;
+                    return Ok(Passage::Void);
+                }
                 Some(card) if card.state == CardState::Approved => {
                     match self.guard.authorize(self.present(action, matter.kind, Some(card.clone()))) {
                         Ok(permit) => {
@@ -189,12 +194,14 @@ impl Gate {
         }))
     }
 
-    /// Closes the cards that have lapsed or whose workspace has changed.
+    /// Closes the cards that have lapsed, or whose token or workspace has changed.
     pub(super) fn close_stale(&self, inbox: &mut Inbox, now: Timestamp) -> Result<(), Refusal> {
         for card in inbox.open_cards()? {
             if card.has_lapsed(now) {
                 let state = card.state_at(now);
                 inbox.close(card, state, None, now)?;
+            } else if self.has_lost_its_token(&card) {
+                self.withdraw(inbox, card, TOKEN_REPLACED)?;
             } else if self.is_outdated(&card) {
                 self.withdraw(inbox, card, STATE_CHANGED)?;
             }
@@ -205,9 +212,17 @@ impl Gate {
     /// Only for keeping the inbox honest: a workspace that cannot be read leaves its card to Cedar.
     pub(super) fn is_outdated(&self, card: &Card) -> bool {
         let bound = card.matter.workspace.as_ref().filter(|_| card.state != CardState::Denied);
-        bound
+        let has_changed = bound
             .zip(self.bindings.get())
-            .is_some_and(|(bound, now)| now(&bound.id).is_some_and(|now| now != *bound))
+            .is_some_and(|(bound, now)| now(&bound.id).is_some_and(|now| now != *bound));
+        has_changed || self.has_lost_its_token(card)
+    }
+
+    /// Bookkeeping too: the token is among a card's terms, so Cedar lets no other redeem it.
+    fn has_lost_its_token(&self, card: &Card) -> bool {
+        card.matter.wish.as_ref().filter(|_| card.state != CardState::Denied).is_some_and(|wish| {
+            wish.token_id.as_ref().is_some_and(|id| *id != self.guard.settings.token_id(&wish.employee))
+        })
     }
 
     pub(super) fn withdraw(&self, inbox: &mut Inbox, card: Card, reason: &str) -> Result<(), Refusal> {

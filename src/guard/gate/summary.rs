@@ -50,7 +50,7 @@ impl CallSummary {
     }
 
     pub(super) fn matter(&self, caller: &Caller, wish: Wish) -> Result<Matter, Refusal> {
-        let Wish { removed_at_ms, cover, full_access, once_only, .. } = &wish;
+        let Wish { removed_at_ms, cover, full_access, once_only, token_id, .. } = &wish;
         let shown: Vec<_> = self.shown(&cover.reach).collect();
         if shown.iter().map(|(name, value)| name.len() + value.len()).sum::<usize>() > MAX_CARD_BYTES {
             let message = format!(
@@ -70,7 +70,8 @@ impl CallSummary {
             action: USE_APPROVAL.name.to_owned(),
             subject: employee.clone(),
             terms: sha256_hex(
-                json!([self.digest(caller), removed_at_ms, cover, full_access, once_only]).to_string(),
+                json!([self.digest(caller), removed_at_ms, cover, full_access, once_only, token_id])
+                    .to_string(),
             ),
             workspace: None,
             employee: Some(employee.clone()),

@@ -45,6 +45,7 @@ card-title-renew = Renew a workspace
 card-title-delete = Delete a workspace and all its files, for good
 card-title-reassign = Give a workspace a new owner
 card-title-remove_employee = Remove the employee { $subject }
+card-title-rotate_token = Replace the token of { $subject }
 card-title-install_policy = Install the site policy { $subject }
 card-title-call = { $subject } asks to call { $tool }
 card-title-escalation = { $subject } asks for more access, for one call
@@ -71,6 +72,7 @@ card-field-justification = Justification
 
 card-note-state_changed = The workspace changed after this was asked.
 card-note-employee_removed = The employee was removed.
+card-note-token_replaced = The token that asked was replaced.
 card-note-granted = A grant covers it.
 card-note-action_failed = The approval was used, but the action failed.
 

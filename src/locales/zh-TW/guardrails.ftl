@@ -41,6 +41,7 @@ policy-own-running-session-only = 這位員工沒有進行中的電腦操作工�
 policy-red-ends-sessions = 威脅等級已升為 RED。
 policy-sessions-have-a-deadline = 工作階段已達 `max_session_minutes`。
 policy-idle-sessions-end = 工作階段已閒置 `idle_minutes`。
+policy-replaced-tokens-keep-nothing = 啟動它的權杖已被更換或刪除。
 policy-oversight-needs-a-sign-in = 工作階段與檔案只在儀表板顯示，請先登入。
 policy-only-admins-intervene = 只有管理員能這樣做，而且只能在儀表板操作。
 

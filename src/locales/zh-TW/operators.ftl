@@ -42,6 +42,7 @@ card-title-renew = 延長工作區的保留期限
 card-title-delete = 永久刪除工作區及其所有檔案
 card-title-reassign = 為工作區指派新的擁有者
 card-title-remove_employee = 移除員工 { $subject }
+card-title-rotate_token = 更換 { $subject } 的權杖
 card-title-install_policy = 安裝站台政策 { $subject }
 card-title-call = { $subject } 要求呼叫 { $tool }
 card-title-escalation = { $subject } 要求單次提高權限
@@ -68,6 +69,7 @@ card-field-justification = 說明
 
 card-note-state_changed = 提出請求之後，工作區的狀態變了。
 card-note-employee_removed = 該員工已被移除。
+card-note-token_replaced = 提出請求的權杖已被更換。
 card-note-granted = 已有持續授權涵蓋這筆請求。
 card-note-action_failed = 核准已使用，但動作失敗。
 

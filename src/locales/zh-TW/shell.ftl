@@ -27,5 +27,7 @@ policy-no-commands-while-paused = 操作人員已暫停這個 shell 工作階段
 policy-root-within-roots = 根目錄必須位於員工的 `roots` 之內，且不在隱藏路徑之下。請改用其他 `--root`，或修改 [capabilities.shell_config]。
 policy-mode-within-max-preset = 這超過了員工 agent.toml 中的 `max_preset`，核准也無法放寬。
 policy-narrowing-stops-wider-commands = 指令執行期間權限預設被收緊，指令已停止。
+policy-pause-freezes-unconfined-commands = 工作階段已暫停，沒有沙箱的指令會凍結到恢復為止。
+policy-threat-freezes-unconfined-commands = 威脅等級不是 GREEN，沒有沙箱的指令會凍結到等級調降為止。
 policy-only-admins-choose-presets = 只有管理員能選擇權限預設，而且只能在儀表板中進行。
 policy-full-access-is-acknowledged = 完整存取會在沙箱之外執行指令，指令可以讀取並修改閘道的主目錄。請先確認了解此風險。

@@ -2,9 +2,11 @@
 
 mod accounts;
 mod employees;
+mod tokens;
 
 pub use accounts::{ChangeAccounts, ListAccounts};
 pub use employees::{
     ADD_EMPLOYEE, AddEmployee, LIST_EMPLOYEES, ListEmployees, NewEmployee, REMOVE_EMPLOYEE, REVEAL_TOKEN,
     RemoveEmployee, RevealToken, SET_SWITCH, SetSwitch, Switch,
 };
+pub use tokens::{ROTATE_TOKEN, RotateToken};

@@ -11,13 +11,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use toml_edit::Array;
 
-use crate::base::secret::random_hex;
 use crate::base::{EmployeeName, Refusal};
 use crate::guard::{Permit, Presented, grants_dir};
 use crate::home::{Access, FileLock, Home, PATIENCE, Settings, durable, set_key};
-use crate::people::actions::{
-    AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, RevealToken, SetSwitch, Switch,
-};
+use crate::people::actions::{AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, SetSwitch, Switch};
 
 /// An employee's switches as they are in force: all off while its file is invalid.
 #[derive(Clone, Debug, Serialize)]
@@ -101,22 +98,6 @@ pub fn remove(
         .map_err(|cause| Refusal::storage(format_args!("remove {name}"), cause))
 }
 
-/// The employee's token, made if it has none. Deleting the file is how a token is revoked.
-pub fn token(home: &Home, permit: Permit<RevealToken>) -> Result<String, Refusal> {
-    let name = permit.into_action().name;
-    let token = || {
-        let _turn = lock(home)?;
-        // Fails if the employee has just been removed, so that no token is left behind for its successor.
-        fs::metadata(home.agent_file(&name))?;
-        if let Some(token) = Settings::new(home.clone()).token(&name)? {
-            return Ok(token.to_string());
-        }
-        let (token, file) = (format!("{name}.{}", random_hex::<32>()), home.token_file(&name));
-        durable::replace_file(&file, format!("{token}\n")).map(|()| token)
-    };
-    token().map_err(|cause: io::Error| Refusal::storage(format_args!("get the token of {name}"), cause))
-}
-
 pub fn set_switch(home: &Home, permit: Permit<SetSwitch>) -> Result<(), Refusal> {
     let SetSwitch { name, switch, on, .. } = permit.into_action();
     let keys: &[&str] = match switch {
@@ -134,7 +115,7 @@ pub fn set_switch(home: &Home, permit: Permit<SetSwitch>) -> Result<(), Refusal>
 }
 
 /// Held while `agents/` is changed, by whichever process.
-fn lock(home: &Home) -> io::Result<FileLock> {
+pub(super) fn lock(home: &Home) -> io::Result<FileLock> {
     durable::create_dirs(&home.agents_dir())?;
     FileLock::acquire(File::open(home.agents_dir())?, Access::Exclusive, PATIENCE)
 }

@@ -2,5 +2,6 @@
 
 pub mod accounts;
 pub mod employees;
+pub mod tokens;
 
 pub use employees::EmployeeRow;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::context::{Acting, Places, and_above, texts};
 use crate::base::{Code, Needs, Reach};
-use crate::guard::{Action, EmployeeAttributes, InCall};
+use crate::guard::{Action, EmployeeAttributes, InCall, TokenFacts};
 use crate::home::{Preset, Threat};
 use crate::network::Endpoint;
 use crate::policy::{NoFacts, Reference, TypedRequest, signatures};
@@ -138,6 +138,9 @@ pub struct KeepCommand {
     /// What it can read although it is hidden by now.
     pub uncovered: Vec<PathBuf>,
     pub usage: Option<UsageFacts>,
+    pub token: Option<TokenFacts>,
+    /// Whether it asks only to stay, with its processes stopped.
+    pub frozen: bool,
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -168,6 +171,8 @@ struct KeepCommandContext {
     whole_agent: Option<bool>,
     beyond: Option<HeldFacts>,
     usage: Option<UsageFacts>,
+    token: Option<TokenFacts>,
+    frozen: Option<bool>,
 }
 
 impl Action for KeepCommand {
@@ -182,6 +187,8 @@ impl Action for KeepCommand {
             whole_agent: Some(self.whole_agent),
             beyond: Some(HeldFacts { held, allowed: self.setting.allowed() }),
             usage: self.usage,
+            token: self.token.clone(),
+            frozen: Some(self.frozen),
         };
         vec![self.setting.request(KEEP_COMMAND, context)]
     }

@@ -1,6 +1,7 @@
 //! `backup` and `restore`, through the binary.
 
 mod archives;
+mod tokens;
 
 use std::fs;
 use std::os::unix::fs::{MetadataExt, symlink};
@@ -75,8 +76,7 @@ fn a_backup_under_write_load_restores_every_revision_acknowledged_before_it_bega
     assert_eq!(copy.cli(&["doctor", "--json"]).exits(0).json()["status"], "pass");
     let server = copy.serve();
     for (name, before) in names.into_iter().zip(before) {
-        assert_eq!(copy.token(name), home.token(name));
-        let mut client = copy.http(&server.url, name);
+        let mut client = home.http(&server.url, name);
         let listed = client.ok("computer_workspace_list", json!({}))["workspaces"][0].take();
         let (id, last) = (&listed["workspace_id"], listed["data_revision"].as_i64().unwrap());
         assert!(last >= before, "{last} < {before}");
@@ -169,7 +169,7 @@ fn a_workspace_that_cannot_be_read_is_named_and_the_rest_is_kept() {
     let (home, id) = used_home();
     fs::remove_dir_all(home.path().join(format!("computer_workspaces/{id}/data"))).unwrap();
     back_up(&home, &[]).exits(1).says("INCOMPLETE").says(&id);
-    assert_eq!(restored(&home).token("ann"), home.token("ann"));
+    assert_eq!(restored(&home).read("agents/ann/agent.toml"), home.read("agents/ann/agent.toml"));
 }
 
 #[test]

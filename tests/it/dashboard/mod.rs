@@ -6,6 +6,7 @@ mod chromium;
 mod grants;
 mod in_chromium;
 mod pages;
+mod tokens;
 
 use cedarchest::internals::page_token;
 use serde_json::{Value, json};

@@ -65,7 +65,7 @@ fn a_late_yes_to_the_last_gateways_question_approves_nothing() {
     assert_eq!(ann.answer(cut_off).code(), "gateway_unavailable");
 
     let (call, new_question) = escalate(&mut ann);
-    ann.send(json!({"jsonrpc": "2.0", "id": old_question, "result": {"action": "accept", "content": {}}}));
+    ann.send(json!({"jsonrpc": "2.0", "id": old_question, "result": {"action": "accept", "content": {"approve": true}}}));
     ann.send(json!({"jsonrpc": "2.0", "id": new_question, "result": {"action": "decline"}}));
     assert_eq!(ann.answer(call).code(), "approval_rejected");
 }

@@ -49,10 +49,8 @@ fn a_token_is_stable_never_logged_and_only_its_employees() {
     let site = Site::new();
     let (gateway, token) = (&site.server.gateway, site.home.token("ann"));
     assert_eq!(site.home.cli(&["agent", "token", "ann"]).stdout, format!("{token}\n"));
-    assert_eq!(
-        identify(gateway, &token),
-        Some(Identity::Employee { name: "ann".parse().unwrap(), run: None })
-    );
+    let identity = identify(gateway, &token);
+    assert!(matches!(identity, Some(Identity::Employee { name, run: None, .. }) if name.as_str() == "ann"));
     assert!(
         !(site.home.read("security_audit.jsonl") + &site.home.read("decisions.jsonl")).contains(&token[4..])
     );

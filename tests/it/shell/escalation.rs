@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::rig::{Rig, Shell, holds};
 use crate::support::Client;
 
-fn escalated(command: &str) -> Value {
+pub fn escalated(command: &str) -> Value {
     json!({"command": command, "sandbox_permissions": "danger-full-access", "justification": "to install it"})
 }
 
@@ -97,14 +97,15 @@ fn the_client_is_asked_about_an_escalation_and_about_nothing_else() {
     rig.configure("ask_client = true");
     let _server = rig.serve();
     let mut ann = eliciting(&rig);
-    for (action, code) in [("decline", "approval_rejected"), ("cancel", "approval_rejected"), ("accept", "")]
+    for (action, code) in
+        [("decline", "approval_rejected"), ("cancel", "approval_unavailable"), ("accept", "")]
     {
         let call = ann.begin("bash", escalated("echo once >> ../outside/log\n#\u{202e}"));
         let question = ann.receive(|message| message["method"] == "elicitation/create");
         let message = &question["params"]["message"];
         assert!(holds(message, r"outside/log\n#\u{202e}") && holds(message, "to install it"), "{message}");
         ann.send(
-            json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": action, "content": {}}}),
+            json!({"jsonrpc": "2.0", "id": question["id"], "result": {"action": action, "content": {"approve": true}}}),
         );
         assert_eq!(ann.answer(call).code(), code);
     }

@@ -35,10 +35,13 @@ macro_rules! under_every_runner {
     )*};
 }
 
+mod asking_the_client;
 mod commands;
 mod confinement;
+mod departures;
 mod escalation;
 mod files;
+mod freezing;
 mod grants;
 mod limits;
 mod network;
@@ -47,5 +50,6 @@ mod protected;
 mod rig;
 mod runners;
 mod terminal;
+mod tokens;
 mod view;
 mod working_day;

@@ -194,13 +194,18 @@ impl Rig {
             .exits(0);
     }
 
+    /// Waits for a card in this state.
+    pub fn card(&self, state: &str) -> Value {
+        let dashboard = self.dashboard();
+        wait_for("a card", || {
+            let cards = card_views(&dashboard, &admin(), Language::English).unwrap();
+            cards.iter().map(|card| json!(card)).find(|card| card["state"] == state)
+        })
+    }
+
     /// Waits for a card, answers it, and returns it.
     pub fn answer_card(&self, approve: bool) -> Value {
-        let dashboard = self.dashboard();
-        let card = wait_for("a card", || {
-            let cards = card_views(&dashboard, &admin(), Language::English).unwrap();
-            cards.iter().map(|card| json!(card)).find(|card| card["state"] == "pending")
-        });
+        let (dashboard, card) = (self.dashboard(), self.card("pending"));
         let ruling = cedarchest::internals::Ruling { acknowledged: true, ..approve.into() };
         dashboard.gate.decide(&admin(), card["id"].as_str().unwrap(), ruling).unwrap();
         card

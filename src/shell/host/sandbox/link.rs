@@ -70,6 +70,11 @@ impl SupervisorLink {
         self.channel.shutdown(Shutdown::Write).ok();
     }
 
+    /// False if it was not sent. It never waits, whatever has become of the supervisor.
+    pub(super) fn order(&self, order: u8) -> bool {
+        rustix::net::send(&self.channel, &[order], rustix::net::SendFlags::DONTWAIT).is_ok()
+    }
+
     pub(super) fn take_output(&self, ended: bool) -> Output {
         let [(stdout, cut_out), (stderr, cut_err)] =
             self.captures.lock().each_mut().map(|capture| capture.take(ended));

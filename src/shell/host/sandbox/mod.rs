@@ -18,6 +18,7 @@ mod environment;
 mod files;
 #[cfg(target_os = "linux")]
 mod filters;
+mod freezing;
 mod inside;
 mod keeper;
 mod kept;

@@ -2,6 +2,8 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -12,7 +14,7 @@ use super::link::{Dialing, Serving, SupervisorLink};
 use super::output::Output;
 use super::placeholders::Placeholders;
 use super::runner::Runner;
-use super::wire::{Ending, Program, RefusedChange};
+use super::wire::{Ending, FREEZE, Program, RefusedChange, THAW};
 use crate::base::{Code, Refusal};
 
 /// How a command ended.
@@ -29,6 +31,7 @@ pub struct Running {
     /// The report, and whether the time ran out.
     ended: watch::Receiver<Option<(Ending, bool)>>,
     dialings: Mutex<mpsc::UnboundedReceiver<Dialing>>,
+    frozen: AtomicBool,
     /// Absent for Full access.
     pub runner: Option<Runner>,
 }
@@ -49,6 +52,7 @@ impl Running {
             sandbox: weak,
             ended,
             dialings: Mutex::new(dialings),
+            frozen: AtomicBool::new(false),
             runner,
         };
         let serve = move || {
@@ -67,7 +71,24 @@ impl Running {
 
     /// Asks for the end of the command and of all that it started.
     pub fn stop(&self) {
+        self.frozen.store(false, SeqCst);
         self.link.stop();
+    }
+
+    /// Has the command, and all that it started, stand still until [`Self::thaw`].
+    pub fn freeze(&self) {
+        self.frozen.store(true, SeqCst);
+        self.link.order(FREEZE);
+    }
+
+    pub fn thaw(&self) {
+        if self.is_frozen() && self.link.order(THAW) {
+            self.frozen.store(false, SeqCst);
+        }
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.frozen.load(SeqCst)
     }
 
     /// The output since the last take.

@@ -23,8 +23,9 @@ use parking_lot::Mutex;
 
 use super::channel;
 use super::confining::{Confine, Confiner};
+use super::freezing::Freezer;
 use super::sweeping::{GRACE, signal_with_group, sweep};
-use super::wire::{Bounds, Ending, News, Program};
+use super::wire::{Bounds, Ending, FREEZE, News, Program, THAW};
 
 /// Only an error number crosses from a forked child to its parent. No `exec` fails with this one.
 const NOT_CONFINED: i32 = nix::libc::ENOTRECOVERABLE;
@@ -113,7 +114,14 @@ fn wait_out(command: Pid, mut gateway: UnixStream) -> (Ending, bool) {
     let flags = (Arc::clone(&stopping), Arc::clone(&reaped));
     let listening = thread::Builder::new().spawn(move || {
         let (stopping, reaped) = flags;
-        while gateway.read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
+        let (mut freezer, mut order) = (Freezer::new(command), [0]);
+        while gateway.read_exact(&mut order).is_ok() {
+            match order {
+                [FREEZE] if !reaped.load(SeqCst) => freezer.freeze(),
+                [THAW] => freezer.thaw(),
+                _ => {}
+            }
+        }
         stopping.store(true, SeqCst);
         for signal in [Signal::SIGTERM, Signal::SIGKILL] {
             if !reaped.load(SeqCst) {

@@ -39,12 +39,23 @@ pub(super) fn sweep(grace: Duration) -> bool {
 }
 
 pub(super) fn children() -> impl Iterator<Item = Pid> {
-    let us = std::process::id().to_string();
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(move |entry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
+    let us = Pid::this();
+    processes().filter(move |process| process.parent == us).map(|process| process.pid)
+}
+
+pub(super) struct ProcessEntry {
+    pub pid: Pid,
+    pub parent: Pid,
+    pub is_stopped: bool,
+}
+
+pub(super) fn processes() -> impl Iterator<Item = ProcessEntry> {
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(|entry| {
+        let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?);
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
         // The name in brackets may hold anything. The state and the parent's id follow it.
-        let parent = stat.rsplit(|byte| *byte == b')').next()?.split(|byte| *byte == b' ').nth(2)?;
-        (parent == us.as_bytes()).then(|| Pid::from_raw(pid))
+        let mut fields = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?.split_whitespace();
+        let (is_stopped, parent) = (fields.next()? == "T", Pid::from_raw(fields.next()?.parse().ok()?));
+        Some(ProcessEntry { pid, parent, is_stopped })
     })
 }

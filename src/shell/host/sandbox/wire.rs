@@ -13,6 +13,10 @@ use crate::shell::confinement::Confinement;
 /// The first argument of each of these processes. The second is its [`Part`], and its input is its socket.
 pub(super) const SUPERVISE: &str = "--supervise";
 
+/// The bytes that the gateway sends on a command's socket. Closing it stops the command.
+pub(super) const FREEZE: u8 = b'f';
+pub(super) const THAW: u8 = b't';
+
 #[derive(Clone, Copy, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
 pub(super) enum Part {
