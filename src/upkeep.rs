@@ -82,7 +82,13 @@ impl Upkeep {
                 let _ = tokio::task::spawn_blocking(look).await;
             }
         };
-        tokio::join!(passes, renewals, emergencies, changes);
+        let tokens = async {
+            loop {
+                tokio::time::sleep(Duration::from_millis(500)).await;
+                self.computers.tend_sessions_of_old_tokens().await;
+            }
+        };
+        tokio::join!(passes, renewals, emergencies, changes, tokens);
     }
 
     /// One pass over the registry, the inbox and the grants. A second gateway takes over here once the first has gone.

@@ -20,7 +20,7 @@ use crate::base::{Code, Refusal, blocking};
 use crate::gateway::Gateway;
 use crate::http::{Peer, bearer};
 use crate::oversight::{METRICS_CONTENT_TYPE, ReadMetrics};
-use crate::people::{Credential, Entered, Identity, SIGN_IN_SECONDS};
+use crate::people::{Entered, Identity, SIGN_IN_SECONDS};
 
 pub(super) async fn call(
     State(gateway): State<Arc<Gateway>>,
@@ -66,10 +66,7 @@ fn answer(
 
 /// Opens to the scrape token, and to a token from `login`.
 pub(super) async fn metrics(State(gateway): State<Arc<Gateway>>, headers: HeaderMap) -> Response {
-    let read = move || match gateway
-        .people
-        .authenticate(Credential::Bearer(bearer(&headers).unwrap_or_default()))?
-    {
+    let read = move || match gateway.people.authenticate(bearer(&headers).unwrap_or_default())? {
         Some(Identity::Scraper) => gateway.oversight.metrics(ReadMetrics::Scraper),
         Some(Identity::Operator(operator)) => gateway.oversight.metrics(ReadMetrics::Operator(operator)),
         Some(Identity::Employee { .. }) | None => Err(Refusal::new(

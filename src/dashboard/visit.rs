@@ -23,7 +23,7 @@ use crate::base::{Code, Refusal, refusal};
 use crate::gateway::Gateway;
 use crate::guard::{Operator, Role};
 use crate::http::bearer;
-use crate::people::{Credential, Identity};
+use crate::people::Identity;
 
 /// The fields of a query string or a form. An empty field is an absent one.
 #[derive(serde::Serialize)]
@@ -178,7 +178,7 @@ pub(super) fn connect_command(visit: &Visit) -> Result<String, Refusal> {
 
 /// The operator that `token` stands for.
 pub(super) fn signed_in(gateway: &Gateway, token: &str) -> Result<Operator, Refusal> {
-    match gateway.people.authenticate(Credential::Bearer(token))? {
+    match gateway.people.authenticate(token)? {
         Some(Identity::Operator(operator)) => Ok(operator),
         _ => Err(refusal!(Unauthorized, "account-signed-out")),
     }

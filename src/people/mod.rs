@@ -10,6 +10,7 @@ mod roster;
 mod sign_in;
 mod sign_ins;
 mod throttle;
+mod tokens;
 
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use parking_lot::Mutex;
 
 pub use actions::{NewEmployee, Switch};
 pub use host::EmployeeRow;
-pub use identity::{Credential, Identity};
+pub use identity::Identity;
 pub use sign_in::Entered;
 pub use sign_ins::SIGN_IN_SECONDS;
 

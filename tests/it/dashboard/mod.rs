@@ -7,6 +7,7 @@ mod door;
 mod grants;
 mod in_chromium;
 mod pages;
+mod tokens;
 
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Response};
