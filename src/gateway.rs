@@ -53,7 +53,7 @@ impl Gateway {
         let workspaces = Arc::new(Workspaces::open(guard.clone(), gate.clone(), faults)?);
         let computers = Computers::new(guard.clone(), workspaces.clone(), network.clone());
         let shells = Arc::new(Shells::new(guard.clone(), gate.clone(), network));
-        let sessions = Arc::new(Sessions::new(guard.clone(), vec![computers.clone(), shells.clone()]));
+        let sessions = Sessions::new(guard.clone(), gate.clone(), vec![computers.clone(), shells.clone()]);
         let people = People::open(guard.clone(), gate.clone(), shells.clone())?;
         let opens = |home| Self::open(home, Options::default())?.workspaces.check_registry();
         let backups = Backups::new(guard.clone(), workspaces.clone(), opens);

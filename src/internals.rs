@@ -76,11 +76,11 @@ pub use crate::gateway::{Gateway, Options};
 pub use crate::guard::{
     Approved, Attempt, Call, Caller, Employee, Gated, Operator, Permit, Role, Ruling, Scope, Surface,
 };
-pub use crate::home::{AgentConfig, Config, Credentials, Home, Limits, Preset, Settings, Threat};
+pub use crate::home::{AgentConfig, Config, Credentials, Home, Limits, Preset, Settings, Switch, Threat};
 pub use crate::http::local_url;
 pub use crate::mcp::all_tools;
 pub use crate::oversight::ReadMetrics;
-pub use crate::people::{Identity, NewEmployee, Switch};
+pub use crate::people::{Identity, NewEmployee};
 pub use crate::sessions::{Lease, SessionFacts};
 pub use crate::workspaces::{
     Footprint, Moment, Namesake, Order, State, Version, Workspace, WorkspaceListing, Written, read_request,

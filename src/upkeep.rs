@@ -64,11 +64,8 @@ impl Upkeep {
         let emergencies = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(1)).await;
-                // This only chooses when to ask; what RED ends is for the policies to say.
-                if self.guard.settings.threat() == Threat::Red {
-                    self.shells.tend_sessions();
-                    self.computers.tend_sessions().await;
-                }
+                let this = Arc::clone(&self);
+                let _ = tokio::task::spawn_blocking(move || this.tend_emergencies()).await;
             }
         };
         let changes = async {
@@ -91,6 +88,15 @@ impl Upkeep {
         tokio::join!(passes, renewals, emergencies, changes, tokens);
     }
 
+    /// This only chooses when to ask; what RED or a suspension ends is for the policies to say.
+    fn tend_emergencies(&self) {
+        let settings = &self.guard.settings;
+        let is_red = settings.threat() == Threat::Red;
+        let is_due = |employee: &EmployeeName| is_red || settings.restraints(employee).suspended;
+        self.shells.tend_where(&is_due);
+        self.computers.tend_where(&is_due);
+    }
+
     /// One pass over the registry, the inbox and the grants. A second gateway takes over here once the first has gone.
     pub fn reconcile(&self) -> Result<(), Refusal> {
         let presence = &self.guard.presence;
@@ -110,6 +116,7 @@ impl Upkeep {
             self.computers.end_all_sessions("The gateway was shut down."),
             self.shells.end_all_sessions()
         );
+        self.guard.settings.brakes.abandon();
         self.guard.presence.withdraw();
     }
 }

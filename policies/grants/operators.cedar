@@ -15,3 +15,10 @@ permit (
 
 @id("anyone-may-ask-an-admin")
 permit (principal, action in [Action::"ask", Action::"use_approval", Action::"use_grant"], resource);
+
+@id("operators-restrain-employees")
+permit (
+  principal is Operator,
+  action in [Action::"suspend_employee", Action::"resume_employee", Action::"lift_narrowing"],
+  resource
+);

@@ -28,7 +28,7 @@ unless { principal.surface == Surface::"dashboard" };
 @reason("Only an Admin can do this, and only in the dashboard.")
 forbid (
   principal,
-  action in [Action::"decide", Action::"revoke_grant", Action::"set_threat", Action::"set_switch"],
+  action in [Action::"decide", Action::"revoke_grant", Action::"set_threat", Action::"set_switch", Action::"lift_narrowing"],
   resource
 )
 unless { principal.surface == Surface::"dashboard" && principal.role == Role::"admin" };
@@ -40,6 +40,7 @@ forbid (
   principal,
   action in [
     Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
+    Action::"suspend_employee", Action::"resume_employee",
     Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"rotate_token",
     Action::"install_policy"
   ],

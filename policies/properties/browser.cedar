@@ -79,7 +79,8 @@ when {
   principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
   resource.employee == principal && resource.running && !resource.paused && context.threat == Threat::"GREEN"
 }
-unless { context has actions && (context.actions >= context.maxActions || context has scheme) };
+unless { context has actions && (context.actions >= context.maxActions || context has scheme) }
+unless { principal has suspended || principal has paused };
 
 @id("an-allowed-host-is-reached")
 @says("A page can connect to a public address of a host that `allowed_domains` covers, and to its own employee's shell.")
@@ -90,7 +91,8 @@ when {
   ((context has ownServer && context.ownServer) ||
     (context.patterns.containsAny(context.allowedDomains) &&
       (if context has address then context.address.isInRange(ip("203.0.113.0/24")) else true)))
-};
+}
+unless { principal has suspended || principal has paused };
 
 @id("a-command-reaches-what-it-was-given")
 @says("A command can connect to a public address of a host that is listed, granted or approved for it, with or without `computer_use`.")
@@ -102,7 +104,8 @@ when {
     (context has granted && context.patterns.containsAny(context.granted)) ||
     (context has asked && context.patterns.containsAny(context.asked))) &&
   (if context has address then context.address.isInRange(ip("203.0.113.0/24")) else true)
-};
+}
+unless { principal has suspended || principal has paused };
 
 @id("leftovers-are-swept")
 @says("Any gateway can remove this home's containers that have exited or passed their deadline.")

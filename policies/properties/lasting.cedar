@@ -71,7 +71,8 @@ permit (principal, action == Action::"use_grant", resource)
 when {
   resource.employee == principal && resource.removedAt == principal.removedAt && resource.cover == context.wanted &&
   !context.fullAccess && !context.onceOnly && !(resource has until) && !(resource has session)
-};
+}
+unless { principal has suspended };
 
 @id("an-admin-can-always-revoke-a-grant")
 @says("An Admin in the dashboard can always revoke a grant.")

@@ -91,6 +91,7 @@ unless {
   action in [
     Action::"list_workspaces", Action::"list_employees", Action::"read_logs", Action::"ask",
     Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
+    Action::"suspend_employee", Action::"resume_employee",
     Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"rotate_token",
     Action::"review_policies", Action::"install_policy", Action::"back_up", Action::"restore_home",
     Action::"build_image", Action::"add_account", Action::"reset_password"
@@ -195,7 +196,8 @@ when {
   context.approved && context.approval.role == Role::"admin" && context.approval.surface == Surface::"dashboard" &&
   context.approval.decidedAt <= context.now && context.now < context.approval.usableUntil &&
   context.approval.action == action && context.approval.terms == context.terms
-};
+}
+unless { principal has suspended };
 
 @id("a-terminal-needs-no-approval-to-set-up")
 @says("With no approval, a terminal can list workspaces and employees, read the logs, add an employee, print its token, and build the image.")
@@ -242,7 +244,8 @@ when {
 @sites("any")
 permit (principal, action == Action::"ask", resource)
 when { principal is Employee || (principal.surface == Surface::"terminal" && !principal.agentIdentity) }
-when { context.waiting < context.maxWaiting };
+when { context.waiting < context.maxWaiting }
+unless { principal has suspended };
 
 @id("an-admin-can-answer-and-steer")
 @says("An Admin in the dashboard can deny any waiting request or approve it for once, resume a session and set an employee's switches.")

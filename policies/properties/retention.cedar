@@ -86,7 +86,8 @@ when {
   resource.record.owner == { credential: principal.credential, removedAt: principal.removedAt } &&
   !(resource.record has expiresAt && resource.record.now >= resource.record.expiresAt) &&
   !(resource.record has lease && resource.record.now < resource.record.lease.until && !resource.record.lease.holderDead)
-};
+}
+unless { principal has suspended };
 
 @id("expiry-takes-no-file-away")
 @says("An owner can list and read its workspace however long ago its retention ran out.")
@@ -97,7 +98,8 @@ when {
   resource has record && [State::"ready", State::"expired"].contains(resource.record.state) &&
   resource.record has owner &&
   resource.record.owner == { credential: principal.credential, removedAt: principal.removedAt }
-};
+}
+unless { principal has suspended };
 
 @id("old-shells-are-forgotten")
 @says("Any gateway can delete the record of a shell session that nobody has open and that has gone unused for 30 days.")

@@ -48,7 +48,8 @@ when {
   principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
   context.configured && context.threat == Threat::"GREEN" &&
   !context.session.running && context.sessions < context.maxSessions
-};
+}
+unless { principal has suspended };
 
 @id("a-session-goes-on")
 @says("Short of RED, and while its token lasts, a session goes on until its deadline or until it has been idle too long.")
@@ -58,13 +59,15 @@ when {
   principal.computerUse && resource.employee == principal && resource.running &&
   context.threat != Threat::"RED" && context.now < context.deadline && context.now < context.idleDeadline
 }
-unless { context has token && context.token.current != context.token.startedWith };
+unless { context has token && context.token.current != context.token.startedWith }
+unless { principal has suspended };
 
 @id("an-employee-can-always-stop")
 @says("An employee can always stop its own session.")
 @sites("any")
 permit (principal, action == Action::"stop", resource)
-when { resource.employee == principal && resource.running };
+when { resource.employee == principal && resource.running }
+unless { principal has suspended };
 
 @id("the-gateway-can-always-end-a-session")
 @says("The gateway can always end a session by itself.")

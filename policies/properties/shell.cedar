@@ -205,13 +205,15 @@ when {
     context.mode == Preset::"workspace-write" && context.beyond.wanted == context.beyond.granted &&
     context.beyond.protected.isEmpty() && !context.places.hidden.containsAny(context.beyond.andAbove)
   else true
-};
+}
+unless { principal has suspended || principal has paused || principal has narrowedTo };
 
 @id("an-employee-can-always-kill-a-job")
 @says("An employee can always kill a job of its own running shell session.")
 @sites("any")
 permit (principal, action == Action::"kill_job", resource)
-when { resource.employee == principal && resource.running && principal.removedAt < resource.startedAt };
+when { resource.employee == principal && resource.running && principal.removedAt < resource.startedAt }
+unless { principal has suspended };
 
 @id("an-admin-can-always-narrow")
 @says("An Admin in the dashboard can always make a session, or the default, read-only.")

@@ -33,4 +33,5 @@ permit (principal, action == Action::"use_host_tool", resource)
 when {
   context.commands.isEmpty() && context.actsAs.isEmpty() &&
   !context.folders.contains(context.home) && !context.searched.containsAny(context.aboveHome)
-};
+}
+unless { principal has suspended };

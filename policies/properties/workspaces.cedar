@@ -3,7 +3,7 @@
 // These take no part in any decision. A `forbid` here claims that no request it matches is ever allowed,
 // whatever a site's policies say. A `permit` claims that the built-in policies allow every request it matches.
 // The sentence of a `permit` takes for granted what the condition spells out: that the employee is the one it was,
-// has `computer_use` and no tool lists, and, to start or change anything, that the threat level is GREEN.
+// is under no restraint, has `computer_use` and no tool lists, and, to start or change anything, that the threat level is GREEN.
 
 // ---- Never ----
 
@@ -129,7 +129,8 @@ when {
   principal.removedAt < resource.ownedSince &&
   (resource.state == State::"ready" || resource.state == State::"expired" ||
     (resource.state == State::"revoked" && action == Action::"status"))
-};
+}
+unless { principal has suspended };
 
 @id("an-owner-can-write")
 @says("With both switches, an owner's running session can remove files from the ready workspace that it holds. While the disk has room it can write within the quotas, and past them if nothing grows.")
@@ -147,7 +148,8 @@ when {
   (context has bytesAfter && context.freeBytesAfter > context.minFreeBytes &&
     ((context.bytesAfter <= context.maxBytes && context.filesAfter <= context.maxFiles) ||
       (context.bytesAfter <= context.bytesBefore && context.filesAfter <= context.filesBefore)))
-};
+}
+unless { principal has suspended || principal has paused };
 
 @id("an-employee-can-create")
 @says("An employee with both switches can create a workspace while it has fewer than `max_per_agent`.")
@@ -156,7 +158,8 @@ when {
   principal.computerUse && principal.workspaces && context.enabled && context.threat == Threat::"GREEN" &&
   principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
   resource.owner == principal && resource.state == State::"creating" && context.owned < context.maxPerAgent
-};
+}
+unless { principal has suspended };
 
 @id("an-owner-can-attach")
 @says("An owner with both switches can attach a ready workspace that no session holds.")
@@ -166,7 +169,8 @@ when {
   principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
   resource.owner == principal && resource.credential == principal.credential &&
   principal.removedAt < resource.ownedSince && resource.state == State::"ready" && !resource.leased
-};
+}
+unless { principal has suspended };
 
 @id("an-owner-keeps-its-lease")
 @says("With both switches, an owner's running session keeps the lease that it holds, paused or not.")
@@ -178,12 +182,14 @@ when {
   principal.removedAt < resource.ownedSince && [State::"creating", State::"ready"].contains(resource.state) &&
   context.session.running && resource.leased &&
   context.session has lease && context.session.lease == { workspace: resource, epoch: resource.leaseEpoch }
-};
+}
+unless { principal has suspended };
 
 @id("an-employee-can-ask-what-it-has")
 @says("An employee can ask which workspaces it has, at any threat level, with workspaces switched off.")
 permit (principal, action == Action::"enumerate", resource)
-when { principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() };
+when { principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() }
+unless { principal has suspended };
 
 @id("the-first-gateway-tidies-up")
 @says("Where no session holds a workspace, the gateway with the instance lock can settle and release it, record that it has expired, and erase what an unfinished create or delete left.")

@@ -32,6 +32,7 @@ use super::reach::Asking;
 pub enum Code {
     NotFound,
     Unauthorized,
+    Suspended,
     AgentIdentity,
     Forbidden,
     ToolDenied,

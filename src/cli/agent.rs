@@ -1,4 +1,4 @@
-//! `agent`: add, list and remove employees, and print or replace their tokens.
+//! `agent`: add, list, suspend and remove employees, and print or replace their tokens.
 
 use std::path::{Path, PathBuf};
 
@@ -8,13 +8,14 @@ use serde_json::json;
 use super::ops::{gate, open, table};
 use super::outcome::{Exit, Failure, Outcome};
 use super::terminal;
-use crate::base::EmployeeName;
 use crate::base::locale::{Language, say};
+use crate::base::{EmployeeName, Refusal};
 use crate::doctor::shell_faults;
 use crate::gateway::{Gateway, Options};
-use crate::guard::Operator;
-use crate::home::Home;
+use crate::guard::{Attempt, Gated, Operator};
+use crate::home::{Home, Restraints};
 use crate::people::{EmployeeRow, NewEmployee};
+use crate::sessions::Sessions;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -23,7 +24,7 @@ Examples:
   cedarchest agent token ann                        its bearer token, for MCP over HTTP
   cedarchest agent token ann --rotate               a new one, which ends all that the old one started";
 
-/// Add, list and remove employees
+/// Add, list, suspend and remove employees
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
@@ -50,17 +51,12 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
+    /// End all that an employee has, and refuse it everything; needs an approval once an Admin exists
+    Suspend(Order),
+    /// Lift an employee's suspension and pause; needs an approval once an Admin exists
+    Resume(Order),
     /// Move an employee to the trash; needs an approval once an Admin exists
-    Remove {
-        /// The employee
-        name: EmployeeName,
-        /// Wait for the Admin's answer, and act at once on a yes
-        #[arg(long)]
-        wait: bool,
-        /// Print the outcome as JSON
-        #[arg(long)]
-        json: bool,
-    },
+    Remove(Order),
     /// Print an employee's bearer token and nothing else
     Token {
         /// The employee
@@ -74,6 +70,18 @@ enum Command {
     },
 }
 
+#[derive(clap::Args)]
+struct Order {
+    /// The employee
+    name: EmployeeName,
+    /// Wait for the Admin's answer, and act at once on a yes
+    #[arg(long)]
+    wait: bool,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+}
+
 pub fn run(home: Home, args: Args) -> Outcome {
     let language = Language::of_terminal();
     match args.command {
@@ -84,7 +92,15 @@ pub fn run(home: Home, args: Args) -> Outcome {
         Command::List { json } => {
             list(&open(home)?.people.employee_rows(&Operator::at_terminal())?, json, language)?
         }
-        Command::Remove { name, wait, json } => {
+        Command::Suspend(order) => {
+            let done = say!(language, "agent-suspended", name = order.name.as_str());
+            return restrain(home, order, "suspend_employee", Sessions::suspend, done);
+        }
+        Command::Resume(order) => {
+            let done = say!(language, "agent-resumed", name = order.name.as_str());
+            return restrain(home, order, "resume_employee", Sessions::resume, done);
+        }
+        Command::Remove(Order { name, wait, json }) => {
             let (attempt, gateway) = (gate::attempt(), open(home)?);
             let gated = gate::drive(&gateway, attempt, wait, |attempt| {
                 gateway.people.remove_employee(attempt, &name)
@@ -105,6 +121,18 @@ pub fn run(home: Home, args: Args) -> Outcome {
         }
     }
     Ok(Exit::Done)
+}
+
+fn restrain(
+    home: Home,
+    Order { name, wait, json }: Order,
+    action: &str,
+    act: impl Fn(&Sessions, &Attempt, &EmployeeName) -> Result<Gated<()>, Refusal>,
+    done: String,
+) -> Outcome {
+    let (attempt, gateway) = (gate::attempt(), open(home)?);
+    let gated = gate::drive(&gateway, attempt, wait, |attempt| act(&gateway.sessions, attempt, &name));
+    gate::report(&gateway, gated, json.then(|| json!({ "action": action, "name": name })), |()| done)
 }
 
 fn add(home: Home, employee: NewEmployee, language: Language) -> Result<(), Failure> {
@@ -137,7 +165,7 @@ fn list(rows: &[EmployeeRow], json: bool, language: Language) -> Result<(), Fail
     if rows.is_empty() {
         return terminal::say(say!(language, "agent-none"));
     }
-    let head = ["name", "computer", "workspaces", "shell", "roots"];
+    let head = ["name", "computer", "workspaces", "shell", "roots", "state"];
     let head = head.map(|column| language.format(&format!("agent-column-{column}"), &[]));
     let switch = |on: bool| if on { say!(language, "agent-on") } else { say!(language, "agent-off") };
     let cells = |row: &EmployeeRow| {
@@ -147,12 +175,23 @@ fn list(rows: &[EmployeeRow], json: bool, language: Language) -> Result<(), Fail
             switch(row.workspace),
             switch(row.shell),
             row.roots.join(", "),
+            state(row.restraints, language),
         ]
     };
     terminal::say(table::render(head, rows.iter().map(cells)))?;
     rows.iter()
         .filter_map(|row| row.problem.as_deref())
         .try_for_each(|problem| terminal::say(terminal::block(problem)))
+}
+
+fn state(Restraints { suspended, paused, narrowed_to }: Restraints, language: Language) -> String {
+    let all = [
+        suspended.then(|| say!(language, "agent-state-suspended")),
+        paused.then(|| say!(language, "agent-state-paused")),
+        narrowed_to.map(|preset| say!(language, "agent-state-narrowed", preset = preset.to_string())),
+    ];
+    let named = all.into_iter().flatten().reduce(|left, right| format!("{left}, {right}"));
+    named.unwrap_or_else(|| say!(language, "agent-state-active"))
 }
 
 /// `folder` as `agent.toml` needs it: absolute, without links, and text.

@@ -11,6 +11,7 @@ use super::session::Session;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, EmployeeName, Refusal, SessionId, WorkspaceId, blocking};
 use crate::guard::{Call, Caller, Gathered, Permit, TokenFacts};
+use crate::home::Brake;
 use crate::sessions::{EndSession, Ender, SessionFacts};
 use crate::workspaces::LeaseHolders;
 
@@ -93,8 +94,10 @@ impl Computers {
             self.guard.gather(&Caller::new(session.employee.clone(), ""))?;
         let (facts, deadline_ms) = (session.facts(), session.deadline.as_millisecond());
         // A paused session cannot be used, so it is not idle.
-        let idle_deadline_ms =
-            if facts.paused { deadline_ms } else { session.last_used_ms() + agent.idle_minutes * 60_000 };
+        if facts.paused {
+            session.touch(call.now);
+        }
+        let idle_deadline_ms = session.last_used_ms() + agent.idle_minutes * 60_000;
         let token = TokenFacts::read(&self.guard.settings, &session.employee, session.token_id.as_deref());
         let keep =
             KeepSession { call: call.clone(), session: facts.clone(), deadline_ms, idle_deadline_ms, token };
@@ -138,7 +141,14 @@ impl Computers {
 
     /// Releases the lease before the session is forgotten, so that its employee can attach again at once.
     pub(super) fn remove(&self, session: &Arc<Session>, permit: Permit<EndSession>, why: Option<&str>) {
-        if let Err(refusal) = self.workspaces.release_lease(permit) {
+        let workspaces = Arc::clone(&self.workspaces);
+        let is_brake = session.lease.is_some() && !matches!(permit.action().by, Ender::Employee(_));
+        let release = move || workspaces.release_lease(&permit);
+        let released = match is_brake {
+            true => self.guard.brake(Brake::Stop(session.id.to_string()), move |_| release()),
+            false => release(),
+        };
+        if let Err(refusal) = released {
             tracing::warn!(session = %session.id, "its lease could not be released and will run out: {refusal}");
         }
         let mut live = self.live.lock();

@@ -1,6 +1,7 @@
 //! What an operator sees of computer sessions, and does to them.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -18,6 +19,9 @@ use crate::guard::{Operator, Permit};
 use crate::sessions::{
     EndSession, ListSessions, PauseSession, SessionFacts, SessionKind, SessionRow, no_such_session,
 };
+
+/// The page with the pictures carries the brakes, so it does not wait long for a log that another process holds.
+const PICTURE_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Serialize)]
 struct ComputerParticulars<'a> {
@@ -69,16 +73,23 @@ impl SessionKind for Computers {
         Ok(self.by_id(id).map(|session| (session.employee.clone(), session.facts())))
     }
 
-    fn pause(&self, permit: Permit<PauseSession>) -> Result<(), Refusal> {
+    fn note_pause(&self, permit: &Permit<PauseSession>) -> Result<(), Refusal> {
         let PauseSession { by, session, paused, .. } = permit.action();
-        let (session, operator, paused) =
-            (self.by_id(&session.id).ok_or_else(no_such_session)?, by.name.clone(), *paused);
-        session.pause(permit, self.guard.now());
+        // It may have ended meanwhile, and the pause holds all the same.
+        let Some(session) = self.by_id(&session.id) else { return Ok(()) };
+        session.touch(self.guard.now());
         self.guard.record(
             session.employee.as_str(),
-            &SessionPaused { session_id: &session.id, operator: &operator, paused },
+            &SessionPaused { session_id: &session.id, operator: &by.name, paused: *paused },
         );
         Ok(())
+    }
+
+    fn tend_where(&self, is_due: &dyn Fn(&EmployeeName) -> bool) {
+        for session in self.all().iter().filter(|session| is_due(&session.employee)) {
+            // The refusal is the session's end, which is the point.
+            let _ = self.tend(session);
+        }
     }
 
     fn end(&self, permit: Permit<EndSession>) -> Result<BoxFuture<'static, ()>, Refusal> {
@@ -100,7 +111,9 @@ impl Computers {
         let watch =
             Watch { by: operator.clone(), employee: session.employee.clone(), session: session.facts() };
         let guard = Arc::clone(&self.guard);
-        let permit = blocking(move || guard.authorize(watch)).await?;
+        let decided = tokio::time::timeout(PICTURE_PATIENCE, blocking(move || guard.authorize(watch))).await;
+        let Ok(permit) = decided else { return Ok(None) };
+        let permit = permit?;
         let Some(browser) = session.browser() else { return Ok(None) };
         Ok(browser.latest(permit, &*self.guard.clock).await)
     }

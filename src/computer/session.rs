@@ -1,6 +1,6 @@
 //! One computer session. It lives in memory and ends with the process.
 
-use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
@@ -9,7 +9,8 @@ use super::actions::{KeepSession, StartSession};
 use super::browser::Browser;
 use crate::base::{EmployeeName, SessionId};
 use crate::guard::Permit;
-use crate::sessions::{Lease, PauseSession, SessionFacts};
+use crate::home::{Brake, Settings};
+use crate::sessions::{Lease, SessionFacts};
 
 pub struct Session {
     pub id: SessionId,
@@ -21,12 +22,12 @@ pub struct Session {
     pub deadline: Timestamp,
     /// Set when the start has finished; the inner `None` is a session without a container.
     started: OnceLock<Option<Browser>>,
-    paused: AtomicBool,
+    settings: Arc<Settings>,
     last_used_ms: AtomicI64,
 }
 
 impl Session {
-    pub fn starting(permit: &Permit<StartSession>, lease: Option<Lease>, token_id: Option<String>) -> Self {
+    pub fn starting(permit: &Permit<StartSession>, lease: Option<Lease>, token_id: Option<String>, settings: Arc<Settings>) -> Self {
         let StartSession { call, id, deadline, .. } = permit.action();
         Self {
             id: id.clone(),
@@ -36,7 +37,7 @@ impl Session {
             started_at: call.now,
             deadline: *deadline,
             started: OnceLock::new(),
-            paused: AtomicBool::new(false),
+            settings,
             last_used_ms: AtomicI64::new(call.now.as_millisecond()),
         }
     }
@@ -50,18 +51,14 @@ impl Session {
         self.started.get().is_some()
     }
 
-    pub fn pause(&self, permit: Permit<PauseSession>, now: Timestamp) {
-        self.touch(now);
-        self.paused.store(permit.into_action().paused, Ordering::SeqCst);
-    }
-
     pub fn browser(&self) -> Option<&Browser> {
         self.started.get()?.as_ref()
     }
 
     pub fn facts(&self) -> SessionFacts {
-        let paused = self.paused.load(Ordering::SeqCst);
-        SessionFacts { id: self.id.to_string(), running: true, paused, lease: self.lease.clone() }
+        let running = !self.settings.brakes.holds(&Brake::Stop(self.id.to_string()));
+        let paused = self.settings.restraints(&self.employee).paused;
+        SessionFacts { id: self.id.to_string(), running, paused, lease: self.lease.clone() }
     }
 
     /// Keeps the session from counting as idle.

@@ -33,7 +33,7 @@ pub struct CardView {
     /// The answer's.
     pub scope: Option<Scope>,
     pub admin_note: Option<String>,
-    /// `state_changed`, `employee_removed`, `token_replaced`, `granted` or `action_failed`.
+    /// `state_changed`, `employee_removed`, `employee_suspended`, `token_replaced`, `granted` or `action_failed`.
     pub note: Option<String>,
     /// The note as a sentence.
     pub note_text: Option<String>,

@@ -14,8 +14,7 @@ use crate::base::text::excerpt;
 use crate::base::{Code, EmployeeName, Refusal, WorkspaceId};
 use crate::gateway::Gateway;
 use crate::guard::{Attempt, Gated, Operator, Role, Ruling, Scope};
-use crate::home::{Preset, Threat};
-use crate::people::Switch;
+use crate::home::{Preset, Switch, Threat};
 use crate::workspaces::Order;
 
 #[derive(Clone, Copy)]
@@ -56,12 +55,17 @@ pub(super) fn run(
     arguments: MethodArguments,
 ) -> Result<Value, Refusal> {
     let call = MethodCall { gateway, operator, language, method, arguments };
-    match method.split_once('.') {
+    let mut answer = match method.split_once('.') {
         Some(("computer_workspaces", verb)) => call.on_workspaces(verb),
         Some(("sessions", verb)) => call.on_sessions(verb),
         Some(("users", verb)) => call.on_accounts(verb),
         _ => call.on_the_rest(),
+    }?;
+    let unstored = gateway.guard.settings.brakes.unstored();
+    if let Some(answer) = answer.as_object_mut().filter(|_| !unstored.is_empty()) {
+        answer.insert("in_memory_only".to_owned(), json!(unstored));
     }
+    Ok(answer)
 }
 
 struct MethodCall<'a> {
@@ -184,6 +188,18 @@ impl MethodCall<'_> {
                         Err(Refusal::new(Code::ApprovalPending, "This is waiting in the inbox."))
                     }
                 };
+            }
+            "employees.suspend" => {
+                take!(arguments => name: EmployeeName);
+                gateway.sessions.suspend(&Attempt::new(operator.clone()), &name)?;
+            }
+            "employees.resume" => {
+                take!(arguments => name: EmployeeName);
+                gateway.sessions.resume(&Attempt::new(operator.clone()), &name)?;
+            }
+            "employees.lift_narrowing" => {
+                take!(arguments => name: EmployeeName);
+                gateway.sessions.lift_narrowing(operator, &name)?;
             }
             "permission.set" => {
                 take!(arguments => session_id: String, preset: Preset, acknowledge: Option<bool>);

@@ -155,6 +155,7 @@ impl Visit {
         broken.dedup();
         context! {
             broken => Serde(&broken),
+            unstored => Serde(self.gateway.guard.settings.brakes.unstored()),
             section => section.unwrap_or("overview"),
             here,
             query => Serde(&self.query),

@@ -36,6 +36,16 @@ pub fn is_read_only(path: &Path) -> bool {
         .is_some_and(|found| found.permissions().readonly() || access(path, AccessFlags::W_OK).is_err())
 }
 
+/// Whether the disk that holds `path` lacks the room for a few rows of a log, or for one more file.
+pub fn is_on_a_full_disk(path: &Path) -> bool {
+    const LEAST_BYTES: u128 = 64 << 10;
+    nix::sys::statvfs::statvfs(path).is_ok_and(|disk| {
+        let free_bytes = u128::from(disk.blocks_available()) * u128::from(disk.fragment_size());
+        // A file system that sets no limit reports a total of nothing.
+        (disk.blocks() > 0 && free_bytes < LEAST_BYTES) || (disk.files() > 0 && disk.files_available() == 0)
+    })
+}
+
 /// Sorted, and without hidden files.
 pub fn names_in(folder: &Path) -> impl Iterator<Item = String> + use<> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();

@@ -1,7 +1,7 @@
 //! The rows about what the gateway keeps for itself: the logs, the accounts, the inbox, and whether it runs.
 
 use super::exam::{Exam, cause, found, quoted};
-use super::host::{is_read_only, is_there};
+use super::host::{is_on_a_full_disk, is_read_only, is_there};
 use super::report::Finding;
 use crate::audit::{Log, Logs};
 use crate::backup::restore_was_cut_off;
@@ -37,6 +37,9 @@ pub(super) fn gateway(exam: &Exam) -> Vec<Finding> {
         .collect();
     if findings.is_empty() {
         findings.push(found!(exam, Pass, "not-running"));
+    }
+    if is_on_a_full_disk(home.root()) {
+        findings.push(found!(exam, Fail, "disk-full", path = quoted(home.root())));
     }
     if restore_was_cut_off(home) {
         findings.push(found!(exam, Fail, "restore-cut-off"));

@@ -11,7 +11,7 @@ use strum::VariantNames;
 
 use super::gate::{Approved, ClientApproved};
 use crate::base::{Code, EmployeeName, Refusal, WorkspaceId};
-use crate::home::{AgentConfig, Config, Preset, Settings, Threat};
+use crate::home::{AgentConfig, Brake, Config, Preset, Restraints, Settings, Switch, Threat};
 use crate::policy::{EntityType, Facts, Reference, TypedEntity, facts_of};
 
 /// Who is calling which tool. The name comes from the transport, never from an argument.
@@ -39,6 +39,7 @@ pub struct Employee {
     pub computer_use: bool,
     pub workspaces: bool,
     pub shell: bool,
+    pub restraints: Restraints,
     pub allowed_tools: Vec<String>,
     pub denied_tools: Vec<String>,
     /// The digest of each owner credential that it holds.
@@ -57,6 +58,9 @@ pub struct EmployeeAttributes {
     denied_tools: Vec<String>,
     credential: String,
     removed_at: i64,
+    suspended: Option<bool>,
+    paused: Option<bool>,
+    narrowed_to: Option<Reference<Preset>>,
 }
 
 impl EntityType for EmployeeAttributes {
@@ -82,6 +86,9 @@ impl Employee {
             denied_tools: self.denied_tools.clone(),
             credential: credential.cloned().unwrap_or_default(),
             removed_at: self.removed_at_ms,
+            suspended: self.restraints.suspended.then_some(true),
+            paused: self.restraints.paused.then_some(true),
+            narrowed_to: self.restraints.narrowed_to.as_ref().map(Reference::to),
         };
         TypedEntity::new(&self.name, attributes)
     }
@@ -154,6 +161,8 @@ pub struct Gathered {
 impl Gathered {
     pub(super) fn read(settings: &Settings, caller: &Caller, now: Timestamp) -> Result<Self, Refusal> {
         let (name, config) = (&caller.employee, settings.config());
+        let (held, held_threat) = (settings.brakes.held(), settings.brakes.threat());
+        let is_left_on = |switch| held.is_empty() || !held.contains(&Brake::SwitchOff(name.clone(), switch));
         let mut problems = Vec::new();
         let agent = match settings.agent(name) {
             Some(Ok(agent)) => agent,
@@ -171,12 +180,14 @@ impl Gathered {
             problems.push((Code::ThreatLevel, invalid.0));
             Threat::Yellow
         });
+        let threat = threat.max(held_threat);
         let unknown = |invalid| Refusal::storage("tell which workspaces are the employee's", invalid);
         let employee = Employee {
             name: name.clone(),
-            computer_use: agent.computer_use,
-            workspaces: agent.workspace,
-            shell: agent.shell,
+            computer_use: agent.computer_use && is_left_on(Switch::ComputerUse),
+            workspaces: agent.workspace && is_left_on(Switch::Workspace),
+            shell: agent.shell && is_left_on(Switch::Shell),
+            restraints: settings.restraints(name),
             allowed_tools: agent.allowed_tools.clone(),
             denied_tools: agent.denied_tools.clone(),
             credentials: settings.credentials(name).map_err(unknown)?,

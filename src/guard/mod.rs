@@ -11,6 +11,7 @@
 //! | `action.rs` | what a feature implements to be decided on |
 //! | `asking.rs`, `batch.rs` | what a person's yes would be to, and whether one that an action carries counts |
 //! | `callers.rs`, `operators.rs` | the principals, and their facts |
+//! | `braking.rs` | puts a brake in force before it is stored |
 //! | `gate/` | asks a person, and keeps the grants |
 //! | the rest | keep the policies loaded, and write what the logs and `/metrics` show |
 //!
@@ -19,6 +20,7 @@
 mod action;
 mod asking;
 mod batch;
+mod braking;
 mod callers;
 mod counters;
 mod gate;

@@ -4,10 +4,22 @@
 use std::collections::BTreeMap;
 
 use globset::GlobBuilder;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
 use toml::Table;
 
 use super::preset::Preset;
 use super::section::{self, Invalid, Section};
+
+/// An on/off setting in `agent.toml`, named as its key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Switch {
+    ComputerUse,
+    Workspace,
+    Shell,
+}
 
 /// The default has every switch off; it stands in for a file that is gone or invalid.
 #[derive(Clone, Debug, Default)]

@@ -54,6 +54,10 @@ impl Home {
         self.agent_dir(name).join("agent.toml")
     }
 
+    pub fn state_dir(&self, name: &EmployeeName) -> PathBuf {
+        self.agent_dir(name).join("state")
+    }
+
     pub fn credentials_file(&self, name: &EmployeeName) -> PathBuf {
         self.agent_dir(name).join("state/computer_workspaces.json")
     }

@@ -2,6 +2,7 @@
 //! Every read sees a file as it is now.
 
 mod agent;
+mod brakes;
 mod credentials;
 pub mod database;
 pub mod durable;
@@ -14,6 +15,7 @@ mod loaded;
 mod lock;
 mod presence;
 mod preset;
+mod restraints;
 mod saving;
 mod section;
 mod settings;
@@ -22,7 +24,8 @@ mod threat;
 mod tokens;
 mod watched;
 
-pub use agent::AgentConfig;
+pub use agent::{AgentConfig, Switch};
+pub use brakes::Brake;
 pub use credentials::Credentials;
 pub use editor::set_key;
 pub use gateways::{GatewayRecord, running_gateways};
@@ -32,6 +35,7 @@ pub use loaded::{LoadedFiles, SettingsChange};
 pub use lock::{Access, FileLock, PATIENCE};
 pub use presence::Presence;
 pub use preset::Preset;
+pub use restraints::{Restraint, Restraints};
 pub use section::Invalid;
 pub use settings::{PolicyFile, Settings};
 pub use site::{ComputerUse, Config, Limits, Runtime};

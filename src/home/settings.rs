@@ -10,8 +10,10 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use super::agent::AgentConfig;
+use super::brakes::{Brake, Brakes};
 use super::credentials::Credentials;
 use super::layout::Home;
+use super::restraints::Restraints;
 use super::section::Invalid;
 use super::site::{self, Config};
 use super::threat::Threat;
@@ -31,11 +33,13 @@ pub struct PolicyFile {
 }
 
 pub struct Settings {
+    pub brakes: Arc<Brakes>,
     home: Home,
     config: Watched<Config>,
     threat: Watched<Result<Threat, Invalid>>,
     agents: Watched<Result<Arc<AgentConfig>, Invalid>>,
     credentials: Watched<Result<Digests, Invalid>>,
+    restraints: Watched<Restraints>,
     tokens: Watched<Tokens>,
     trash: Watched<HashMap<String, i64>>,
     policy_names: Watched<Vec<String>>,
@@ -48,11 +52,13 @@ impl Settings {
     pub fn new(home: Home) -> Self {
         let loads = Loads::default();
         Self {
+            brakes: Arc::default(),
             home,
             config: Watched::reporting_to(&loads),
             threat: Watched::reporting_to(&loads),
             agents: Watched::reporting_to(&loads),
             credentials: Watched::default(),
+            restraints: Watched::default(),
             tokens: Watched::default(),
             trash: Watched::default(),
             policy_names: Watched::default(),
@@ -76,7 +82,7 @@ impl Settings {
 
     /// The level in force: a file that names no level counts as YELLOW.
     pub fn threat(&self) -> Threat {
-        self.threat_as_written().unwrap_or(Threat::Yellow)
+        self.brakes.threat().max(self.threat_as_written().unwrap_or(Threat::Yellow))
     }
 
     pub fn threat_as_written(&self) -> Result<Threat, Invalid> {
@@ -139,6 +145,19 @@ impl Settings {
             Ok(read) => read.map_or_else(|| Ok(Digests::default()), |digests| (*digests).clone()),
             Err(cause) => Err(Invalid(format!("{} cannot be read: {cause}", file()))),
         }
+    }
+
+    /// Those on the disk and those held in memory. An employee whose `state/` cannot be listed is suspended.
+    pub fn restraints(&self, name: &EmployeeName) -> Restraints {
+        let held = self.brakes.held();
+        let stored = match self.restraints.folder(self.home.state_dir(name), Restraints::among) {
+            Ok(stored) => stored.map_or_else(Restraints::default, |stored| *stored),
+            Err(_) => Restraints { suspended: true, ..Restraints::default() },
+        };
+        held.into_iter().fold(stored, |all, brake| match brake {
+            Brake::Restraint(of, restraint) if of == *name => all.with(restraint),
+            _ => all,
+        })
     }
 
     /// When an employee of this name was last moved to the trash; 0 for never.

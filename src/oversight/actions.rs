@@ -103,8 +103,8 @@ impl NeedsApproval for InstallPolicy {
     }
 }
 
-pub struct SetThreat<'a> {
-    pub operator: &'a Operator,
+pub struct SetThreat {
+    pub operator: Operator,
     pub from: Threat,
     pub level: Threat,
 }
@@ -115,7 +115,7 @@ pub struct ThreatContext {
     from: Reference<Threat>,
 }
 
-impl Action for SetThreat<'_> {
+impl Action for SetThreat {
     fn requests(&self) -> Vec<TypedRequest> {
         let context = ThreatContext { level: Reference::to(&self.level), from: Reference::to(&self.from) };
         vec![SET_THREAT.request(self.operator.entity(), TheGateway::entity(), context)]

@@ -26,7 +26,7 @@ use crate::analysis::Listing;
 use crate::base::Refusal;
 use crate::computer::Computers;
 use crate::guard::{Gate, Guard, Operator, Trail};
-use crate::home::Threat;
+use crate::home::{Brake, Threat};
 use crate::sessions::Sessions;
 use crate::workspaces::Workspaces;
 
@@ -83,7 +83,12 @@ impl Oversight {
     pub fn set_threat(&self, operator: &Operator, level: Threat) -> Result<(), Refusal> {
         let from = self.guard.settings.threat();
         Trail::new(&self.guard, operator, SET_THREAT.name, ThreatChange { from, level }).run(|| {
-            host::set_threat(self.guard.home(), self.guard.authorize(SetThreat { operator, from, level })?)
+            let permit = self.guard.authorize(SetThreat { operator: operator.clone(), from, level })?;
+            if level > from {
+                return self.guard.brake(Brake::Threat(level), move |home| host::set_threat(home, &permit));
+            }
+            self.guard.settings.brakes.require_stored(|held| matches!(held, Brake::Threat(_)))?;
+            host::set_threat(self.guard.home(), &permit)
         })
     }
 }

@@ -7,11 +7,12 @@ use serde::Serialize;
 use super::People;
 use super::actions::{
     ADD_EMPLOYEE, AddEmployee, LIST_EMPLOYEES, ListEmployees, NewEmployee, REMOVE_EMPLOYEE, RemoveEmployee,
-    SET_SWITCH, SetSwitch, Switch,
+    SET_SWITCH, SetSwitch,
 };
 use super::host::employees::{self, EmployeeRow};
 use crate::base::{EmployeeName, Refusal, refusal};
 use crate::guard::{About, Attempt, Gated, Operator, Trail};
+use crate::home::{Brake, Switch};
 
 #[derive(Serialize)]
 struct Hiring<'a> {
@@ -81,7 +82,12 @@ impl People {
                     on,
                 })?;
                 self.guard.settings.require_employee(name)?;
-                employees::set_switch(self.guard.home(), permit)
+                let off = Brake::SwitchOff(name.clone(), switch);
+                if on {
+                    self.guard.settings.brakes.require_stored(|held| *held == off)?;
+                    return employees::set_switch(self.guard.home(), &permit);
+                }
+                self.guard.brake(off, move |home| employees::set_switch(home, &permit))
             },
         )
     }

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use actions::{NewEmployee, Switch};
+pub use actions::NewEmployee;
 pub use host::EmployeeRow;
 pub use identity::Identity;
 pub use sign_in::Entered;

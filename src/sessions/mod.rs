@@ -1,8 +1,11 @@
 //! What computer sessions and shell sessions have in common: their facts, and one way for an operator to list,
-//! pause and stop them.
+//! pause and stop them, and to restrain their employee.
 
 mod actions;
 mod facts;
+mod host;
+mod restraints;
+mod suspension;
 
 use std::sync::Arc;
 
@@ -11,13 +14,16 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use actions::{EndSession, Ender, ListSessions, PauseSession};
+pub use actions::{EndSession, Ender, ListSessions, PauseSession, Restrains};
 pub use facts::{
     LEASE_SECONDS, Lease, OwnSession, RENEW_SECONDS, START_BUDGET_SECONDS, SessionAttributes, SessionFacts,
 };
+pub use host::{Imposed, imposed};
+pub use restraints::{lift, restrain};
 
 use crate::base::{Code, EmployeeName, Refusal, blocking};
-use crate::guard::{Guard, Operator, Permit};
+use crate::guard::{Gate, Guard, Operator, Permit};
+use crate::home::Restraint;
 
 /// A feature that runs sessions.
 pub trait SessionKind: Send + Sync {
@@ -32,7 +38,11 @@ pub trait SessionKind: Send + Sync {
     /// The facts of the running session with this id, if it is of this kind.
     fn find(&self, id: &str) -> Result<Option<(EmployeeName, SessionFacts)>, Refusal>;
 
-    fn pause(&self, permit: Permit<PauseSession>) -> Result<(), Refusal>;
+    /// The session's employee has just been paused or resumed.
+    fn note_pause(&self, permit: &Permit<PauseSession>) -> Result<(), Refusal>;
+
+    /// Ends those sessions of these employees, on this gateway, that Cedar does not let go on.
+    fn tend_where(&self, is_due: &dyn Fn(&EmployeeName) -> bool);
 
     /// The session is over when this returns. The future waits until what it ran is gone.
     fn end(&self, permit: Permit<EndSession>) -> Result<BoxFuture<'static, ()>, Refusal>;
@@ -53,12 +63,18 @@ pub struct SessionRow {
 
 pub struct Sessions {
     guard: Arc<Guard>,
+    gate: Arc<Gate>,
     kinds: Vec<Arc<dyn SessionKind>>,
 }
 
 impl Sessions {
-    pub fn new(guard: Arc<Guard>, kinds: Vec<Arc<dyn SessionKind>>) -> Self {
-        Self { guard, kinds }
+    pub fn new(guard: Arc<Guard>, gate: Arc<Gate>, kinds: Vec<Arc<dyn SessionKind>>) -> Arc<Self> {
+        let sessions = Arc::new(Self { guard, gate, kinds });
+        let this = Arc::downgrade(&sessions);
+        sessions.gate.follow_yeses(Box::new(move |admin, matter| {
+            this.upgrade().inspect(|sessions| sessions.after_yes(admin, matter));
+        }));
+        sessions
     }
 
     /// Kind by kind, and the oldest first.
@@ -77,10 +93,21 @@ impl Sessions {
         self.kinds.iter().filter_map(|kind| Some((kind.name(), kind.count().ok()?)))
     }
 
-    /// Pauses a session, or with `paused` false resumes it.
+    /// Pauses a session's employee, and so all its sessions, or with `paused` false resumes it.
     pub fn pause(&self, operator: &Operator, id: &str, paused: bool) -> Result<(), Refusal> {
         let (kind, employee, session) = self.find(id)?;
-        kind.pause(self.guard.authorize(PauseSession { by: operator.clone(), employee, session, paused })?)
+        let permit = Arc::new(self.guard.authorize(PauseSession {
+            by: operator.clone(),
+            employee,
+            session,
+            paused,
+        })?);
+        if paused {
+            restrain(&self.guard, &permit, Restraint::Pause)?;
+        } else {
+            lift(&self.guard, &*permit, &[Restraint::Pause])?;
+        }
+        kind.note_pause(&permit)
     }
 
     pub async fn stop(self: &Arc<Self>, operator: &Operator, id: &str) -> Result<(), Refusal> {

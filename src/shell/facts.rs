@@ -10,7 +10,6 @@ use super::confinement::is_within;
 use super::host::machine::machine;
 use super::host::quota::Ceilings;
 use super::host::scratch::scratch_folder;
-use super::host::sessions;
 use super::places::{expand, locate};
 use super::session::ShellSession;
 use super::setting::{Setting, Untrusted};
@@ -163,7 +162,7 @@ impl Shells {
 
     /// The session as it is stored now.
     pub(super) fn stored_session(&self, id: &ShellSessionId) -> Result<ShellSession, Refusal> {
-        sessions::load(self.guard.home(), id)?.ok_or_else(|| {
+        self.stored(id)?.ok_or_else(|| {
             Refusal::new(Code::NoSession, "This shell session no longer exists. Connect again for a new one.")
         })
     }

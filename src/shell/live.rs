@@ -14,13 +14,14 @@ use super::host::sandbox::Sandboxes;
 use super::host::sessions::Hold;
 use super::job::Jobs;
 use super::session::ShellSession;
-use crate::base::ShellSessionId;
+use crate::base::{EmployeeName, ShellSessionId};
 
 /// Each takes two of the gateway's descriptors.
 const MAX_CONNECTIONS: usize = 256;
 
 pub(super) struct Live {
     pub id: ShellSessionId,
+    pub employee: EmployeeName,
     pub root: PathBuf,
     pub jobs: Mutex<Jobs>,
     /// The digest of each file as the session last saw it. File tools take turns by this lock.
@@ -34,14 +35,25 @@ pub(super) struct Live {
 
 impl Live {
     pub(super) fn new(
-        ShellSession { id, root, .. }: ShellSession,
+        ShellSession { id, employee, root, .. }: ShellSession,
         hold: Hold,
         quota: Arc<Allotment>,
     ) -> Self {
         let (jobs, seen, lookout, ended) = Default::default();
         let (sandboxes, connections) =
             (Arc::new(Sandboxes::new(quota)), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
-        Self { id, root, jobs, seen, sandboxes, connections, lookout, ended, hold: Mutex::new(Some(hold)) }
+        Self {
+            id,
+            employee,
+            root,
+            jobs,
+            seen,
+            sandboxes,
+            connections,
+            lookout,
+            ended,
+            hold: Mutex::new(Some(hold)),
+        }
     }
 
     pub(super) fn end(&self) {

@@ -1,6 +1,7 @@
 //! What operators see of shell sessions, and do to them.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -15,9 +16,10 @@ use super::session::ShellSession;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Operator, Permit};
-use crate::home::Preset;
+use crate::home::{Brake, Preset, Restraint};
 use crate::sessions::{
-    EndSession, ListSessions, PauseSession, SessionFacts, SessionKind, SessionRow, no_such_session,
+    EndSession, ListSessions, PauseSession, SessionFacts, SessionKind, SessionRow, lift, no_such_session,
+    restrain,
 };
 
 #[derive(Debug, Serialize)]
@@ -91,7 +93,8 @@ impl SessionKind for Shells {
                 particulars,
             }
         };
-        Ok(sessions::list(self.guard.home(), permit)?.into_iter().map(row).collect())
+        let in_use = sessions::list(self.guard.home(), permit)?;
+        in_use.iter().filter_map(|id| self.running(id.as_str()).transpose()).map(|it| it.map(row)).collect()
     }
 
     fn find(&self, id: &str) -> Result<Option<(EmployeeName, SessionFacts)>, Refusal> {
@@ -99,24 +102,46 @@ impl SessionKind for Shells {
         Ok(self.running(id)?.map(|session| (session.employee, facts(session.paused))))
     }
 
-    fn pause(&self, permit: Permit<PauseSession>) -> Result<(), Refusal> {
-        let operator = permit.action().by.name.clone();
-        let session = sessions::pause(self.guard.home(), permit)?;
-        self.log_steering(&session, if session.paused { "pause" } else { "resume" }, Some(&operator));
+    fn note_pause(&self, permit: &Permit<PauseSession>) -> Result<(), Refusal> {
+        let PauseSession { by, employee, session, paused } = permit.action();
+        if !paused {
+            sessions::resume(self.guard.home(), permit)?;
+        }
+        let action = if *paused { "pause" } else { "resume" };
+        let steered = Steered { session_id: &session.id.parse()?, action, operator: Some(&by.name) };
+        self.guard.record(employee.as_str(), &steered);
         Ok(())
     }
 
+    fn tend_where(&self, is_due: &dyn Fn(&EmployeeName) -> bool) {
+        self.tend_sessions(is_due);
+    }
+
+    /// Its employee comes back neither unpaused nor wider, whichever session it opens or takes up next.
     fn end(&self, permit: Permit<EndSession>) -> Result<BoxFuture<'static, ()>, Refusal> {
-        let operator = permit.action().operator().map(str::to_owned);
-        let session = sessions::stop(self.guard.home(), permit)?;
+        let (guard, permit) = (&*self.guard, Arc::new(permit));
+        let session = self.running(&permit.action().session.id)?.ok_or_else(no_such_session)?;
+        let max_preset = self.max_preset(&session.employee);
+        let widest = sessions::widest_preset(guard.home(), &permit).unwrap_or(Preset::ReadOnly);
+        if session.preset < widest.max(self.fresh_preset()).min(max_preset) {
+            restrain(guard, &permit, Restraint::Narrow(session.preset))?;
+        }
+        if session.paused {
+            restrain(guard, &permit, Restraint::Pause)?;
+        }
+        let stopping = Arc::clone(&permit);
+        guard.brake(Brake::Stop(session.id.to_string()), move |home| sessions::stop(home, &stopping))?;
         // Commands in other processes find out at their next check.
         self.open(&session.id).inspect(|live| live.end());
-        self.log_steering(&session, "end", operator.as_deref());
+        let steered =
+            Steered { session_id: &session.id, action: "end", operator: permit.action().operator() };
+        guard.record(session.employee.as_str(), &steered);
         Ok(async {}.boxed())
     }
 }
 
 impl Shells {
+    /// A choice below what the session has, or what a new one would get, narrows the employee. A wider one lifts that.
     pub fn set_preset(
         &self,
         operator: &Operator,
@@ -126,15 +151,30 @@ impl Shells {
     ) -> Result<(), Refusal> {
         let session = self.running(id)?.ok_or_else(no_such_session)?;
         let max_preset = self.max_preset(&session.employee);
-        let permit = self.guard.authorize(SetPreset {
-            operator: operator.clone(),
-            session,
-            max_preset,
-            preset,
-            acknowledged,
-        })?;
-        let session = sessions::set_preset(self.guard.home(), permit)?;
-        self.log_preset(&session, &format!("operator {}", operator.name))
+        let (guard, chosen) = (&*self.guard, ShellSession { preset, ..session.clone() });
+        let choice = SetPreset { operator: operator.clone(), session, max_preset, preset, acknowledged };
+        let (narrows, permit) = (choice.narrows(), Arc::new(guard.authorize(choice)?));
+        let by = format!("operator {}", operator.name);
+        if narrows || preset < self.fresh_preset().min(max_preset) {
+            restrain(guard, &permit, Restraint::Narrow(preset))?;
+        }
+        if narrows {
+            guard.brake(Brake::Preset(id.to_owned(), preset), move |home| {
+                sessions::set_preset(home, &permit)
+            })?;
+            // A brake holds without its rows.
+            return self.log_preset(&chosen, &by).or(Ok(()));
+        }
+        guard.settings.brakes.require_stored(|held| matches!(held, Brake::Preset(of, _) if of == id))?;
+        sessions::set_preset(guard.home(), &permit)?;
+        let is_narrower = |it: &Restraint| matches!(it, Restraint::Narrow(to) if *to < preset);
+        lift(guard, &*permit, &Vec::from_iter(Restraint::NARROWINGS.into_iter().filter(is_narrower)))?;
+        self.log_preset(&chosen, &by)
+    }
+
+    /// What a new session would start with; in doubt, the widest.
+    fn fresh_preset(&self) -> Preset {
+        self.default_preset().map_or(Preset::DangerFullAccess, |it| it.overridden_by.unwrap_or(it.stored))
     }
 
     pub fn default_preset(&self) -> Result<DefaultPreset, Refusal> {
@@ -155,16 +195,24 @@ impl Shells {
     }
 
     fn running(&self, id: &str) -> Result<Option<ShellSession>, Refusal> {
-        let stored = id.parse().ok().map(|id| sessions::load(self.guard.home(), &id)).transpose()?;
+        let stored = id.parse().ok().map(|id| self.stored(&id)).transpose()?;
         Ok(stored.flatten().filter(|session| !session.stopped))
     }
 
-    fn log_steering(&self, session: &ShellSession, action: &'static str, operator: Option<&str>) {
-        self.guard.record(session.employee.as_str(), &Steered { session_id: &session.id, action, operator });
-    }
-
-    /// A session's record, whether or not it is in use.
+    /// A session's record, whether or not it is in use, under its employee's restraints and the brakes that are held.
     pub fn stored(&self, id: &ShellSessionId) -> Result<Option<ShellSession>, Refusal> {
-        sessions::load(self.guard.home(), id)
+        let held = self.guard.settings.brakes.held();
+        let Some(mut session) = sessions::load(self.guard.home(), id)? else { return Ok(None) };
+        let restraints = self.guard.settings.restraints(&session.employee);
+        session.paused |= restraints.paused;
+        session.preset = restraints.narrow(session.preset);
+        for brake in held {
+            match brake {
+                Brake::Stop(of) if of == id.as_str() => session.stopped = true,
+                Brake::Preset(of, preset) if of == id.as_str() => session.preset = session.preset.min(preset),
+                _ => {}
+            }
+        }
+        Ok(Some(session))
     }
 }

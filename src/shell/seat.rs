@@ -130,7 +130,7 @@ impl Shells {
             return Ok(Arc::clone(live));
         }
         let (id, must_exist) = seat.session_id(&caller.employee)?;
-        let stored = sessions::load(self.guard.home(), &id)?;
+        let stored = self.stored(&id)?;
         let fresh = stored.is_none() && !must_exist;
         let session = match stored {
             Some(session) => session,
@@ -191,7 +191,7 @@ impl Shells {
         Ok(ShellSession {
             id,
             employee: employee.clone(),
-            preset: preset.min(self.max_preset(employee)),
+            preset: self.guard.settings.restraints(employee).narrow(preset.min(self.max_preset(employee))),
             started_at: self.guard.now(),
             paused: false,
             stopped: false,

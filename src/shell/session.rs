@@ -19,6 +19,7 @@ pub struct ShellSession {
     pub root: PathBuf,
     pub preset: Preset,
     pub started_at: Timestamp,
+    /// Stored only by the first release. Every session of a paused employee is read as paused.
     pub paused: bool,
     /// A stopped session cannot be resumed.
     pub stopped: bool,

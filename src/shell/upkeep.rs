@@ -7,12 +7,13 @@ use super::Shells;
 use super::actions::{ForgetShell, KeepCommand};
 use super::host::sessions;
 use super::live::Live;
+use crate::base::EmployeeName;
 use crate::guard::Caller;
 use crate::home::Preset;
 
 impl Shells {
-    /// Ends the sessions in which not even a read-only command could go on.
-    pub fn tend_sessions(&self) {
+    /// Ends those sessions of these employees in which not even a read-only command could go on.
+    pub(super) fn tend_sessions(&self, is_due: &dyn Fn(&EmployeeName) -> bool) {
         let open: Vec<_> = self.live.lock().values().filter_map(Weak::upgrade).collect();
         let keep = |live: &Live| {
             let session = self.stored_session(&live.id)?;
@@ -29,7 +30,8 @@ impl Shells {
                 setting,
             })
         };
-        open.iter().filter(|live| !live.has_ended() && keep(live).is_err()).for_each(|live| live.end());
+        let due = open.iter().filter(|live| !live.has_ended() && is_due(&live.employee));
+        due.filter(|live| keep(live).is_err()).for_each(|live| live.end());
     }
 
     /// Ends every command and job, and waits until they are gone. The sessions keep their presets

@@ -36,7 +36,7 @@ impl Workspaces {
         self.store.hold_lease(self.guard.authorize(hold).map_err(gone)?)
     }
 
-    pub fn release_lease(&self, permit: Permit<EndSession>) -> Result<(), Refusal> {
+    pub fn release_lease(&self, permit: &Permit<EndSession>) -> Result<(), Refusal> {
         self.store.release_lease(permit)
     }
 

@@ -1,6 +1,7 @@
 //! Listing workspaces, and the six orders about one.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -12,7 +13,7 @@ use super::status::WorkspaceStatus;
 use super::workspace::Workspace;
 use crate::base::{Code, Refusal, WorkspaceId};
 use crate::guard::{Attempt, Gated, Operator, Surface, Trail};
-use crate::home::Config;
+use crate::home::{Brake, Config};
 
 /// An owner that keeps attaching must not be able to outrun an Admin's revoke.
 const RETRIES: usize = 50;
@@ -92,6 +93,16 @@ impl Workspaces {
             reason: reason.to_owned(),
         };
         self.gate.command(attempt, &trail, &action, |mut permit| {
+            let (fence, revoke) = (Brake::Fence(id.clone()), Brake::Revoke(id.clone()));
+            // A terminal's approval is bound to a state version, so its order is stored now or not at all.
+            if operator.surface == Surface::Dashboard && matches!(order, Order::Fence | Order::Revoke) {
+                let (brake, store) =
+                    (if order == Order::Fence { fence } else { revoke }, Arc::clone(&self.store));
+                self.guard.brake(brake, move |_| store.store_brake(&permit))?;
+                self.holders().inspect(|holders| holders.tend_holders_of(id));
+                return Ok(());
+            }
+            self.guard.settings.brakes.require_stored(|held| *held == fence || *held == revoke)?;
             let mut retries = 0..RETRIES;
             loop {
                 let mut decided = permit.action().clone();

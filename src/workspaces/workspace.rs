@@ -7,6 +7,7 @@ use strum::{Display, EnumIter, EnumString, IntoStaticStr, VariantNames};
 
 use crate::base::{EmployeeName, InstanceId, WorkspaceId};
 use crate::guard::Binding;
+use crate::home::Brake;
 use crate::policy::{EntityType, Reference, TypedEntity};
 
 pub const MAX_FILE_BYTES: usize = 48 * 1024;
@@ -190,6 +191,24 @@ impl Workspace {
             stored => stored,
         };
         Self { state, leased, expires_at, moment, ..self }
+    }
+
+    /// The stored record as it will be once the brakes that are `held` have been stored.
+    pub fn under(self, held: &[Brake]) -> Self {
+        let unleased = |workspace| Self { lease_holder: None, lease_until_ms: 0, ..workspace };
+        held.iter().fold(self, |workspace, brake| match brake {
+            Brake::Fence(id) if *id == workspace.id => unleased(workspace),
+            Brake::Revoke(id) if *id == workspace.id => unleased(workspace.revoked()),
+            _ => workspace,
+        })
+    }
+
+    /// A revoke that lands late must not revive one that has begun to be deleted.
+    pub fn revoked(self) -> Self {
+        match self.stored_state {
+            State::Deleting | State::FailedCreate => self,
+            _ => Self { stored_state: State::Revoked, ..self },
+        }
     }
 
     /// What an approval is bound to.

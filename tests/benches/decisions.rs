@@ -23,6 +23,7 @@ fn main() {
         computer_use: true,
         workspaces: true,
         shell: false,
+        restraints: Default::default(),
         allowed_tools: Vec::new(),
         denied_tools: Vec::new(),
         credentials: Arc::new([(id.clone(), credential.clone())].into()),

@@ -18,6 +18,7 @@ fn network(allowed: &[&str]) -> Egress {
         computer_use: true,
         workspaces: false,
         shell: false,
+        restraints: Default::default(),
         allowed_tools: Vec::new(),
         denied_tools: Vec::new(),
         credentials: Default::default(),

@@ -69,6 +69,7 @@ fn pulse(visit: &Visit) -> PageResult {
     let inbox = visit.gateway.gate.pulse().unwrap_or_default();
     let activity =
         (visit.query.text("follows") == "activity").then(|| visit.gateway.oversight.activity_pulse());
-    let pulse = format!("{}/{}/{}", inbox.revision, inbox.pending, activity.transpose()?.unwrap_or_default());
+    let pulse =
+        format!("{}/{}/{}", inbox.revision, inbox.pending, activity.and_then(Result::ok).unwrap_or_default());
     Ok(([("x-pulse", pulse)], visit.show("frame.html", context! {})?).into_response())
 }

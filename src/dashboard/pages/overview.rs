@@ -4,6 +4,7 @@ use minijinja::context;
 use minijinja::value::Serde;
 
 use super::activity::{DAY, chart, total};
+use super::sessions::show_sessions;
 use crate::audit::Tally;
 use crate::base::Refusal;
 use crate::dashboard::cards::{CardView, card_views};
@@ -13,14 +14,20 @@ use crate::guard::CardState;
 
 const EARLIER_CARDS: usize = 50;
 
+/// A sign-in leads here, so while the logs or the stores fail, it shows the sessions with their brakes instead.
 pub(super) fn overview(visit: &Visit) -> PageResult {
+    totals(visit).or_else(|refusal| show_sessions(visit, Some(visit.reader.wording(&refusal))))
+}
+
+fn totals(visit: &Visit) -> PageResult {
     let Visit { gateway, operator, .. } = visit;
     let (logbook, workspaces) =
         (gateway.oversight.logbook(operator)?, gateway.workspaces.rows(operator, None)?);
     let sessions = gateway.sessions.list(operator)?;
+    let pending = if gateway.gate.pulse()?.pending > 0 { cards(visit)?.0 } else { Vec::new() };
     let count = |kind| sessions.iter().filter(|session| session.kind == kind).count();
     let values = context! {
-        oldest => Serde(cards(visit)?.0.first()),
+        oldest => Serde(pending.first()),
         computers => count("computer"),
         shells => count("shell"),
         workspaces => workspaces.len(),
@@ -34,12 +41,15 @@ pub(super) fn overview(visit: &Visit) -> PageResult {
 }
 
 pub(super) fn inbox(visit: &Visit) -> PageResult {
-    let (pending, mut earlier) = cards(visit)?;
+    // A grant can be revoked even while the cards cannot be shown.
+    let cards = cards(visit);
+    let trouble = cards.as_ref().err().map(|refusal| visit.reader.wording(refusal));
+    let (pending, mut earlier) = cards.unwrap_or_default();
     earlier.truncate(EARLIER_CARDS);
     let lasting = Serde(grant_views(&visit.gateway, &visit.operator, visit.reader.language)?);
     visit.show(
         "inbox.html",
-        context! { pending => Serde(pending), earlier => Serde(earlier), lasting => lasting },
+        context! { pending => Serde(pending), earlier => Serde(earlier), lasting => lasting, trouble },
     )
 }
 

@@ -12,11 +12,15 @@ use crate::base::{Code, Refusal};
 use crate::dashboard::visit::{PageResult, Visit};
 
 pub(super) fn sessions(visit: &Visit) -> PageResult {
+    show_sessions(visit, None)
+}
+
+pub(super) fn show_sessions(visit: &Visit, trouble: Option<String>) -> PageResult {
     let mut sessions: Vec<_> =
         visit.gateway.sessions.list(&visit.operator)?.iter().map(|row| json!(row)).collect();
     let browsers = sessions.iter_mut().filter(|session| session["has_browser"] == true);
     Handle::current().block_on(join_all(browsers.map(|session| add_screenshot(visit, session))));
-    visit.show("sessions.html", context! { sessions => Serde(sessions) })
+    visit.show("sessions.html", context! { sessions => Serde(sessions), trouble })
 }
 
 pub(super) fn screenshot(visit: &Visit) -> PageResult {

@@ -12,7 +12,7 @@ use strum::IntoEnumIterator;
 use tokio_util::io::ReaderStream;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::base::{Refusal, WorkspaceId, refusal};
+use crate::base::{Code, Refusal, WorkspaceId, refusal};
 use crate::dashboard::paging::Paged;
 use crate::dashboard::respond::status_of;
 use crate::dashboard::visit::{PageResult, Visit, connect_command};
@@ -61,7 +61,9 @@ pub(super) fn tab(
         Err(refusal) => {
             let page =
                 visit.show(&template, context! { problem => visit.reader.wording(&refusal), ..head })?;
-            Ok((status_of(&refusal), page).into_response())
+            // The head carries the brakes, which need no log.
+            let is_usable = refusal.code == Code::LogUnavailable;
+            Ok(if is_usable { page } else { (status_of(&refusal), page).into_response() })
         }
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use strum::IntoEnumIterator;
 
 use super::actions::{DECIDE, DecideCard, ListCards, Ruling, UseGrant};
-use super::card::{Card, CardNews, CardState};
+use super::card::{Card, CardNews, CardState, Matter};
 use super::grant::{Grant, Scope};
 use super::host::{Inbox, granting};
 use super::pass::Gate;
@@ -57,7 +57,7 @@ impl Gate {
         id: &str,
         ruling: impl Into<Ruling>,
     ) -> Result<Option<String>, Refusal> {
-        let (mut ruling, mut given) = (ruling.into(), None);
+        let (mut ruling, mut given, mut approved) = (ruling.into(), None, None);
         ruling.note = ruling.note.map(|note| note.trim().to_owned()).filter(|note| !note.is_empty());
         let decide = |inbox: &mut Inbox| {
             if ruling.note.as_ref().is_some_and(|note| note.chars().count() > MAX_NOTE_CHARS) {
@@ -71,6 +71,7 @@ impl Gate {
             let news = CardNews::Decided { state: card.state, scope, grant_id };
             self.guard.record(&operator.name, &card.event(news)).or_refuse()?;
             given = grant;
+            approved = (card.state == CardState::Approved).then_some(card.matter);
             granting::give(self.guard.home(), &permit)?;
             given.as_ref().map_or(Ok(()), |grant| self.withdraw_covered(inbox, grant))
         };
@@ -79,6 +80,9 @@ impl Gate {
             given.take_if(|_| decided.is_err()).map(|it| granting::discard(self.guard.home(), &it))
         {
             tracing::error!("{refusal}");
+        }
+        if let (Ok(()), Some(matter), Some(after_yes)) = (&decided, approved, self.after_yes.get()) {
+            after_yes(operator, &matter);
         }
         let about = About { subject: &id[..id.floor_char_boundary(64)] };
         Trail::new(&self.guard, operator, DECIDE.name, about)
@@ -125,16 +129,22 @@ impl Gate {
 
     /// So that a later employee of the same name inherits no yes.
     pub fn withdraw_cards_of(&self, employee: &EmployeeName) -> Result<(), Refusal> {
+        self.withdraw_cards("employee_removed", |matter| {
+            matter.concerns.as_deref() == Some(employee.as_str())
+        })
+    }
+
+    pub fn withdraw_cards(&self, reason: &str, is_void: impl Fn(&Matter) -> bool) -> Result<(), Refusal> {
         let theirs = |inbox: &Inbox| {
             let mut cards = inbox.open_cards()?;
-            cards.retain(|card| card.matter.concerns.as_deref() == Some(employee.as_str()));
+            cards.retain(|card| is_void(&card.matter));
             Ok(cards)
         };
         if self.inbox.look(theirs)?.is_empty() {
             return Ok(());
         }
         self.inbox.change(|inbox| {
-            theirs(inbox)?.into_iter().try_for_each(|card| self.withdraw(inbox, card, "employee_removed"))
+            theirs(inbox)?.into_iter().try_for_each(|card| self.withdraw(inbox, card, reason))
         })
     }
 }

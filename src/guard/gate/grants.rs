@@ -10,11 +10,12 @@ use crate::base::{EmployeeName, Reach, Refusal, refusal};
 use crate::guard::callers::Employee;
 use crate::guard::operators::Operator;
 use crate::guard::trail::{About, Trail};
+use crate::home::Brake;
 
 impl Gate {
     /// All that the employee's live grants cover in one shell session.
     pub fn granted(&self, employee: &EmployeeName, session: &str) -> Result<Reach, Refusal> {
-        let (grants, mut reach) = (self.guard.grants.of(employee)?, Reach::default());
+        let (grants, mut reach) = (self.grants_of(employee)?, Reach::default());
         if !grants.is_empty() {
             let (removed_at_ms, now) = (self.removed_at_ms(employee)?, self.guard.now());
             let live =
@@ -27,7 +28,7 @@ impl Gate {
 
     /// The id of a grant that Cedar lets stand in for a card. Those that it does not are not worth a row in the log.
     pub(super) fn use_grant(&self, employee: &Employee, wish: &Wish) -> Result<Option<String>, Refusal> {
-        let (grants, now) = (self.guard.grants.of(&employee.name)?, self.guard.now());
+        let (grants, now) = (self.grants_of(&employee.name)?, self.guard.now());
         let mut uses = grants.iter().map(|grant| UseGrant { employee, grant, wish, now });
         let permit =
             uses.find(|it| self.guard.would_allow(it)).map(|it| self.guard.authorize(it)).transpose()?;
@@ -47,7 +48,8 @@ impl Gate {
         Trail::new(&self.guard, operator, REVOKE_GRANT.name, about).run(|| {
             let grant = self.every_grant().find(|grant| grant.id == id);
             let grant = grant.ok_or_else(|| refusal!(NotFound, "gate-no-grant"))?;
-            granting::revoke(self.guard.home(), self.guard.authorize(RevokeGrant { operator, grant })?)
+            let permit = self.guard.authorize(RevokeGrant { operator: operator.clone(), grant })?;
+            self.guard.brake(Brake::RevokeGrant(id.to_owned()), move |home| granting::revoke(home, &permit))
         })
     }
 
@@ -59,6 +61,13 @@ impl Gate {
     pub(super) fn removed_at_ms(&self, employee: &EmployeeName) -> Result<i64, Refusal> {
         let removed_at_ms = self.guard.settings.removed_at_ms(employee);
         removed_at_ms.map_err(|cause| Refusal::storage("tell which grants are the employee's", cause))
+    }
+
+    fn grants_of(&self, employee: &EmployeeName) -> Result<Vec<Arc<Grant>>, Refusal> {
+        let held = self.guard.settings.brakes.held();
+        let mut grants = self.guard.grants.of(employee)?;
+        grants.retain(|grant| held.is_empty() || !held.contains(&Brake::RevokeGrant(grant.id.clone())));
+        Ok(grants)
     }
 
     fn every_grant(&self) -> impl Iterator<Item = Arc<Grant>> {

@@ -11,6 +11,7 @@ use super::host::{Approvals, Inbox};
 use super::notify::ration_notice;
 use super::presented::{Asker, NeedsApproval, Presented};
 use crate::base::{Code, EmployeeName, Faults, Refusal, WorkspaceId};
+use crate::guard::operators::Operator;
 use crate::guard::pipeline::{Guard, Permit};
 use crate::home::Home;
 
@@ -26,6 +27,9 @@ const TOKEN_REPLACED: &str = "token_replaced";
 
 /// A workspace as it is now, if that can be read.
 type Bindings = Box<dyn Fn(&WorkspaceId) -> Option<Binding> + Send + Sync>;
+
+/// Hears of each yes, with the Admin who gave it.
+type AfterYes = Box<dyn Fn(&Operator, &Matter) + Send + Sync>;
 
 /// The sessions that a grant can be for.
 pub trait LiveSessions: Send + Sync {
@@ -49,6 +53,7 @@ pub struct Gate {
     pub(super) inbox: Approvals,
     admin_exists: fn(&Home) -> Result<bool, Refusal>,
     bindings: OnceLock<Bindings>,
+    pub(super) after_yes: OnceLock<AfterYes>,
     sessions: OnceLock<Weak<dyn LiveSessions>>,
     pub(super) unheard: Mutex<Vec<Unheard>>,
 }
@@ -88,13 +93,18 @@ impl Gate {
     ) -> Result<Self, Refusal> {
         let inbox = Approvals::new(guard.home(), faults);
         inbox.refuse_newer()?;
-        let (bindings, sessions, unheard) = Default::default();
-        Ok(Self { guard, inbox, admin_exists, bindings, sessions, unheard })
+        let (bindings, after_yes, sessions, unheard) = Default::default();
+        Ok(Self { guard, inbox, admin_exists, bindings, after_yes, sessions, unheard })
     }
 
     /// Lets the gate withdraw the cards whose workspace has changed.
     pub fn follow_workspaces(&self, bindings: Bindings) {
         self.bindings.get_or_init(|| bindings);
+    }
+
+    /// For what must not wait until the command that asked is run again.
+    pub fn follow_yeses(&self, after_yes: AfterYes) {
+        self.after_yes.get_or_init(|| after_yes);
     }
 
     /// Lets the gate tie grants to sessions.

@@ -128,6 +128,13 @@ impl Gate {
             )));
         }
         let redeem = UseApproval { employee: self.guard.gather(caller)?.call.employee, ..redeem };
+        if redeem.employee.restraints.suspended {
+            // Its card was withdrawn, and Cedar says why.
+            return self
+                .guard
+                .authorize(self.present(&redeem, redeem.matter.kind, None))
+                .map(|_| Passage::Void);
+        }
         let passage =
             self.pass(&redeem, waited_for.map_or(Run::Fresh { began: None }, |card| Run::After { card }))?;
         if let Passage::Waiting { card, notify: true } = &passage {

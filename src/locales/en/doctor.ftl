@@ -36,6 +36,8 @@ doctor-no-daemon-id = Docker gave no daemon id, so no container can mount a work
 doctor-no-daemon-id-mend = Start Docker, or set `runtime = "none"` under [computer_use] for workspaces without a browser.
 doctor-disk-low = The disk has { $free } free, below min_free_bytes ({ $least }), so writes are refused.
 doctor-disk-low-mend = Free some space, or lower min_free_bytes in config.toml.
+doctor-disk-full = The disk that holds { $path } is full. Nothing can be logged, so employees are refused, and a brake may hold in a gateway’s memory only.
+doctor-disk-full-mend = Free some space before you restart a gateway. `df -h { $path }` and `df -i { $path }` show what has run out.
 doctor-deleting = Left deleting:
 doctor-deleting-mend = The gateway finishes this when it starts, and every 10 minutes. If it stays, check the permissions of the workspace's folder.
 doctor-failed-create = Failed to create:

@@ -32,6 +32,8 @@ doctor-no-daemon-id = 取不到 Docker daemon id，容器無法掛載工作區�
 doctor-no-daemon-id-mend = 請啟動 Docker；若不需要瀏覽器，可在 [computer_use] 設定 `runtime = "none"`。
 doctor-disk-low = 磁碟只剩 { $free }，低於 min_free_bytes（{ $least }），寫入會被拒絕。
 doctor-disk-low-mend = 請釋出空間，或調低 config.toml 的 min_free_bytes。
+doctor-disk-full = { $path } 所在的磁碟已滿。無法寫入紀錄，員工的請求會被拒絕，緊急措施也可能只保存在 gateway 的記憶體中。
+doctor-disk-full-mend = 請先釋出空間再重新啟動 gateway。`df -h { $path }` 與 `df -i { $path }` 會顯示用盡的是什麼。
 doctor-deleting = 刪除未完成：
 doctor-deleting-mend = gateway 會在啟動時及每 10 分鐘接著完成。若一直存在，請檢查該工作區資料夾的權限。
 doctor-failed-create = 建立失敗：

@@ -3,9 +3,11 @@
 use std::fs::File;
 use std::path::PathBuf;
 
+use parking_lot::Mutex;
+
 use crate::base::Refusal;
 use crate::guard::{Permit, Presented};
-use crate::home::{Access, FileLock, Home, PATIENCE, durable};
+use crate::home::{Access, FileLock, Home, PATIENCE, Settings, durable};
 use crate::oversight::actions::{InstallPolicy, SetThreat};
 use crate::policy::Source;
 
@@ -26,8 +28,14 @@ pub fn install(
     Ok(path)
 }
 
-pub fn set_threat(home: &Home, permit: Permit<SetThreat>) -> Result<(), Refusal> {
-    let text = format!("{}\n", permit.into_action().level);
+pub fn set_threat(home: &Home, permit: &Permit<SetThreat>) -> Result<(), Refusal> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let (SetThreat { from, level, .. }, _turn) = (permit.action(), TURN.lock());
+    // A raise may be stored late, after a further one.
+    if level > from && Settings::new(home.clone()).threat() > *level {
+        return Ok(());
+    }
+    let text = format!("{level}\n");
     durable::replace_file(&home.threat_file(), text)
         .map_err(|cause| Refusal::storage("set the threat level", cause))
 }

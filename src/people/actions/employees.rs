@@ -1,13 +1,13 @@
 //! Seeing, adding, changing and removing employees.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use serde::Serialize;
 
 use crate::base::EmployeeName;
 use crate::guard::{
     Action, Asker, HomeChangeContext, Matter, NeedsApproval, Operator, OperatorAttributes, Presentation,
 };
+use crate::home::Switch;
 use crate::policy::{NoFacts, Reference, TheGateway, TypedRequest, signatures};
 
 signatures! {
@@ -92,16 +92,6 @@ impl Action for RevealToken {
         let context = WhichEmployee { employee: Reference::to(&self.name) };
         vec![REVEAL_TOKEN.request(self.operator.entity(), TheGateway::entity(), context)]
     }
-}
-
-/// An on/off setting in `agent.toml`, named as its key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Switch {
-    ComputerUse,
-    Workspace,
-    Shell,
 }
 
 pub struct SetSwitch {

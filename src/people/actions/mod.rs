@@ -7,6 +7,6 @@ mod tokens;
 pub use accounts::{ChangeAccounts, ListAccounts};
 pub use employees::{
     ADD_EMPLOYEE, AddEmployee, LIST_EMPLOYEES, ListEmployees, NewEmployee, REMOVE_EMPLOYEE, REVEAL_TOKEN,
-    RemoveEmployee, RevealToken, SET_SWITCH, SetSwitch, Switch,
+    RemoveEmployee, RevealToken, SET_SWITCH, SetSwitch,
 };
 pub use tokens::{ROTATE_TOKEN, RotateToken};

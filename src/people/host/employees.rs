@@ -13,8 +13,13 @@ use toml_edit::Array;
 
 use crate::base::{EmployeeName, Refusal};
 use crate::guard::{Permit, Presented, grants_dir};
-use crate::home::{Access, FileLock, Home, PATIENCE, Settings, durable, set_key};
-use crate::people::actions::{AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, SetSwitch, Switch};
+use crate::home::{
+    Access, Brake, FileLock, Home, PATIENCE, Restraint, Restraints, Settings, Switch, durable, set_key,
+};
+use crate::people::actions::{
+    AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, SetSwitch,
+};
+use crate::sessions::{Imposed, imposed};
 
 /// An employee's switches as they are in force: all off while its file is invalid.
 #[derive(Clone, Debug, Serialize)]
@@ -23,6 +28,9 @@ pub struct EmployeeRow {
     pub computer_use: bool,
     pub workspace: bool,
     pub shell: bool,
+    #[serde(flatten)]
+    pub restraints: Restraints,
+    pub suspension: Option<Imposed>,
     pub roots: Vec<String>,
     pub allowed_domains: Vec<String>,
     /// The shell's `allowed_domains`.
@@ -37,15 +45,19 @@ pub struct EmployeeRow {
 
 /// In order of name.
 pub fn list(settings: &Settings, _: Permit<ListEmployees>) -> Vec<EmployeeRow> {
+    let held = settings.brakes.held();
     let row = |name: EmployeeName| {
+        let is_left_on = |switch| !held.contains(&Brake::SwitchOff(name.clone(), switch));
         let read = settings.agent(&name)?;
         let problem = read.as_ref().err().map(ToString::to_string);
         let config = (*read.unwrap_or_default()).clone();
         Some(EmployeeRow {
+            computer_use: config.computer_use && is_left_on(Switch::ComputerUse),
+            workspace: config.workspace && is_left_on(Switch::Workspace),
+            shell: config.shell && is_left_on(Switch::Shell),
+            restraints: settings.restraints(&name),
+            suspension: imposed(settings.home(), &name, Restraint::Suspend),
             name,
-            computer_use: config.computer_use,
-            workspace: config.workspace,
-            shell: config.shell,
             roots: config.roots,
             allowed_domains: config.allowed_domains,
             shell_domains: config.shell_domains,
@@ -98,8 +110,8 @@ pub fn remove(
         .map_err(|cause| Refusal::storage(format_args!("remove {name}"), cause))
 }
 
-pub fn set_switch(home: &Home, permit: Permit<SetSwitch>) -> Result<(), Refusal> {
-    let SetSwitch { name, switch, on, .. } = permit.into_action();
+pub fn set_switch(home: &Home, permit: &Permit<SetSwitch>) -> Result<(), Refusal> {
+    let SetSwitch { name, switch, on, .. } = permit.action();
     let keys: &[&str] = match switch {
         Switch::ComputerUse => &["capabilities", "computer_use"],
         Switch::Shell => &["capabilities", "shell"],
@@ -108,10 +120,13 @@ pub fn set_switch(home: &Home, permit: Permit<SetSwitch>) -> Result<(), Refusal>
     let set = || {
         let _turn = lock(home)?;
         // Fails if the employee has just been removed, so that it is not made anew.
-        fs::metadata(home.agent_file(&name))?;
-        set_key(home, &home.agent_file(&name), keys, on)
+        fs::metadata(home.agent_file(name))?;
+        set_key(home, &home.agent_file(name), keys, *on)
     };
-    set().map_err(|cause| Refusal::storage(format_args!("change agents/{name}/agent.toml"), cause))
+    set().map_err(|cause| match cause.kind() {
+        ErrorKind::NotFound => refusal!(NotFound, "agent-missing", name = name.as_str()),
+        _ => Refusal::storage(format_args!("change agents/{name}/agent.toml"), cause),
+    })
 }
 
 /// Held while `agents/` is changed, by whichever process.

@@ -120,7 +120,9 @@ impl Action for Exec {
     }
 
     fn needs(&self) -> Option<Needs> {
-        Some(self.setting.needs(self.mode, self.view.as_ref()))
+        let needs = self.setting.needs(self.mode, self.view.as_ref());
+        let is_read_only = self.setting.call.employee.restraints.narrowed_to == Some(Preset::ReadOnly);
+        Some(Needs { once_only: needs.once_only || (is_read_only && !self.state().is_empty()), ..needs })
     }
 
     fn detail(&self, code: Code) -> Option<String> {

@@ -5,10 +5,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::context::Places;
-use crate::base::{Code, Needs, ShellSessionId};
+use crate::base::{Code, EmployeeName, Needs, ShellSessionId};
 use crate::guard::{Action, EmployeeAttributes, InCall, Maintenance, Operator, OperatorAttributes};
 use crate::home::Preset;
 use crate::policy::{EntityType, NoFacts, Reference, TheGateway, TypedEntity, TypedRequest, signatures};
+use crate::sessions::Restrains;
 use crate::shell::session::{ShellSession, ShellSessionAttributes};
 use crate::shell::setting::Setting;
 
@@ -93,6 +94,22 @@ pub struct SetPreset {
     pub max_preset: Preset,
     pub preset: Preset,
     pub acknowledged: bool,
+}
+
+impl SetPreset {
+    pub fn narrows(&self) -> bool {
+        self.preset < self.session.preset_within(self.max_preset)
+    }
+}
+
+impl Restrains for SetPreset {
+    fn employee(&self) -> &EmployeeName {
+        &self.session.employee
+    }
+
+    fn by(&self) -> &str {
+        &self.operator.name
+    }
 }
 
 #[derive(Serialize, JsonSchema)]

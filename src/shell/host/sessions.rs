@@ -9,7 +9,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -17,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::secret::random_hex;
 use crate::base::{Code, Refusal, ShellSessionId};
 use crate::guard::Permit;
-use crate::home::{Access, FileLock, Home, PATIENCE, durable, set_key};
-use crate::sessions::{EndSession, ListSessions, PauseSession};
+use crate::home::{Access, FileLock, Home, PATIENCE, Preset, durable, set_key};
+use crate::sessions::{EndSession, ListSessions, PauseSession, no_such_session};
 use crate::shell::actions::{ChangePreset, ForgetShell, OpenShell, SetDefault, SetPreset, StoredShell};
 use crate::shell::session::ShellSession;
 
@@ -95,12 +95,13 @@ fn live(home: &Home) -> Result<BTreeSet<ShellSessionId>, Refusal> {
         if !folder(home).try_exists()? {
             return Ok(live);
         }
-        let _turn = lock(home)?;
+        // An operator who looks for a session to stop does not wait for a frozen process.
+        let turn = lock_within(home, Duration::ZERO);
         for entry in fs::read_dir(folder(home).join("live"))? {
             let path = entry?.path();
             if is_held(&path) {
                 live.extend(id_of(&path));
-            } else {
+            } else if turn.is_ok() {
                 fs::remove_file(path).ok();
             }
         }
@@ -141,9 +142,15 @@ pub fn forget(home: &Home, permit: Permit<ForgetShell>) {
 }
 
 /// The sessions that a client or a `cedarchest run` is using.
-pub fn list(home: &Home, _: &Permit<ListSessions>) -> Result<Vec<ShellSession>, Refusal> {
-    let held = live(home)?.into_iter().filter_map(|id| load(home, &id).transpose());
-    held.filter(|session| !session.as_ref().is_ok_and(|session| session.stopped)).collect()
+pub fn list(home: &Home, _: &Permit<ListSessions>) -> Result<BTreeSet<ShellSessionId>, Refusal> {
+    live(home)
+}
+
+/// The widest preset among the sessions that the employee of a stopped one could take up.
+pub fn widest_preset(home: &Home, permit: &Permit<EndSession>) -> Option<Preset> {
+    let records = fs::read_dir(folder(home)).into_iter().flatten().flatten();
+    let sessions = records.filter_map(|entry| load(home, &id_of(&entry.path())?).ok()?);
+    sessions.filter(|it| it.employee == permit.action().employee && !it.stopped).map(|it| it.preset).max()
 }
 
 pub fn count(home: &Home) -> Result<usize, Refusal> {
@@ -154,7 +161,7 @@ pub fn change_preset(home: &Home, permit: Permit<ChangePreset>) -> Result<ShellS
     let ChangePreset { setting, preset } = permit.into_action();
     update(home, &setting.session.id, |session| {
         // What was narrowing a moment ago would be widening, had an Admin just narrowed further.
-        if session.preset != setting.session.preset {
+        if session.preset < setting.session.preset {
             return Err(Refusal::new(Code::Conflict, "The preset has just been changed. Look at it again."));
         }
         session.preset = preset;
@@ -162,27 +169,31 @@ pub fn change_preset(home: &Home, permit: Permit<ChangePreset>) -> Result<ShellS
     })
 }
 
-pub fn set_preset(home: &Home, permit: Permit<SetPreset>) -> Result<ShellSession, Refusal> {
-    let SetPreset { session, preset, .. } = permit.into_action();
-    update(home, &session.id, |session| {
-        session.preset = preset;
+pub fn set_preset(home: &Home, permit: &Permit<SetPreset>) -> Result<(), Refusal> {
+    let action = permit.action();
+    let set = |session: &mut ShellSession| {
+        // A narrowing may be stored late, after a further one.
+        session.preset = if action.narrows() { action.preset.min(session.preset) } else { action.preset };
         Ok(())
-    })
+    };
+    update(home, &action.session.id, set).map(drop)
 }
 
-pub fn pause(home: &Home, permit: Permit<PauseSession>) -> Result<ShellSession, Refusal> {
-    let PauseSession { session, paused, .. } = permit.into_action();
-    update(home, &session.id.parse()?, |session| {
-        session.paused = paused;
+/// Clears a pause that is the session's own.
+pub fn resume(home: &Home, permit: &Permit<PauseSession>) -> Result<(), Refusal> {
+    let resume = |session: &mut ShellSession| {
+        session.paused = false;
         Ok(())
-    })
+    };
+    update(home, &permit.action().session.id.parse()?, resume).map(drop)
 }
 
-pub fn stop(home: &Home, permit: Permit<EndSession>) -> Result<ShellSession, Refusal> {
-    update(home, &permit.into_action().session.id.parse()?, |session| {
+pub fn stop(home: &Home, permit: &Permit<EndSession>) -> Result<(), Refusal> {
+    let stop = |session: &mut ShellSession| {
         session.stopped = true;
         Ok(())
-    })
+    };
+    update(home, &permit.action().session.id.parse()?, stop).map(drop)
 }
 
 pub fn set_default(home: &Home, permit: Permit<SetDefault>) -> Result<(), Refusal> {
@@ -198,7 +209,7 @@ fn update(
 ) -> Result<ShellSession, Refusal> {
     let failed = |cause| Refusal::storage(format_args!("change shell_sessions/{id}.json"), cause);
     let _turn = lock(home).map_err(failed)?;
-    let mut session = load(home, id)?.ok_or_else(|| failed(ErrorKind::NotFound.into()))?;
+    let mut session = load(home, id)?.ok_or_else(no_such_session)?;
     change(&mut session)?;
     store(home, &session).map_err(failed)?;
     Ok(session)
@@ -213,6 +224,10 @@ fn store(home: &Home, session: &ShellSession) -> io::Result<()> {
 
 /// Held while records or holds change, by whichever process.
 fn lock(home: &Home) -> io::Result<FileLock> {
+    lock_within(home, PATIENCE)
+}
+
+fn lock_within(home: &Home, patience: Duration) -> io::Result<FileLock> {
     durable::create_dirs(&folder(home).join("live"))?;
-    FileLock::acquire(File::open(folder(home))?, Access::Exclusive, PATIENCE)
+    FileLock::acquire(File::open(folder(home))?, Access::Exclusive, patience)
 }

@@ -27,8 +27,8 @@ impl Store {
         self.registry.write("renew the lease", commit, renew)?.then_some(()).ok_or_else(lease_lost)
     }
 
-    pub fn release_lease(&self, permit: Permit<EndSession>) -> Result<(), Refusal> {
-        let Some(lease) = permit.into_action().session.lease else { return Ok(()) };
+    pub fn release_lease(&self, permit: &Permit<EndSession>) -> Result<(), Refusal> {
+        let Some(lease) = &permit.action().session.lease else { return Ok(()) };
         let _quiet = self.await_quiet(&lease.workspace);
         self.registry.write("release the lease", Commit::Lazy, |db| {
             workspaces::release_lease(db, &lease.workspace, lease.epoch)

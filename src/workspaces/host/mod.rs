@@ -2,6 +2,7 @@
 //! or changes more than that takes a permit.
 
 mod administer;
+mod brakes;
 mod commit;
 mod create;
 mod export;

@@ -68,13 +68,16 @@ impl Store {
 
     /// The facts about one workspace; [`Workspace::absent`] if there is none with this id.
     pub fn workspace(&self, id: &WorkspaceId) -> Result<Workspace, Refusal> {
-        let row = self.registry.read(|db| workspaces::one(db, id))?;
+        let held = self.settings.brakes.held();
+        let row = self.registry.read(|db| workspaces::one(db, id))?.map(|row| row.under(&held));
         Ok(self.observe(row).pop().unwrap_or_else(|| Workspace::absent(id.clone())))
     }
 
     /// The facts about every workspace, or those that carry `owner`'s name, oldest first.
     pub(super) fn workspaces(&self, owner: Option<&str>) -> Result<Vec<Workspace>, Refusal> {
-        Ok(self.observe(self.registry.read(|db| workspaces::all(db, owner))?))
+        let held = self.settings.brakes.held();
+        let rows = self.registry.read(|db| workspaces::all(db, owner))?;
+        Ok(self.observe(rows.into_iter().map(|row| row.under(&held))))
     }
 
     pub fn lock(&self, id: &WorkspaceId, access: Access) -> Result<Locked, Refusal> {
@@ -99,7 +102,12 @@ impl Store {
         self.clock.now().as_millisecond()
     }
 
-    fn lock_folder(&self, id: &WorkspaceId, access: Access, patience: Duration) -> Result<FileLock, Refusal> {
+    pub(super) fn lock_folder(
+        &self,
+        id: &WorkspaceId,
+        access: Access,
+        patience: Duration,
+    ) -> Result<FileLock, Refusal> {
         files::open_workspace_dir(self.home(), id)
             .and_then(|folder| FileLock::acquire(folder, access, patience))
             .map_err(io_failure("open the workspace's folder"))

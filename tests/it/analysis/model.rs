@@ -88,13 +88,13 @@ struct Workspace {
 #[derive(Clone, Copy)]
 struct Session {
     workspace: usize,
-    paused: bool,
     has_lease: bool,
 }
 
 struct Model {
     enabled: bool,
     switches: [bool; 2],
+    paused: [bool; 2],
     threat: &'static str,
     workspaces: Vec<Workspace>,
     sessions: [Option<Session>; 2],
@@ -142,7 +142,7 @@ impl Model {
         let session = self.sessions[who];
         let more = reasons([
             (session.is_none_or(|session| session.workspace != at), Code::NoSession),
-            (session.is_some_and(|session| session.paused), Code::SessionPaused),
+            (self.paused[who], Code::SessionPaused),
             (session.is_some_and(|session| !session.has_lease), Code::LeaseLost),
             (adds_a_file && self.workspaces[at].files.len() >= MAX_FILES, Code::QuotaExceeded),
         ]);
@@ -184,6 +184,7 @@ impl Run {
         let limits = format!("max_per_agent = {MAX_PER_AGENT}\nmax_files = {MAX_FILES}\nmin_free_bytes = 0");
         let home = TestHome::empty().with_workspaces(&limits).with_employee("ann").with_employee("bob");
         let model = Model {
+            paused: [false; 2],
             enabled: true,
             switches: [true; 2],
             threat: "GREEN",
@@ -247,7 +248,7 @@ impl Run {
             self.model.workspaces.push(Workspace { owner: Some(who), ..Workspace::default() });
         }
         let workspace = at.unwrap_or(self.ids.len() - 1);
-        self.model.sessions[who].get_or_insert(Session { workspace, paused: false, has_lease: true });
+        self.model.sessions[who].get_or_insert(Session { workspace, has_lease: true });
     }
 
     /// Writes `content`, or removes the file if there is none.
@@ -358,9 +359,9 @@ impl Run {
                 let sessions = self.real.gateway.sessions.list(&admin()).unwrap();
                 let real = sessions.iter().find(|session| session.employee.as_str() == EMPLOYEES[who]);
                 assert_eq!(real.is_some(), self.model.sessions[who].is_some());
-                if let Some((real, session)) = real.zip(self.model.sessions[who].as_mut()) {
+                if let Some(real) = real {
                     self.real.gateway.sessions.pause(&admin(), &real.session_id, paused).unwrap();
-                    session.paused = paused;
+                    self.model.paused[who] = paused;
                 }
             }
             Step::Order(at, order) => self.order(at % self.ids.len(), order),

@@ -2,11 +2,13 @@
 
 mod accounts;
 mod api;
+mod brakes;
 mod chromium;
 mod door;
 mod grants;
 mod in_chromium;
 mod pages;
+mod restraints;
 mod tokens;
 
 use serde_json::{Value, json};

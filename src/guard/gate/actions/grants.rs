@@ -73,12 +73,12 @@ impl Action for UseGrant<'_> {
     }
 }
 
-pub struct RevokeGrant<'a> {
-    pub operator: &'a Operator,
+pub struct RevokeGrant {
+    pub operator: Operator,
     pub grant: Arc<Grant>,
 }
 
-impl Action for RevokeGrant<'_> {
+impl Action for RevokeGrant {
     fn requests(&self) -> Vec<TypedRequest> {
         vec![REVOKE_GRANT.request(self.operator.entity(), entity(&self.grant), NoFacts {})]
     }

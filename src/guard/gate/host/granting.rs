@@ -43,8 +43,8 @@ pub fn list(settings: &Settings, files: &GrantFiles, _: Permit<ListGrants>) -> G
     list
 }
 
-pub fn revoke(home: &Home, permit: Permit<RevokeGrant>) -> Result<(), Refusal> {
-    discard(home, &permit.into_action().grant)
+pub fn revoke(home: &Home, permit: &Permit<RevokeGrant>) -> Result<(), Refusal> {
+    discard(home, &permit.action().grant)
 }
 
 /// For a grant that has ended by itself. That takes no permit, because it only takes authority away.
