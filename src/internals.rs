@@ -56,7 +56,7 @@
 //! ```
 
 pub use crate::analysis::{
-    Claim, Counterexample, Matrix, MatrixRow, Property, Prover, Question, Sites, Subject, matrix, warnings,
+    Claim, Counterexample, Matrix, MatrixRow, Property, Prover, Question, Sites, Subject, matrix,
 };
 pub use crate::audit::{
     Counts, DecisionEntry, FaultKind, Filter, Log, Logs, MAX_ROW_BYTES, Position, Rotation, Row,

@@ -14,6 +14,7 @@ use super::kind::Subject;
 use super::scene::{Scene, condition};
 use super::words::Words;
 use crate::base::locale::Language;
+use crate::base::text::folded;
 use crate::policy::{Request, Rule};
 
 const PEOPLE: [&str; 4] = ["ann", "bob", "cy", "dee"];
@@ -50,6 +51,7 @@ impl Example {
         };
         let mut facts =
             as_json(&found).ok_or_else(|| Error::Facts("the solver's example is incomplete".into()))?;
+        refill_path(&mut facts, |facts| alike(facts).is_some());
         make_plain(&mut facts, |facts| alike(facts).is_some());
         let scene = alike(&facts).unwrap_or(found);
         let request = serde_json::from_value(facts).map_err(|cause| Error::Facts(cause.to_string()))?;
@@ -79,6 +81,22 @@ fn as_json(scene: &Scene) -> Option<Value> {
     });
     facts.sort_all_objects();
     Some(facts)
+}
+
+/// A solver may fill a path with capitals, which no folded pattern has. The engine would fold them, perhaps into a
+/// letter that one has, so they are exchanged for a character that is as foreign to the patterns.
+fn refill_path(facts: &mut Value, still_true: impl Fn(&Value) -> bool) {
+    let Some(path) = facts["context"]["path"].as_str().filter(|_| !still_true(facts)) else { return };
+    let refilled = |filler: char| {
+        let is_folded = |c: &char| folded(&c.to_string()).chars().eq([*c]);
+        let path: String = path.chars().map(|c| if is_folded(&c) { c } else { filler }).collect();
+        let mut changed = facts.clone();
+        changed["context"]["path"] = path.into();
+        changed
+    };
+    if let Some(changed) = ('a'..='z').chain('0'..='9').chain(['〇']).map(refilled).find(&still_true) {
+        *facts = changed;
+    }
 }
 
 /// Where a value stands, and what kind of value belongs there.

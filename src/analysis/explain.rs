@@ -13,6 +13,7 @@ use super::scene::{Scene, condition};
 use super::words::Words;
 use crate::base::Code;
 use crate::base::locale::{Language, say};
+use crate::base::text::folded;
 use crate::policy::{Engine, Entity, Facts, Record, Request, Rule, Verdict, reference};
 
 /// Which decision to explain.
@@ -87,6 +88,10 @@ pub fn explain(
     }
     if !decision.withheld.is_empty() {
         notes.push(say!(language, "explain-withheld", count = decision.withheld.len()));
+    }
+    let spelt = request.context.get("path").and_then(Value::as_str);
+    if let Some(path) = spelt.filter(|path| kind.has_workspace_path() && folded(path) != *path) {
+        notes.push(say!(language, "explain-spelling", path = path, folded = folded(path)));
     }
     if today.verdict != decision.verdict {
         notes.push(say!(language, "explain-differs-today", verdict = today.verdict.to_string()));

@@ -19,6 +19,8 @@ use crate::policy::Rule;
 
 const MAX_SOLVERS: usize = 4;
 const TIME_LIMIT_PER_QUESTION: &str = "--tlimit-per=30000";
+/// cvc5 1.0 refuses a pattern such as `*secret*` without it.
+const ALL_STRING_FUNCTIONS: &str = "--strings-exp";
 /// A set compiles to a term that nests once for each policy, and terms are walked by recursion.
 const STACK_BYTES: usize = 256 << 20;
 
@@ -65,7 +67,8 @@ pub(super) fn everything(effect: &str) -> Result<Policy, Error> {
 impl<'a> Solver<'a> {
     fn start(schema: &'a CompiledSchema) -> Result<Self, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let process = runtime.block_on(async { LocalSolver::cvc5_with_args([TIME_LIMIT_PER_QUESTION]) });
+        let process = runtime
+            .block_on(async { LocalSolver::cvc5_with_args([TIME_LIMIT_PER_QUESTION, ALL_STRING_FUNCTIONS]) });
         let process = process.map_err(|error| {
             Error::NoSolver(std::error::Error::source(&error).unwrap_or(&error).to_string())
         })?;

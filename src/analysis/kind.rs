@@ -90,6 +90,11 @@ impl Subject {
         actions
     }
 
+    /// The kind of an action that only employees take.
+    pub(super) fn kind_named(&self, action: &str) -> Option<&Kind> {
+        self.kinds.iter().find(|kind| kind.action == action)
+    }
+
     pub(super) fn kind_of(&self, request: &Request) -> Option<&Kind> {
         self.kinds.iter().find(|kind| {
             kind.action == request.action
@@ -106,6 +111,15 @@ impl Kind {
 
     pub fn resource(&self) -> String {
         self.env.resource().to_string()
+    }
+
+    pub fn has_path(&self) -> bool {
+        self.facts.field(&["context", "path"]).is_some()
+    }
+
+    /// Any other path is the machine's.
+    pub fn has_workspace_path(&self) -> bool {
+        self.has_path() && self.resource() == "Workspace"
     }
 
     /// Whether `rule` takes part in deciding requests of this kind.

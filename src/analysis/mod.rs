@@ -2,6 +2,7 @@
 //! would a change do. Nothing here acts, and only `prove` and `diff` need a solver.
 
 mod check;
+mod compared;
 #[cfg(test)]
 mod conformance;
 mod crossing;
@@ -13,13 +14,16 @@ mod host;
 mod kind;
 mod listing;
 mod matrix;
+mod other_ways;
 mod property;
 mod prove;
 mod replay;
 mod scene;
+mod sketch;
+mod surroundings;
 mod words;
 
-pub use check::{Warning, warnings};
+pub use check::{Checker, Warning};
 #[cfg(test)]
 pub use conformance::assert_fits_the_schema;
 pub use diff::{ActionDiff, Change, diff};
@@ -38,3 +42,4 @@ pub use property::{Property, Sites};
 pub use prove::Counterexample;
 pub use prove::{Proof, Prover};
 pub use replay::{Replay, Window, replay};
+pub use surroundings::{Surroundings, tool_meant_by};

@@ -37,6 +37,8 @@ pub struct Property {
     pub file: String,
     pub line: usize,
     #[serde(skip)]
+    pub(super) is_the_sites: bool,
+    #[serde(skip)]
     pub(super) rule: Rule,
 }
 
@@ -68,6 +70,7 @@ impl Property {
             sites,
             file: rule.file.clone(),
             line: rule.line,
+            is_the_sites: of_site,
             rule,
         })
     }

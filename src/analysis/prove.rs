@@ -9,10 +9,12 @@ use std::collections::BTreeMap;
 use cedar_policy_symcc::CompiledPolicySet;
 use serde::Serialize;
 
+use super::check::Checker;
 use super::error::Error;
 use super::example::Example;
 use super::host::{Solver, everything, solve_each};
 use super::kind::{Kind, Subject};
+use super::other_ways::OtherWay;
 use super::property::{Claim, Property, Sites};
 use super::scene::Scene;
 use crate::base::locale::{Language, say};
@@ -44,6 +46,8 @@ pub struct PropertyResult {
     #[serde(flatten)]
     pub property: Property,
     pub proved: bool,
+    /// What leads to the same effect, and is not bound. [`Proof::qualify`] finds these.
+    pub other_ways: Vec<OtherWay>,
 }
 
 #[derive(Debug, Serialize)]
@@ -60,6 +64,23 @@ pub struct Counterexample {
     /// A dead policy has none, since no request matches it.
     #[serde(flatten)]
     pub example: Option<Example>,
+}
+
+impl Proof {
+    /// A proof is about the actions that a property names, and its sentence may promise more.
+    pub fn qualify(&mut self, checker: &Checker) -> Result<(), Error> {
+        for outcome in &mut self.properties {
+            outcome.other_ways = checker.other_ways(&outcome.property)?;
+        }
+        Ok(())
+    }
+}
+
+impl PropertyResult {
+    /// Whether it is proved, and another way undoes it all the same.
+    pub fn is_defeated(&self) -> bool {
+        self.proved && self.other_ways.iter().any(|way| way.defeats)
+    }
 }
 
 enum Job<'a> {
@@ -96,7 +117,8 @@ impl<'a> Prover<'a> {
                 NEVER_FAILS | NOT_DEAD => found.policies.contains(&property.id),
                 other => other == property.id,
             };
-            PropertyResult { proved: !counterexamples.iter().any(blames), property: property.clone() }
+            let proved = !counterexamples.iter().any(blames);
+            PropertyResult { proved, property: property.clone(), other_ways: Vec::new() }
         };
         Ok(Proof {
             proved: counterexamples.is_empty(),

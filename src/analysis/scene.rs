@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cedar_policy::pst::{
     BinaryOp, Clause, EntityOrSlot, Expr, Literal, PrincipalConstraint, ResourceConstraint, UnaryOp, Var,
 };
-use cedar_policy::{Entities, EvalResult, Expression, eval_expression};
+use cedar_policy::{Entities, EvalResult, Expression, Policy, eval_expression};
 
 use super::error::Error;
 use super::kind::{Kind, Shape};
@@ -54,7 +54,11 @@ impl<'a> Scene<'a> {
 
 /// All that a rule demands of a request whose kind is in its scope, as one expression.
 pub(super) fn condition(rule: &Rule) -> Result<Expr, Error> {
-    let policy = rule.policy.to_pst().map_err(|cause| Error::Facts(format!("{}: {cause}", rule.id)))?;
+    condition_of(&rule.policy)
+}
+
+pub(super) fn condition_of(policy: &Policy) -> Result<Expr, Error> {
+    let policy = policy.to_pst().map_err(|cause| Error::Facts(format!("{}: {cause}", policy.id())))?;
     let body = policy.body();
     let principal = match &body.principal {
         PrincipalConstraint::Eq(one) | PrincipalConstraint::In(one) | PrincipalConstraint::IsIn(_, one) => {

@@ -1,6 +1,7 @@
 //! Cutting and wrapping text for a model to read. No cut falls inside a character.
 
 use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
 use super::refusal::{Code, Refusal};
@@ -38,6 +39,14 @@ pub fn fence(text: &str) -> String {
 pub fn excerpt(text: &str) -> String {
     let start = &text[..text.floor_char_boundary(120)];
     format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
+}
+
+/// What two names have in common when a file system that ignores case and normal form takes them for one.
+pub fn folded(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    caseless::default_case_fold_str(&text.nfd().collect::<String>()).nfc().collect()
 }
 
 /// The one of `names` that `typed` is, or is a likely slip for.

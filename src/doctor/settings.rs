@@ -5,10 +5,12 @@ use std::path::Path;
 use super::exam::{Exam, found, some_of};
 use super::host::{is_there, metadata, names_in};
 use super::report::Finding;
+use crate::analysis::{Checker, Subject, Warning, tool_meant_by};
 use crate::base::EmployeeName;
-use crate::base::text::{is_policy_file, nearest};
+use crate::base::text::is_policy_file;
 use crate::home::{AgentConfig, Threat};
-use crate::policy::{Engine, Source};
+use crate::oversight::surroundings;
+use crate::policy::{Builtin, Engine, Source};
 
 pub(super) fn site(exam: &Exam) -> Vec<Finding> {
     let (config, root) = (exam.settings.config(), exam.home().root());
@@ -62,7 +64,7 @@ pub(super) fn employees(exam: &Exam) -> Vec<Finding> {
 /// The lists may name other programs' tools too, so only what is nearly one of ours is reported.
 fn misspelt_tools(exam: &Exam, name: &EmployeeName, agent: &AgentConfig) -> Vec<Finding> {
     let slip = |typed: &String| {
-        let tool = nearest(&typed.replace('-', "_"), &exam.tools).filter(|tool| tool != typed)?;
+        let tool = tool_meant_by(typed, &exam.tools)?;
         Some(found!(exam, Warn, "tool-misspelt", name = name.as_str(), typed = typed, tool = tool))
     };
     agent.denied_tools.iter().chain(&agent.allowed_tools).filter_map(slip).collect()
@@ -73,7 +75,7 @@ pub(super) fn policies(exam: &Exam) -> Vec<Finding> {
         let sources: Vec<_> = files.iter().map(|file| Source::new(&file.name, &file.text)).collect();
         Engine::builtin().and_then(|engine| engine.with_site(&sources)).map_err(|error| error.to_string())
     });
-    let mut findings = vec![match loaded {
+    let mut findings = vec![match &loaded {
         Err(cause) => found!(exam, Fail, "policies-invalid", cause = cause),
         Ok(engine) => {
             let site = engine.rules().iter().filter(|rule| rule.site).count();
@@ -88,6 +90,7 @@ pub(super) fn policies(exam: &Exam) -> Vec<Finding> {
             )
         }
     }];
+    findings.extend(loaded.ok().and_then(|engine| undone_by_bash(exam, engine)).into_iter().flatten());
     let folder = exam.home().policies_dir();
     let looks_meant = |name: &String| {
         name.to_lowercase().ends_with(".cedar.txt")
@@ -99,6 +102,15 @@ pub(super) fn policies(exam: &Exam) -> Vec<Finding> {
         findings.push(found!(exam, Warn, "policies-ignored", names = some_of(&ignored)));
     }
     findings
+}
+
+/// A site's policy can close that way too, so this needs them loaded.
+fn undone_by_bash(exam: &Exam, engine: Engine) -> Option<Vec<Finding>> {
+    let subject = Subject::new(&Builtin::embedded().schema, engine.into()).ok()?;
+    let warnings =
+        Checker::new(&subject, &surroundings(&exam.settings), exam.language).ok()?.undone_by_bash();
+    let finding = |it: Warning| found!(exam, Warn, "tool-undone", file = it.file, cause = it.message);
+    Some(warnings.into_iter().map(finding).collect())
 }
 
 /// A file that was meant to be `name` but is not read, since an editor added `.txt` or its case is off.

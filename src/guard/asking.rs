@@ -4,6 +4,7 @@
 use serde_json::Value;
 
 use super::action::Action;
+use crate::base::text::folded;
 use crate::base::{Asking, Needs};
 use crate::home::Preset;
 use crate::policy::{Engine, Request, reference};
@@ -55,4 +56,11 @@ fn target(Request { action, resource, context, .. }: &Request) -> Option<String>
         (None, Some(path)) if path.starts_with('/') => format!("{action} {path}"),
         (None, path) => format!("{action} {} {}", resource.id, path?),
     })
+}
+
+/// A target as Cedar compares it with a grant's. A workspace path is one path in every spelling, as it is to the rule
+/// that asked, and the machine's paths are not.
+pub(super) fn folded_target(target: &str) -> String {
+    let is_the_machines = target.split_once(' ').is_some_and(|(_, rest)| rest.starts_with('/'));
+    if is_the_machines { target.to_owned() } else { folded(target) }
 }

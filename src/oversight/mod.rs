@@ -8,6 +8,7 @@ mod install;
 mod log_reader;
 mod metrics;
 mod rehearsal;
+mod review;
 mod tool_counters;
 
 use std::sync::Arc;
@@ -18,11 +19,11 @@ pub use actions::ReadMetrics;
 pub use host::Logbook;
 pub use log_reader::LogReader;
 pub use metrics::METRICS_CONTENT_TYPE;
+pub use review::surroundings;
 
-use self::actions::{ReadLogs, ReviewPolicies, SET_THREAT, SetThreat};
+use self::actions::{ReadLogs, SET_THREAT, SetThreat};
 use self::host::LogShelf;
 use self::tool_counters::ToolCounters;
-use crate::analysis::Listing;
 use crate::base::Refusal;
 use crate::computer::Computers;
 use crate::guard::{Gate, Guard, Operator, Trail};
@@ -66,17 +67,6 @@ impl Oversight {
     /// can poll it.
     pub fn activity_pulse(&self) -> Result<String, Refusal> {
         self.shelf.pulse()
-    }
-
-    /// The policies in force.
-    pub fn policies(&self, operator: &Operator) -> Result<Listing, Refusal> {
-        Ok(Listing::from(
-            &*self
-                .guard
-                .authorize(ReviewPolicies { operator, policies: self.guard.engine() })?
-                .into_action()
-                .policies,
-        ))
     }
 
     /// The emergency switch. It holds for every gateway on the home from its next request on.

@@ -4,7 +4,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use cedar_policy::{AuthorizationError, Authorizer, Entities, PolicySet, Schema, SchemaFragment, Validator};
+use cedar_policy::{
+    AuthorizationError, Authorizer, Entities, EntityId, PolicySet, Schema, SchemaFragment, Validator,
+};
 use serde_json::Value;
 
 use super::builtin::Builtin;
@@ -14,6 +16,7 @@ use super::index::{Index, Slice};
 use super::load::{self, LoadError, Rule, Source};
 use super::logging::{LogException, LogExceptions};
 use super::request::{Entity, Facts, Request};
+use super::spelling::Spellings;
 use super::translate::Translator;
 use crate::base::Code;
 
@@ -61,6 +64,7 @@ impl Engine {
         let base = Base::new(&builtin.schema)?;
         let rules =
             load::rules(&builtin.policies, &Validator::new(base.translator.schema().clone()), false, &[])?;
+        let rules = base.folded(rules)?;
         Ok(Self::assemble(Arc::new(base), rules, None))
     }
 
@@ -168,11 +172,12 @@ impl Engine {
     /// Done once, so that deciding, proving and explaining all see the same policies.
     fn narrowed(&self, mut rules: Vec<Rule>) -> Result<Vec<Rule>, LoadError> {
         for rule in &mut rules {
-            self.translator().defaults.iter().try_for_each(|fact| fact.narrow(rule)).map_err(|message| {
-                LoadError { file: rule.file.clone(), line: Some(rule.line), span: None, message }
-            })?;
+            let mut facts = self.translator().defaults.iter();
+            facts
+                .try_for_each(|fact| fact.narrow(rule))
+                .map_err(|message| LoadError::in_rule(rule, message))?;
         }
-        Ok(rules)
+        self.base.folded(rules)
     }
 
     fn builtin_rules(&self) -> Vec<Rule> {
@@ -333,12 +338,24 @@ impl Base {
         };
         let actions: HashMap<String, ActionNotes> = schema.actions().map(notes).collect();
         let mut site_schema = fragment.clone().to_json_value().map_err(invalid)?;
-        let translator = Translator::new(schema, DefaultFact::all_of(&site_schema));
+        let is_marked =
+            |name: &String| fragment.action_annotation(None, &EntityId::new(name), "any_spelling").is_some();
+        let (mut any, exact): (Vec<_>, Vec<_>) = actions.keys().cloned().partition(is_marked);
+        any.sort();
+        let translator = Translator::new(schema, DefaultFact::all_of(&site_schema), Spellings { any, exact });
         let log_exceptions = LogExceptions::read(source, &fragment, &translator)?;
         if let Some(declared) = site_schema[""]["actions"].as_object_mut() {
             declared.retain(|name, _| actions.get(name).is_some_and(|notes| notes.site_binds));
         }
         let site_validator = Validator::new(Schema::from_json_value(site_schema).map_err(invalid)?);
         Ok(Self { translator, site_validator, actions, log_exceptions })
+    }
+
+    fn folded(&self, mut rules: Vec<Rule>) -> Result<Vec<Rule>, LoadError> {
+        for rule in &mut rules {
+            let folded = self.translator.spellings.fold_rule(rule);
+            folded.map_err(|error| LoadError::in_rule(rule, error.to_string()))?;
+        }
+        Ok(rules)
     }
 }

@@ -71,6 +71,10 @@ impl LoadError {
         }
     }
 
+    pub(super) fn in_rule(rule: &Rule, message: String) -> Self {
+        Self { file: rule.file.clone(), line: Some(rule.line), span: None, message }
+    }
+
     pub(super) fn from_cedar(source: &Source, error: &dyn Diagnostic) -> Self {
         let label = error.labels().and_then(|mut labels| labels.next());
         let hints = [
@@ -107,6 +111,8 @@ pub struct Rule {
     pub reason: Option<String>,
     /// Whether it is marked `@definition`: it says what other facts must be, and no real request breaks it.
     pub(crate) defines: bool,
+    /// As its text has it. `policy` is what decides: narrowed to the defaults, and with its paths folded.
+    pub(crate) written: Policy,
     #[doc(hidden)]
     pub policy: Policy,
 }
@@ -191,6 +197,7 @@ fn rule(policy: &Policy, text: String, source: &Source, line: usize, site: bool)
         code,
         reason,
         defines,
+        written: policy.clone(),
         policy,
     })
 }

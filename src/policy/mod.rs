@@ -31,7 +31,8 @@
 //!
 //! assert_eq!(engine.decide(&[read("notes/monday.md")?]).verdict, Verdict::Allow);
 //!
-//! let refused = engine.decide(&[read("payroll/june.csv")?]);
+//! // A rule on a workspace path binds it in any letter case.
+//! let refused = engine.decide(&[read("Payroll/june.csv")?]);
 //! assert_eq!(refused.code, Some(Code::PolicyDenied));
 //! assert_eq!(refused.policies, ["no-payroll"]);
 //! # Ok(())
@@ -48,6 +49,7 @@ mod load;
 mod logging;
 mod memo;
 mod request;
+mod spelling;
 mod translate;
 mod typed;
 
@@ -58,6 +60,7 @@ pub use engine::Engine;
 pub use load::{LoadError, Rule, Source};
 pub(crate) use logging::LogException;
 pub use request::{Entity, Facts, Request, reference};
+pub(crate) use spelling::between_wildcards;
 pub(crate) use translate::Translator;
 pub(crate) use typed::{
     Address, EachPath, EntityType, NoFacts, Reference, Signature, TheGateway, TypedEntity, TypedRequest,

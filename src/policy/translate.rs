@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::defaults::DefaultFact;
 use super::request::{Entity, Facts, Request};
+use super::spelling::Spellings;
 
 #[doc(hidden)]
 pub struct Translator {
@@ -14,6 +15,7 @@ pub struct Translator {
     /// Parsing a type's name costs more than deciding a request, so each is parsed once.
     types: HashMap<String, EntityTypeName>,
     pub(super) defaults: Vec<DefaultFact>,
+    pub(super) spellings: Spellings,
 }
 
 /// Cedar's errors keep the particulars in their sources.
@@ -23,10 +25,10 @@ fn explain(error: impl std::error::Error) -> String {
 }
 
 impl Translator {
-    pub(super) fn new(schema: Schema, defaults: Vec<DefaultFact>) -> Self {
+    pub(super) fn new(schema: Schema, defaults: Vec<DefaultFact>, spellings: Spellings) -> Self {
         let names = schema.entity_types().chain(schema.actions().map(EntityUid::type_name));
         let types = names.map(|name| (name.to_string(), name.clone())).collect();
-        Self { schema, types, defaults }
+        Self { schema, types, defaults, spellings }
     }
 
     pub fn schema(&self) -> &Schema {
@@ -63,7 +65,10 @@ impl Translator {
             .map(|(name, fact)| (name.as_str(), fact))
             .chain(left_out.map(|fact| (fact.name.as_str(), &fact.value)))
             .chain(overrides.iter().map(|(name, fact)| (*name, fact)));
-        let pairs = facts.map(|(name, fact)| Ok((name.to_owned(), self.expression(fact)?)));
+        let pairs = facts.map(|(name, fact)| {
+            let folded = self.spellings.fold_fact(&request.action, name, fact);
+            Ok((name.to_owned(), self.expression(folded.as_ref().unwrap_or(fact))?))
+        });
         cedar_policy::Request::new(
             self.uid(&request.principal.kind, &request.principal.id)?,
             self.uid("Action", &request.action)?,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
-use crate::base::text::excerpt;
+use crate::base::text::{excerpt, folded};
 use crate::base::{Code, Refusal};
 
 /// The longest name that common file systems store.
@@ -49,10 +49,7 @@ impl WorkspacePath {
 
     /// What two paths have in common when a file system that ignores case takes them for one.
     pub fn folded(&self) -> String {
-        if self.0.is_ascii() {
-            return self.0.to_ascii_lowercase();
-        }
-        caseless::default_case_fold_str(&self.0.nfd().collect::<String>()).nfc().collect()
+        folded(&self.0)
     }
 }
 

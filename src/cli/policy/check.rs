@@ -6,12 +6,12 @@ use serde_json::json;
 
 use super::invocation::{Invocation, print};
 use super::sources::Flaw;
-use crate::analysis::{self, Subject, Warning};
+use crate::analysis::{Checker, Subject, Warning};
 use crate::base::locale::say;
 use crate::cli::outcome::{Exit, Failure, Outcome};
 use crate::cli::terminal;
 
-/// Validate site policies and properties, and warn of policies that cannot work as meant
+/// Validate site policies and properties, and warn of rules and tool lists that cannot work as meant
 #[derive(clap::Args)]
 pub struct Args {
     /// A file to check beside the installed policies, or a folder to check in their place [default: the installed ones]
@@ -24,7 +24,7 @@ pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
         Err(flaw) if invocation.json => return report(&flaw),
         loaded => loaded?,
     };
-    let warnings = warnings(invocation, &subject)?;
+    let warnings = Checker::new(&subject, &sources.surroundings(), *language)?.warnings(&properties)?;
     let site = subject.engine.rules().iter().filter(|rule| rule.site).count();
     let (builtin, properties) = (subject.engine.rules().len() - site, properties.len());
     if invocation.json {
@@ -45,12 +45,12 @@ pub(super) fn report(flaw: &Flaw) -> Outcome {
 }
 
 pub(super) fn warnings(invocation: &Invocation, subject: &Subject) -> Result<Vec<Warning>, Failure> {
-    Ok(analysis::warnings(subject, |name| invocation.sources.is_employee(name), invocation.language)?)
+    Ok(Checker::new(subject, &invocation.sources.surroundings(), invocation.language)?.warnings(&[])?)
 }
 
 pub(super) fn print_warnings(invocation: &Invocation, warnings: &[Warning]) -> Result<(), Failure> {
-    warnings.iter().try_for_each(|Warning { policy, file, line, message }| {
-        let (place, message) = (format!("{file}:{line}"), message.as_str());
+    warnings.iter().try_for_each(|warning| {
+        let (place, policy, message) = (warning.place(), &warning.policy, warning.message.as_str());
         print(
             0,
             &say!(

@@ -2,8 +2,11 @@
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
+use super::check;
 use super::invocation::{Invocation, exit, print, print_circumstances};
-use crate::analysis::{Proof, Prover, Sites};
+use crate::analysis::{Checker, Proof, Prover, Sites};
 use crate::base::locale::{Language, say};
 use crate::cli::outcome::{Failure, Outcome};
 use crate::cli::terminal;
@@ -18,11 +21,24 @@ pub struct Args {
 pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
     let (subject, properties) = invocation.sources.with_properties(args.path.as_deref())?;
     let proof = Prover::new(&subject, &properties, invocation.language).prove();
-    let proof = proof.map_err(|error| invocation.solver_failure(error))?;
+    let mut proof = proof.map_err(|error| invocation.solver_failure(error))?;
+    let surroundings = invocation.sources.surroundings();
+    let checker = Checker::new(&subject, &surroundings, invocation.language)?;
+    proof.qualify(&checker)?;
+    let mut warnings = checker.warnings(&properties)?;
     if invocation.json {
-        terminal::say_json(&proof)?;
+        let mut report = json!(proof);
+        report["warnings"] = json!(warnings);
+        terminal::say_json(&report)?;
     } else {
+        // A property's other ways are told beside it.
+        warnings.retain(|warning| {
+            let mut own = proof.properties.iter().filter(|outcome| outcome.property.file == warning.file);
+            !own.any(|outcome| outcome.other_ways.iter().any(|way| way.message == warning.message))
+        });
         show(&proof, invocation.language)?;
+        check::print_warnings(invocation, &warnings)?;
+        summarise(&proof, invocation.language)?;
     }
     exit(proof.proved)
 }
@@ -40,8 +56,15 @@ fn show(proof: &Proof, language: Language) -> Result<(), Failure> {
         }
         print(0, &say!(language, heading))?;
         for outcome in outcomes {
-            let mark = if outcome.proved { '✓' } else { '✗' };
+            let mark = match (outcome.proved, outcome.is_defeated()) {
+                (false, _) => '✗',
+                (true, true) => '!',
+                (true, false) => '✓',
+            };
             print(2, &format!("{mark} {}: {}", outcome.property.id, outcome.property.says))?;
+            for way in &outcome.other_ways {
+                print(6, &say!(language, "prove-but", way = way.message.as_str()))?;
+            }
         }
         print(0, "")?;
     }
@@ -56,11 +79,19 @@ fn show(proof: &Proof, language: Language) -> Result<(), Failure> {
         }
         print(0, "")?;
     }
+    Ok(())
+}
+
+fn summarise(proof: &Proof, language: Language) -> Result<(), Failure> {
     let summary = if proof.proved {
         let (properties, actions, policies) = (proof.properties.len(), proof.actions, proof.policies);
         say!(language, "prove-done", properties = properties, actions = actions, policies = policies)
     } else {
         say!(language, "prove-not-done", count = proof.counterexamples.len())
     };
-    print(0, &summary)
+    print(0, &summary)?;
+    match proof.properties.iter().filter(|outcome| outcome.is_defeated()).count() {
+        0 => Ok(()),
+        count => print(0, &say!(language, "prove-defeated", count = count)),
+    }
 }

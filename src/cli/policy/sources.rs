@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
 
-use crate::analysis::{self, Property, Subject};
+use crate::analysis::{self, Property, Subject, Surroundings};
 use crate::base::locale::{Language, say};
 use crate::cli::outcome::Failure;
 use crate::home::{Home, Settings};
+use crate::oversight::surroundings;
 use crate::policy::{Builtin, Engine, LoadError, Source};
 
 pub(super) struct Sources {
@@ -34,8 +35,8 @@ impl Sources {
         Ok(Self { builtin, engine, settings: Settings::new(home.clone()) })
     }
 
-    pub fn is_employee(&self, name: &str) -> bool {
-        name.parse().is_ok_and(|name| self.settings.agent(&name).is_some())
+    pub fn surroundings(&self) -> Surroundings {
+        surroundings(&self.settings)
     }
 
     /// The home's site policies, read as the gateway reads them.

@@ -8,9 +8,11 @@ use crate::base::Refusal;
 use crate::dashboard::paging::Paged;
 use crate::dashboard::visit::{PageResult, Visit};
 
+const MAX_WARNINGS: usize = 50;
+
 pub(super) fn policies(visit: &Visit) -> PageResult {
     let Visit { gateway, operator, query, reader, .. } = visit;
-    let listing = gateway.oversight.policies(operator)?;
+    let (listing, warnings) = gateway.oversight.policies(operator, reader.language)?;
     let wanted = query.text("q").trim().to_lowercase();
     let mut rows: Vec<_> =
         listing.policies.iter().filter(|it| it.source.to_lowercase().contains(&wanted)).collect();
@@ -24,6 +26,8 @@ pub(super) fn policies(visit: &Visit) -> PageResult {
         builtin => Serde(builtin.chunk_by(|a, b| a.file == b.file).collect::<Vec<_>>()),
         chosen => Serde(listing.policies.iter().find(|policy| policy.id == query.text("id"))),
         site_error => listing.site_error.as_deref(),
+        warnings => Serde(&warnings[..warnings.len().min(MAX_WARNINGS)]),
+        warning_count => warnings.len(),
         hits => Serde(gateway.oversight.logbook(operator)?.tally(|tally| tally.hits().clone())?),
         explanation => Serde(explained.as_ref().and_then(|explained| explained.as_ref().ok())),
         problem => explained.and_then(Result::err).map(|refusal| reader.wording(&refusal)),

@@ -360,6 +360,10 @@ dash-shadow-forbid = Would have refused { $allowed }; { $denied } refused anyway
 dash-shadow-permit = Matched { $denied } refused and { $allowed } allowed
 dash-policy-calls = Show its calls
 dash-policy-gone = No policy has this id now. It may have been renamed or removed since.
+dash-policy-warnings = { $count ->
+        [one] 1 warning: a rule may not do what was meant.
+       *[other] { $count } warnings: some rules may not do what was meant.
+    }
 dash-site-error = The site’s policies do not load, so employees’ calls are refused until this is mended.
 dash-explain = Explain
 dash-explain-about = Ask how a call would be decided now. Nothing is run.

@@ -5,8 +5,27 @@ check-warning = { $place }: warning: { $policy }: { $message }
 check-annotation = @{ $name } means nothing here. A site policy takes @id, @reason and @shadow.
 check-no-employee = this home has no employee named "{ $name }". Check the spelling.
 check-host-spelling = no host is ever called "{ $name }". Write it in lower case, in Punycode, with no final dot.
-check-not-nfc = its text is not in Unicode NFC, as every path is, so an accented name in it may never match. Retype the name.
-check-rooted-path = a workspace path never starts with "/" or ".", so this pattern never matches. Write it like "notes/*".
+check-not-nfc = its text is not in Unicode NFC. To a workspace path that is all one, but an accented name in any other text may never match. Retype the name.
+check-workspace-path = "{ $text }" matches no workspace path. One never starts with "/" or ".", and has up to four names of letters, digits, spaces and -_.() with "/" between them. Write it like "notes/*".
+check-shell-path = "{ $text }" matches no path of the shell. Those are absolute and resolved, with no "~", no "." or ".." and no final "/". Write it like "/home/ann/notes/*" or "*/.env".
+check-plain-star = the * in "{ $text }" stands for itself. It is a wildcard only after `like`.
+check-no-tool = no tool is called "{ $name }". `cedarchest call --agent NAME` lists an employee's.
+check-tool-misspelt = no tool is called "{ $name }". Did you mean "{ $tool }"?
+check-permit-grants-nothing = this permit changes nothing. A site can grant only `connect`: all else is allowed already, or forbidden whatever is permitted. To allow only this, write a `forbid` with `unless`.
+check-permit-overruled = this permit changes nothing, since { $policy } forbids all that it matches. Give that policy an `unless`.
+check-bash-can-read = `read` is denied, but a command run with `bash` reads the same files. Deny `bash` too, or allow `read` and list the secret files in `hide`.
+check-bash-can-write = `write` is denied, but a command run with `bash` changes the same files. Deny `bash` too, or set `max_preset = "read-only"`.
+way-command-reads = it binds the file tools alone, and a command (`exec`) such as `cat` reads the same files. What holds for commands: `{ $hide }` with `max_preset = "workspace-write"` in agent.toml, or forbidding `exec` too.
+way-command-writes = it binds the file tools alone, and a command (`exec`) changes the same files. What holds for commands: `max_preset = "read-only"` in agent.toml, `{ $hide }` with `max_preset = "workspace-write"`, or forbidding `exec` too.
+way-full-access-files = a command (`exec`) under Full access has no sandbox, and reaches the same files. What holds: `max_preset = "workspace-write"` in agent.toml, or forbidding `exec` in that mode.
+way-full-access-connects = a command (`exec`) under Full access has no sandbox, and connects without asking. What holds: `max_preset = "workspace-write"` in agent.toml, or forbidding `exec` in that mode.
+way-full-access-home = a command (`exec`) under Full access reaches the workspaces' folders directly. What holds: `max_preset = "workspace-write"` in agent.toml, or forbidding `exec` in that mode.
+way-list = `list` still shows these files' names, sizes and hashes. Forbidding `list` hides those of the whole workspace.
+way-remove = `remove` can still take these files away. Forbid both to keep them as they are.
+way-write = `write` can still replace these files' text. Forbid both to keep them as they are.
+way-other-words = it goes by a command's text, and other words do the same. Only the sandbox confines a command.
+way-other-tool = it goes by a tool's name, and another tool may do the same. A rule on the action binds every tool.
+way-open-to = { $way } Open to: { $names }.
 check-third-entity = it reads an attribute of an entity that is neither the principal nor the resource. A request does not carry those, so the policy can fail and refuse the request.
 check-builtin-folder = { $path } is laid out like the built-in policies, and a site's are expected here. Give it as --builtin { $path }.
 install-done = Installed { $path }. It applies from the next request on.
@@ -23,6 +42,11 @@ prove-third-entity = Nothing can be proved about { $policy } ({ $place }): it re
 prove-for-any = Whatever the site's policies say:
 prove-for-none = With the built-in policies alone:
 prove-for-installed = With the site policies that are installed:
+prove-but = But { $way }
+prove-defeated = { $count ->
+        [one] The property marked ! holds for the actions that it names, and another action has the same effect.
+       *[other] The { $count } properties marked ! hold for the actions that they name, and others have the same effect.
+    }
 prove-failed = NOT PROVED { $id }: { $says }
 prove-allowed = Yet this is allowed, by { $policies }: { $call }.
 prove-site-could-allow = Yet no guardrail stands against this, so one permit would allow it: { $call }.
@@ -74,6 +98,7 @@ explain-changes = What would have to change
 explain-policies = Deciding policies
 explain-facts = Facts
 explain-logged = This is decision { $id }, made at { $at }.
+explain-spelling = A rule on a workspace path binds every spelling of it, so "{ $path }" is compared as "{ $folded }".
 explain-batch = The call put { $count } questions, and one of them is shown.
 explain-withheld = The call went ahead, with { $count } of its paths withheld.
 explain-differs-today = On the same facts, today's policies answer "{ $verdict }". What would have to change is told of today's.

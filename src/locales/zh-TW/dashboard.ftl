@@ -350,6 +350,7 @@ dash-shadow-forbid = 若生效會多拒絕 { $allowed } 次；另有 { $denied }
 dash-shadow-permit = 符合 { $denied } 次被拒絕與 { $allowed } 次被允許的呼叫
 dash-policy-calls = 查看相關呼叫
 dash-policy-gone = 目前沒有這個 id 的政策，可能已經改名或移除。
+dash-policy-warnings = { $count } 項警告：有規則可能達不到原本的用意。
 dash-site-error = 本站政策無法載入，修正之前員工的呼叫都會被拒絕。
 dash-explain = 解釋
 dash-explain-about = 查詢一次呼叫現在會得到什麼決定，不會真的執行。

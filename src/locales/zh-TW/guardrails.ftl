@@ -19,6 +19,13 @@ policy-employee-has-computer-use = 這位員工未啟用電腦操作。請在它
 policy-computer-use-configured = config.toml 的 [computer_use] 無效，修正之前無法啟動工作階段。
 policy-tool-not-denied = 這個工具列在員工的 `denied_tools` 裡。
 policy-tool-allowed = 這個工具不在員工的 `allowed_tools` 裡。
+policy-denied-read-denies-the-text = 這會顯示檔案的內容或歷史，而 computer_workspace_read 列在員工的 `denied_tools` 裡。
+policy-denied-write-denies-every-change = 這會變更工作區的檔案，而 computer_workspace_write 列在員工的 `denied_tools` 裡。
+policy-denied-remove-keeps-every-file = 這會把檔案從原路徑移走，而 computer_workspace_remove 列在員工的 `denied_tools` 裡。
+policy-denied-list-denies-the-names = 這會顯示有哪些檔案，而 computer_workspace_list 列在員工的 `denied_tools` 裡。
+policy-denied-read-denies-the-file-tools = 這會顯示檔案的內容，而 `read` 列在員工的 `denied_tools` 裡。
+policy-denied-write-denies-the-file-tools = 這會變更檔案，而 `write` 列在員工的 `denied_tools` 裡。
+policy-denied-browser-tools-deny-their-effect = 這能做到員工的 `denied_tools` 裡某個瀏覽器工具所做的事。
 policy-no-mount-without-read = 掛載工作區需要 computer_workspace_read 工具，而這位員工不能使用它。
 policy-changes-need-green = 威脅等級不是 GREEN，無法啟動或變更任何東西；列出與讀取不受影響。
 

@@ -5,8 +5,27 @@ check-warning = { $place }：警告：{ $policy }：{ $message }
 check-annotation = @{ $name } 在這裡沒有作用。站台政策可用 @id、@reason 與 @shadow。
 check-no-employee = 這個資料目錄沒有名為「{ $name }」的員工，請檢查拼字。
 check-host-spelling = 不會有主機叫做「{ $name }」。請用小寫與 Punycode，結尾不加句點。
-check-not-nfc = 路徑一律是 Unicode NFC，這條政策的文字卻不是，帶重音的名稱可能永遠比對不到。請重新輸入名稱。
-check-rooted-path = 工作區路徑不會以「/」或「.」開頭，這個樣式永遠比對不到。請寫成 "notes/*" 的形式。
+check-not-nfc = 這條政策的文字不是 Unicode NFC。工作區路徑不受影響，但其他文字裡帶重音的名稱可能永遠比對不到。請重新輸入名稱。
+check-workspace-path = 「{ $text }」比對不到任何工作區路徑。路徑不會以「/」或「.」開頭，最多四層，以「/」分隔，名稱只含文字、數字、空格與 -_.()。請寫成 "notes/*" 的形式。
+check-shell-path = 「{ $text }」比對不到 shell 的任何路徑。那些路徑是解析過的絕對路徑，沒有「~」、「.」或「..」，結尾也沒有「/」。請寫成 "/home/ann/notes/*" 或 "*/.env" 的形式。
+check-plain-star = 「{ $text }」裡的 * 只代表它自己，在 `like` 之後才是萬用字元。
+check-no-tool = 沒有名為「{ $name }」的工具。`cedarchest call --agent NAME` 會列出員工的工具。
+check-tool-misspelt = 沒有名為「{ $name }」的工具。是指「{ $tool }」嗎？
+check-permit-grants-nothing = 這條 permit 不會改變任何事。站台只能授予 `connect`：其餘動作不是已經允許，就是無論如何都禁止。若只想允許這些，請寫一條帶 `unless` 的 `forbid`。
+check-permit-overruled = 這條 permit 不會改變任何事，因為 { $policy } 禁止了它比對到的一切。請替那條政策加上 `unless`。
+check-bash-can-read = `read` 已禁用，但用 `bash` 執行的指令仍能讀取同樣的檔案。請一併禁用 `bash`，或改為允許 `read` 並把機密檔案列入 `hide`。
+check-bash-can-write = `write` 已禁用，但用 `bash` 執行的指令仍能變更同樣的檔案。請一併禁用 `bash`，或設定 `max_preset = "read-only"`。
+way-command-reads = 它只約束檔案工具，`cat` 之類的指令（`exec`）仍能讀取同樣的檔案。對指令有效的做法：在 agent.toml 設定 `{ $hide }` 與 `max_preset = "workspace-write"`，或一併禁止 `exec`。
+way-command-writes = 它只約束檔案工具，指令（`exec`）仍能變更同樣的檔案。對指令有效的做法：在 agent.toml 設定 `max_preset = "read-only"`，或設定 `{ $hide }` 與 `max_preset = "workspace-write"`，或一併禁止 `exec`。
+way-full-access-files = 完整存取下的指令（`exec`）沒有沙箱，仍能存取同樣的檔案。有效的做法：在 agent.toml 設定 `max_preset = "workspace-write"`，或禁止該模式下的 `exec`。
+way-full-access-connects = 完整存取下的指令（`exec`）沒有沙箱，連線不經詢問。有效的做法：在 agent.toml 設定 `max_preset = "workspace-write"`，或禁止該模式下的 `exec`。
+way-full-access-home = 完整存取下的指令（`exec`）能直接存取工作區的資料夾。有效的做法：在 agent.toml 設定 `max_preset = "workspace-write"`，或禁止該模式下的 `exec`。
+way-list = `list` 仍會顯示這些檔案的名稱、大小與雜湊值。禁止 `list` 會隱藏整個工作區的這些資訊。
+way-remove = `remove` 仍能移除這些檔案。要讓它們維持原狀，請兩者都禁止。
+way-write = `write` 仍能取代這些檔案的內容。要讓它們維持原狀，請兩者都禁止。
+way-other-words = 它依據指令的文字判斷，換個寫法就能做同樣的事。只有沙箱能限制指令。
+way-other-tool = 它依據工具名稱判斷，別的工具可能做同樣的事。針對動作的規則才會約束所有工具。
+way-open-to = { $way }可這麼做的員工：{ $names }。
 check-third-entity = 它讀取了主體與資源以外實體的屬性。請求不帶這些屬性，政策可能因此出錯而拒絕請求。
 check-builtin-folder = { $path } 的結構是內建政策，這裡要的卻是站台政策。請改用 --builtin { $path }。
 install-done = 已安裝 { $path }，從下一個請求起生效。
@@ -23,6 +42,8 @@ prove-third-entity = 無法對 { $policy }（{ $place }）做任何證明：它�
 prove-for-any = 不論站台政策怎麼寫：
 prove-for-none = 只有內建政策時：
 prove-for-installed = 在已安裝的站台政策下：
+prove-but = 但{ $way }
+prove-defeated = 標示 ! 的 { $count } 項性質只對它們指名的動作成立，另有動作能達到同樣的效果。
 prove-failed = 未能證明 { $id }：{ $says }
 prove-allowed = 但 { $policies } 允許了這個請求：{ $call }。
 prove-site-could-allow = 但沒有護欄擋住這個請求，一條 permit 就能允許它：{ $call }。
@@ -71,6 +92,7 @@ explain-changes = 需要改變什麼
 explain-policies = 作出決定的政策
 explain-facts = 事實
 explain-logged = 這是決策 { $id }，時間 { $at }。
+explain-spelling = 工作區路徑的規則約束該路徑的每一種寫法，所以「{ $path }」是以「{ $folded }」來比對。
 explain-batch = 這次呼叫共有 { $count } 個問題，這裡顯示其中一個。
 explain-withheld = 呼叫已執行，但有 { $count } 個路徑被隱去。
 explain-differs-today = 在相同的事實下，現行政策的答案是「{ $verdict }」。需要改變的事項以現行政策為準。

@@ -7,7 +7,7 @@ use super::{BUILTIN, NO_DRAFTS, folder, in_repository};
 use crate::support::TestHome;
 
 /// The actions that change, and how. Each example is checked against the real engine under both sets.
-fn changes(old: &str, new: &str) -> Vec<String> {
+pub(super) fn changes(old: &str, new: &str) -> Vec<String> {
     let home = TestHome::empty();
     let folders = [("old", old), ("new", new)].map(|(name, text)| folder(&home, name, &[("a.cedar", text)]));
     let finished = home.cli(&["policy", "diff", "--json", &folders[0], &folders[1]]);

@@ -2,11 +2,12 @@
 
 use std::fs;
 
-use cedarchest::internals::{Language, Property, Subject, warnings};
-use cedarchest::policy::{Builtin, Request, Source, Verdict, reference};
+use cedarchest::internals::Property;
+use cedarchest::policy::{Request, Source, Verdict, reference};
 use serde_json::{Value, json};
 
 use super::{BUILTIN, in_repository, matrix_rows};
+use crate::support::TestHome;
 use Verdict::{Allow, Ask, Deny};
 
 /// The matrix's usual request for `action`, made by `employee`, with some facts of the context changed.
@@ -99,6 +100,13 @@ fn a_blocked_host_is_refused_with_all_below_it() {
             case(["tracker.example", "*.example", "*"], Deny),
             case(["cdn.tracker.example", "*.tracker.example", "*"], Deny),
             case(["notracker.example", "*.example", "*"], Allow),
+            (
+                "ann",
+                "exec",
+                json!({ "mode": reference("Preset", "danger-full-access"), "approved": true }),
+                Deny,
+            ),
+            ("ann", "exec", json!({}), Allow),
         ],
     );
 }
@@ -131,11 +139,10 @@ fn assert_valid(page: &str, block: &str) {
             assert_eq!(BUILTIN.engine.rule(&quoted.id).map(|rule| &rule.text), Some(&quoted.text), "{page}");
         }
     } else {
-        let engine = BUILTIN.engine.with_site(&source).unwrap();
-        assert!(engine.rules().iter().any(|rule| rule.site), "{page}");
-        let subject = Subject::new(&Builtin::embedded().schema, engine.into()).unwrap();
-        let warnings = warnings(&subject, |_| true, Language::English).unwrap();
-        assert!(warnings.is_empty(), "{warnings:?}");
+        let home = TestHome::new().with_employee("ann");
+        home.write("policies/quoted.cedar", block);
+        let report = home.cli(&["policy", "check", "--json"]).exits(0).json();
+        assert!(report["site"] != 0 && report["warnings"] == json!([]), "{page}: {report}");
     }
 }
 

@@ -8,8 +8,11 @@ mod explain;
 mod install;
 mod matrix;
 mod model;
+mod other_ways;
 mod proofs;
 mod replay;
+mod slips;
+mod spellings;
 mod via;
 
 use std::fs;
@@ -54,6 +57,18 @@ fn folder(home: &TestHome, name: &str, files: &[(&str, &str)]) -> String {
 
 fn file(home: &TestHome, name: &str, text: &str) -> String {
     format!("{}/{name}", folder(home, "proposed", &[(name, text)]))
+}
+
+/// The messages of `policy check` about one policy or list.
+fn warnings_of(home: &TestHome, policy: &str) -> Vec<String> {
+    let report = home.cli(&["policy", "check", "--json"]).exits(0).json();
+    let warnings = report["warnings"].as_array().unwrap().iter().filter(|one| one["policy"] == policy);
+    warnings.map(|one| one["message"].as_str().unwrap().to_owned()).collect()
+}
+
+fn forbid(id: &str, actions: &[&str], clauses: &str) -> String {
+    let actions: Vec<String> = actions.iter().map(|action| format!("Action::{action:?}")).collect();
+    format!("@id({id:?}) forbid (principal, action in [{}], resource) {clauses};\n", actions.join(", "))
 }
 
 fn note(workspace: &str, path: &str) -> Value {

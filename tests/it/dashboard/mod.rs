@@ -10,6 +10,7 @@ mod in_chromium;
 mod pages;
 mod restraints;
 mod tokens;
+mod policy_warnings;
 
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Response};

@@ -80,6 +80,18 @@ fn a_grant_covers_that_action_on_that_path_before_the_policies_that_asked() {
 }
 
 #[test]
+fn a_card_shows_a_path_as_it_was_spelt_and_its_grant_covers_every_spelling() {
+    let mut site = guarded();
+    let call = site.ann.begin("computer_workspace_write", site.writing("Reports/Q1.md", "first"));
+    assert!(site.pending().fields.iter().any(|field| field.value.contains("Reports/Q1.md")));
+    site.rule(true, Scope::Always, "");
+    assert_eq!(site.ann.answer(call).code(), "");
+    site.ann.ok("computer_workspace_remove", json!({"workspace_id": site.id, "path": "Reports/Q1.md"}));
+    assert_eq!(site.write("reports/q1.MD"), "");
+    assert!(site.is_asked_about_writing("REPORTS/q2.md"));
+}
+
+#[test]
 fn a_card_names_the_policies_of_the_whole_batch() {
     let mut site = guarded();
     let removing = r#"@id("ask-before-removing") forbid (principal, action == Action::"remove", resource) unless { context.approved };"#;

@@ -1,6 +1,7 @@
 //! Workspaces: files, limits, owners, leases, history and what survives a crash.
 
 mod crashes;
+mod denied_tools;
 mod editing;
 mod faults;
 mod files;

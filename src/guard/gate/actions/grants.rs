@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::base::EmployeeName;
 use crate::guard::action::Action;
+use crate::guard::asking::folded_target;
 use crate::guard::callers::{Employee, EmployeeAttributes};
 use crate::guard::gate::grant::{Cover, Grant, Wish};
 use crate::guard::operators::{Operator, OperatorAttributes};
@@ -34,11 +35,15 @@ impl EntityType for GrantAttributes {
     const NAME: &'static str = "Grant";
 }
 
+fn in_one_spelling(cover: Cover) -> Cover {
+    Cover { targets: cover.targets.iter().map(|target| folded_target(target)).collect(), ..cover }
+}
+
 fn entity(grant: &Grant) -> TypedEntity<GrantAttributes> {
     let attributes = GrantAttributes {
         employee: Reference::to(&grant.employee),
         removed_at: grant.removed_at_ms,
-        cover: grant.cover.clone(),
+        cover: in_one_spelling(grant.cover.clone()),
         given_at: grant.given_at.as_millisecond(),
         until: grant.until.map(Timestamp::as_millisecond),
         session: grant.session.clone(),
@@ -66,7 +71,8 @@ struct UseContext {
 
 impl Action for UseGrant<'_> {
     fn requests(&self) -> Vec<TypedRequest> {
-        let Wish { cover: wanted, full_access, once_only, session: session_id, .. } = self.wish.clone();
+        let Wish { cover, full_access, once_only, session: session_id, .. } = self.wish.clone();
+        let wanted = in_one_spelling(cover);
         let context =
             UseContext { wanted, full_access, once_only, session_id, now: self.now.as_millisecond() };
         vec![USE_GRANT.request(self.employee.entity(), entity(self.grant), context)]

@@ -1,0 +1,51 @@
+//! The policies in force with what `policy check` warns of, and what that check has to know of a home.
+
+use super::Oversight;
+use super::actions::ReviewPolicies;
+use crate::analysis::{Checker, Listing, Subject, Surroundings, Warning};
+use crate::base::locale::Language;
+use crate::base::{Code, Refusal};
+use crate::computer::{browser_tools, session_tools};
+use crate::guard::Operator;
+use crate::home::Settings;
+use crate::policy::Builtin;
+use crate::shell::shell_tools;
+use crate::tool::Tool;
+use crate::workspaces::{WorkspacePath, workspace_tools};
+
+impl Oversight {
+    pub fn policies(
+        &self,
+        operator: &Operator,
+        language: Language,
+    ) -> Result<(Listing, Vec<Warning>), Refusal> {
+        let permit = self.guard.authorize(ReviewPolicies { operator, policies: self.guard.engine() })?;
+        let engine = permit.into_action().policies;
+        let listing = Listing::from(&*engine);
+        let warnings = Subject::new(&Builtin::embedded().schema, engine).and_then(|subject| {
+            Checker::new(&subject, &surroundings(&self.guard.settings), language)?.warnings(&[])
+        });
+        Ok((listing, warnings.map_err(|cause| Refusal::new(Code::Internal, cause.to_string()))?))
+    }
+}
+
+pub fn surroundings(settings: &Settings) -> Surroundings {
+    fn names<S>(tools: Vec<Tool<S>>) -> Vec<&'static str> {
+        tools.iter().map(|tool| tool.description.name).collect()
+    }
+    let employees = settings.employees().into_iter().filter_map(|name| {
+        let agent = settings.agent(&name)?.unwrap_or_default();
+        Some((name, agent))
+    });
+    Surroundings {
+        employees: employees.collect(),
+        tools: [
+            names(session_tools()),
+            names(workspace_tools()),
+            names(browser_tools()),
+            names(shell_tools()),
+        ]
+        .concat(),
+        is_workspace_path: |text| text.parse::<WorkspacePath>().is_ok(),
+    }
+}
