@@ -14,6 +14,7 @@ use crate::workspaces::Workspaces;
 const PASS_EVERY: Duration = Duration::from_secs(600);
 /// For the rows of changes that no call has met.
 const LOOK_AT_SETTINGS_EVERY: Duration = Duration::from_secs(2);
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
 
 pub struct Upkeep {
     guard: Arc<Guard>,
@@ -55,6 +56,14 @@ impl Upkeep {
                 tokio::time::sleep(PASS_EVERY).await;
             }
         };
+        let checkpoints = async {
+            loop {
+                tokio::time::sleep(CHECKPOINT_EVERY).await;
+                let workspaces = Arc::clone(&self.workspaces);
+                // A registry that cannot be used is reported by the passes.
+                let _ = blocking(move || workspaces.checkpoint_if_idle()).await;
+            }
+        };
         let renewals = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(RENEW_SECONDS.unsigned_abs())).await;
@@ -85,7 +94,7 @@ impl Upkeep {
                 self.computers.tend_sessions_of_old_tokens().await;
             }
         };
-        tokio::join!(passes, renewals, emergencies, changes, tokens);
+        tokio::join!(passes, checkpoints, renewals, emergencies, changes, tokens);
     }
 
     /// This only chooses when to ask; what RED or a suspension ends is for the policies to say.
@@ -117,6 +126,7 @@ impl Upkeep {
             self.shells.end_all_sessions()
         );
         self.guard.settings.brakes.abandon();
+        let _ = self.workspaces.close().inspect_err(|refusal| tracing::warn!("{refusal}"));
         self.guard.presence.withdraw();
     }
 }

@@ -9,7 +9,7 @@ use super::exam::{Exam, cause, found, quoted};
 use super::host::{is_there, own_metadata};
 use super::report::Finding;
 use super::runtimes::DockerProbe;
-use crate::workspaces::{Probed, State, Workspace, probe_workspaces};
+use crate::workspaces::{Lost, Probed, ProbedHome, State, Workspace, probe_workspaces};
 
 type Applies<'a> = &'a dyn Fn(&Workspace) -> bool;
 
@@ -36,20 +36,21 @@ pub(super) fn feature(exam: &Exam, docker: Option<&DockerProbe>) -> Vec<Finding>
 
 /// Owners can still list and read while the feature is off, so what is stored still gets a row.
 pub(super) fn while_off(exam: &Exam) -> Vec<Finding> {
-    let was_used = is_there(&exam.home().registry_file());
+    let was_used = is_there(&exam.home().registry_file()) || is_there(&exam.home().workspaces_dir());
     if was_used && !exam.settings.config().limits().enabled { stored(exam) } else { Vec::new() }
 }
 
 fn stored(exam: &Exam) -> Vec<Finding> {
     let mut findings = Vec::from_iter(unsafe_root(exam));
 
-    let workspaces = match probe_workspaces(exam.settings.clone()) {
-        Ok(workspaces) => workspaces,
+    let ProbedHome { workspaces, registry_lost } = match probe_workspaces(exam.settings.clone()) {
+        Ok(probe) => probe,
         Err(refusal) => {
             findings.push(found!(exam, Fail, "registry", cause = cause(&refusal)));
             return findings;
         }
     };
+    findings.extend(registry_lost.map(|refusal| found!(exam, Fail, "registry", cause = cause(&refusal))));
     let bytes: i64 = workspaces.iter().map(|one| one.workspace.usage.bytes_used).sum();
     let size = HumanBytes(bytes.unsigned_abs()).to_string();
     findings.insert(0, found!(exam, Pass, "usage", count = workspaces.len(), size = size));
@@ -61,7 +62,7 @@ fn stored(exam: &Exam) -> Vec<Finding> {
         ("failed-create", &|one| {
             one.state == State::FailedCreate || (one.state == State::Creating && !one.leased)
         }),
-        ("ownerless", &|one| one.state == State::Ownerless),
+        ("ownerless", &|one| one.state == State::Ownerless && one.lost.is_none()),
         ("unsettled-write", &|one| one.unsettled && !one.leased),
         ("unknown-write", &|one| one.unknown_writes > 0),
         ("late-write", &|one| one.late_writes > 0),
@@ -69,6 +70,12 @@ fn stored(exam: &Exam) -> Vec<Finding> {
     let whose = |applies: &dyn Fn(&Probed) -> bool| -> Vec<_> {
         workspaces.iter().filter(|one| applies(one)).map(|one| one.workspace.id.clone()).collect()
     };
+    for lost in [Lost::Unregistered, Lost::Ahead] {
+        let workspace_ids = whose(&|one| one.workspace.lost == Some(lost));
+        if !workspace_ids.is_empty() {
+            findings.push(Finding { workspace_ids, ..found!(exam, Fail, lost.into()) });
+        }
+    }
     let warnings = warnings.map(|(code, applies)| (code, whose(&|one| applies(&one.workspace))));
     for (code, workspace_ids) in
         warnings.into_iter().chain([("data-unreadable", whose(&|one| one.data_unreadable))])

@@ -174,14 +174,15 @@ impl Workspaces {
         change: FileChange,
         expected_revision: Option<i64>,
     ) -> Result<Changed, Refusal> {
-        let locked = self.lock(id, Access::Exclusive)?;
-        let (Gathered { mut call, config, .. }, holders) = (self.guard.gather(caller)?, self.holders());
-        let session = holders.as_ref().map(|holders| holders.session_of(&mut call)).unwrap_or_default();
-        let by = Author::Employee { call: Box::new(call), limits: config.limits(), session };
-        let permit = self
-            .guard
-            .authorize(ChangeFiles { by, plan: self.store.plan(locked, change, expected_revision) });
-        holders.inspect(|holders| holders.after_change(&caller.employee, permit.is_ok()));
-        self.store.change_files(permit?)
+        self.minding_the_host(id, |drift| {
+            let locked = self.lock(id, Access::Exclusive)?;
+            let (Gathered { mut call, config, .. }, holders) = (self.guard.gather(caller)?, self.holders());
+            let session = holders.as_ref().map(|holders| holders.session_of(&mut call)).unwrap_or_default();
+            let by = Author::Employee { call: Box::new(call), limits: config.limits(), session };
+            let plan = self.store.plan(locked, change.clone(), expected_revision);
+            let permit = self.guard.authorize(ChangeFiles { by, plan });
+            holders.inspect(|holders| holders.after_change(&caller.employee, permit.is_ok()));
+            self.store.change_files(permit?, drift)
+        })
     }
 }

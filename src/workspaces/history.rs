@@ -46,10 +46,13 @@ impl Workspaces {
             from: cursor.map(|cursor| position(cursor).ok_or_else(bad_cursor)).transpose()?,
             limit: limit(arguments.limit, 50, 10_000)?,
         };
-        let locked = self.lock(&arguments.workspace_id, Access::Shared)?;
-        let data_revision = locked.workspace().data_revision;
-        let timeline = self.store.timeline(locked, query)?;
-        let page = self.store.read_history(self.guard.authorize(ReadHistory { by, timeline })?)?;
+        let id = &arguments.workspace_id;
+        let (data_revision, page) = self.minding_the_host(id, |drift| {
+            let timeline = self.store.timeline(self.lock(id, Access::Shared)?, query.clone())?;
+            let data_revision = timeline.workspace.data_revision;
+            let permit = self.guard.authorize(ReadHistory { by: by.clone(), timeline })?;
+            Ok((data_revision, self.store.read_history(permit, drift)?))
+        })?;
         Ok(History {
             data_revision,
             changes: page.changes,

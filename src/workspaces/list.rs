@@ -119,9 +119,12 @@ impl Workspaces {
         id: &WorkspaceId,
         page: PageBounds,
     ) -> Result<WorkspaceListing, Refusal> {
-        let locked = self.lock(id, Access::Shared)?;
-        let status = WorkspaceStatus::of(locked.workspace(), &self.guard.settings.config());
-        let listing = self.store.list_files(self.guard.authorize(ListFiles { by, locked, page })?)?;
+        let (status, listing) = self.minding_the_host(id, |drift| {
+            let locked = self.lock(id, Access::Shared)?;
+            let status = WorkspaceStatus::of(locked.workspace(), &self.guard.settings.config());
+            let permit = self.guard.authorize(ListFiles { by: by.clone(), locked, page: page.clone() })?;
+            Ok((status, self.store.list_files(permit, drift)?))
+        })?;
         let last = listing.files.last().filter(|_| listing.more);
         Ok(WorkspaceListing {
             status: WorkspaceStatus { usage: listing.usage, ..status },

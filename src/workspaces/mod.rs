@@ -5,6 +5,7 @@
 
 mod actions;
 mod change;
+mod drift;
 mod flaw;
 mod history;
 mod host;
@@ -23,7 +24,12 @@ mod tools;
 mod upkeep;
 mod workspace;
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 
 pub use actions::{Attach, Attachable, Order};
 #[cfg(feature = "internals")]
@@ -32,7 +38,9 @@ pub use change::{WriteArguments, Written};
 pub use history::HistoryArguments;
 #[cfg(feature = "internals")]
 pub use host::Footprint;
-pub use host::{CopiesEveryWorkspace, Export, Mount, Probed, SeesEveryWorkspace, Spooled, probe_workspaces};
+pub use host::{
+    CopiesEveryWorkspace, Export, Mount, Probed, ProbedHome, SeesEveryWorkspace, Spooled, probe_workspaces,
+};
 pub use list::ListArguments;
 #[cfg(feature = "internals")]
 pub use list::WorkspaceListing;
@@ -42,15 +50,15 @@ pub use path::WorkspacePath;
 pub use rehearsal::WorkspaceCall;
 pub use status::WorkspaceStatus;
 pub use tools::workspace_tools;
+pub use workspace::{Lost, State, Workspace};
 #[cfg(feature = "internals")]
 pub use workspace::{Moment, Namesake};
-pub use workspace::{State, Workspace};
 
 use self::actions::{Chore, Tidy};
 use self::host::{Locked, Store};
 use crate::base::{EmployeeName, Faults, Refusal, WorkspaceId};
 use crate::guard::{Call, Gate, Guard};
-use crate::home::Access;
+use crate::home::{Access, PATIENCE};
 use crate::sessions::SessionFacts;
 
 pub struct Workspaces {
@@ -58,6 +66,8 @@ pub struct Workspaces {
     gate: Arc<Gate>,
     store: Arc<Store>,
     holders: OnceLock<Weak<dyn LeaseHolders>>,
+    /// Each employee's turns to search.
+    searches: Mutex<HashMap<EmployeeName, Arc<Semaphore>>>,
 }
 
 /// The sessions that hold leases. They depend on workspaces, so this is all that workspaces know of them.
@@ -77,8 +87,8 @@ impl Workspaces {
     pub fn open(guard: Arc<Guard>, gate: Arc<Gate>, faults: Faults) -> Result<Self, Refusal> {
         let store = Arc::new(Store::open(&guard, faults)?);
         let followed = Arc::clone(&store);
-        gate.follow_workspaces(Box::new(move |id| Some(followed.workspace(id).ok()?.binding())));
-        Ok(Self { guard, gate, store, holders: OnceLock::new() })
+        gate.follow_workspaces(Box::new(move |id| Some(followed.workspace_or_folder(id).ok()?.binding())));
+        Ok(Self { guard, gate, store, holders: OnceLock::new(), searches: Mutex::default() })
     }
 
     pub fn lease_to(&self, holders: Weak<dyn LeaseHolders>) {
@@ -91,8 +101,12 @@ impl Workspaces {
 
     /// A workspace's facts under its lock. A change that was cut off is settled first, so nobody sees half of one.
     fn lock(&self, id: &WorkspaceId, access: Access) -> Result<Locked, Refusal> {
+        self.lock_within(id, access, PATIENCE)
+    }
+
+    fn lock_within(&self, id: &WorkspaceId, access: Access, patience: Duration) -> Result<Locked, Refusal> {
         loop {
-            let locked = self.store.lock(id, access)?;
+            let locked = self.store.lock(id, access, patience)?;
             if !locked.needs_settling() {
                 return Ok(locked);
             }
@@ -103,7 +117,7 @@ impl Workspaces {
 
     /// Does a chore if it is still due once the workspace is locked.
     fn tidy(&self, id: &WorkspaceId, chore: Chore, for_call: bool) -> Result<(), Refusal> {
-        let locked = self.store.lock(id, Access::Exclusive)?;
+        let locked = self.store.lock(id, Access::Exclusive, PATIENCE)?;
         if !chore.is_due(locked.workspace()) {
             return Ok(());
         }

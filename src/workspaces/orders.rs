@@ -10,7 +10,7 @@ use super::Workspaces;
 use super::actions::{Administer, ListWorkspaces, Order};
 use super::flaw::{self, missing};
 use super::status::WorkspaceStatus;
-use super::workspace::Workspace;
+use super::workspace::{Lost, Workspace};
 use crate::base::{Code, Refusal, WorkspaceId};
 use crate::guard::{Attempt, Gated, Operator, Surface, Trail};
 use crate::home::{Brake, Config};
@@ -27,6 +27,8 @@ pub struct WorkspaceRow {
     pub owner: String,
     pub lease_until: Option<Timestamp>,
     pub state_version: i64,
+    /// How the registry has lost track of it, if it has. `reassign` recovers it.
+    pub lost: Option<Lost>,
 }
 
 impl WorkspaceRow {
@@ -35,6 +37,7 @@ impl WorkspaceRow {
             status: WorkspaceStatus::of(&workspace, config),
             lease_until: workspace.lease_until(),
             state_version: workspace.state_version,
+            lost: workspace.lost,
             owner: workspace.owner,
         }
     }
@@ -130,7 +133,7 @@ impl Workspaces {
         order: &Order,
         reason: &str,
     ) -> Result<Workspace, Refusal> {
-        match flaw::check(self.store.workspace(id)?, order, reason, &self.guard.settings) {
+        match flaw::check(self.store.workspace_or_folder(id)?, order, reason, &self.guard.settings) {
             Ok(workspace) => Ok(workspace),
             Err(flaw) => Err(flaw.reveal(self.guard.authorize(ListWorkspaces(operator))?)),
         }

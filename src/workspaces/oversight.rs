@@ -9,6 +9,7 @@ use super::actions::{Archive, Author, ChangeFiles, FileReader, Purge, ReadFile};
 use super::change::{RestoreArguments, Revised};
 use super::history::{History, HistoryArguments};
 use super::list::{ListArguments, WorkspaceListing};
+use super::path::WorkspacePath;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, Refusal, WorkspaceId};
 use crate::guard::Operator;
@@ -79,11 +80,14 @@ impl Workspaces {
         path: &str,
         revision: Option<i64>,
     ) -> Result<Version, Refusal> {
-        let (by, path) = (FileReader::Operator(operator.clone()), path.parse()?);
-        let permit =
-            self.guard.authorize(ReadFile { by, path, revision, locked: self.lock(id, Access::Shared)? })?;
-        match self.store.read_file(permit) {
-            Ok(content) => Ok(String::from_utf8(content).map_or(Version::NotText, Version::Text)),
+        let path: WorkspacePath = path.parse()?;
+        let read = self.minding_the_host(id, |drift| {
+            let (by, locked) = (FileReader::Operator(operator.clone()), self.lock(id, Access::Shared)?);
+            let permit = self.guard.authorize(ReadFile { by, path: path.clone(), revision, locked })?;
+            Ok(self.store.read_file(permit, drift))
+        })?;
+        match read {
+            Ok((content, _)) => Ok(String::from_utf8(content).map_or(Version::NotText, Version::Text)),
             Err(refusal) if refusal.code == Code::NotFound => Ok(Version::Absent),
             Err(refusal) if refusal.code == Code::HistoryGone => Ok(Version::Gone),
             Err(refusal) => Err(refusal),
@@ -112,13 +116,17 @@ impl Workspaces {
 
     /// Restores as a new revision. It needs no session and takes no lease away.
     pub fn roll_back(&self, operator: &Operator, arguments: RestoreArguments) -> Result<Revised, Refusal> {
-        let change = arguments.change()?;
-        let locked = self.lock(&arguments.workspace_id, Access::Exclusive)?;
-        let owner = locked.workspace().owner.clone();
-        let plan = self.store.plan(locked, change, arguments.expected_revision);
-        let changed = self.store.change_files(
-            self.guard.authorize(ChangeFiles { by: Author::Operator(operator.clone()), plan })?,
-        )?;
+        let (id, change) = (&arguments.workspace_id, arguments.change()?);
+        let (owner, changed) = self.minding_the_host(id, |drift| {
+            let locked = self.lock(id, Access::Exclusive)?;
+            let owner = locked.workspace().owner.clone();
+            let by = Author::Operator {
+                operator: operator.clone(),
+                limits: self.guard.settings.config().limits(),
+            };
+            let plan = self.store.plan(locked, change.clone(), arguments.expected_revision);
+            Ok((owner, self.store.change_files(self.guard.authorize(ChangeFiles { by, plan })?, drift)?))
+        })?;
         let (path, restored_revision) = (arguments.path.as_deref(), arguments.revision);
         let deed = Deed::Restored { path, restored_revision, data_revision: changed.data_revision };
         self.guard.record(
@@ -130,10 +138,15 @@ impl Workspaces {
 
     /// Erases a path's earlier versions, and returns how many there were.
     pub fn purge_history(&self, operator: &Operator, id: &WorkspaceId, path: &str) -> Result<usize, Refusal> {
-        let purge =
-            Purge { by: operator.clone(), path: path.parse()?, locked: self.lock(id, Access::Exclusive)? };
-        let owner = purge.locked.workspace().owner.clone();
-        let erased = self.store.purge(self.guard.authorize(purge)?)?;
+        let (owner, erased) = self.minding_the_host(id, |drift| {
+            let purge = Purge {
+                by: operator.clone(),
+                path: path.parse()?,
+                locked: self.lock(id, Access::Exclusive)?,
+            };
+            let owner = purge.locked.workspace().owner.clone();
+            Ok((owner, self.store.purge(self.guard.authorize(purge)?, drift)?))
+        })?;
         let deed = Deed::Purged { path, versions: erased };
         self.guard.record(&owner, &Intervention { operator: &operator.name, workspace_id: id, deed });
         Ok(erased)

@@ -7,7 +7,6 @@ use super::Workspaces;
 use super::actions::{FileReader, ReadFile};
 use super::path::WorkspacePath;
 use crate::base::injection::{self, Scan};
-use crate::base::secret::sha256_hex;
 use crate::base::text::{self, LineRange};
 use crate::base::{Refusal, WorkspaceId};
 use crate::guard::Caller;
@@ -44,21 +43,19 @@ pub struct FileText {
 impl Workspaces {
     pub fn read_file(&self, caller: &Caller, arguments: ReadArguments) -> Result<FileText, Refusal> {
         let path: WorkspacePath = arguments.path.parse()?;
-        let locked = self.lock(&arguments.workspace_id, Access::Shared)?;
-        let (by, data_revision) =
-            (FileReader::Employee(self.guard.gather(caller)?.call), locked.workspace().data_revision);
-        let permit = self.guard.authorize(ReadFile {
-            by,
-            locked,
-            path: path.clone(),
-            revision: arguments.revision,
+        let (id, revision) = (&arguments.workspace_id, arguments.revision);
+        let (data_revision, (content, sha256)) = self.minding_the_host(id, |drift| {
+            let locked = self.lock(id, Access::Shared)?;
+            let (by, data_revision) =
+                (FileReader::Employee(self.guard.gather(caller)?.call), locked.workspace().data_revision);
+            let permit = self.guard.authorize(ReadFile { by, locked, path: path.clone(), revision })?;
+            Ok((data_revision, self.store.read_file(permit, drift)?))
         })?;
-        let content = self.store.read_file(permit)?;
         let whole = text::as_text(&content)?;
         let (wanted, range) = text::lines(whole, arguments.offset, arguments.limit)?;
         Ok(FileText {
             path,
-            sha256: sha256_hex(whole),
+            sha256,
             bytes: whole.len(),
             data_revision,
             range,

@@ -1,18 +1,36 @@
-//! Searching a workspace.
+//! Searching a workspace within a time limit. Deciding on many paths can take longer than reading them, so both are
+//! done a slice at a time.
 
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
 
 use super::Workspaces;
 use super::actions::SearchFiles;
-use super::paging::{limit, prefix};
+use super::host::Searched;
+use super::paging::{bad_cursor, limit, prefix};
 use super::path::WorkspacePath;
 use super::pattern::Pattern;
 use crate::base::injection::{self, Scan};
 use crate::base::text::fence;
-use crate::base::{Refusal, WorkspaceId};
+use crate::base::{Code, Refusal, WorkspaceId, blocking};
 use crate::guard::Caller;
 use crate::home::Access;
+use crate::tool::ToolCall;
+
+/// For the whole call: waiting for a turn, deciding and reading.
+const LIMIT_MS: i64 = 10_000;
+/// Of one employee. They are counted apart from its other calls, so that those never queue behind them.
+const SEARCHES_AT_ONCE: usize = 2;
+/// Paths times site policies in the first slice. Later slices are sized by how long the last one took.
+const FIRST_SLICE_EVALUATIONS: usize = 20_000;
+/// Each slice is a row in the log, so none is begun for less time than this.
+const SHORTEST_SLICE_MS: i64 = 250;
+const LONGEST_SLICE_MS: i64 = 3000;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct SearchArguments {
@@ -30,12 +48,19 @@ pub struct SearchArguments {
     pub prefix: Option<String>,
     /// The most matches to return: 50 unless given, at most 1000.
     pub limit: Option<usize>,
+    /// The next_cursor of a search that ran out of time.
+    pub cursor: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Matches {
     pub matches: Vec<Match>,
     pub truncated: bool,
+    /// Where to go on, if time ran out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_cursor: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notice: Option<String>,
     pub injection_scan: Scan,
     /// A line for each match, `path:line: text`, all in one fence.
     pub content: String,
@@ -48,19 +73,111 @@ pub struct Match {
 }
 
 impl Workspaces {
-    pub fn search_files(&self, caller: &Caller, arguments: SearchArguments) -> Result<Matches, Refusal> {
+    pub async fn search_files(
+        self: Arc<Self>,
+        ToolCall { caller, cancelled }: ToolCall,
+        arguments: SearchArguments,
+    ) -> Result<Matches, Refusal> {
+        let (deadline_ms, new) = (self.now_ms() + LIMIT_MS, || Arc::new(Semaphore::new(SEARCHES_AT_ONCE)));
+        let turns = Arc::clone(self.searches.lock().entry(caller.employee.clone()).or_insert_with(new));
+        let _turn = turns.acquire().await;
+        if cancelled.is_cancelled() {
+            return Err(Refusal::cancelled());
+        }
+        blocking(move || self.search(&caller, &arguments, deadline_ms)).await
+    }
+
+    fn search(
+        &self,
+        caller: &Caller,
+        arguments: &SearchArguments,
+        deadline_ms: i64,
+    ) -> Result<Matches, Refusal> {
+        let patience = u64::try_from(deadline_ms - self.now_ms()).map_err(|_| no_turn())?;
         let pattern = Pattern::new(&arguments.query, arguments.regex, arguments.case_sensitive)?;
         let (prefix, limit) = (prefix(arguments.prefix.as_deref()), limit(arguments.limit, 50, 1000)?);
-        let locked = self.lock(&arguments.workspace_id, Access::Shared)?;
-        let (call, paths) = (self.guard.gather(caller)?.call, self.store.paths(&locked, &prefix));
-        let search = SearchFiles { call, locked, paths, pattern, limit };
-        let (hits, truncated) = self.store.search_files(self.guard.authorize(search)?)?;
+        let from =
+            BASE64.decode(arguments.cursor.as_deref().unwrap_or_default()).map_err(|_| bad_cursor())?;
+        let id = &arguments.workspace_id;
+        let locked = self.lock_within(id, Access::Shared, Duration::from_millis(patience))?;
+        let is_wanted =
+            |path: &WorkspacePath| path.as_str().starts_with(&prefix) && *path.as_str().as_bytes() >= *from;
+        let paths = self.store.paths(locked).map(|paths| paths.into_iter().filter(is_wanted).collect());
+
+        let Searched { mut hits, stopped_at } =
+            self.in_slices(paths, limit + 1, deadline_ms, |paths, wanted| {
+                let (call, workspace) = (self.guard.gather(caller)?.call, self.store.workspace(id)?);
+                let search = SearchFiles { call, workspace, paths, pattern: &pattern, wanted, deadline_ms };
+                self.store.search_files(self.guard.authorize(search)?)
+            })?;
+        let next_cursor = stopped_at.filter(|_| hits.len() <= limit).map(|path| BASE64.encode(path.as_str()));
+        let notice = next_cursor.as_deref().map(out_of_time);
+        // An empty answer would read as "it is not there".
+        if let Some(message) = notice.as_ref().filter(|_| hits.is_empty()) {
+            return Err(Refusal::new(Code::TimedOut, message.clone()));
+        }
+        let truncated = hits.len() > limit || notice.is_some();
+        hits.truncate(limit);
         let text = hits
             .iter()
             .map(|hit| format!("{}:{}: {}", hit.path, hit.line, hit.text))
             .collect::<Vec<_>>()
             .join("\n");
         let matches = hits.into_iter().map(|hit| Match { path: hit.path, line: hit.line }).collect();
-        Ok(Matches { matches, truncated, injection_scan: injection::scan(&text), content: fence(&text) })
+        let (injection_scan, content) = (injection::scan(&text), fence(&text));
+        Ok(Matches { matches, truncated, next_cursor, notice, injection_scan, content })
     }
+
+    /// Has `search` decide and read `paths`, at least once, until it has the `wanted` hits or time is nearly up.
+    fn in_slices(
+        &self,
+        mut paths: Paths,
+        wanted: usize,
+        deadline_ms: i64,
+        search: impl Fn(Paths, usize) -> Result<Searched, Refusal>,
+    ) -> Result<Searched, Refusal> {
+        let site_policies = self.guard.engine().rules().iter().filter(|rule| rule.site).count();
+        let (mut size, mut hits) = (FIRST_SLICE_EVALUATIONS / site_policies.max(1), Vec::new());
+        loop {
+            size = size.min(paths.as_ref().map_or(0, Vec::len)).max(1);
+            let began_ms = self.now_ms();
+            let slice = paths.as_mut().map(|rest| rest.drain(..size.min(rest.len())).collect());
+            let searched = search(slice.map_err(|refusal| refusal.clone()), wanted - hits.len())?;
+            hits.extend(searched.hits);
+            let (next, now_ms) = (paths.iter().flatten().next(), self.now_ms());
+            // Half of what is left, in case the next slice goes slower.
+            let slice_ms = ((deadline_ms - now_ms) / 2).min(LONGEST_SLICE_MS);
+            if searched.stopped_at.is_some()
+                || next.is_none()
+                || hits.len() >= wanted
+                || slice_ms < SHORTEST_SLICE_MS
+            {
+                return Ok(Searched { hits, stopped_at: searched.stopped_at.or_else(|| next.cloned()) });
+            }
+            size = size * slice_ms as usize / (now_ms - began_ms).max(1) as usize;
+        }
+    }
+
+    fn now_ms(&self) -> i64 {
+        self.guard.now().as_millisecond()
+    }
+}
+
+/// A folder that cannot be listed is reported only after the decision.
+type Paths = Result<Vec<WorkspacePath>, Refusal>;
+
+fn out_of_time(cursor: &str) -> String {
+    format!(
+        "The search ran out of its {} seconds before the last file. To go on, repeat it with `cursor` set to \
+         \"{cursor}\"; or narrow `prefix`, or simplify the regular expression.",
+        LIMIT_MS / 1000
+    )
+}
+
+fn no_turn() -> Refusal {
+    let message = format!(
+        "The search ran out of its {} seconds while waiting for your other searches. Repeat it once they have answered.",
+        LIMIT_MS / 1000
+    );
+    Refusal::new(Code::TimedOut, message)
 }

@@ -57,15 +57,15 @@ fn remove() -> WorkspaceTool {
 
 fn search() -> WorkspaceTool {
     let text = "Find text in a workspace's files, in any script and ignoring case. Returns each match's path and line \
-         number, and the matching lines inside a data fence. If `truncated` is true, narrow the query or the \
-         prefix. Needs no session.";
-    Tool::blocking("computer_workspace_search", READ.name, text, Workspaces::search_files).read_only()
+         number, and the matching lines inside a data fence. If `truncated` is true, go on from `next_cursor` if \
+         there is one, or else narrow the query or the prefix. Needs no session.";
+    Tool::new("computer_workspace_search", READ.name, text, Workspaces::search_files).read_only()
 }
 
 fn history() -> WorkspaceTool {
-    let text = "List a workspace's changes, newest first, with the revision of each. Pass a revision to \
-         computer_workspace_read to see an earlier text, or to computer_workspace_restore to bring it back. Needs \
-         no session.";
+    let text = "List a workspace's changes, newest first, including those made on the host. Pass a revision from \
+         `restorable_file` to computer_workspace_read to see that text, or to computer_workspace_restore to bring it \
+         back; `restorable_workspace` has those for the whole workspace. Needs no session.";
     Tool::blocking("computer_workspace_history", READ.name, text, Workspaces::file_history).read_only()
 }
 

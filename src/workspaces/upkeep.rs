@@ -7,18 +7,34 @@ use crate::base::Refusal;
 use crate::guard::Permit;
 
 impl Workspaces {
-    /// Does the chores that are due.
+    /// Does the chores that are due, and records what was changed on the host.
     pub fn tidy_all(&self) -> Result<(), Refusal> {
         for (id, chore) in self.store.chores()? {
             if let Err(refusal) = self.tidy(&id, chore, false) {
                 tracing::warn!(workspace = %id, ?chore, "{refusal}");
             }
         }
+        for id in self.store.tracked()? {
+            if let Err(refusal) = self.catch_up(&id) {
+                tracing::warn!(workspace = %id, "{refusal}");
+            }
+        }
         Ok(())
+    }
+
+    /// If nothing was written since the last call, moves the registry's latest changes out of its write-ahead log.
+    pub fn checkpoint_if_idle(&self) -> Result<(), Refusal> {
+        self.store.checkpoint_if_idle()
+    }
+
+    /// Empties that log at a shutdown.
+    pub fn close(&self) -> Result<(), Refusal> {
+        self.store.close()
     }
 
     /// Oldest first.
     pub fn all(&self, permit: &Permit<impl SeesEveryWorkspace>) -> Result<Vec<Workspace>, Refusal> {
+        self.store.require_registry()?;
         self.store.all(permit, None)
     }
 

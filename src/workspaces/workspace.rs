@@ -1,16 +1,25 @@
 //! A workspace as the registry and the moment describe it.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr, VariantNames};
 
+use super::path::WorkspacePath;
 use crate::base::{EmployeeName, InstanceId, WorkspaceId};
 use crate::guard::Binding;
-use crate::home::Brake;
+use crate::home::{Brake, Limits};
 use crate::policy::{EntityType, Reference, TypedEntity};
 
 pub const MAX_FILE_BYTES: usize = 48 * 1024;
+
+/// The limits that may cost history or expire a workspace. Those of a missing, empty or invalid config.toml are
+/// stand-ins that nobody chose, and each of those is off.
+pub fn chosen(limits: Limits) -> Option<Limits> {
+    limits.enabled.then_some(limits)
+}
 
 #[derive(
     Clone,
@@ -45,6 +54,20 @@ pub struct Usage {
     pub files_used: i64,
 }
 
+/// Paths whose files were found to differ from the ledger, because they were changed on the host.
+pub type Drift = BTreeSet<WorkspacePath>;
+
+/// How the registry has lost track of a workspace's folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Lost {
+    /// It has no row.
+    Unregistered,
+    /// The folder has seen revisions that the registry has not.
+    Ahead,
+}
+
 #[derive(Clone, Debug)]
 pub struct Workspace {
     pub id: WorkspaceId,
@@ -75,6 +98,8 @@ pub struct Workspace {
     pub unknown_writes: i64,
     /// Writes that passed their last check and then landed after the lease was lost.
     pub late_writes: i64,
+    /// Such a workspace counts as recorded ownerless, since what was lost may include an operator's order.
+    pub lost: Option<Lost>,
     pub moment: Moment,
 }
 
@@ -159,6 +184,7 @@ impl Workspace {
             unsettled: false,
             unknown_writes: 0,
             late_writes: 0,
+            lost: None,
             moment: Moment::default(),
         }
     }
@@ -170,6 +196,11 @@ impl Workspace {
     /// Whether it has been created, and is not being deleted.
     pub fn is_whole(&self) -> bool {
         self.exists() && !matches!(self.state, State::Creating | State::FailedCreate | State::Deleting)
+    }
+
+    /// Whether the ledger is there to compare the folder with.
+    pub fn is_tracked(&self) -> bool {
+        self.is_whole() && self.lost.is_none() && !self.unsettled
     }
 
     /// Sums the record up as `state` and `leased`. `policies/guardrails/definitions.cedar` has the rules, and

@@ -49,7 +49,7 @@ pub fn back_up(
             + snapshots.iter().flat_map(Snapshot::files).map(|(_, bytes, _)| bytes).sum::<u64>(),
     };
 
-    if home.registry_file().exists() {
+    if export.is_needed() {
         copier.workspaces(&export, scratch.path())?;
     }
     for (name, bytes, rows) in snapshots.iter().flat_map(Snapshot::files) {
@@ -115,6 +115,9 @@ impl Copier<'_> {
         let data = self.relative(&self.home.data_dir(id));
         for folder in [&self.relative(&self.home.workspace_dir(id)), &data] {
             self.writer.folder(folder).map_err(ArchiveError::at(self.archive))?;
+        }
+        if let Some((name, text)) = &spooled.mark {
+            self.file(&data.with_file_name(name), text.len() as u64, text.as_bytes())?;
         }
         spooled.files.iter().try_for_each(|(path, bytes)| self.file(&data.join(path.as_str()), *bytes, spool))
     }

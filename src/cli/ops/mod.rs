@@ -142,6 +142,9 @@ fn list(home: Home, owner: Option<&EmployeeName>, json: bool, language: Language
             let head = head.map(|column| language.format(&format!("ops-column-{column}"), &[]));
             terminal::say(table::render(head, rows.iter().map(cells)))?;
             terminal::say(say!(language, "ops-count", count = count))?;
+            for row in rows.iter().filter(|row| row.lost.is_some()) {
+                terminal::say(say!(language, "ops-lost", id = row.status.workspace_id.as_str()))?;
+            }
         }
     }
     Ok(Exit::Done)

@@ -50,13 +50,15 @@ pub(super) fn tab(
     name: &str,
     content: impl FnOnce(WorkspaceId) -> Result<Value, Refusal>,
 ) -> PageResult {
-    let id = visit.subject.parse().map_err(|_| refusal!(NotFound, "dash-no-page"))?;
+    let id: WorkspaceId = visit.subject.parse().map_err(|_| refusal!(NotFound, "dash-no-page"))?;
+    // First, since a look at the files may make a revision of what was changed on the host.
+    let content = content(id.clone());
     let row = visit.gateway.workspaces.row(&visit.operator, &id)?;
     let heirs =
         (row.status.state == State::Ownerless).then(|| visit.gateway.people.employee_rows(&visit.operator));
     let head = context! { workspace => Serde(&row), heirs => Serde(heirs.transpose()?), tab => name };
     let template = format!("{name}.html");
-    match content(id) {
+    match content {
         Ok(values) => visit.show(&template, context! { ..values, ..head }),
         Err(refusal) => {
             let page =

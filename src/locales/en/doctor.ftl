@@ -31,7 +31,11 @@ doctor-root-not-a-folder-mend = Put the real folder there. To keep workspaces on
 doctor-root-open = { $path } is unsafe: another user owns it or can write to it.
 doctor-root-open-mend = Run `chown "$USER" { $path }` and `chmod 700 { $path }`.
 doctor-registry = The registry cannot be opened. { $cause }
-doctor-registry-mend = If a newer cedarchest wrote it, upgrade. Otherwise keep this home as it is and restore a backup into a new one: `cedarchest --home NEW restore FILE`.
+doctor-registry-mend = If a newer cedarchest wrote it, upgrade. Otherwise stop the gateway, and either restore a backup into a new home (`cedarchest --home NEW restore FILE`), or move computer_workspaces.db* aside and reassign each workspace, which keeps its files but not their history.
+doctor-unregistered = The registry does not know these folders, so it has lost data. Their files are safe, and are backed up:
+doctor-unregistered-mend = Give each back with `cedarchest ops computer-workspaces reassign ID --owner NAME`, or in the dashboard; `list` shows whose it was.
+doctor-ahead = These folders are ahead of the registry, so it has lost data or is an older copy. Their files are safe, and are backed up:
+doctor-ahead-mend = Give each back with `cedarchest ops computer-workspaces reassign ID --owner NAME`, or in the dashboard. Then repeat any recent revoke.
 doctor-no-daemon-id = Docker gave no daemon id, so no container can mount a workspace.
 doctor-no-daemon-id-mend = Start Docker, or set `runtime = "none"` under [computer_use] for workspaces without a browser.
 doctor-disk-low = The disk has { $free } free, below min_free_bytes ({ $least }), so writes are refused.

@@ -85,6 +85,7 @@ ops-count = { $count ->
         [one] 1 workspace
        *[other] { $count } workspaces
     }
+ops-lost = The registry has lost track of { $id }. Its files are safe; `reassign` gives it back.
 ops-no-home = There is no home at { $folder }. Pass --home DIR, or set one up with `cedarchest up`.
 ops-none = No workspaces. An employee creates one by calling computer_session_start with workspace = "new".
 ops-none-of = { $owner } has no workspaces.

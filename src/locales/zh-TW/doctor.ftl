@@ -27,7 +27,11 @@ doctor-root-not-a-folder-mend = 請把真正的資料夾放回該處。若要存
 doctor-root-open = { $path } 不安全：它屬於其他使用者，或其他使用者可以寫入。
 doctor-root-open-mend = 請執行 `chown "$USER" { $path }` 與 `chmod 700 { $path }`。
 doctor-registry = 登錄打不開。{ $cause }
-doctor-registry-mend = 若是較新版的 cedarchest 寫入的，請升級；否則請保留這個資料目錄，把備份還原到新的位置：`cedarchest --home NEW restore FILE`。
+doctor-registry-mend = 若是較新版的 cedarchest 寫入的，請升級；否則請停止 gateway，把備份還原到新的位置（`cedarchest --home NEW restore FILE`），或把 computer_workspaces.db* 移開後逐一改指派工作區，這樣會保留檔案，但不含歷史。
+doctor-unregistered = 登錄裡沒有這些資料夾，表示登錄遺失了資料。檔案都還在，備份也會包含：
+doctor-unregistered-mend = 請用 `cedarchest ops computer-workspaces reassign ID --owner NAME` 或在儀表板逐一交還；`list` 會顯示原本的擁有者。
+doctor-ahead = 這些資料夾比登錄還新，表示登錄遺失了資料，或被換成較舊的副本。檔案都還在，備份也會包含：
+doctor-ahead-mend = 請用 `cedarchest ops computer-workspaces reassign ID --owner NAME` 或在儀表板逐一交還，再重做最近的暫停授權。
 doctor-no-daemon-id = 取不到 Docker daemon id，容器無法掛載工作區。
 doctor-no-daemon-id-mend = 請啟動 Docker；若不需要瀏覽器，可在 [computer_use] 設定 `runtime = "none"`。
 doctor-disk-low = 磁碟只剩 { $free }，低於 min_free_bytes（{ $least }），寫入會被拒絕。

@@ -79,6 +79,7 @@ card-note-action_failed = 核准已使用，但動作失敗。
 ## ops computer-workspaces
 
 ops-count = { $count } 個工作區
+ops-lost = 登錄遺失了 { $id } 的紀錄。檔案都還在，用 `reassign` 即可交還。
 ops-no-home = { $folder } 沒有資料目錄。請用 --home DIR 指定，或用 `cedarchest up` 建立。
 ops-none = 還沒有工作區。員工呼叫 computer_session_start 並帶上 workspace = "new" 就會建立。
 ops-none-of = { $owner } 沒有任何工作區。

@@ -11,7 +11,7 @@ use crate::policy::{EachPath, NoFacts, TypedRequest, signatures};
 use crate::sessions::{OwnSession, SessionFacts};
 use crate::workspaces::host::{Footprint, Locked, Plan};
 use crate::workspaces::path::WorkspacePath;
-use crate::workspaces::workspace::{Workspace, WorkspaceAttributes};
+use crate::workspaces::workspace::{Workspace, WorkspaceAttributes, chosen};
 
 signatures! {
     pub const WRITE = "write": EmployeeAttributes, WorkspaceAttributes, InCall<WriteContext>;
@@ -69,7 +69,15 @@ pub fn write_request(
 
 pub enum Author {
     Employee { call: Box<Call>, limits: Limits, session: SessionFacts },
-    Operator(Operator),
+    Operator { operator: Operator, limits: Limits },
+}
+
+impl Author {
+    /// From the limits that were read before the decision.
+    pub fn max_history_bytes(&self) -> Option<i64> {
+        let (Self::Employee { limits, .. } | Self::Operator { limits, .. }) = self;
+        chosen(*limits).map(|limits| limits.max_bytes)
+    }
 }
 
 pub struct ChangeFiles {
@@ -82,7 +90,7 @@ impl Action for ChangeFiles {
         let (workspace, touched, room) = self.plan.facts();
         let (call, limits, session) = match &self.by {
             Author::Employee { call, limits, session } => (call, *limits, session),
-            Author::Operator(operator) => {
+            Author::Operator { operator, .. } => {
                 return vec![ROLL_BACK.request(operator.entity(), workspace.entity(), NoFacts {})];
             }
         };

@@ -49,6 +49,7 @@ fn is_among(withheld: &[String], path: &WorkspacePath) -> bool {
 }
 
 /// Who looks into a workspace.
+#[derive(Clone)]
 pub enum FileReader {
     Employee(Call),
     Operator(Operator),
@@ -147,18 +148,21 @@ impl Action for ReadFile {
     }
 }
 
-pub struct SearchFiles {
+/// One slice of a search.
+pub struct SearchFiles<'a> {
     pub call: Call,
-    pub locked: Locked,
+    pub workspace: Workspace,
     /// Sorted. A folder that cannot be listed is reported only after the decision.
     pub paths: Result<Vec<WorkspacePath>, Refusal>,
-    pub pattern: Pattern,
-    pub limit: usize,
+    pub pattern: &'a Pattern,
+    /// How many matching lines are enough.
+    pub wanted: usize,
+    pub deadline_ms: i64,
 }
 
-impl Action for SearchFiles {
+impl Action for SearchFiles<'_> {
     fn requests(&self) -> Vec<TypedRequest> {
-        let (call, workspace) = (&self.call, self.locked.workspace());
+        let (call, workspace) = (&self.call, &self.workspace);
         let paths = self.paths.iter().flatten().map(|path| path.as_str().to_owned()).collect();
         [list_request(call, workspace)]
             .into_iter()
@@ -184,7 +188,7 @@ pub struct ReadHistory {
 
 impl Action for ReadHistory {
     fn requests(&self) -> Vec<TypedRequest> {
-        let workspace = self.timeline.locked.workspace();
+        let workspace = &self.timeline.workspace;
         self.by.requests(workspace, |call| match &self.timeline.path {
             Some(path) => Vec::from_iter(read_request(call, workspace).for_paths(vec![path.to_string()])),
             None => {

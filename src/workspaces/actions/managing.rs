@@ -9,7 +9,7 @@ use crate::guard::{
 };
 use crate::policy::{Signature, TypedRequest, signatures};
 use crate::workspaces::host::Locked;
-use crate::workspaces::workspace::{State, Workspace, WorkspaceAttributes};
+use crate::workspaces::workspace::{Drift, State, Workspace, WorkspaceAttributes};
 
 signatures! {
     const FENCE = "fence": OperatorAttributes, WorkspaceAttributes, Presentation;
@@ -153,5 +153,23 @@ impl Action for Tidy {
             self.locked.workspace().entity(),
             ChoreContext { for_call: self.for_call },
         )]
+    }
+}
+
+/// Make a revision of what was changed on the host. Like a cut-off write, that is the registry lagging behind the
+/// folder, so it is a `settle`.
+pub struct RecordDrift {
+    pub by: Maintenance,
+    pub locked: Locked,
+    /// What is known to have changed. The rest of the folder is compared too.
+    pub drift: Drift,
+    pub max_history_bytes: Option<i64>,
+    pub for_call: bool,
+}
+
+impl Action for RecordDrift {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let context = ChoreContext { for_call: self.for_call };
+        vec![SETTLE.request(self.by.entity(), self.locked.workspace().entity(), context)]
     }
 }

@@ -13,4 +13,4 @@ pub use looking::{
     Archive, ENUMERATE, Enumerate, FileReader, ListFiles, ListWorkspaces, READ, ReadFile, ReadHistory,
     SearchFiles, SeeStatus, list_request, read_request,
 };
-pub use managing::{Administer, Chore, Order, Tidy};
+pub use managing::{Administer, Chore, Order, RecordDrift, Tidy};

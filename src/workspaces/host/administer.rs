@@ -1,21 +1,30 @@
 //! Carries out an operator's order, provided that the workspace is still as it was when that was decided.
 
+use super::drift::Finder;
 use super::registry::{Commit, workspaces};
-use super::store::{Store, changed_meanwhile};
+use super::store::{Locked, Store, changed_meanwhile};
 use crate::base::Refusal;
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::guard::{Permit, Presented};
 use crate::workspaces::actions::{Administer, Order};
-use crate::workspaces::workspace::{State, Workspace};
+use crate::workspaces::workspace::{Drift, State, Workspace};
 
 impl Store {
     /// Waits for a write that is under way. Fails with `conflict` if the state version has moved on.
     pub fn administer(&self, permit: Permit<Presented<Administer>>) -> Result<(), Refusal> {
-        let Administer { mut workspace, order, .. } = permit.into_action().action;
+        let Administer { operator, mut workspace, order, .. } = permit.into_action().action;
         if !workspace.exists() {
             return Err(Refusal::not_found());
         }
-        let _quiet = self.await_quiet(&workspace.id);
+        let quiet = self.await_quiet(&workspace.id);
+        let locked = Locked { workspace: workspace.clone(), lock: quiet };
+        if workspace.lost.is_some() {
+            self.register_again(&workspace)?;
+            if order != Order::Delete {
+                let finder = Finder { kind: "recovery", author: &format!("operator:{}", operator.name) };
+                self.recover_files(&locked, finder)?;
+            }
+        }
         let mut _owner_lock = None;
         match &order {
             Order::Fence => {}
@@ -31,6 +40,9 @@ impl Store {
                 workspace.credential = sha256_hex(credential);
                 workspace.owned_since_ms = self.owned_since_ms(owner);
                 self.renew(&mut workspace);
+                if workspace.stored_state == State::Ownerless {
+                    workspace.stored_state = State::Ready;
+                }
             }
         }
         let fence = !matches!(order, Order::Regrant | Order::Renew);
@@ -44,6 +56,14 @@ impl Store {
             self.erase(&workspace.id)?;
         }
         Ok(())
+    }
+
+    /// Makes a revision of the folder as it is, so that the newest one is never among those that were lost.
+    fn recover_files(&self, locked: &Locked, finder: Finder) -> Result<(), Refusal> {
+        if self.compare(locked, &Drift::new())?.drift().next().is_none() {
+            self.record_found(locked, &[], finder, None)?;
+        }
+        self.catch_up(locked, &Drift::new(), finder, None)
     }
 
     /// Renewing is also how an operator says that it has seen `doctor`'s warnings about earlier writes.

@@ -105,7 +105,8 @@ impl Store {
             .map_err(io_failure("open the employee's folder"))
     }
 
-    /// Adds a credential to the owner's state file and drops those of deleted workspaces. Needs [`Store::lock_owner`].
+    /// Adds a credential to the owner's state file and drops those of deleted workspaces, which have neither a row
+    /// nor a folder. Needs [`Store::lock_owner`].
     pub(super) fn grant_credential(
         &self,
         owner: &EmployeeName,
@@ -120,7 +121,10 @@ impl Store {
                 .map_err(|invalid| Refusal::storage(DOING, invalid))?,
         };
         let registered = self.registry.read(|db| workspaces::all(db, Some(owner.as_str())))?;
-        held.workspaces.retain(|held, _| registered.iter().any(|workspace| workspace.id == *held));
+        held.workspaces.retain(|held, _| {
+            registered.iter().any(|workspace| workspace.id == *held)
+                || self.home().workspace_dir(held).exists()
+        });
         held.workspaces.insert(id.clone(), credential.to_owned());
         self.faults
             .step(DOING)

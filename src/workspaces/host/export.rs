@@ -6,11 +6,12 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use super::files::{self, Files};
-use super::registry::RegistryCopy;
+use super::mark::{self, MARK_FILE};
+use super::registry::{MIGRATIONS, RegistryCopy};
 use super::store::Store;
 use crate::base::{Faults, Refusal, WorkspaceId};
 use crate::guard::{Action, Permit};
-use crate::home::{Access, FileLock, PATIENCE};
+use crate::home::{Access, FileLock, PATIENCE, database};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::Workspace;
 
@@ -28,24 +29,34 @@ pub struct Export<'a> {
 pub struct Spooled {
     pub files: Vec<(WorkspacePath, u64)>,
     pub unprocessable: usize,
+    /// If the registry has lost track of it: the name and text of the file beside `data/` that shows so.
+    pub mark: Option<(&'static str, String)>,
 }
 
 impl Store {
     pub fn export(&self, _: &Permit<impl CopiesEveryWorkspace>) -> Result<Export<'_>, Refusal> {
-        self.check_registry()?;
+        if !self.registry.is_lost() {
+            self.check_registry()?;
+        }
         Ok(Export {
             store: self,
-            workspaces: self.workspaces(None)?.into_iter().filter(Workspace::is_whole).collect(),
+            workspaces: self.workspaces_and_folders()?.into_iter().filter(Workspace::is_whole).collect(),
         })
     }
 }
 
 impl Export<'_> {
-    pub fn bytes(&self) -> u64 {
-        self.workspaces.iter().map(|one| (one.usage.bytes_used + one.history_bytes).unsigned_abs()).sum()
+    /// Whether there is a registry or a workspace to copy.
+    pub fn is_needed(&self) -> bool {
+        !self.workspaces.is_empty() || self.store.home().registry_file().exists()
     }
 
-    /// Hands each workspace to `take`, by way of `spool`, and makes a registry at `copy` that agrees with them.
+    pub fn bytes(&self) -> u64 {
+        self.workspaces.iter().map(|one| (2 * one.usage.bytes_used + one.history_bytes).unsigned_abs()).sum()
+    }
+
+    /// Hands each workspace to `take`, by way of `spool`, and makes a registry at `copy` that knows of them what
+    /// the home's does. For a lost one, that is an empty one.
     pub fn copy<E: From<Refusal>>(
         &self,
         copy: &Path,
@@ -54,21 +65,28 @@ impl Export<'_> {
     ) -> Result<(), E> {
         let home = self.store.home();
         let failed = |error| Refusal::storage("copy the registry, computer_workspaces.db", error);
-        let mut registry = RegistryCopy::create(copy, &home.registry_file()).map_err(failed)?;
+        let mut registry = if self.store.registry.is_lost() {
+            database::open(copy, MIGRATIONS).map_err(|error| Refusal::storage("make a registry", error))?;
+            None
+        } else {
+            Some(RegistryCopy::create(copy, &home.registry_file()).map_err(failed)?)
+        };
         for Workspace { id, .. } in &self.workspaces {
             let lock = files::open_workspace_dir(home, id)
                 .and_then(|folder| FileLock::acquire(folder, Access::Shared, PATIENCE));
-            if !self.store.workspace(id)?.is_whole() {
+            let workspace = self.store.workspace_or_folder(id)?;
+            if !workspace.is_whole() {
                 continue;
             }
+            let mark = workspace.lost.map(|_| (MARK_FILE, mark::text(mark::read(home, id))));
             let spooled = lock.and_then(|lock| Ok((spool_files(&lock, spool)?, lock)));
-            if spooled.is_ok() {
+            if let (Ok(_), Some(registry)) = (&spooled, &mut registry) {
                 registry.add(id).map_err(failed)?;
             }
-            let unlocked = spooled.map(|(spooled, _lock)| spooled);
+            let unlocked = spooled.map(|(spooled, _lock)| Spooled { mark, ..spooled });
             take(id, unlocked)?;
         }
-        Ok(registry.finish().map_err(failed)?)
+        Ok(registry.map_or(Ok(()), RegistryCopy::finish).map_err(failed)?)
     }
 }
 
@@ -77,7 +95,7 @@ fn spool_files(lock: &FileLock, mut spool: &File) -> io::Result<Spooled> {
     let faults = Faults::default();
     let files = Files::open(lock.file(), &faults)?;
     let walk = files.walk()?;
-    let mut spooled = Spooled { files: Vec::new(), unprocessable: walk.unprocessable };
+    let mut spooled = Spooled { files: Vec::new(), unprocessable: walk.unprocessable, mark: None };
     for entry in walk.files {
         match files.find(&entry.path)?.into_file() {
             Some(content) => {

@@ -11,12 +11,12 @@ use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, AtFlags, OFlag, openat, renameat};
 use nix::sys::stat::{FileStat, Mode, SFlag, fstatat, mkdirat};
 use nix::sys::statvfs::fstatvfs;
-use nix::unistd::{UnlinkatFlags, geteuid, unlinkat};
+use nix::unistd::{UnlinkatFlags, unlinkat};
 
 use crate::base::{Faults, WorkspaceId};
 use crate::home::Home;
 use crate::workspaces::path::WorkspacePath;
-use crate::workspaces::workspace::MAX_FILE_BYTES;
+use crate::workspaces::workspace::{MAX_FILE_BYTES, Usage};
 
 const FOLDER: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
 /// The next file is written here, beside `data/`, so a container never sees half of it.
@@ -45,8 +45,10 @@ impl Found {
 pub struct WalkedFile {
     pub path: WorkspacePath,
     pub size: i64,
-    /// Whether its mode and owner alone show that the gateway can read it.
-    pub plainly_readable: bool,
+    /// Changes with every write, replacement and change of mode, unless that falls into the same tick of the
+    /// file system's clock as `changed_s`.
+    pub stamp: i64,
+    pub changed_s: i64,
 }
 
 #[derive(Default)]
@@ -54,6 +56,15 @@ pub struct Walk {
     /// In order of path.
     pub files: Vec<WalkedFile>,
     pub unprocessable: usize,
+}
+
+impl Walk {
+    pub fn usage(&self) -> Usage {
+        Usage {
+            bytes_used: self.files.iter().map(|file| file.size).sum(),
+            files_used: self.files.len() as i64,
+        }
+    }
 }
 
 pub fn open_workspace_dir(home: &Home, id: &WorkspaceId) -> io::Result<File> {
@@ -115,7 +126,7 @@ impl<'a> Files<'a> {
 
     pub fn walk(&self) -> io::Result<Walk> {
         let mut walk = Walk::default();
-        walk_into(&self.data, None, geteuid().as_raw(), &mut walk)?;
+        walk_into(&self.data, None, &mut walk)?;
         walk.files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(walk)
     }
@@ -228,7 +239,7 @@ fn is_processable(stat: &FileStat) -> bool {
     kind(stat) == SFlag::S_IFREG && stat.st_nlink == 1 && stat.st_size <= MAX_FILE_BYTES as i64
 }
 
-fn walk_into(folder: &File, at: Option<&WorkspacePath>, user: u32, walk: &mut Walk) -> io::Result<()> {
+fn walk_into(folder: &File, at: Option<&WorkspacePath>, walk: &mut Walk) -> io::Result<()> {
     for entry in Dir::openat(folder, ".", FOLDER, Mode::empty())? {
         let entry = entry?;
         let name = entry.file_name();
@@ -238,12 +249,13 @@ fn walk_into(folder: &File, at: Option<&WorkspacePath>, user: u32, walk: &mut Wa
         let path = name.to_str().ok().and_then(|name| WorkspacePath::found(at, name));
         let taken = match (path, fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)) {
             (Some(path), Ok(stat)) if is_processable(&stat) => {
-                let plainly_readable = stat.st_uid == user && stat.st_mode & 0o400 != 0;
-                walk.files.push(WalkedFile { path, size: stat.st_size, plainly_readable });
+                let changed_ns = stat.st_ctime.wrapping_mul(1_000_000_000).wrapping_add(stat.st_ctime_nsec);
+                let stamp = changed_ns ^ stat.st_ino.rotate_left(32).cast_signed();
+                walk.files.push(WalkedFile { path, size: stat.st_size, stamp, changed_s: stat.st_ctime });
                 true
             }
             (Some(path), Ok(stat)) if kind(&stat) == SFlag::S_IFDIR => open_folder(folder, path.file_name())
-                .is_ok_and(|below| walk_into(&below, Some(&path), user, walk).is_ok()),
+                .is_ok_and(|below| walk_into(&below, Some(&path), walk).is_ok()),
             _ => false,
         };
         walk.unprocessable += usize::from(!taken);

@@ -1,21 +1,26 @@
 //! Starting, holding and ending a session's lease.
 
 use super::create::Mount;
+use super::drift::HOST;
 use super::registry::{Commit, workspaces};
 use super::store::{Locked, Store, changed_meanwhile, io_failure, lease_lost};
 use crate::base::{InstanceId, Refusal};
 use crate::guard::Permit;
 use crate::sessions::{EndSession, LEASE_SECONDS, Lease, START_BUDGET_SECONDS};
 use crate::workspaces::actions::{Attach, Attachable, HoldLease};
-use crate::workspaces::workspace::{State, Workspace};
+use crate::workspaces::workspace::{Drift, State, Workspace, chosen};
 
 impl Store {
     /// Takes the lease for the whole start budget. A new workspace stays `creating` until [`Store::hold_lease`].
     pub fn attach(&self, permit: Permit<Attach>) -> Result<Mount, Refusal> {
-        let (Attach { call, workspace, .. }, instance) = (permit.into_action(), self.presence.serving()?);
+        let (Attach { call, workspace, limits, .. }, instance) =
+            (permit.into_action(), self.presence.serving()?);
         match &workspace {
             Attachable::New(proposal) => self.create(&call.employee.name, proposal, instance),
-            Attachable::Existing(locked) => self.attach_existing(locked, instance),
+            Attachable::Existing(locked) => {
+                self.catch_up(locked, &Drift::new(), HOST, chosen(limits).map(|limits| limits.max_bytes))?;
+                self.attach_existing(locked, instance)
+            }
         }
     }
 
@@ -38,7 +43,6 @@ impl Store {
     fn attach_existing(&self, locked: &Locked, instance: &InstanceId) -> Result<Mount, Refusal> {
         let identity =
             self.files(locked)?.identity().map_err(io_failure("open the workspace's data folder"))?;
-        self.true_up(locked)?;
         let lease = self
             .registry
             .write("take the lease", Commit::Synced, |db| self.take_lease(db, &locked.workspace, instance))?;

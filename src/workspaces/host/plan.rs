@@ -13,7 +13,7 @@ use crate::base::{Code, Edit, Refusal};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, Usage, Workspace};
 
-#[derive(Debug, strum::IntoStaticStr)]
+#[derive(Clone, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum FileChange {
     Write {
@@ -60,6 +60,8 @@ pub struct Touched {
     pub writes: Vec<String>,
     /// How many files a restore leaves as they are, because an Admin has erased what they held.
     pub purged: usize,
+    /// Whether it is about every file, changed or not.
+    pub everything: bool,
 }
 
 pub struct Plan {
@@ -138,11 +140,7 @@ impl Store {
             }
             FileChange::Restore { revision, path: Some(path) } => {
                 touched.writes.push(path.to_string());
-                let content = match self.changes_after(&locked.workspace, revision, Some(&path))?.pop() {
-                    Some(change) => self.replaced(&locked.workspace, &change)?,
-                    None => self.current(locked, &path)?,
-                };
-                let content = content.ok_or_else(|| {
+                let content = self.text_at(locked, &path, revision)?.ok_or_else(|| {
                     let message = format!(
                         "There was no such file at revision {revision}. To bring back a file that a revision \
                          removed or moved away, restore the revision before that one."
@@ -162,7 +160,8 @@ impl Store {
         touched: &mut Touched,
     ) -> Result<Vec<FileSwap>, Refusal> {
         let (mut steps, mut returning) = (Vec::new(), Vec::new());
-        for change in self.changes_after(&locked.workspace, revision, None)? {
+        touched.everything = true;
+        for change in self.changes_after(&locked.workspace, revision)? {
             let current = self.current(locked, &change.path)?;
             if current.as_ref().map(sha256_hex) == change.old_sha256 {
                 continue;
@@ -271,7 +270,8 @@ impl Store {
                 let written = step.new.as_ref().map_or(0, |new| new.len() as i64);
                 room.after.bytes_used += written - recorded.as_ref().map_or(0, |entry| entry.size);
                 room.after.files_used += i64::from(step.new.is_some()) - i64::from(recorded.is_some());
-                room.free_bytes_after -= written;
+                // Once in `data/`, and once in the registry.
+                room.free_bytes_after -= 2 * written;
             }
             Ok(room)
         })

@@ -2,28 +2,35 @@
 
 use std::io::Write;
 
-use super::registry::history::{self, ChangeRow, KEPT_REVISIONS};
+use super::registry::history::{self, ChangeRow};
 use super::registry::ledger;
+use super::registry::versions::{self, KEPT_REVISIONS};
 use super::store::{Locked, Store, io_failure};
 use crate::base::secret::sha256_hex;
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
 use crate::workspaces::actions::{Archive, ReadFile};
 use crate::workspaces::path::WorkspacePath;
-use crate::workspaces::workspace::Workspace;
+use crate::workspaces::workspace::{Drift, Workspace};
 
 impl Store {
-    pub fn read_file(&self, permit: Permit<ReadFile>) -> Result<Vec<u8>, Refusal> {
+    /// The text, and its hash.
+    pub fn read_file(
+        &self,
+        permit: Permit<ReadFile>,
+        drift: &mut Drift,
+    ) -> Result<(Vec<u8>, String), Refusal> {
         let ReadFile { locked, path, revision, .. } = permit.into_action();
         locked.require_existing()?;
-        let next_change = revision
-            .map(|revision| self.changes_after(&locked.workspace, revision, Some(&path)))
-            .transpose()?;
-        let content = match next_change.and_then(|mut changes| changes.pop()) {
-            Some(change) => self.replaced(&locked.workspace, &change)?,
+        let content = match revision {
+            Some(revision) => self.text_at(&locked, &path, revision)?,
             None => self.current(&locked, &path)?,
         };
-        content.ok_or_else(Refusal::not_found)
+        let sha256 = content.as_ref().map(sha256_hex);
+        if revision.is_none() && sha256 != self.recorded(&locked.workspace, &path)? {
+            drift.insert(path);
+        }
+        content.zip(sha256).ok_or_else(Refusal::not_found)
     }
 
     /// Writes the files as a gzipped tar, below a folder named after the workspace.
@@ -70,50 +77,89 @@ impl Store {
         })
     }
 
-    /// For `path`, or for each path, its first change after `revision`.
-    pub(super) fn changes_after(
+    /// What `path` held at `revision`, whatever the host has done since; `None` if there was no file.
+    pub(super) fn text_at(
         &self,
-        workspace: &Workspace,
+        locked: &Locked,
+        path: &WorkspacePath,
         revision: i64,
-        path: Option<&WorkspacePath>,
-    ) -> Result<Vec<ChangeRow>, Refusal> {
+    ) -> Result<Option<Vec<u8>>, Refusal> {
+        let (workspace, id) = (&locked.workspace, &locked.workspace.id);
+        self.require_revision(workspace, revision)?;
+        let (kept, next) = self.registry.read(|db| {
+            Ok((
+                versions::text(db, id, path, revision)?,
+                history::first_after(db, id, revision, Some(path))?.pop(),
+            ))
+        })?;
+        if kept.is_none() {
+            require_remembered(workspace, revision)?;
+        }
+        if let Some(change) = next {
+            return checked(kept, change.old_sha256, revision);
+        }
+        let recorded = self.recorded(workspace, path)?;
+        let kept = match kept {
+            None => self.current(locked, path)?.filter(|text| Some(sha256_hex(text)) == recorded),
+            kept => kept,
+        };
+        checked(kept, recorded, revision)
+    }
+
+    /// For each path, its first change after `revision`.
+    pub(super) fn changes_after(&self, of: &Workspace, revision: i64) -> Result<Vec<ChangeRow>, Refusal> {
+        self.require_revision(of, revision)?;
+        require_remembered(of, revision)?;
+        self.registry.read(|db| history::first_after(db, &of.id, revision, None))
+    }
+
+    /// What a change replaced; `None` if it created the file.
+    pub(super) fn replaced(&self, of: &Workspace, change: &ChangeRow) -> Result<Option<Vec<u8>>, Refusal> {
+        let kept = self.registry.read(|db| versions::text(db, &of.id, &change.path, change.revision - 1))?;
+        checked(kept, change.old_sha256.clone(), change.revision - 1)
+    }
+
+    fn require_revision(&self, workspace: &Workspace, revision: i64) -> Result<(), Refusal> {
         let newest = workspace.data_revision;
         if !(0..=newest).contains(&revision) {
             let message =
                 format!("There is no revision {revision}: this workspace has revisions 0 to {newest}.");
             return Err(Refusal::invalid(message));
         }
-        if revision < newest - KEPT_REVISIONS {
-            let message = format!(
-                "Revision {revision} is no longer kept: history goes back {KEPT_REVISIONS} revisions."
-            );
+        if self.registry.read(|db| versions::is_in_gap(db, &workspace.id, revision))? {
+            let message =
+                format!("Revision {revision} was lost with a part of the registry. Choose another.");
             return Err(Refusal::new(Code::HistoryGone, message));
         }
-        self.registry.read(|db| history::first_after(db, &workspace.id, revision, path))
+        Ok(())
     }
+}
 
-    /// What a change replaced; `None` if it created the file.
-    pub(super) fn replaced(
-        &self,
-        workspace: &Workspace,
-        change: &ChangeRow,
-    ) -> Result<Option<Vec<u8>>, Refusal> {
-        if change.old_sha256.is_none() {
-            return Ok(None);
-        }
-        let kept = self.registry.read(|db| history::replaced(db, &workspace.id, change))?;
-        // SQLite keeps no checksum of a row's content.
-        if kept.as_ref().is_some_and(|content| Some(sha256_hex(content)) != change.old_sha256) {
-            let cause = "it no longer matches its hash, so computer_workspaces.db is damaged";
-            return Err(Refusal::storage(format!("read what revision {} replaced", change.revision), cause));
-        }
-        kept.map(Some).ok_or_else(|| {
-            let message = format!(
-                "The version that revision {} replaced is no longer kept: the oldest versions are dropped beyond \
-                 `max_bytes` of history, and an Admin can purge a path. Choose a later revision.",
-                change.revision
-            );
-            Refusal::new(Code::HistoryGone, message)
-        })
+fn require_remembered(workspace: &Workspace, revision: i64) -> Result<(), Refusal> {
+    if revision >= workspace.data_revision - KEPT_REVISIONS {
+        return Ok(());
     }
+    let message = format!(
+        "Revision {revision} is no longer kept: beyond {KEPT_REVISIONS} revisions there are only the single \
+         versions that the history lists."
+    );
+    Err(Refusal::new(Code::HistoryGone, message))
+}
+
+/// The text that was `kept` of `revision`, whose file had this hash, or did not exist.
+fn checked(kept: Option<Vec<u8>>, sha256: Option<String>, revision: i64) -> Result<Option<Vec<u8>>, Refusal> {
+    let Some(sha256) = sha256 else { return Ok(None) };
+    let Some(text) = kept else {
+        let message = format!(
+            "A text of revision {revision} is no longer kept: versions are dropped beyond `max_bytes` of history, \
+             and an Admin can purge a path. Choose a revision that the history lists as restorable."
+        );
+        return Err(Refusal::new(Code::HistoryGone, message));
+    };
+    // SQLite keeps no checksum of a row's content.
+    if sha256_hex(&text) != sha256 {
+        let cause = "it no longer matches its hash, so computer_workspaces.db is damaged";
+        return Err(Refusal::storage(format!("read a text of revision {revision}"), cause));
+    }
+    Ok(Some(text))
 }

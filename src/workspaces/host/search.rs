@@ -1,6 +1,10 @@
 //! Searching a workspace's files. A file whose `read` is refused is never opened.
+//!
+//! No lock is held, so no write waits. A file is replaced in one step and is thus read whole, and nothing that was
+//! found is given out unless the workspace's state and owner are still those that were decided on.
 
-use super::store::{Locked, Store, io_failure};
+use super::files::{self, Files};
+use super::store::{Locked, Store, changed_meanwhile, io_failure};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
 use crate::workspaces::actions::SearchFiles;
@@ -9,8 +13,6 @@ use crate::workspaces::path::WorkspacePath;
 /// With fewer files than this for each, another thread costs more than it saves.
 const FILES_PER_THREAD: usize = 100;
 const MAX_THREADS: usize = 4;
-/// Linear time can still be hours for a large pattern, and changes wait for the lock meanwhile.
-const MAX_SECONDS: i64 = 10;
 
 #[derive(Debug)]
 pub struct Hit {
@@ -19,58 +21,63 @@ pub struct Hit {
     pub text: String,
 }
 
+#[derive(Default)]
+pub struct Searched {
+    /// In order of path.
+    pub hits: Vec<Hit>,
+    /// The first path that there was no time for.
+    pub stopped_at: Option<WorkspacePath>,
+}
+
 impl Store {
-    /// The paths that a search would read, sorted. They are the facts of its decision.
-    pub fn paths(&self, locked: &Locked, prefix: &str) -> Result<Vec<WorkspacePath>, Refusal> {
-        let walk = self.files(locked)?.walk().map_err(io_failure("list the workspace's folder"))?;
-        Ok(walk
-            .files
-            .into_iter()
-            .map(|file| file.path)
-            .filter(|path| path.as_str().starts_with(prefix))
-            .collect())
+    /// Lets go of the lock, and gives the paths that a search could read, sorted. They are facts of its decisions.
+    pub fn paths(&self, locked: Locked) -> Result<Vec<WorkspacePath>, Refusal> {
+        drop(locked.lock?);
+        let walk = files::open_workspace_dir(self.home(), &locked.workspace.id)
+            .and_then(|folder| Files::open(&folder, &self.faults)?.walk())
+            .map_err(io_failure("list the workspace's folder"))?;
+        Ok(walk.files.into_iter().map(|file| file.path).collect())
     }
 
-    /// The first `limit` matching lines in order of path, and whether there are more.
-    pub fn search_files(&self, permit: Permit<SearchFiles>) -> Result<(Vec<Hit>, bool), Refusal> {
-        let SearchFiles { locked, paths, pattern, limit, .. } = permit.into_action();
-        let (paths, files) = (paths?, self.files(&locked)?);
-        let deadline_ms = self.now_ms() + MAX_SECONDS * 1000;
+    /// At least the first `wanted` matching lines, if there are that many and time allows.
+    pub fn search_files(&self, permit: Permit<SearchFiles>) -> Result<Searched, Refusal> {
+        let SearchFiles { workspace, paths, pattern, wanted, deadline_ms, .. } = permit.into_action();
+        let (paths, failed) = (paths?, io_failure("open the workspace's data folder"));
+        let folder = files::open_workspace_dir(self.home(), &workspace.id).map_err(&failed)?;
+        let files = Files::open(&folder, &self.faults).map_err(&failed)?;
         let search = |paths: &[WorkspacePath]| {
             let mut hits = Vec::new();
-            for path in paths {
-                if hits.len() > limit {
+            for (at, path) in paths.iter().enumerate() {
+                if hits.len() >= wanted {
                     break;
                 }
-                if self.now_ms() > deadline_ms {
-                    return Err(too_slow());
+                // One file is searched in any case, so that going on gets somewhere.
+                if at > 0 && self.now_ms() > deadline_ms {
+                    return Searched { hits, stopped_at: Some(path.clone()) };
                 }
                 let content = files.find(path).ok().and_then(|found| found.into_file()).unwrap_or_default();
-                let lines = pattern.matching_lines(&content, limit + 1 - hits.len());
+                let lines = pattern.matching_lines(&content, wanted - hits.len());
                 hits.extend(lines.into_iter().map(|(line, text)| Hit { path: path.clone(), line, text }));
             }
-            Ok(hits)
+            Searched { hits, stopped_at: None }
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let mut shares = paths.chunks(paths.len().div_ceil(threads).max(FILES_PER_THREAD));
-        let mut hits = std::thread::scope(|scope| {
+        let searched = std::thread::scope(|scope| {
             let own = shares.next().unwrap_or_default();
             let others: Vec<_> = shares.map(|share| scope.spawn(|| search(share))).collect();
             let failed = |_| Refusal::new(Code::Internal, "The search failed. Try again.");
-            others.into_iter().try_fold(search(own)?, |mut hits, other| {
-                hits.extend(other.join().map_err(failed)??);
-                Ok::<_, Refusal>(hits)
+            others.into_iter().try_fold(search(own), |mut so_far, other| {
+                let next = other.join().map_err(failed)?;
+                if so_far.stopped_at.is_none() {
+                    so_far.hits.extend(next.hits);
+                    so_far.stopped_at = next.stopped_at;
+                }
+                Ok::<_, Refusal>(so_far)
             })
         })?;
-        let more = hits.len() > limit;
-        hits.truncate(limit);
-        Ok((hits, more))
+        let now = self.workspace(&workspace.id)?;
+        let stands = (now.state, now.credential) == (workspace.state, workspace.credential);
+        stands.then_some(searched).ok_or_else(changed_meanwhile)
     }
-}
-
-fn too_slow() -> Refusal {
-    let message = format!(
-        "The search was stopped after {MAX_SECONDS} seconds. Simplify the regular expression, or narrow `prefix`."
-    );
-    Refusal::new(Code::TimedOut, message)
 }

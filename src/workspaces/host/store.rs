@@ -9,10 +9,10 @@ use jiff::Timestamp;
 
 use super::files::{self, Files};
 use super::registry::{MIGRATIONS, Registry, workspaces};
-use crate::base::{Clock, Code, EmployeeName, Faults, Refusal, WorkspaceId};
+use crate::base::{Clock, Code, EmployeeName, Faults, Refusal, WorkspaceId, refusal};
 use crate::guard::Guard;
-use crate::home::{Access, FileLock, GatewayRecord, Home, PATIENCE, Presence, Settings, database};
-use crate::workspaces::workspace::{Moment, Namesake, Workspace};
+use crate::home::{Access, FileLock, GatewayRecord, Home, Presence, Settings, database};
+use crate::workspaces::workspace::{Moment, Namesake, Workspace, chosen};
 
 pub struct Store {
     pub(super) settings: Arc<Settings>,
@@ -43,6 +43,12 @@ impl Locked {
     pub(super) fn require_existing(&self) -> Result<(), Refusal> {
         self.workspace.exists().then_some(()).ok_or_else(Refusal::not_found)
     }
+
+    /// History that the registry has lost a part of can be neither added to nor cut.
+    pub(super) fn require_registered(&self) -> Result<(), Refusal> {
+        self.require_existing()?;
+        self.workspace.lost.map_or(Ok(()), |_| Err(refusal!(WrongState, "workspace-lost")))
+    }
 }
 
 /// `doing` completes "Could not …".
@@ -70,18 +76,18 @@ impl Store {
     pub fn workspace(&self, id: &WorkspaceId) -> Result<Workspace, Refusal> {
         let held = self.settings.brakes.held();
         let row = self.registry.read(|db| workspaces::one(db, id))?.map(|row| row.under(&held));
-        Ok(self.observe(row).pop().unwrap_or_else(|| Workspace::absent(id.clone())))
+        Ok(self.observe(row)?.pop().unwrap_or_else(|| self.unregistered(id)))
     }
 
     /// The facts about every workspace, or those that carry `owner`'s name, oldest first.
     pub(super) fn workspaces(&self, owner: Option<&str>) -> Result<Vec<Workspace>, Refusal> {
         let held = self.settings.brakes.held();
         let rows = self.registry.read(|db| workspaces::all(db, owner))?;
-        Ok(self.observe(rows.into_iter().map(|row| row.under(&held))))
+        self.observe(rows.into_iter().map(|row| row.under(&held)))
     }
 
-    pub fn lock(&self, id: &WorkspaceId, access: Access) -> Result<Locked, Refusal> {
-        let lock = self.lock_folder(id, access, PATIENCE);
+    pub fn lock(&self, id: &WorkspaceId, access: Access, patience: Duration) -> Result<Locked, Refusal> {
+        let lock = self.lock_folder(id, access, patience);
         Ok(Locked { workspace: self.workspace(id)?, lock })
     }
 
@@ -92,6 +98,14 @@ impl Store {
         found
             .filter(|found| found != "ok")
             .map_or(Ok(()), |found| Err(Refusal::storage("trust computer_workspaces.db", found)))
+    }
+
+    pub fn checkpoint_if_idle(&self) -> Result<(), Refusal> {
+        self.registry.checkpoint_if_idle()
+    }
+
+    pub fn close(&self) -> Result<(), Refusal> {
+        self.registry.close()
     }
 
     pub(super) fn home(&self) -> &Home {
@@ -115,8 +129,8 @@ impl Store {
 
     /// Waits for a change that is under way. A frozen process must not keep anything from stopping, so the
     /// caller goes on without the lock after a while; the epoch then refuses that change.
-    pub(super) fn await_quiet(&self, id: &WorkspaceId) -> Option<FileLock> {
-        self.lock_folder(id, Access::Exclusive, Duration::from_secs(5)).ok()
+    pub(super) fn await_quiet(&self, id: &WorkspaceId) -> Result<FileLock, Refusal> {
+        self.lock_folder(id, Access::Exclusive, Duration::from_secs(5))
     }
 
     pub(super) fn files<'a>(&'a self, locked: &'a Locked) -> Result<Files<'a>, Refusal> {
@@ -124,13 +138,15 @@ impl Store {
         Files::open(folder, &self.faults).map_err(io_failure("open the workspace's data folder"))
     }
 
-    /// Adds what the registry cannot know: the time, whether a lease's holder lives, and what the owner holds.
-    fn observe(&self, rows: impl IntoIterator<Item = Workspace>) -> Vec<Workspace> {
+    /// Adds what the registry cannot know: the time, whether a lease's holder lives, what the owner holds, and whether
+    /// the folder is ahead.
+    fn observe(&self, rows: impl IntoIterator<Item = Workspace>) -> Result<Vec<Workspace>, Refusal> {
         const DAY_MS: i64 = 86_400_000;
         let clock_ms = self.now_ms();
-        let retention_days = self.settings.config().limits().retention_days;
+        let retention_days =
+            chosen(self.settings.config().limits()).map_or(0, |limits| limits.retention_days);
         let mut owners = HashMap::new();
-        let observe = |workspace: Workspace| {
+        let mut observe = |workspace: Workspace| {
             let is_dead = |holder| {
                 Some(holder) != self.presence.id() && GatewayRecord::is_provably_dead(self.home(), holder)
             };
@@ -150,7 +166,7 @@ impl Store {
                 Moment { now_ms, holder_dead: workspace.lease_holder.as_ref().is_some_and(is_dead), owner };
             workspace.at(moment, expires_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok()))
         };
-        rows.into_iter().map(observe).collect()
+        rows.into_iter().map(|row| self.held_against_folder(row).map(&mut observe)).collect()
     }
 }
 

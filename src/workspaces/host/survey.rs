@@ -23,18 +23,26 @@ pub struct Probed {
     pub data_unreadable: bool,
 }
 
+pub struct ProbedHome {
+    pub workspaces: Vec<Probed>,
+    /// Why the registry cannot be used, if it is lost and only the folders were found.
+    pub registry_lost: Option<Refusal>,
+}
+
 impl Store {
-    /// All of them, or those that carry `owner`'s name, oldest first.
+    /// All of them, or those that carry `owner`'s name, oldest first, with the folders that the registry has lost.
     pub fn all(
         &self,
         _: &Permit<impl SeesEveryWorkspace>,
         owner: Option<&str>,
     ) -> Result<Vec<Workspace>, Refusal> {
-        self.workspaces(owner)
+        let mut all = self.workspaces_and_folders()?;
+        all.retain(|workspace| owner.is_none_or(|owner| owner == workspace.owner));
+        Ok(all)
     }
 
     pub fn one(&self, _: Permit<ListWorkspaces>, id: &WorkspaceId) -> Result<Workspace, Refusal> {
-        self.workspace(id)
+        self.workspace_or_folder(id)
     }
 
     /// Those that carry the employee's name. Whether each is its own is another decision.
@@ -51,6 +59,16 @@ impl Store {
         Ok(self.workspaces(None)?.into_iter().flat_map(due).flatten().collect())
     }
 
+    /// The workspaces whose folders maintenance should compare with their ledgers.
+    pub fn tracked(&self) -> Result<Vec<WorkspaceId>, Refusal> {
+        Ok(self.workspaces(None)?.into_iter().filter(Workspace::is_tracked).map(|it| it.id).collect())
+    }
+
+    /// Fails if the registry is lost.
+    pub fn require_registry(&self) -> Result<(), Refusal> {
+        self.registry.read(|_| Ok(()))
+    }
+
     /// A live lease on a workspace that carries the employee's name.
     pub fn lease_of(&self, employee: &EmployeeName) -> Result<Option<Lease>, Refusal> {
         let held = self.workspaces(Some(employee.as_str()))?.into_iter().find(|workspace| workspace.leased);
@@ -65,15 +83,21 @@ impl Store {
 }
 
 /// Checks the registry and each workspace's folder, and leaves every file as it is.
-pub fn probe_workspaces(settings: Arc<Settings>) -> Result<Vec<Probed>, Refusal> {
+pub fn probe_workspaces(settings: Arc<Settings>) -> Result<ProbedHome, Refusal> {
     let (presence, faults) = Default::default();
     let registry = Registry::new(settings.home().clone(), Faults::default(), database::open_read_only);
     let store = Store { settings, clock: Arc::new(SystemClock), presence, faults, registry };
-    store.check_registry()?;
+    let registry_lost = match store.check_registry() {
+        Err(refusal) if !store.registry.is_lost() => return Err(refusal),
+        checked => checked.err(),
+    };
     let probe = |workspace: Workspace| {
         let opened = files::open_workspace_dir(store.home(), &workspace.id)
             .and_then(|folder| Files::open(&folder, &store.faults).map(drop));
         Probed { data_unreadable: workspace.is_whole() && opened.is_err(), workspace }
     };
-    Ok(store.workspaces(None)?.into_iter().map(probe).collect())
+    Ok(ProbedHome {
+        workspaces: store.workspaces_and_folders()?.into_iter().map(probe).collect(),
+        registry_lost,
+    })
 }

@@ -1,5 +1,5 @@
 //! Finds a page of a workspace's history. Its paths are the facts of the decision; the rest stays sealed until that
-//! is an allow.
+//! is an allow. The lock is let go before that, so no write waits for the decision.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +7,9 @@ use super::registry::history::{self, ChangeRow};
 use super::store::{Locked, Store};
 use crate::base::Refusal;
 use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::workspace::{Drift, Workspace};
 
+#[derive(Clone)]
 pub struct HistoryQuery {
     pub path: Option<WorkspacePath>,
     /// The revision to start at and how many of its rows to skip. It holds no path, which might be a hidden one.
@@ -16,11 +18,12 @@ pub struct HistoryQuery {
 }
 
 pub struct Timeline {
-    pub locked: Locked,
+    pub workspace: Workspace,
     /// The one path that was asked about.
     pub path: Option<WorkspacePath>,
     pub(super) rows: Vec<ChangeRow>,
     pub(super) next: Option<(i64, i64)>,
+    pub(super) drift: Drift,
 }
 
 impl Timeline {
@@ -49,6 +52,17 @@ impl Store {
             let shown = rows.iter().filter(|row| row.revision == beyond.revision).count() as i64;
             (beyond.revision, shown + if beyond.revision == newest { skip } else { 0 })
         });
-        Ok(Timeline { locked, path: query.path, rows, next })
+        let drift = match &query.path {
+            Some(path) => self.drift_among(&locked, [path]),
+            None => self.compare(&locked, &Drift::new()).map(|found| found.drift().collect()),
+        };
+        // A folder that cannot be read does not hide its past.
+        Ok(Timeline {
+            workspace: locked.workspace,
+            path: query.path,
+            rows,
+            next,
+            drift: drift.unwrap_or_default(),
+        })
     }
 }

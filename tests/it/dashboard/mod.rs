@@ -11,6 +11,7 @@ mod pages;
 mod restraints;
 mod tokens;
 mod policy_warnings;
+mod recovery;
 
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Response};

@@ -91,7 +91,10 @@ fn a_newer_corrupt_or_missing_registry_fails_and_is_not_replaced() {
     fails("stored", "not a database");
     home.edit("config.toml", "enabled = false", "enabled = true");
     fs::remove_file(home.path().join("computer_workspaces.db")).unwrap();
-    fails("workspaces", "missing");
+    let (before, report) = (tree(home.path()), doctor(&home));
+    assert_eq!(report.problems(), ["fail workspaces/registry", "fail workspaces/unregistered"]);
+    report.says("registry", "missing");
+    assert!(tree(home.path()) == before);
 }
 
 #[test]

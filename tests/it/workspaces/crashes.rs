@@ -167,6 +167,8 @@ fn a_change_is_answered_only_after_its_syncs_in_order() {
         .unwrap();
     let traced = || fs::read_to_string(&trace).unwrap_or_default();
     wait_until("strace to attach", || desk.read("a.md") == "old" && traced().contains("untrusted-data"));
+    // The first write after a pause also starts the write-ahead log again, which takes a sync.
+    desk.write("a.md", "warm");
     desk.write("a.md", "new");
     desk.ok("move", json!({"from": "a.md", "to": "new/b.md"}));
     wait_until("the answers to be traced", || traced().contains("files_changed"));
@@ -184,7 +186,8 @@ fn a_change_is_answered_only_after_its_syncs_in_order() {
         _ if line.contains("mkdirat(") => Some("make a folder"),
         _ => line.contains("files_used").then_some("answer"),
     };
-    let events: Vec<_> = traced().lines().filter_map(event).collect();
+    let events: Vec<_> =
+        traced().lines().filter_map(event).skip_while(|event| *event != "answer").skip(1).collect();
     let write = "sync the intent, sync the file, rename, sync the folder, answer";
     let moved = "sync the intent, unlink, sync the folder, sync the file, make a folder, sync the folder, rename, \
                  sync the new folder, answer";

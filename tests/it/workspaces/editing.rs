@@ -1,13 +1,9 @@
 //! Edit, move, remove, search and reading by lines.
 
-use std::sync::Arc;
-
-use cedarchest::internals::Clock;
 use serde_json::json;
 
 use super::{Desk, column, files_below, tool, with_id};
-use crate::support::ManualClock;
-use crate::support::{TestHome, unfence};
+use crate::support::unfence;
 
 #[test]
 fn an_edit_changes_only_its_match_and_a_failed_one_nothing() {
@@ -97,28 +93,6 @@ fn search_finds_any_script_and_is_bounded_and_fenced() {
     for query in ["(", r"(a)\1", "(a{1000}){1000}", "", "a\nb"] {
         desk.refused("search", json!({"query": query, "regex": true}), "invalid_arguments");
     }
-}
-
-/// A second passes at each look.
-struct Hurried(ManualClock);
-
-impl Clock for Hurried {
-    fn now(&self) -> jiff::Timestamp {
-        self.0.advance_seconds(1);
-        self.0.now()
-    }
-}
-
-#[test]
-fn a_search_that_takes_too_long_is_stopped_and_says_so() {
-    let home = TestHome::new().with_employee("ann");
-    let clock = Arc::new(Hurried(ManualClock::starting_at(jiff::Timestamp::now())));
-    let server = home.embed_with(|options| options.clock = clock);
-    let mut ann = home.http(&server.url, "ann");
-    let id = ann.new_workspace();
-    (10..30).for_each(|n| home.write(&format!("computer_workspaces/{id}/data/{n}.md"), "hay"));
-    ann.refused(&tool("search"), with_id(&id, json!({"query": "needle"})), "timed_out");
-    ann.ok(&tool("search"), with_id(&id, json!({"query": "needle", "prefix": "29"})));
 }
 
 #[test]

@@ -190,13 +190,13 @@ fn unprocessable_items_are_counted_and_never_read_or_named() {
 }
 
 #[test]
-fn hashes_come_from_the_ledger_and_files_from_the_host_are_counted_at_the_next_attach() {
+fn files_from_the_host_are_listed_with_their_hashes_and_count_towards_the_quota() {
     let mut desk = Desk::with("max_files = 2");
     desk.write("a.md", "one");
     fs::write(desk.data().join("a.md"), "two").unwrap();
     fs::write(desk.data().join("b.bin"), b"\xFF\xFE").unwrap();
 
-    assert_eq!(column(&desk.list()["files"], "sha256"), [sha256_hex("one"), sha256_hex(b"\xFF\xFE")]);
+    assert_eq!(column(&desk.list()["files"], "sha256"), [sha256_hex("two"), sha256_hex(b"\xFF\xFE")]);
     desk.refused("read", json!({"path": "b.bin"}), "not_text");
     desk.ann.ok(STOP, json!({}));
     assert_eq!(desk.attach()["files_used"], 2);

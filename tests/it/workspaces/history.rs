@@ -56,7 +56,7 @@ fn history_pages_can_end_inside_a_revision() {
 }
 
 #[test]
-fn history_keeps_max_bytes_oldest_out_first_and_says_when_a_version_is_gone() {
+fn a_files_history_keeps_max_bytes_oldest_out_first_and_says_when_a_version_is_gone() {
     let mut desk = Desk::with("max_bytes = 1048576");
     (1..=35).for_each(|n| drop(desk.write("a.md", &format!("{n:032768}"))));
     assert!(

@@ -1,19 +1,23 @@
 //! Workspaces: files, limits, owners, leases, history and what survives a crash.
 
+mod churn;
 mod crashes;
 mod denied_tools;
 mod editing;
 mod faults;
 mod files;
 mod history;
+mod host_edits;
 mod leases;
 mod model;
 mod owners;
 mod races;
 mod rig;
 mod saboteur;
+mod searching;
 mod seeded;
 mod site_policies;
+mod stand_ins;
 mod switches;
 
 use std::fs;
@@ -74,6 +78,11 @@ impl Desk {
     #[track_caller]
     fn read(&mut self, path: &str) -> String {
         unfence(&self.ok("read", json!({"path": path}))["content"]).to_owned()
+    }
+
+    #[track_caller]
+    fn read_at(&mut self, path: &str, revision: i64) -> String {
+        unfence(&self.ok("read", json!({"path": path, "revision": revision}))["content"]).to_owned()
     }
 
     #[track_caller]

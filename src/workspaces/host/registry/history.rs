@@ -1,14 +1,15 @@
 //! Write intents and history, which are the same rows: an intent that is carried out becomes a revision.
 
-use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+use rusqlite::{Connection, Result, Row, params};
 
 use super::ledger;
+use super::versions::{self, KEPT_REVISIONS};
 use crate::base::WorkspaceId;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::Workspace;
 
-/// How many revisions back a workspace remembers what changed.
-pub const KEPT_REVISIONS: i64 = 100_000;
+/// How often a history that is never short of room forgets the changes beyond [`KEPT_REVISIONS`].
+const FORGET_EVERY: i64 = 4096;
 /// What stands in place of a hash that was purged.
 pub const PURGED: &str = "";
 
@@ -43,39 +44,27 @@ fn change(row: &Row) -> Result<ChangeRow> {
     })
 }
 
-/// Records the changes with the content that they replace. False if the workspace is no longer as it was seen.
-pub fn open_intent<'a>(
-    db: &Connection,
-    seen: &Workspace,
-    changes: impl Iterator<Item = (&'a ChangeRow, Option<&'a [u8]>)>,
-) -> Result<bool> {
+/// False if the workspace is no longer as it was seen.
+pub fn open_intent(db: &Connection, seen: &Workspace) -> Result<bool> {
     let open = "UPDATE workspaces SET unsettled = 1
                 WHERE id = ? AND lease_epoch = ? AND data_revision = ? AND NOT unsettled";
-    if db.prepare_cached(open)?.execute(params![seen.id, seen.lease_epoch, seen.data_revision])? == 0 {
-        return Ok(false);
-    }
-    for (row, old) in changes {
-        db.prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(params![
-            seen.id,
-            row.revision,
-            row.path,
-            row.kind,
-            row.author,
-            row.at_ms,
-            row.size,
-            row.sha256,
-            row.old_sha256
-        ])?;
-        if let Some(old) = old {
-            db.prepare_cached("INSERT INTO versions VALUES (?, ?, ?, ?)")?.execute(params![
-                seen.id,
-                row.revision,
-                row.path,
-                old
-            ])?;
-        }
-    }
-    Ok(true)
+    Ok(db.prepare_cached(open)?.execute(params![seen.id, seen.lease_epoch, seen.data_revision])? == 1)
+}
+
+/// Adds one path's change to the open intent, with the text that it brings.
+pub fn intend(db: &Connection, id: &WorkspaceId, row: &ChangeRow, new: Option<&[u8]>) -> Result<()> {
+    db.prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(params![
+        id,
+        row.revision,
+        row.path,
+        row.kind,
+        row.author,
+        row.at_ms,
+        row.size,
+        row.sha256,
+        row.old_sha256
+    ])?;
+    new.map_or(Ok(()), |new| versions::add(db, id, &row.path, row.revision, new))
 }
 
 pub fn intent(db: &Connection, seen: &Workspace) -> Result<Vec<ChangeRow>> {
@@ -84,31 +73,17 @@ pub fn intent(db: &Connection, seen: &Workspace) -> Result<Vec<ChangeRow>> {
         .collect()
 }
 
-/// Makes the intent a revision, and drops the oldest versions until at most `max_bytes` of them are left.
+/// Makes the intent a revision, and thins history if it has passed `max_bytes`.
 pub fn close_intent(
     db: &Connection,
     seen: &Workspace,
     changes: &[ChangeRow],
     max_bytes: Option<i64>,
 ) -> Result<()> {
-    let (id, revision) = (&seen.id, seen.data_revision + 1);
-    let added = "SELECT coalesce(sum(length(content)), 0) FROM versions WHERE workspace = ? AND revision = ?";
-    let mut kept = seen.history_bytes
-        + db.prepare_cached(added)?.query_row(params![id, revision], |row| row.get::<_, i64>(0))?;
-    let forgotten = revision - KEPT_REVISIONS;
-    let oldest = "SELECT rowid, revision, length(content) FROM versions WHERE workspace = ? ORDER BY revision, path LIMIT 1";
-    let figures = |row: &Row| Ok((row.get::<_, i64>(0)?, row.get::<_, i64>(1)?, row.get::<_, i64>(2)?));
-    while let Some((row, replaced_at, bytes)) =
-        db.prepare_cached(oldest)?.query_row([id], figures).optional()?
-    {
-        if replaced_at > forgotten && max_bytes.is_none_or(|max| kept <= max) {
-            break;
-        }
-        db.prepare_cached("DELETE FROM versions WHERE rowid = ?")?.execute([row])?;
-        kept -= bytes;
+    let (id, revision, mut kept) = (&seen.id, seen.data_revision + 1, seen.history_bytes);
+    for row in changes {
+        kept += versions::span(db, id, &row.path, seen.data_revision)?.map_or(0, |(_, size)| size);
     }
-    db.prepare_cached("DELETE FROM changes WHERE workspace = ? AND revision <= ?")?
-        .execute(params![id, forgotten])?;
     let close = "UPDATE workspaces SET unsettled = 0, data_revision = ?, history_bytes = ?
                  WHERE id = ? AND state != 'deleting'";
     // A delete does not wait for a frozen writer, which must not put names and hashes back when it wakes.
@@ -116,9 +91,14 @@ pub fn close_intent(
         return Ok(());
     }
     for row in changes {
-        let entry =
-            row.sha256.is_some().then(|| ledger::LedgerEntry { size: row.size, sha256: row.sha256.clone() });
-        ledger::set(db, id, &row.path, entry.as_ref())?;
+        let entry = ledger::LedgerEntry { size: row.size, sha256: row.sha256.clone(), stamp: None };
+        ledger::set(db, id, &row.path, row.sha256.is_some().then_some(&entry))?;
+    }
+    let forgotten = revision - KEPT_REVISIONS;
+    let is_due = |max: &i64| kept > *max || (forgotten > 0 && forgotten % FORGET_EVERY == 0);
+    if let Some(max_bytes) = max_bytes.filter(is_due) {
+        let left = versions::thin(db, id, max_bytes, forgotten)?;
+        db.execute("UPDATE workspaces SET history_bytes = ? WHERE id = ?", params![left, id])?;
     }
     Ok(())
 }
@@ -135,16 +115,22 @@ pub fn note_if_late(db: &Connection, seen: &Workspace) -> Result<()> {
 pub fn drop_intent(db: &Connection, seen: &Workspace, outcome_unknown: bool) -> Result<()> {
     let beyond = params![seen.id, seen.data_revision];
     db.execute("DELETE FROM changes WHERE workspace = ? AND revision > ?", beyond)?;
-    db.execute("DELETE FROM versions WHERE workspace = ? AND revision > ?", beyond)?;
+    db.execute("DELETE FROM versions WHERE workspace = ? AND since > ?", beyond)?;
     let close = "UPDATE workspaces SET unsettled = 0, unknown_writes = unknown_writes + ? WHERE id = ?";
     db.execute(close, params![outcome_unknown, seen.id]).map(drop)
 }
 
-/// What `row`'s path held before `row` changed it, if that is still kept.
-pub fn replaced(db: &Connection, id: &WorkspaceId, row: &ChangeRow) -> Result<Option<Vec<u8>>> {
-    db.prepare_cached("SELECT content FROM versions WHERE workspace = ? AND revision = ? AND path = ?")?
-        .query_row(params![id, row.revision, row.path], |row| row.get(0))
-        .optional()
+/// Moves on to `reached`, a revision that the registry has no record of, and notes those in between as missing.
+pub fn skip_to(db: &Connection, seen: &Workspace, reached: i64) -> Result<()> {
+    drop_intent(db, seen, false)?;
+    if reached > seen.data_revision {
+        db.execute(
+            "INSERT INTO gaps VALUES (?, ?, ?)",
+            params![seen.id, seen.data_revision + 1, reached + 1],
+        )?;
+        db.execute("UPDATE workspaces SET data_revision = ? WHERE id = ?", params![reached, seen.id])?;
+    }
+    Ok(())
 }
 
 /// For `path`, or for each path, its first change after `revision`: what that replaced is what `revision` had.
@@ -193,14 +179,17 @@ pub fn page(
 /// Erases a path's earlier versions and their hashes, since a short secret can be guessed from its hash.
 /// Returns how many versions there were.
 pub fn purge(db: &Connection, id: &WorkspaceId, path: &WorkspacePath) -> Result<usize> {
-    let erased = db.execute("DELETE FROM versions WHERE workspace = ? AND path = ?", params![id, path])?;
-    let current = ledger::one(db, id, path)?.and_then(|entry| entry.sha256);
+    let erase = "DELETE FROM versions WHERE workspace = ?1 AND path = ?2 AND since IN
+                 (SELECT since FROM spans WHERE workspace = ?1 AND path = ?2 AND until IS NOT NULL)";
+    let erased = db.execute(erase, params![id, path])?;
+    let current = ledger::sha256(db, id, path)?;
     db.execute(
         "UPDATE changes SET old_sha256 = iif(old_sha256 IS NULL, NULL, ?4), sha256 = iif(sha256 IS NULL OR sha256 = ?3, sha256, ?4)
          WHERE workspace = ?1 AND path = ?2",
         params![id, path, current, PURGED],
     )?;
     let recount = "UPDATE workspaces SET history_bytes =
-                   (SELECT coalesce(sum(length(content)), 0) FROM versions WHERE workspace = ?1) WHERE id = ?1";
+                   (SELECT coalesce(sum(size), 0) FROM spans WHERE workspace = ?1 AND until IS NOT NULL)
+                   WHERE id = ?1";
     db.execute(recount, [id]).map(|_| erased)
 }

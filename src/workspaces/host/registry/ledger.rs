@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rusqlite::{Connection, OptionalExtension, Result, params};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use crate::base::WorkspaceId;
 use crate::workspaces::path::WorkspacePath;
@@ -11,20 +11,36 @@ use crate::workspaces::path::WorkspacePath;
 pub struct LedgerEntry {
     pub size: i64,
     pub sha256: Option<String>,
+    /// While the file has this stamp, it need not be read to know its hash.
+    pub stamp: Option<i64>,
+}
+
+fn entry(row: &Row) -> Result<LedgerEntry> {
+    Ok(LedgerEntry { size: row.get(0)?, sha256: row.get(1)?, stamp: row.get(2)? })
 }
 
 pub fn one(db: &Connection, id: &WorkspaceId, path: &WorkspacePath) -> Result<Option<LedgerEntry>> {
-    db.prepare_cached("SELECT size, sha256 FROM files WHERE workspace = ? AND folded = ? AND path = ?")?
-        .query_row(params![id, path.folded(), path], |row| {
-            Ok(LedgerEntry { size: row.get(0)?, sha256: row.get(1)? })
-        })
-        .optional()
+    db.prepare_cached(
+        "SELECT size, sha256, stamp FROM files WHERE workspace = ? AND folded = ? AND path = ?",
+    )?
+    .query_row(params![id, path.folded(), path], entry)
+    .optional()
+}
+
+pub fn sha256(db: &Connection, id: &WorkspaceId, path: &WorkspacePath) -> Result<Option<String>> {
+    Ok(one(db, id, path)?.and_then(|entry| entry.sha256))
 }
 
 pub fn all(db: &Connection, id: &WorkspaceId) -> Result<HashMap<String, LedgerEntry>> {
-    db.prepare_cached("SELECT path, size, sha256 FROM files WHERE workspace = ?")?
-        .query_map([id], |row| Ok((row.get(0)?, LedgerEntry { size: row.get(1)?, sha256: row.get(2)? })))?
+    db.prepare_cached("SELECT size, sha256, stamp, path FROM files WHERE workspace = ?")?
+        .query_map([id], |row| Ok((row.get(3)?, entry(row)?)))?
         .collect()
+}
+
+pub fn stamp(db: &Connection, id: &WorkspaceId, path: &WorkspacePath, stamp: i64) -> Result<()> {
+    db.prepare_cached("UPDATE files SET stamp = ? WHERE workspace = ? AND folded = ? AND path = ?")?
+        .execute(params![stamp, id, path.folded(), path])
+        .map(drop)
 }
 
 /// Sets a path's row, or with `None` removes it.
@@ -37,10 +53,8 @@ pub fn set(
     let old = one(db, id, path)?;
     match entry {
         Some(entry) => db
-            .prepare_cached(
-                "INSERT OR REPLACE INTO files (workspace, folded, path, size, sha256) VALUES (?, ?, ?, ?, ?)",
-            )?
-            .execute(params![id, path.folded(), path, entry.size, entry.sha256])?,
+            .prepare_cached("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)")?
+            .execute(params![id, path.folded(), path, entry.size, entry.sha256, entry.stamp])?,
         None => db
             .prepare_cached("DELETE FROM files WHERE workspace = ? AND folded = ? AND path = ?")?
             .execute(params![id, path.folded(), path])?,

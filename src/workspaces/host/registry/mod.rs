@@ -1,31 +1,36 @@
-//! `computer_workspaces.db`. It is created with the first workspace, and a missing or damaged one is
-//! reported, never replaced by an empty one.
+//! `computer_workspaces.db`. It is created with the first workspace. A missing or damaged one is reported, and only
+//! an operator's order starts a missing one anew.
 
 mod copy;
 pub mod history;
 pub mod ledger;
+mod thinning;
+pub mod versions;
 pub mod workspaces;
 
 use std::fmt::Display;
-use std::fs;
+use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
-use rusqlite::{Connection, ErrorCode, ToSql, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Row, ToSql, TransactionBehavior};
 
 pub use copy::RegistryCopy;
 
 use crate::base::{Code, Faults, InstanceId, Refusal, WorkspaceId};
-use crate::home::{Home, PATIENCE, database};
+use crate::home::{Access, FileLock, Home, PATIENCE, database};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::State;
 
-pub const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
+pub const MIGRATIONS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
 const IDLE_READERS: usize = 8;
+const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Commit {
@@ -46,6 +51,8 @@ pub struct Registry {
     inode: OnceLock<u64>,
     writer: Mutex<Option<Connection>>,
     readers: Mutex<Vec<Connection>>,
+    /// Whether this process has written since [`Registry::checkpoint_if_idle`] last asked.
+    written: AtomicBool,
 }
 
 fn failure(cause: impl Display) -> Refusal {
@@ -70,6 +77,7 @@ impl Registry {
             inode: OnceLock::new(),
             writer: Mutex::default(),
             readers: Mutex::default(),
+            written: AtomicBool::default(),
         }
     }
 
@@ -82,7 +90,12 @@ impl Registry {
             return Ok(T::default());
         }
         let idle = self.readers.lock().pop();
-        let connection = idle.map_or_else(|| self.connect(), Ok)?;
+        let (is_new, connection) = (idle.is_none(), idle.map_or_else(|| self.connect(), Ok)?);
+        // One that lost the log with its very first transaction has no tables, and a look does not migrate it.
+        let format = || connection.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0));
+        if is_new && format().map_err(sqlite_failure)? == 0 {
+            return Ok(T::default());
+        }
         let answer = query(&connection).map_err(sqlite_failure)?;
         let mut readers = self.readers.lock();
         if readers.len() < IDLE_READERS {
@@ -100,6 +113,7 @@ impl Registry {
     ) -> Result<T, Refusal> {
         self.faults.step(step).map_err(failure)?;
         let mut connection = self.writer()?;
+        self.written.store(true, Ordering::Relaxed);
         let run = move || {
             connection.execute_batch(match commit {
                 Commit::Synced => "PRAGMA synchronous = FULL",
@@ -116,16 +130,83 @@ impl Registry {
     /// zeroed their pages.
     pub fn scrub(&self) -> Result<(), Refusal> {
         self.faults.step("empty the write-ahead log").map_err(failure)?;
-        match self
-            .writer()?
-            .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))
-            .map_err(sqlite_failure)?
-        {
-            true => {
-                Err(failure("another process is reading it, so erased text is still in its log; try again"))
+        let (connection, began) = (self.writer()?, Instant::now());
+        let outcome = |row: &Row| Ok((row.get::<_, bool>(0)?, row.get::<_, i64>(1)?));
+        loop {
+            match connection
+                .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], outcome)
+                .map_err(sqlite_failure)?
+            {
+                (false, _) => return Ok(()),
+                // SQLite waits for readers, but not for another process's checkpoint.
+                (true, -1) if began.elapsed() < CHECKPOINT_PATIENCE => {
+                    std::thread::sleep(Duration::from_millis(5))
+                }
+                (true, _) => {
+                    return Err(failure(
+                        "another process is reading it, so erased text is still in its log; try again",
+                    ));
+                }
             }
-            false => Ok(()),
         }
+    }
+
+    /// Copies the write-ahead log into the database if nothing was written since the last call, so that losing the
+    /// log loses nothing. It waits for no other process.
+    pub fn checkpoint_if_idle(&self) -> Result<(), Refusal> {
+        if self.written.swap(false, Ordering::Relaxed) || !self.exists()? {
+            return Ok(());
+        }
+        self.writer()?.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(())).map_err(sqlite_failure)
+    }
+
+    /// Leaves everything in the database's own file, as far as other processes allow without a wait.
+    pub fn close(&self) -> Result<(), Refusal> {
+        let writer = self.writer.try_lock().and_then(|mut writer| writer.take());
+        let Some(connection) = writer.or_else(|| self.readers.lock().pop()) else { return Ok(()) };
+        connection
+            .busy_timeout(Duration::ZERO)
+            .and_then(|()| connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())))
+            .map_err(sqlite_failure)
+    }
+
+    /// Whether it is missing or empty although there are workspaces.
+    pub fn is_lost(&self) -> bool {
+        let is_gone = || match fs::metadata(self.home.registry_file()) {
+            Ok(file) => file.len() == 0,
+            Err(error) => error.kind() == ErrorKind::NotFound,
+        };
+        is_gone() && !self.folders().is_empty() && is_gone()
+    }
+
+    /// Puts an empty registry in place of a lost one.
+    pub fn start_anew_if_lost(&self) -> Result<(), Refusal> {
+        if !self.is_lost() {
+            return Ok(());
+        }
+        let _turn = File::open(self.home.workspaces_dir())
+            .and_then(|folder| FileLock::acquire(folder, Access::Exclusive, PATIENCE))
+            .map_err(failure)?;
+        if self.inode.get().is_some() {
+            return Err(failure("it was removed while in use; restart the gateway"));
+        }
+        if !self.is_lost() {
+            return Ok(());
+        }
+        // A gateway may still have the lost one open, and must not share these with the new one.
+        for side in ["db-wal", "db-shm"] {
+            match fs::remove_file(self.home.registry_file().with_extension(side)) {
+                Err(error) if error.kind() != ErrorKind::NotFound => return Err(failure(error)),
+                _ => {}
+            }
+        }
+        self.connect().map(drop)
+    }
+
+    /// The workspaces that have a folder, whether or not they are registered.
+    pub fn folders(&self) -> Vec<WorkspaceId> {
+        let entries = fs::read_dir(self.home.workspaces_dir()).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
     }
 
     fn writer(&self) -> Result<MappedMutexGuard<'_, Connection>, Refusal> {
@@ -143,21 +224,16 @@ impl Registry {
     fn exists(&self) -> Result<bool, Refusal> {
         // Folders are looked for first: a folder is made only after the registry, so this order cannot
         // mistake another process's first create for a loss.
-        let had_workspaces = self.inode.get().is_some() || self.has_workspace_folders();
+        let had_workspaces = self.inode.get().is_some() || !self.folders().is_empty();
         match fs::metadata(self.home.registry_file()) {
             Ok(file) if file.len() > 0 && *self.inode.get_or_init(|| file.ino()) == file.ino() => Ok(true),
             Ok(file) if file.len() > 0 => Err(failure("it was replaced while in use; restart the gateway")),
             Err(error) if error.kind() != ErrorKind::NotFound => Err(failure(error)),
-            _ if had_workspaces => {
-                Err(failure("it is missing or empty although there are workspaces; restore it from a backup"))
-            }
+            _ if had_workspaces => Err(failure(
+                "it is missing or empty although there are workspaces; an operator can recover them",
+            )),
             _ => Ok(false),
         }
-    }
-
-    fn has_workspace_folders(&self) -> bool {
-        let mut entries = fs::read_dir(self.home.workspaces_dir()).into_iter().flatten().flatten();
-        entries.any(|entry| entry.file_name().to_string_lossy().parse::<WorkspaceId>().is_ok())
     }
 }
 

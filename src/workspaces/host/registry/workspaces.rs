@@ -41,6 +41,7 @@ fn workspace(row: &Row) -> Result<Workspace> {
         unsettled: row.get(14)?,
         unknown_writes: row.get(15)?,
         late_writes: row.get(16)?,
+        lost: None,
         moment: Moment::default(),
     })
 }
@@ -125,7 +126,7 @@ pub fn administer(db: &Connection, changed: &Workspace, fence: bool) -> Result<b
 }
 
 pub fn erase_contents(db: &Connection, id: &WorkspaceId) -> Result<()> {
-    ["versions", "changes", "files"]
+    ["versions", "changes", "files", "gaps"]
         .iter()
         .try_for_each(|table| db.execute(&format!("DELETE FROM {table} WHERE workspace = ?"), [id]).map(drop))
 }

@@ -1,0 +1,138 @@
+//! The texts that files hold and have held, and which revisions can still be had from them.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use rusqlite::{Connection, OptionalExtension, Result, params};
+
+use super::thinning::{self, Earlier};
+use crate::base::WorkspaceId;
+use crate::workspaces::path::WorkspacePath;
+
+/// How many revisions back a workspace can be restored as a whole, and how many earlier versions it keeps.
+pub const KEPT_REVISIONS: i64 = 100_000;
+
+/// The first revision and the size of the text that `path` held at `revision`, if that is kept.
+pub fn span(
+    db: &Connection,
+    id: &WorkspaceId,
+    path: &WorkspacePath,
+    revision: i64,
+) -> Result<Option<(i64, i64)>> {
+    let query = "SELECT since, size, until FROM spans WHERE workspace = ? AND path = ? AND since <= ?
+                 ORDER BY since DESC LIMIT 1";
+    let latest: Option<(i64, i64, Option<i64>)> = db
+        .prepare_cached(query)?
+        .query_row(params![id, path, revision], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
+        .optional()?;
+    Ok(latest
+        .filter(|(.., until)| until.is_none_or(|until| until > revision))
+        .map(|(since, size, _)| (since, size)))
+}
+
+/// What `path` held at `revision`, if that is kept.
+pub fn text(
+    db: &Connection,
+    id: &WorkspaceId,
+    path: &WorkspacePath,
+    revision: i64,
+) -> Result<Option<Vec<u8>>> {
+    let Some((since, _)) = span(db, id, path, revision)? else { return Ok(None) };
+    db.prepare_cached("SELECT content FROM versions WHERE workspace = ? AND path = ? AND since = ?")?
+        .query_row(params![id, path, since], |row| row.get(0))
+        .optional()
+}
+
+pub fn add(
+    db: &Connection,
+    id: &WorkspaceId,
+    path: &WorkspacePath,
+    since: i64,
+    content: &[u8],
+) -> Result<()> {
+    db.prepare_cached("INSERT INTO versions VALUES (?, ?, ?, ?)")?
+        .execute(params![id, path, since, content])
+        .map(drop)
+}
+
+/// Keeps what `path` holds at `revision`, the newest, unless that is kept already. Format 1 kept no current text.
+pub fn add_if_missing(
+    db: &Connection,
+    id: &WorkspaceId,
+    path: &WorkspacePath,
+    revision: i64,
+    content: &[u8],
+) -> Result<()> {
+    if span(db, id, path, revision)?.is_some() {
+        return Ok(());
+    }
+    let written = "SELECT coalesce(max(revision), 0) FROM changes INDEXED BY changes_by_path
+                   WHERE workspace = ? AND path = ? AND revision <= ?";
+    let since = db.prepare_cached(written)?.query_row(params![id, path, revision], |row| row.get(0))?;
+    add(db, id, path, since, content)
+}
+
+/// The files of the ledger whose current text is not kept.
+pub fn missing(db: &Connection, id: &WorkspaceId) -> Result<Vec<WorkspacePath>> {
+    let query = "SELECT path FROM files WHERE workspace = ?1 AND sha256 IS NOT NULL
+                 AND coalesce((SELECT max(since) FROM versions WHERE workspace = ?1 AND path = files.path), -1)
+                   < coalesce((SELECT max(revision) FROM changes INDEXED BY changes_by_path
+                               WHERE workspace = ?1 AND path = files.path), 0)";
+    db.prepare_cached(query)?.query_map([id], |row| row.get(0))?.collect()
+}
+
+/// Drops earlier versions until they fit `max_bytes` with some room to spare, and the changes up to `forgotten` that
+/// replaced none of those that stay. Returns the bytes that are left.
+pub fn thin(db: &Connection, id: &WorkspaceId, max_bytes: i64, forgotten: i64) -> Result<i64> {
+    let query = "SELECT path, since, until, size, path NOT IN (SELECT path FROM files WHERE workspace = ?1)
+                 FROM spans WHERE workspace = ?1 AND until IS NOT NULL";
+    let earlier: Vec<Earlier> = db
+        .prepare_cached(query)?
+        .query_map([id], |row| {
+            let span = row.get(1)?..row.get(2)?;
+            Ok(Earlier { path: row.get(0)?, span, size: row.get(3)?, removed: row.get(4)? })
+        })?
+        .collect::<Result<_>>()?;
+    let mut left: i64 = earlier.iter().map(|version| version.size).sum();
+    let mut erase =
+        db.prepare_cached("DELETE FROM versions WHERE workspace = ? AND path = ? AND since = ?")?;
+    for version in thinning::surplus(&earlier, max_bytes, KEPT_REVISIONS) {
+        erase.execute(params![id, version.path, version.span.start])?;
+        left -= version.size;
+    }
+    if forgotten > 0 {
+        let forget = "DELETE FROM changes WHERE workspace = ?1 AND revision <= ?2 AND (path, revision) NOT IN
+                      (SELECT path, until FROM spans WHERE workspace = ?1 AND since < ?2 AND until IS NOT NULL)";
+        db.execute(forget, params![id, forgotten])?;
+    }
+    Ok(left)
+}
+
+/// Whether `revision` went missing with a part of the registry.
+pub fn is_in_gap(db: &Connection, id: &WorkspaceId, revision: i64) -> Result<bool> {
+    db.prepare_cached("SELECT 1 FROM gaps WHERE workspace = ?1 AND since <= ?2 AND ?2 < until")?
+        .exists(params![id, revision])
+}
+
+/// Those of `revisions` to which the whole workspace can go back. A purged text is in nobody's way.
+pub fn whole(db: &Connection, id: &WorkspaceId, mut revisions: BTreeSet<i64>) -> Result<BTreeSet<i64>> {
+    let Some(&oldest) = revisions.first() else { return Ok(revisions) };
+    let query = "SELECT since, until FROM gaps WHERE workspace = ?1
+                 UNION ALL SELECT since, until FROM (
+                     SELECT path, revision AS until,
+                            (SELECT coalesce(max(revision), 0) FROM changes INDEXED BY changes_by_path
+                             WHERE workspace = ?1 AND path = later.path AND revision < later.revision) AS since
+                     FROM changes AS later WHERE workspace = ?1 AND revision > ?2 AND old_sha256 != ''
+                 ) AS replaced WHERE NOT EXISTS (
+                     SELECT 1 FROM versions WHERE workspace = ?1 AND path = replaced.path
+                     AND since >= replaced.since AND since < replaced.until
+                 )";
+    let mut query = db.prepare_cached(query)?;
+    for hole in query.query_map(params![id, oldest], |row| Ok::<Range<i64>, _>(row.get(0)?..row.get(1)?))? {
+        let hole = hole?;
+        while let Some(&inside) = revisions.range(hole.clone()).next() {
+            revisions.remove(&inside);
+        }
+    }
+    Ok(revisions)
+}
