@@ -59,8 +59,8 @@ pub use crate::analysis::{
     Claim, Counterexample, Matrix, MatrixRow, Property, Prover, Question, Sites, Subject, matrix,
 };
 pub use crate::audit::{
-    Counts, DecisionEntry, FaultKind, Filter, Log, Logs, MAX_ROW_BYTES, Position, Rotation, Row,
-    SecurityEvent, Severity, Verification,
+    Counts, DecisionEntry, FaultKind, Filter, Log, Logs, MAX_ROW_BYTES, Position, Row, SecurityEvent,
+    Severity, Verification,
 };
 pub use crate::base::injection::scan;
 pub use crate::base::locale::Language;

@@ -15,6 +15,7 @@ const PASS_EVERY: Duration = Duration::from_secs(600);
 /// For the rows of changes that no call has met.
 const LOOK_AT_SETTINGS_EVERY: Duration = Duration::from_secs(2);
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
+const LOGS_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Upkeep {
     guard: Arc<Guard>,
@@ -64,6 +65,17 @@ impl Upkeep {
                 let _ = blocking(move || workspaces.checkpoint_if_idle()).await;
             }
         };
+        let logs = async {
+            let mut reported = Ok(());
+            loop {
+                let guard = Arc::clone(&self.guard);
+                let tended = blocking(move || guard.tend_logs()).await;
+                if tended != reported {
+                    reported = tended.inspect_err(|refusal| tracing::error!("{refusal}"));
+                }
+                tokio::time::sleep(LOGS_EVERY).await;
+            }
+        };
         let renewals = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(RENEW_SECONDS.unsigned_abs())).await;
@@ -94,7 +106,7 @@ impl Upkeep {
                 self.computers.tend_sessions_of_old_tokens().await;
             }
         };
-        tokio::join!(passes, checkpoints, renewals, emergencies, changes, tokens);
+        tokio::join!(passes, logs, checkpoints, renewals, emergencies, changes, tokens);
     }
 
     /// This only chooses when to ask; what RED or a suspension ends is for the policies to say.

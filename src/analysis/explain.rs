@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::error::Error;
+use super::gaps::{Gap, Readers};
 use super::kind::Subject;
 use super::listing::Listed;
 use super::scene::{Scene, condition};
@@ -32,8 +33,28 @@ pub enum Question {
 pub struct Logged {
     pub id: String,
     pub timestamp: Timestamp,
+    #[serde(default)]
+    cut: Vec<Gap>,
+    #[serde(default)]
+    masked: Vec<Gap>,
     #[serde(flatten)]
     pub record: Record,
+}
+
+impl Logged {
+    pub(super) fn gaps(&self) -> impl Iterator<Item = &Gap> {
+        self.cut.iter().chain(&self.masked)
+    }
+
+    /// The id of a policy that cannot be judged on what this row has left.
+    pub(super) fn misleads<'a>(&self, readers: &Readers<'a>) -> Option<&'a str> {
+        self.gaps().find_map(|gap| readers.misled_by(gap, &self.record.requests))
+    }
+
+    /// How long the list at this place was, if it was cut.
+    fn length_at(&self, at: &str) -> Option<usize> {
+        self.cut.iter().find(|gap| gap.at == at)?.length
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -82,18 +103,27 @@ pub fn explain(
             at = format!("{:.0}", row.timestamp)
         ));
     }
-    let questions: usize = requests.iter().map(|request| request.paths.len().max(1)).sum();
+    let whole = |at: &str, kept: usize| logged.and_then(|row| row.length_at(at)).unwrap_or(kept);
+    let paths = |(n, request): (usize, &Request)| whole(&format!("/requests/{n}/paths"), request.paths.len());
+    let questions: usize = requests.iter().enumerate().map(|request| paths(request).max(1)).sum();
     if questions > 1 {
-        notes.push(say!(language, "explain-batch", count = questions));
+        notes.push(say!(language, "explain-batch", count = questions.max(whole("/requests", 0))));
     }
     if !decision.withheld.is_empty() {
-        notes.push(say!(language, "explain-withheld", count = decision.withheld.len()));
+        notes.push(say!(language, "explain-withheld", count = whole("/withheld", decision.withheld.len())));
     }
     let spelt = request.context.get("path").and_then(Value::as_str);
     if let Some(path) = spelt.filter(|path| kind.has_workspace_path() && folded(path) != *path) {
         notes.push(say!(language, "explain-spelling", path = path, folded = folded(path)));
     }
-    if today.verdict != decision.verdict {
+    let gaps: Vec<&str> = logged.iter().flat_map(|row| row.gaps()).map(|gap| gap.at.as_str()).collect();
+    if !gaps.is_empty() {
+        notes.push(say!(language, "explain-gaps", places = gaps.join(", ")));
+    }
+    let can_judge = logged.and_then(|row| row.misleads(&Readers::of(engine))).is_none();
+    if !can_judge {
+        notes.push(say!(language, "explain-unjudged"));
+    } else if today.verdict != decision.verdict {
         notes.push(say!(language, "explain-differs-today", verdict = today.verdict.to_string()));
     }
     let gone = decision.policies.iter().filter(|id| engine.rule(id).is_none());
@@ -102,11 +132,11 @@ pub fn explain(
     notes.extend(decision.errors.iter().cloned());
 
     let rules: Vec<&Rule> = engine.rules().iter().filter(|rule| kind.is_bound_by(rule)).collect();
-    let mut changes = obstacles(&scene, &words, &rules, language)?;
+    let mut changes = if can_judge { obstacles(&scene, &words, &rules, language)? } else { Vec::new() };
     if let Some(cause) = engine.site_failure().filter(|_| kind.site_binds) {
         changes.push(say!(language, "explain-mend-site", cause = cause));
     }
-    if today.verdict == Verdict::Ask {
+    if can_judge && today.verdict == Verdict::Ask {
         notes.push(say!(language, "explain-approval-suffices"));
     }
 

@@ -10,6 +10,7 @@ mod diff;
 mod error;
 mod example;
 mod explain;
+mod gaps;
 mod host;
 mod kind;
 mod listing;

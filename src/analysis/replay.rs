@@ -11,9 +11,14 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::explain::{Logged, telling_question};
+use super::gaps::Readers;
 use crate::base::Code;
+use crate::base::masking::mask;
 use crate::base::text::excerpt;
-use crate::policy::{Decision, Engine, Verdict};
+use crate::policy::{Decision, Engine, Request, Verdict};
+
+/// How many ids of rows that cannot be judged are listed for each policy.
+const LISTED_IDS: usize = 100;
 
 /// Which rows to replay, by the time at which they were logged.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,10 +33,21 @@ pub struct Replay {
     pub changed: u64,
     /// Rows that are damaged, or whose facts do not fit the schema. Nothing is known of them.
     pub unreadable: u64,
+    /// Rows in which a fact that a policy reads was cut or masked. They count as neither replayed nor changed.
+    pub unjudged: u64,
+    /// Those rows, by that policy. Its id is empty where no one policy is the cause.
+    pub unjudged_by: BTreeMap<String, Unjudged>,
     /// The most frequent first.
     pub differences: Vec<Difference>,
     /// How many calls each `@shadow` policy of the candidate would have matched.
     pub shadow: BTreeMap<String, u64>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Unjudged {
+    pub calls: u64,
+    /// The first rows' ids.
+    pub ids: Vec<String>,
 }
 
 /// The calls of one employee that one policy turns the same way.
@@ -72,6 +88,7 @@ pub fn replay(
 ) -> Result<Replay, Error> {
     let mut replay = Replay::default();
     let mut turns: BTreeMap<Turn, (u64, Sample)> = BTreeMap::new();
+    let readers = Readers::of(candidate);
     for row in rows {
         let Some(logged) = row? else {
             replay.unreadable += 1;
@@ -81,7 +98,17 @@ pub fn replay(
         if window.since.is_some_and(|since| at < since) || window.until.is_some_and(|until| at >= until) {
             continue;
         }
-        let now = candidate.decide(&logged.record.requests);
+        let (then, now) = (&logged.record.decision, candidate.decide(&logged.record.requests));
+        // Of two lists that are not whole, nobody can say whether they are the same.
+        let lacks_paths = || logged.gaps().any(|gap| gap.at == "/withheld" || gap.at.ends_with("/paths"));
+        let is_incomparable = !then.withheld.is_empty() && !now.withheld.is_empty() && lacks_paths();
+        if let Some(policy) = logged.misleads(&readers).or(is_incomparable.then_some("")) {
+            let rows = replay.unjudged_by.entry(policy.to_owned()).or_default();
+            rows.ids.extend((rows.ids.len() < LISTED_IDS).then(|| logged.id.clone()));
+            rows.calls += 1;
+            replay.unjudged += 1;
+            continue;
+        }
         let Some(first) = logged.record.requests.first().filter(|_| now.code != Some(Code::Internal)) else {
             replay.unreadable += 1;
             continue;
@@ -90,7 +117,6 @@ pub fn replay(
         for id in &now.shadow {
             *replay.shadow.entry(id.clone()).or_default() += 1;
         }
-        let then = &logged.record.decision;
         if (then.verdict, &then.withheld) == (now.verdict, &now.withheld) {
             continue;
         }
@@ -113,16 +139,20 @@ pub fn replay(
             was: outcome(then),
             would_be: outcome(&now),
         };
-        let fact = |name| question.context.get(name).and_then(|fact| fact.as_str());
-        let target = fact("path").map(String::from).or(fact("command").map(excerpt));
-        let target = target.unwrap_or_else(|| question.resource.id.clone());
-        let sample = Sample { id: logged.id.clone(), at, action: question.action.clone(), target };
+        let sample =
+            Sample { id: logged.id.clone(), at, action: question.action.clone(), target: target(question) };
         turns.entry(turn).or_insert((0, sample)).0 += 1;
     }
     replay.differences =
         turns.into_iter().map(|(turn, (calls, first))| Difference { turn, calls, first }).collect();
     replay.differences.sort_by_key(|difference| std::cmp::Reverse(difference.calls));
     Ok(replay)
+}
+
+fn target(question: &Request) -> String {
+    let fact = |name| question.context.get(name).and_then(|fact| fact.as_str());
+    let target = fact("path").map(|path| mask(path).into_owned()).or(fact("command").map(excerpt));
+    target.unwrap_or_else(|| question.resource.id.clone())
 }
 
 fn outcome(decision: &Decision) -> &'static str {

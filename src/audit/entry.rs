@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::event::{Severity, TERMINAL, TERMINAL_PRINCIPAL};
 use super::log::Log;
-use super::read::{Position, Row, Snapshot};
+use super::position::{Position, Row};
+use super::read::Snapshot;
 use crate::base::Code;
 use crate::base::text::excerpt;
 use crate::policy::Verdict;
@@ -32,8 +33,6 @@ pub struct Filter {
     pub policy: Option<String>,
     /// The id of a workspace, session or host.
     pub resource: Option<String>,
-    /// The earliest time.
-    pub since: Option<Timestamp>,
     /// Whether [routine](DecisionEntry::is_routine) decisions count. Naming a principal that is no employee,
     /// an action or a policy shows them too.
     pub routine: bool,
@@ -93,6 +92,14 @@ struct StoredDecision {
     #[serde(default)]
     shadow: Vec<String>,
     requests: Vec<StoredRequest>,
+    #[serde(default)]
+    cut: Vec<StoredCut>,
+}
+
+#[derive(Deserialize)]
+struct StoredCut {
+    at: String,
+    length: usize,
 }
 
 #[derive(Deserialize)]
@@ -124,8 +131,8 @@ impl Entry for DecisionEntry {
     const LOG: Log = Log::Decisions;
 
     fn of(row: &Row) -> io::Result<Self> {
-        let StoredDecision { id, timestamp, verdict, code, reason, policies, shadow, requests } =
-            row.parse()?;
+        let StoredDecision { id, timestamp, verdict, code, reason, policies, shadow, requests, cut } =
+            row.parse_masked()?;
         let (mut principal, mut resource, mut command) = Default::default();
         let (mut actions, mut paths) = (Vec::new(), Vec::new());
         for request in requests {
@@ -138,7 +145,8 @@ impl Entry for DecisionEntry {
         }
         paths.sort_unstable();
         paths.dedup();
-        let path_count = paths.len();
+        let uncut = cut.iter().filter(|cut| cut.at.ends_with("/paths")).map(|cut| cut.length);
+        let path_count = uncut.fold(paths.len(), usize::max);
         paths.truncate(SHOWN_PATHS);
         Ok(Self {
             id,
@@ -168,7 +176,6 @@ impl Entry for DecisionEntry {
             && !(filter.refused && self.verdict == Verdict::Allow)
             && filter.policy.as_ref().is_none_or(|id| self.policies.contains(id) || self.shadow.contains(id))
             && filter.resource.as_ref().is_none_or(|id| *id == self.resource.id)
-            && filter.since.is_none_or(|since| self.timestamp >= since)
     }
 }
 
@@ -187,7 +194,7 @@ impl Entry for SecurityEntry {
     const LOG: Log = Log::Security;
 
     fn of(row: &Row) -> io::Result<Self> {
-        row.parse()
+        row.parse_masked()
     }
 
     fn matches(&self, filter: &Filter) -> bool {
@@ -214,7 +221,6 @@ impl Entry for SecurityEntry {
                 .resource
                 .as_ref()
                 .is_none_or(|id| has(&["workspace_id", "session_id", "subject", "resource"], id))
-            && filter.since.is_none_or(|since| self.timestamp >= since)
     }
 }
 
@@ -224,25 +230,33 @@ pub struct Page<E> {
     pub entries: Vec<E>,
     /// Where the next page starts, as a [`Position`]. A short page can have one too.
     pub next_cursor: Option<String>,
+    /// On the last page of a log whose older rows have gone: the time of its first.
+    pub kept_from: Option<Timestamp>,
+    /// How many damaged rows were passed over. Verification names them.
+    pub damaged: usize,
 }
 
 impl Snapshot {
-    /// Up to `limit` matching rows before `before`. Damaged rows are passed over; verification names them.
+    /// Up to `limit` matching rows before `before`.
     pub fn page<E: Entry>(
         &self,
         filter: &Filter,
         before: Option<Position>,
         limit: usize,
     ) -> io::Result<Page<E>> {
-        let (mut entries, mut scanned) = (Vec::new(), 0);
+        let mut page = Page { entries: Vec::new(), next_cursor: None, kept_from: None, damaged: 0 };
+        let mut scanned = 0;
         for row in self.newest_first(before) {
             let row = row?;
-            if entries.len() >= limit || scanned > PAGE_SCAN_BYTES {
-                return Ok(Page { entries, next_cursor: Some(row.end().to_string()) });
+            if page.entries.len() >= limit || scanned > PAGE_SCAN_BYTES {
+                return Ok(Page { next_cursor: Some(row.end().to_string()), ..page });
             }
             scanned += row.bytes.len() as u64;
-            entries.extend(E::of(&row).ok().filter(|entry| entry.matches(filter)));
+            match E::of(&row) {
+                Ok(entry) => page.entries.extend(entry.matches(filter).then_some(entry)),
+                Err(_) => page.damaged += usize::from(E::LOG == Log::Security || !row.is_event()),
+            }
         }
-        Ok(Page { entries, next_cursor: None })
+        Ok(Page { kept_from: self.kept_from()?.map(|(_, at)| at), ..page })
     }
 }

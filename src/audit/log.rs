@@ -1,9 +1,11 @@
-//! Which logs there are, and how much of each is kept.
+//! Which logs there are.
+
+use std::io;
 
 use serde::Serialize;
 
 /// One of the two logs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Log {
     /// Every decision, with the facts to replay it.
@@ -28,20 +30,8 @@ impl Log {
         format!("{}.jsonl", self.stem())
     }
 
-    pub(super) fn rotation(self) -> Rotation {
-        let file_bytes = 32 << 20;
-        match self {
-            Self::Decisions => Rotation { file_bytes, rotated_files: 7 },
-            Self::Security => Rotation { file_bytes, rotated_files: 31 },
-        }
+    /// Names the file but not the home, since an agent may be shown the error.
+    pub(super) fn naming(self, error: &io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("{}: {error}", self.file_name()))
     }
-}
-
-/// How much of a log stays on disk.
-#[derive(Debug, Clone, Copy)]
-pub struct Rotation {
-    /// A file is rotated before a row would take it past this size.
-    pub file_bytes: u64,
-    /// How many rotated files are kept, at least one. Older ones are deleted.
-    pub rotated_files: usize,
 }

@@ -1,121 +1,22 @@
 //! Reads a log as one sequence of rows, across its rotated files.
 //!
-//! A [`Snapshot`] holds its files open and takes no lock: appends and rotations go on meanwhile, and it
-//! sees none of them.
+//! A [`Snapshot`] takes no lock: appends, rotations and compression go on meanwhile, and it sees none of them.
 
-use std::fmt;
-use std::fs::{File, OpenOptions};
-use std::io::{self, ErrorKind, Read};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read};
 use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use jiff::Timestamp;
 
-use super::lines::{Backwards, Forwards, Line};
 use super::log::Log;
-use super::row::{self, Link};
-use super::segments;
+use super::position::{Position, Row};
+use super::segment::Segment;
+use super::segments::{self, Closed, Form};
 
 /// How often the files may be rotated under a reader that is opening them.
 const MAX_RETRIES: usize = 100;
-
-/// A place between two rows. It stays valid across rotations, and reads and prints as `3-1024`.
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position {
-    generation: u64,
-    offset: u64,
-}
-
-impl fmt::Display for Position {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.generation, self.offset)
-    }
-}
-
-impl FromStr for Position {
-    type Err = io::Error;
-
-    fn from_str(text: &str) -> io::Result<Self> {
-        text.split_once('-')
-            .and_then(|(left, right)| {
-                Some(Self { generation: left.parse().ok()?, offset: right.parse().ok()? })
-            })
-            .ok_or_else(|| io::Error::new(ErrorKind::InvalidInput, "not a position in a log"))
-    }
-}
-
-/// One line of a log. Reading does not check the chain; [`Snapshot::verify`] does.
-#[derive(Debug, Clone)]
-pub struct Row {
-    /// The line, without its line break.
-    pub bytes: Vec<u8>,
-    /// Just before this row.
-    pub start: Position,
-}
-
-impl Row {
-    /// Just after this row.
-    pub fn end(&self) -> Position {
-        Position { offset: self.start.offset + self.bytes.len() as u64 + 1, ..self.start }
-    }
-
-    /// Parses the row. Beside the appended fields it has `v`, `seq`, `id`, `timestamp`, `prev` and `hash`.
-    pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> io::Result<T> {
-        row::refuse_newer(&self.bytes)?;
-        Ok(serde_json::from_slice(&self.bytes)?)
-    }
-}
-
-#[derive(Debug)]
-pub(super) struct Segment {
-    pub name: String,
-    generation: u64,
-    file: File,
-    /// Where its last whole row ends.
-    length: u64,
-    /// What follows that, without a line break.
-    pub unfinished: Row,
-}
-
-impl Segment {
-    fn open(home: &Path, name: String, generation: u64) -> io::Result<Option<Self>> {
-        let file = match segments::open(&home.join(&name), &mut OpenOptions::new()) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            file => file?,
-        };
-        let (length, bytes) = Backwards::new(file.metadata()?.len()).next(&file)?.unwrap_or_default();
-        let unfinished = Row { bytes, start: Position { generation, offset: length } };
-        Ok(Some(Self { name, generation, file, length, unfinished }))
-    }
-
-    fn row(&self, (offset, bytes): Line) -> Row {
-        Row { bytes, start: Position { generation: self.generation, offset } }
-    }
-
-    pub(super) fn rows_from(self: Arc<Self>, offset: u64) -> impl Iterator<Item = io::Result<Row>> {
-        let mut lines = Forwards::new(offset, self.length);
-        until_error(move || Ok(lines.next(&self.file)?.map(|line| self.row(line))))
-    }
-
-    fn rows_before(self: Arc<Self>, offset: u64) -> impl Iterator<Item = io::Result<Row>> {
-        let end = offset.min(self.length);
-        let mut lines = Backwards::new(end);
-        let reaches_end = move |row: &Row| row.end().offset > end;
-        until_error(move || Ok(lines.next(&self.file)?.map(|line| self.row(line))))
-            .filter(move |row| !row.as_ref().is_ok_and(reaches_end))
-    }
-}
-
-fn until_error(mut next: impl FnMut() -> io::Result<Option<Row>>) -> impl Iterator<Item = io::Result<Row>> {
-    let mut failed = false;
-    std::iter::from_fn(move || {
-        let item = if failed { None } else { next().transpose() };
-        failed = !matches!(item, Some(Ok(_)));
-        item
-    })
-}
+/// So many of the oldest files are held open, since they may expire while the log is being read.
+const HELD_FILES: usize = 8;
 
 /// A log at one moment.
 #[derive(Debug)]
@@ -131,13 +32,15 @@ impl Snapshot {
             return Ok(Self { log, segments: Vec::new() });
         }
         for _ in 0..MAX_RETRIES {
-            let rotated = segments::rotated(home, log)?;
+            let closed = segments::closed(home, log)?;
+            let live = Closed { generation: segments::live_generation(&closed), form: Form::Plain };
             let mut opened = Vec::new();
-            for &generation in &rotated {
-                opened.extend(Segment::open(home, segments::rotated_name(log, generation), generation)?);
+            for &file in &closed {
+                opened.extend(Segment::open(home, file.name(log), file)?);
             }
-            opened.extend(Segment::open(home, log.file_name(), segments::live_generation(&rotated))?);
-            if segments::rotated(home, log)? == rotated {
+            opened.extend(Segment::open(home, log.file_name(), live)?);
+            opened.iter_mut().take(HELD_FILES).for_each(Segment::hold);
+            if segments::closed(home, log)? == closed {
                 return Ok(Self { log, segments: opened.into_iter().map(Arc::new).collect() });
             }
         }
@@ -169,7 +72,7 @@ impl Snapshot {
 
     /// Just after the last row. To follow a log, pass this to a later snapshot's `oldest_first`.
     pub fn end(&self) -> Position {
-        let end = |last: &Arc<Segment>| Position { generation: last.generation, offset: last.length };
+        let end = |last: &Arc<Segment>| Position { generation: last.generation, offset: last.length() };
         self.segments.last().map(end).unwrap_or_default()
     }
 
@@ -181,52 +84,77 @@ impl Snapshot {
     /// The size of the rows before `position`: progress towards [`Snapshot::total_bytes`].
     pub fn bytes_before(&self, position: Position) -> u64 {
         let part = |segment: &Arc<Segment>| match segment.generation.cmp(&position.generation) {
-            std::cmp::Ordering::Less => segment.length,
-            std::cmp::Ordering::Equal => position.offset.min(segment.length),
+            std::cmp::Ordering::Less => segment.length(),
+            std::cmp::Ordering::Equal => position.offset.min(segment.length()),
             std::cmp::Ordering::Greater => 0,
         };
         self.segments.iter().map(part).sum()
     }
 
-    /// The row with this id, unless rotation has dropped it. Reads at most one file through.
+    /// The size on disk of all files but the live one.
+    pub fn closed_bytes(&self) -> u64 {
+        self.closed().map(|segment| segment.stored_bytes).sum()
+    }
+
+    pub(super) fn closed(&self) -> impl Iterator<Item = &Arc<Segment>> {
+        let live = self.log.file_name();
+        self.segments.iter().filter(move |segment| segment.name != live)
+    }
+
+    /// The number and time of the oldest row, if older ones have gone.
+    pub fn kept_from(&self) -> io::Result<Option<(u64, Timestamp)>> {
+        let first = self.oldest_first(None).next().transpose()?;
+        Ok(first.and_then(|row| row.seq().filter(|&seq| seq > 1).zip(row.timestamp())))
+    }
+
+    /// A place before every row of `since` or later: the start of the first file that has been written since.
+    pub fn before_time(&self, since: Timestamp) -> Position {
+        // A file's time is coarser than a row's.
+        let is_later = |it: &&Arc<Segment>| it.modified_second >= since.as_second() - 2;
+        start_of(self.segments.iter().find(is_later).or(self.segments.last()))
+    }
+
+    /// The start of the file that holds the row with this number.
+    pub fn before_seq(&self, seq: u64) -> io::Result<Position> {
+        for segment in self.segments.iter().rev() {
+            if segment.first()?.and_then(|row| row.seq()).is_some_and(|first| first <= seq) {
+                return Ok(start_of(Some(segment)));
+            }
+        }
+        Ok(Position::default())
+    }
+
+    /// The start of the newest `count` files, if there are more.
+    pub(super) fn before_newest_files(&self, count: usize) -> Option<Position> {
+        (self.segments.len() > count).then(|| start_of(self.segments.get(self.segments.len() - count)))
+    }
+
+    /// The row with this id, unless it has expired. Reads at most one file through.
     pub fn find(&self, id: &str) -> io::Result<Option<Row>> {
         let Some(seq) = id.split_once('-').and_then(|(seq, _)| seq.parse::<u64>().ok()) else {
             return Ok(None);
         };
-        let wanted = format!(r#","seq":{seq},"id":"{id}","#);
-        let after_version = br#"{"v":1"#.len();
-        for segment in self.segments.iter().rev() {
-            let first = segment.clone().rows_from(0).next().transpose()?;
-            if first.is_none_or(|row| Link::of(&row.bytes).is_some_and(|link| link.seq > seq)) {
-                continue;
-            }
-            let has_id = |row: &Row| {
-                row.bytes.get(after_version..).is_some_and(|rest| rest.starts_with(wanted.as_bytes()))
-            };
-            return segment.clone().rows_from(0).find(|row| row.as_ref().map_or(true, has_id)).transpose();
-        }
-        Ok(None)
+        let (wanted, from) = (format!(r#"{{"v":1,"seq":{seq},"id":"{id}","#), self.before_seq(seq)?);
+        let file = self.segments.iter().find(|segment| segment.generation >= from.generation);
+        let mut rows = file.into_iter().flat_map(|segment| segment.clone().rows_from(0));
+        rows.find(|row| row.as_ref().map_or(true, |row| row.bytes.starts_with(wanted.as_bytes()))).transpose()
     }
 
-    /// Each file's name, the size of its whole rows, and those rows.
+    /// Each file's name, and the size and bytes of its whole rows as they are stored.
     pub fn files(&self) -> impl Iterator<Item = (&str, u64, impl Read)> {
-        self.segments.iter().map(|segment| {
-            let rows = FromStart { file: &segment.file, offset: 0 }.take(segment.length);
-            (segment.name.as_str(), segment.length, rows)
-        })
+        self.segments.iter().map(|it| (it.name.as_str(), it.stored_bytes, Opened(it.stored(0))))
     }
 }
 
-/// Reads a shared handle without moving its cursor.
-struct FromStart<'a> {
-    file: &'a File,
-    offset: u64,
+fn start_of(segment: Option<&Arc<Segment>>) -> Position {
+    Position { generation: segment.map_or(0, |segment| segment.generation), offset: 0 }
 }
 
-impl Read for FromStart<'_> {
+/// Leaves the failure to open a file to whoever reads it.
+struct Opened<R>(io::Result<R>);
+
+impl<R: Read> Read for Opened<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read_at(buffer, self.offset)?;
-        self.offset += count as u64;
-        Ok(count)
+        self.0.as_mut().map_err(|error| io::Error::other(error.to_string()))?.read(buffer)
     }
 }

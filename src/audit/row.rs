@@ -4,6 +4,7 @@
 //! `,"prev":"…","hash":"…"}`. Its hash is the SHA-256 of its bytes before `,"hash"`, so checking it
 //! needs no canonical form of JSON, and the chain can be followed without parsing the middle.
 
+use std::borrow::Cow;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind, Write};
 
@@ -11,15 +12,18 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use super::cuts::shortened;
+use super::masks::{Salt, masked};
+
 const VERSION: u64 = 1;
 const HASH_DIGITS: usize = 64;
 const PREV_KEY: &[u8] = br#","prev":""#;
 const HASH_KEY: &[u8] = br#","hash":""#;
 /// More than the fields that the log itself adds to a row can take.
-const FRAME_BYTES: usize = 512;
+const FRAME_BYTES: usize = 320;
 
-/// No longer row is written or read.
-pub const MAX_ROW_BYTES: usize = 32 << 20;
+/// No longer row is written.
+pub const MAX_ROW_BYTES: usize = 8 << 10;
 
 /// The end of a chain. Whoever keeps it elsewhere can later tell whether the rows up to it still stand.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -37,39 +41,38 @@ impl Head {
     }
 }
 
-/// A caller's JSON object, serialised before any lock is taken.
-pub(super) struct Fields(Vec<u8>);
-
-impl Fields {
-    pub(super) fn of(value: &impl Serialize) -> io::Result<Self> {
-        let mut json = Vec::with_capacity(2048);
-        serde_json::to_writer(&mut json, value)?;
-        if json.first() != Some(&b'{') || memchr::memchr(b'\n', &json).is_some() {
-            return Err(io::Error::new(
-                ErrorKind::InvalidInput,
-                "a log row must be a JSON object on one line",
-            ));
-        }
-        if json.len() + FRAME_BYTES > MAX_ROW_BYTES {
-            let message = format!("a log row of {} bytes is over the limit of {MAX_ROW_BYTES}", json.len());
-            return Err(io::Error::new(ErrorKind::InvalidInput, message));
-        }
-        Ok(Self(json))
-    }
-
-    /// An upper bound on the length of the row that these fields make.
-    pub(super) fn row_bytes(&self) -> usize {
-        self.0.len() + FRAME_BYTES
-    }
+/// A caller's JSON object and its time. It is serialised, masked and cut before any lock is taken.
+#[derive(Debug)]
+pub(super) struct Unsealed {
+    at: Timestamp,
+    fields: Vec<u8>,
+    /// Whether the live file is closed before this row, however short it is.
+    pub starts_a_file: bool,
 }
 
-/// What the log did to itself just before a row. It is recorded in that row, so the chain covers it.
-#[derive(Debug, Default, Clone, Copy)]
-pub(super) struct Housekeeping {
-    /// The last row that rotation deleted.
-    pub dropped_through: Option<u64>,
-    /// The length of the unfinished line that a crash left and that was cut off.
-    pub torn_bytes: Option<u64>,
+impl Unsealed {
+    pub(super) fn of(at: Timestamp, value: &impl Serialize, salt: &Salt) -> io::Result<Self> {
+        let unfit =
+            || io::Error::new(ErrorKind::InvalidInput, "a log row must be a small JSON object on one line");
+        let mut fields = Vec::with_capacity(2048);
+        serde_json::to_writer(&mut fields, value)?;
+        if fields.first() != Some(&b'{') || memchr::memchr(b'\n', &fields).is_some() {
+            return Err(unfit());
+        }
+        if let Cow::Owned(masked) = masked(&fields, Some(salt)) {
+            fields = masked;
+        }
+        let room = MAX_ROW_BYTES - FRAME_BYTES;
+        if fields.len() > room {
+            fields = shortened(&serde_json::from_slice(&fields)?, room).ok_or_else(unfit)?;
+        }
+        Ok(Self { at, fields, starts_a_file: false })
+    }
+
+    /// An upper bound on the length of the row that this makes.
+    pub(super) fn bytes(&self) -> usize {
+        self.fields.len() + FRAME_BYTES
+    }
 }
 
 /// A row ready to be written.
@@ -79,20 +82,17 @@ pub(super) struct Sealed {
     pub head: Head,
 }
 
-/// Makes the row that follows `prev`.
-pub(super) fn seal(prev: &Head, at: Timestamp, fields: &Fields, notes: Housekeeping) -> io::Result<Sealed> {
-    let seq = prev.seq.saturating_add(1);
+/// Makes the row that follows `prev`. `torn_bytes` is the length of an unfinished line that was cut off before it.
+pub(super) fn seal(prev: &Head, row: &Unsealed, torn_bytes: Option<u64>) -> io::Result<Sealed> {
+    let (seq, at) = (prev.seq.saturating_add(1), row.at);
     // The number finds the row; the random part keeps ids apart when a log is started afresh.
     let id = format!("{seq}-{:06x}", RandomState::new().hash_one(seq) & 0xff_ffff);
-    let mut line = Vec::with_capacity(fields.row_bytes());
+    let mut line = Vec::with_capacity(row.bytes());
     write!(line, r#"{{"v":{VERSION},"seq":{seq},"id":"{id}","timestamp":"{at:.6}""#)?;
-    if let Some(seq) = notes.dropped_through {
-        write!(line, r#","dropped_through":{seq}"#)?;
-    }
-    if let Some(bytes) = notes.torn_bytes {
+    if let Some(bytes) = torn_bytes {
         write!(line, r#","torn_bytes":{bytes}"#)?;
     }
-    if let [b'{', inner @ .., b'}'] = fields.0.as_slice()
+    if let [b'{', inner @ .., b'}'] = row.fields.as_slice()
         && !inner.is_empty()
     {
         line.push(b',');
@@ -152,7 +152,7 @@ pub(super) fn refuse_newer(line: &[u8]) -> io::Result<()> {
     }
 }
 
-fn number_after<'a>(key: &[u8], bytes: &'a [u8]) -> Option<(u64, &'a [u8])> {
+pub(super) fn number_after<'a>(key: &[u8], bytes: &'a [u8]) -> Option<(u64, &'a [u8])> {
     let rest = bytes.strip_prefix(key)?;
     let (digits, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
     Some((str::from_utf8(digits).ok()?.parse().ok()?, rest))

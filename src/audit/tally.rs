@@ -7,12 +7,15 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::entry::{DecisionEntry, Entry};
-use super::read::{Position, Snapshot};
+use super::position::Position;
+use super::read::Snapshot;
 use crate::policy::Verdict;
 
 /// Counts by the minute are kept for a little over the longest span, a week.
 const KEPT_MINUTES: usize = 8 * 24 * 60;
 const KEPT_DENIALS: usize = 5;
+/// Counting starts this many files back, since a page waits for it.
+const COUNTED_FILES: usize = 8;
 
 /// How many decisions had each verdict.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -53,6 +56,7 @@ pub struct Hits {
 #[derive(Debug, Default)]
 pub struct Tally {
     read_to: Position,
+    counted_from: Option<Timestamp>,
     minutes: BTreeMap<i64, Counts>,
     hits: BTreeMap<String, Hits>,
     denials: VecDeque<DecisionEntry>,
@@ -65,6 +69,15 @@ impl Tally {
         if snapshot.end() < self.read_to {
             // The log was replaced by a shorter one.
             *self = Self::default();
+        }
+        if let Some(start) = snapshot.before_newest_files(COUNTED_FILES).filter(|start| *start > self.read_to)
+        {
+            let first = snapshot.oldest_first(Some(start)).next().transpose()?;
+            *self = Self {
+                read_to: start,
+                counted_from: first.and_then(|row| row.timestamp()),
+                ..Self::default()
+            };
         }
         for row in snapshot.oldest_first(Some(self.read_to)) {
             let row = row?;
@@ -94,6 +107,11 @@ impl Tally {
             hits.shadowed += 1;
             hits.shadowed_allowed += u64::from(entry.verdict == Verdict::Allow);
         }
+    }
+
+    /// When the counts start, if the log has older rows.
+    pub fn counted_from(&self) -> Option<Timestamp> {
+        self.counted_from
     }
 
     /// The last few denials, newest first.

@@ -1,14 +1,15 @@
 //! Checks a log's chain and names the first place where it breaks.
 //!
-//! Only two losses are sound: old files that a later row says rotation dropped, and an unfinished
+//! Only two losses are sound: old files that a later row says were dropped, and an unfinished
 //! last line.
 
 use std::io;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::log::Log;
-use super::read::{Row, Snapshot};
+use super::position::Row;
+use super::read::Snapshot;
 use super::row::{self, Head, Link};
 use crate::base::locale::{Language, say};
 
@@ -19,7 +20,7 @@ pub struct Verification {
     pub log: Log,
     /// How many lines it holds.
     pub rows: u64,
-    /// The number of its oldest row: 1 until rotation drops a file.
+    /// The number of its oldest row: 1 until a file expires.
     pub first_seq: Option<u64>,
     /// Its last row, if it has rows and no fault.
     pub head: Option<Head>,
@@ -109,7 +110,7 @@ impl Snapshot {
     }
 }
 
-/// The walk goes on past a fault, since later rows tell a moved row from a removed one, and rotation
+/// The walk goes on past a fault, since later rows tell a moved row from a removed one, and expiry
 /// from a missing start.
 #[derive(Default)]
 struct Walk<'a> {
@@ -126,11 +127,6 @@ struct Walk<'a> {
     dropped_through: u64,
 }
 
-#[derive(Deserialize)]
-struct Dropped {
-    dropped_through: u64,
-}
-
 impl<'a> Walk<'a> {
     fn step(&mut self, row: &Row, file: &'a str, line: u64) {
         self.rows += 1;
@@ -143,11 +139,7 @@ impl<'a> Walk<'a> {
             return;
         };
         self.lowest_seq = Some(self.lowest_seq.map_or(link.seq, |lowest| lowest.min(link.seq)));
-        if line == 1
-            && let Ok(Dropped { dropped_through }) = row.parse()
-        {
-            self.dropped_through = self.dropped_through.max(dropped_through);
-        }
+        self.dropped_through = self.dropped_through.max(row.dropped_through().unwrap_or(0));
         if let Some(fault) = &mut self.fault {
             if fault.kind == FaultKind::Removed && fault.seq == link.seq {
                 fault.kind = FaultKind::Reordered;
@@ -171,7 +163,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// The fault of a log that starts later than rotation accounts for.
+    /// The fault of a log that starts later than its own notes account for.
     fn missing_start(&self) -> Option<Fault> {
         let (first, file) = self.start?;
         let seq = self.dropped_through.saturating_add(1);

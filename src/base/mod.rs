@@ -8,6 +8,7 @@ mod faults;
 mod ids;
 pub mod injection;
 pub mod locale;
+pub mod masking;
 mod reach;
 mod refusal;
 pub mod secret;

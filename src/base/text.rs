@@ -4,6 +4,7 @@ use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
+use super::masking::mask;
 use super::refusal::{Code, Refusal};
 use super::secret::random_hex;
 
@@ -35,8 +36,9 @@ pub fn fence(text: &str) -> String {
     format!("<untrusted-data-{mark}>\n{text}\n</untrusted-data-{mark}>")
 }
 
-/// The start of `text`, quoted and escaped, for use inside a message.
+/// The start of `text`, masked, quoted and escaped, for use inside a message.
 pub fn excerpt(text: &str) -> String {
+    let text = mask(text);
     let start = &text[..text.floor_char_boundary(120)];
     format!("{start:?}{}", if start.len() < text.len() { "…" } else { "" })
 }

@@ -27,7 +27,12 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn starting(permit: &Permit<StartSession>, lease: Option<Lease>, token_id: Option<String>, settings: Arc<Settings>) -> Self {
+    pub fn starting(
+        permit: &Permit<StartSession>,
+        lease: Option<Lease>,
+        token_id: Option<String>,
+        settings: Arc<Settings>,
+    ) -> Self {
         let StartSession { call, id, deadline, .. } = permit.action();
         Self {
             id: id.clone(),

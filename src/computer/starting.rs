@@ -183,7 +183,12 @@ impl Computers {
         let instance = self.guard.presence.serving()?;
         let mount = attach.map(|permit| self.workspaces.attach(permit)).transpose()?;
         let settings = Arc::clone(&self.guard.settings);
-        let session = Arc::new(Session::starting(&start, mount.as_ref().map(Mount::lease), caller.token_id.clone(), settings));
+        let session = Arc::new(Session::starting(
+            &start,
+            mount.as_ref().map(Mount::lease),
+            caller.token_id.clone(),
+            settings,
+        ));
         self.live.lock().insert(employee.clone(), Arc::clone(&session));
         self.endings.lock().remove(employee);
         let launch = Launch::of(start, instance, mount).map(Box::new);

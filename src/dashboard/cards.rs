@@ -4,9 +4,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::base::locale::{Language, say};
+use crate::base::masking::mask;
 use crate::base::{Refusal, WorkspaceId};
 use crate::gateway::Gateway;
-use crate::guard::{Card, CardKind, CardState, Operator, Scope};
+use crate::guard::{Card, CardKind, CardState, Operator, Role, Scope};
 
 /// A card as a person reads it. Every value is somebody else's text.
 #[derive(Clone, Debug, Serialize)]
@@ -59,6 +60,10 @@ impl FieldView {
         };
         fields.iter().cloned().map(field).collect()
     }
+
+    pub(super) fn masked(self) -> Self {
+        Self { value: mask(&self.value).into_owned(), ..self }
+    }
 }
 
 impl CardView {
@@ -106,6 +111,15 @@ impl CardView {
             decided_by: card.answer.map(|answer| answer.by),
         }
     }
+
+    /// Only whoever has to judge a card sees the secrets in it.
+    fn seen_by(self, operator: &Operator) -> Self {
+        if operator.role == Role::Admin && self.state == CardState::Pending {
+            return self;
+        }
+        let targets = self.targets.iter().map(|target| mask(target).into_owned()).collect();
+        Self { fields: self.fields.into_iter().map(FieldView::masked).collect(), targets, ..self }
+    }
 }
 
 /// The open cards and the latest closed ones; pending first, then the newest first.
@@ -116,5 +130,5 @@ pub fn card_views(
 ) -> Result<Vec<CardView>, Refusal> {
     let (cards, now) = (gateway.gate.cards(operator)?, gateway.guard.now());
     let cards = cards.into_iter().map(|card| (gateway.gate.scopes(&card), card));
-    Ok(cards.map(|(scopes, card)| CardView::of(card, scopes, language, now)).collect())
+    Ok(cards.map(|(scopes, card)| CardView::of(card, scopes, language, now).seen_by(operator)).collect())
 }

@@ -50,7 +50,7 @@ pub(super) fn grant_views(
         write_paths: cover.reach.write,
         hosts: cover.reach.hosts,
         targets: cover.targets,
-        call: FieldView::all(&call, language),
+        call: FieldView::all(&call, language).into_iter().map(FieldView::masked).collect(),
         policies: cover.policies,
         session_id: session,
         given_by,

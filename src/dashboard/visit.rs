@@ -156,6 +156,7 @@ impl Visit {
         context! {
             broken => Serde(&broken),
             unstored => Serde(self.gateway.guard.settings.brakes.unstored()),
+            rows_lost => self.gateway.guard.logs_lost_rows(),
             section => section.unwrap_or("overview"),
             here,
             query => Serde(&self.query),
@@ -180,6 +181,10 @@ pub(super) fn connect_command(visit: &Visit) -> Result<String, Refusal> {
 /// The operator that `token` stands for.
 pub(super) fn signed_in(gateway: &Gateway, token: &str) -> Result<Operator, Refusal> {
     match gateway.people.authenticate(token)? {
+        // An Admin has the brakes, which wait for nothing.
+        Some(Identity::Operator(operator)) if operator.role == Role::Viewer => {
+            gateway.guard.wait_for_allowance(&operator.name).map(|_| operator)
+        }
         Some(Identity::Operator(operator)) => Ok(operator),
         _ => Err(refusal!(Unauthorized, "account-signed-out")),
     }

@@ -20,6 +20,7 @@ pub(super) fn site(exam: &Exam) -> Vec<Finding> {
     let sections = [
         config.computer_use.as_ref().err(),
         config.permission.as_ref().err(),
+        config.audit.as_ref().err(),
         config.notifications.as_ref().err(),
     ];
     let mut causes: Vec<String> = sections.into_iter().flatten().map(ToString::to_string).collect();

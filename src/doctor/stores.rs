@@ -3,7 +3,7 @@
 use super::exam::{Exam, cause, found, quoted};
 use super::host::{is_on_a_full_disk, is_read_only, is_there};
 use super::report::Finding;
-use crate::audit::{Log, Logs};
+use crate::audit::{ALARM_FILE, Log, Logs};
 use crate::backup::restore_was_cut_off;
 use crate::guard::probe_inbox;
 use crate::home::running_gateways;
@@ -21,10 +21,18 @@ pub(super) fn logs(exam: &Exam) -> Vec<Finding> {
             }
             Ok(chain) => found!(exam, Pass, "log-sound", finding = chain.describe(exam.language)),
         });
+        if let (Ok(retention), Ok(rows)) = (&exam.settings.config().audit, logs.read(log))
+            && retention.is_crowded_by(rows.closed_bytes())
+        {
+            findings.push(found!(exam, Warn, "log-crowded", log = log.file_name()));
+        }
         let target = if is_there(&path) { &path } else { root };
         if is_read_only(target) {
             findings.push(found!(exam, Fail, "log-read-only", log = log.file_name(), path = quoted(target)));
         }
+    }
+    if logs.is_alarmed() {
+        findings.push(found!(exam, Fail, "log-rows-lost", path = quoted(&root.join(ALARM_FILE))));
     }
     findings
 }

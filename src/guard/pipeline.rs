@@ -18,9 +18,11 @@ use super::callers::{Caller, Gathered};
 use super::counters::DecisionCounters;
 use super::gate::GrantFiles;
 use super::operators::Maintenance;
-use super::security_rows::{Recorded, RefusalRation};
+use super::pacing::Pacing;
+use super::security_rows::{AnonymousRation, Recorded, RefusalRation};
 use super::site_policies::SitePolicies;
 use crate::audit::{Log, Logs, SecurityEvent};
+use crate::base::masking::mask;
 use crate::base::{Clock, Code, Refusal};
 use crate::home::{Home, LoadedFiles, Presence, Settings};
 use crate::policy::{Engine, LogException, Record, Request, Verdict};
@@ -58,7 +60,9 @@ pub struct Guard {
     pub(super) grants: GrantFiles,
     pub(super) loaded: LoadedFiles,
     policies: SitePolicies,
-    logs: Logs,
+    pub(super) logs: Logs,
+    pub(super) pacing: Pacing,
+    pub(super) anonymous: AnonymousRation,
     refusals: RefusalRation,
 }
 
@@ -76,8 +80,20 @@ impl Guard {
         let logs = Logs::new(home.root());
         let grants = GrantFiles::new(home.clone());
         let (settings, policies) = (Arc::new(Settings::new(home)), SitePolicies::new()?);
-        let (presence, counters, loaded, refusals) = Default::default();
-        Ok(Self { settings, clock, presence, counters, grants, loaded, policies, logs, refusals })
+        let (presence, counters, loaded, pacing, anonymous, refusals) = Default::default();
+        Ok(Self {
+            settings,
+            clock,
+            presence,
+            counters,
+            grants,
+            policies,
+            logs,
+            loaded,
+            pacing,
+            anonymous,
+            refusals,
+        })
     }
 
     /// The facts about an employee and the moment of its call, read afresh.
@@ -94,13 +110,11 @@ impl Guard {
         }
         let excepted = |exception| engine.excepts(exception, &record.requests);
         let is_allowed = record.decision.verdict == Verdict::Allow;
-        let logged =
-            if is_allowed && excepted(LogException::NeverLogged) { Ok(()) } else { self.log(&record) };
-        let permit = permit_for(action, &record, &engine)?;
-        match logged {
-            Err(cause) if !excepted(LogException::MayGoUnlogged) => Err(unlogged(&cause)),
-            _ => Ok(permit),
+        if !(is_allowed && excepted(LogException::NeverLogged)) {
+            // A refusal waits for nothing either: it is how a brake reaches what is running.
+            self.log(&record, || is_allowed && !excepted(LogException::MayGoUnlogged))?;
         }
+        permit_for(action, &record, &engine)
     }
 
     /// The one permit that comes before its row, for an action that the schema marks `@logged_afterwards`: a
@@ -116,7 +130,7 @@ impl Guard {
         }
         let done = permit_for(action, &record, &engine).and_then(act);
         // A refusal starts no log in a folder that is no home.
-        if let Some(Err(cause)) = self.logs.has(Log::Decisions).then(|| self.log(&record)) {
+        if let Some(Err(cause)) = self.logs.has(Log::Decisions).then(|| self.log(&record, || true)) {
             tracing::error!("{cause}");
         }
         done
@@ -146,7 +160,14 @@ impl Guard {
 
     /// Adds a row to the security log. `who` is its `agent_id`.
     pub fn record(&self, who: &str, event: &impl SecurityEvent) -> Recorded {
-        Recorded::of(event, self.logs.security(self.now(), who, event))
+        let now = self.now();
+        if event.is_anonymous() && !self.anonymous.admits(who, event.heading().0, now) {
+            return Recorded::default();
+        }
+        let row = self.logs.security(now, who, event);
+        // A stranger must not spend the allowance of the name that it gave.
+        self.pacing.charge(if event.is_anonymous() { "" } else { who }, row.bytes(), now);
+        Recorded::of(who, row)
     }
 
     /// The built-in policies and the site's, as the home has them now.
@@ -182,12 +203,22 @@ impl Guard {
         })
     }
 
-    fn log(&self, record: &Record) -> io::Result<()> {
-        let id = self.logs.decision(self.now(), record);
-        if let Some((who, refused)) = self.refusals.row_for(record, id.as_deref().ok(), self.now()) {
+    /// If the log does not take the row at once, `must_wait` chooses between waiting for it and writing it later.
+    fn log(&self, record: &Record, must_wait: impl FnOnce() -> bool) -> Result<(), Refusal> {
+        let who = record.requests.first().map_or("", |request| &request.principal.id);
+        let now = self.now();
+        let row = self.logs.decision(now, record);
+        self.pacing.charge(who, row.bytes(), now);
+        let mut id = row.id().map(str::to_owned);
+        if id.is_none() && must_wait() {
+            id = Some(row.written().map_err(|cause| unlogged(&cause))?);
+        } else {
+            row.or_later(who);
+        }
+        if let Some((who, refused)) = self.refusals.row_for(record, id.as_deref(), now) {
             self.record(who, &refused);
         }
-        id.map(drop)
+        Ok(())
     }
 }
 
@@ -197,7 +228,7 @@ fn permit_for<A: Action>(mut action: A, record: &Record, engine: &Engine) -> Res
         return Ok(Permit { action });
     };
     if let Some(detail) = action.detail(refusal.code).filter(|_| refusal.code != Code::NotFound) {
-        refusal.message = format!("{} {detail}", refusal.message);
+        refusal.message = format!("{} {}", refusal.message, mask(&detail));
     }
     if refusal.ask {
         let Record { requests, .. } = record;

@@ -38,7 +38,7 @@ pub use preset::Preset;
 pub use restraints::{Restraint, Restraints};
 pub use section::Invalid;
 pub use settings::{PolicyFile, Settings};
-pub use site::{ComputerUse, Config, Limits, Runtime};
+pub use site::{ComputerUse, Config, Limits, Retention, Runtime};
 pub use threat::Threat;
 pub use tokens::Tokens;
 pub use watched::{Stamp, Watched};

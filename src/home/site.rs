@@ -13,6 +13,7 @@ pub struct Config {
     pub computer_use: Result<ComputerUse, Invalid>,
     pub workspaces: Result<Limits, Invalid>,
     pub permission: Result<Permission, Invalid>,
+    pub audit: Result<Retention, Invalid>,
     pub notifications: Result<Notifications, Invalid>,
 }
 
@@ -52,6 +53,22 @@ pub struct Permission {
     pub approval_seconds: i64,
 }
 
+/// `[audit]`: how long the logs' rows are kept, and how much each log's closed files may take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Retention {
+    pub keep_days: i64,
+    pub max_bytes: u64,
+}
+
+impl Retention {
+    pub const DEFAULT: Self = Self { keep_days: 90, max_bytes: 4 << 30 };
+
+    /// Whether a log of this size is near enough to the ceiling for everyone's allowance to shrink.
+    pub fn is_crowded_by(self, closed_bytes: u64) -> bool {
+        closed_bytes > self.max_bytes / 2
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Notifications {
     pub webhook_url: Option<String>,
@@ -68,6 +85,7 @@ impl Config {
             computer_use: root().and_then(computer_use),
             workspaces: root().and_then(workspaces),
             permission: root().and_then(permission),
+            audit: root().and_then(audit),
             notifications: root().and_then(notifications),
         }
     }
@@ -113,6 +131,17 @@ fn permission(mut root: Section) -> Result<Permission, Invalid> {
     let read = Permission {
         default_preset: section.choice("default_preset")?,
         approval_seconds: section.number("approval_seconds", 1..=86_400, 300)?,
+    };
+    section.no_other_keys().map(|()| read)
+}
+
+fn audit(mut root: Section) -> Result<Retention, Invalid> {
+    let mut section = root.section("audit")?;
+    root.misplaced(&["keep_days"], "audit")?;
+    let Retention { keep_days, max_bytes } = Retention::DEFAULT;
+    let read = Retention {
+        keep_days: section.number("keep_days", 1..=36_500, keep_days)?,
+        max_bytes: section.number("max_bytes", 1 << 20..=1 << 50, max_bytes.cast_signed())?.unsigned_abs(),
     };
     section.no_other_keys().map(|()| read)
 }

@@ -50,6 +50,8 @@ impl Handler {
         let bytes = compact_size(&arguments);
         let arguments = &tool.accept(arguments, bytes)?;
         let _in_flight = connection.visitor.allowance.call(bytes)?;
+        let paced = connection.gateway.guard.pace(connection.visitor.employee.as_str());
+        context.ct.run_until_cancelled(paced).await.ok_or_else(Refusal::cancelled)??;
         let caller = connection.visitor.caller(tool.description.name);
         let (running, cancelled) = (&tokio::sync::Mutex::new(()), &context.ct);
         let run = |caller: Caller| async move {

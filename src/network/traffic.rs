@@ -115,6 +115,7 @@ impl Traffic {
         endpoint: &Endpoint,
         closed: CancellationToken,
     ) -> Result<Upstream, Refusal> {
+        self.network.guard.pace(self.employee.as_str()).await?;
         let slot = self.lookups.clone().acquire_owned().await.ok();
         let (traffic, endpoint) = (Arc::clone(self), endpoint.clone());
         let decide = move || {

@@ -51,7 +51,7 @@ impl Oversight {
                 Ok(explanation)
             }
             Question::Logged { id } => {
-                let find = |log: Snapshot| log.find(id.trim())?.map(|row| row.parse()).transpose();
+                let find = |log: Snapshot| log.find(id.trim())?.map(|row| row.parse_masked()).transpose();
                 in_the_log(&find, review, refusal!(NotFound, "explain-no-decision", id = id))
             }
             Question::LastRefusal { agent } => in_the_log(
@@ -91,7 +91,7 @@ fn last_refusal(log: &Snapshot, agent: Option<&str>) -> io::Result<Option<Logged
                     && !entry.actions.iter().all(|action| action == "keep" || action == "hold")
         };
         if DecisionEntry::of(&row).is_ok_and(is_wanted) {
-            return row.parse().map(Some);
+            return row.parse_masked().map(Some);
         }
     }
     Ok(None)

@@ -32,6 +32,8 @@ impl Oversight {
         gauges(&mut registry, "threat_level", "1 for the level in force", "level", levels);
         let loaded = ConstGauge::new(i64::from(self.guard.engine().site_failure().is_none()));
         registry.register("site_policies_loaded", "0 while the site's policies do not load", loaded);
+        let lost = ConstGauge::new(i64::from(self.guard.logs_lost_rows()));
+        registry.register("log_rows_lost", "1 from an early loss of rows until it is acknowledged", lost);
 
         let readable = ConstGauge::new(i64::from(workspaces.is_ok()));
         registry.register("registry_readable", "0 while the workspace figures cannot be had", readable);

@@ -30,6 +30,10 @@ impl SecurityEvent for AtTheDoor {
             Self::TurnedAway { .. } => ("dashboard_sign_in_failed", Severity::Warning),
         }
     }
+
+    fn is_anonymous(&self) -> bool {
+        matches!(self, Self::TurnedAway { .. })
+    }
 }
 
 /// What a sign-in hands out.

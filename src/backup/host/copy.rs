@@ -12,7 +12,7 @@ use tempfile::{NamedTempFile, TempDir};
 
 use super::archive::{Counted, Writer};
 use super::sealing;
-use crate::audit::{Log, Logs, Snapshot};
+use crate::audit::{Log, Logs, SALT_FILE, Snapshot};
 use crate::backup::actions::BackUp;
 use crate::backup::report::{ArchiveError, BackedUp, Progress};
 use crate::base::WorkspaceId;
@@ -200,7 +200,9 @@ fn is_left_out(path: &Path) -> bool {
         || ["computer_workspaces.db", "approvals.db"].iter().any(|database| name.starts_with(database))
         || ["decisions.", "security_audit."]
             .iter()
-            .any(|log| name.starts_with(log) && name.ends_with(".jsonl"));
+            .any(|log| name.starts_with(log) && name.trim_end_matches(".gz").ends_with(".jsonl"))
+        // With the salt, short passwords could be tried against the digests of what is masked.
+        || name == SALT_FILE;
     name.starts_with(".tmp") || (is_ours && path.components().count() == 1)
 }
 

@@ -2,6 +2,7 @@
 
 mod tail;
 mod verify;
+mod view;
 
 use super::outcome::{Failure, Outcome};
 use crate::base::locale::{Language, say};

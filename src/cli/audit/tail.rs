@@ -1,30 +1,32 @@
-//! `audit tail`. Whatever an agent put in a row reaches the terminal as text.
+//! `audit tail`. It never leaves out a matching row without saying so.
 
-use std::io::{self, Write};
+use std::collections::VecDeque;
+use std::io;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
-use crate::audit::{DecisionEntry, Entry, Filter, Log, Position, Row, SecurityEntry};
+use super::view::{Shown, View, remark};
+use crate::audit::{Filter, Log, Position, Row, Snapshot};
 use crate::base::locale::{Language, say};
 use crate::cli::moment::since;
 use crate::cli::outcome::{Exit, Failure, Outcome};
 use crate::cli::terminal;
 use crate::oversight::Logbook;
 
+const LATEST_ROWS: usize = 20;
 const POLL: Duration = Duration::from_millis(200);
 
-/// Show the latest rows of both logs, oldest first
+/// Show the latest rows of both logs, or all of a range, oldest first
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cedarchest audit tail --follow --denied
-  cedarchest audit tail --agent assistant --action write --since 2h -n 100
-  cedarchest audit tail --log security --json")]
+  cedarchest audit tail --agent assistant --action write --since 2h --until 1h
+  cedarchest audit tail --log security --after 1200 --json")]
 pub struct Args {
-    /// How many rows to show
-    #[arg(short = 'n', long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(0..=100_000))]
-    lines: u32,
+    /// Show at most so many rows: the latest, or with --after the next [default: 20, or all of a range]
+    #[arg(short = 'n', long, value_parser = clap::value_parser!(u32).range(0..=100_000))]
+    lines: Option<u32>,
     /// Keep printing rows as they are appended, through rotations
     #[arg(short, long)]
     follow: bool,
@@ -49,6 +51,12 @@ pub struct Args {
     /// Only rows since a time (2030-01-31T09:00:00Z) or for a span (90m, 2h, 7d)
     #[arg(long, value_name = "WHEN", value_parser = since)]
     since: Option<Timestamp>,
+    /// Only rows before a time, or before so long ago
+    #[arg(long, value_name = "WHEN", value_parser = since, conflicts_with = "follow")]
+    until: Option<Timestamp>,
+    /// Only rows whose `seq` is higher than this
+    #[arg(long, value_name = "SEQ", requires = "log")]
+    after: Option<u64>,
     /// Include routine decisions: allowed heartbeats, maintenance and operators' looks
     #[arg(long)]
     all: bool,
@@ -63,7 +71,39 @@ enum Which {
     Security,
 }
 
+/// A stretch of the logs.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Range {
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+    after: Option<u64>,
+}
+
+impl Range {
+    /// A damaged row may lie anywhere.
+    fn holds(self, row: &Row) -> bool {
+        let is_in_time =
+            |at| self.since.is_none_or(|since| at >= since) && self.until.is_none_or(|until| at < until);
+        row.timestamp().is_none_or(is_in_time)
+            && row.seq().zip(self.after).is_none_or(|(seq, after)| seq > after)
+    }
+
+    fn start_in(self, log: &Snapshot) -> io::Result<Position> {
+        let by_seq = self.after.map(|seq| log.before_seq(seq)).transpose()?;
+        Ok(by_seq.max(self.since.map(|since| log.before_time(since))).unwrap_or_default())
+    }
+
+    /// Whether it would take in rows before the one with this number and time.
+    fn reaches_before(self, (seq, at): (u64, Timestamp)) -> bool {
+        self.after.is_none_or(|after| after < seq - 1) && self.since.is_none_or(|since| since < at)
+    }
+}
+
 pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
+    let range = Range { since: args.since, until: args.until, after: args.after };
+    if args.since.zip(args.until).is_some_and(|(since, until)| since >= until) {
+        return Err(Failure::usage(say!(language, "replay-empty-window")));
+    }
     let filter = Filter {
         principal: args.agent,
         action: args.action,
@@ -71,116 +111,119 @@ pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
         refused: args.denied,
         policy: args.policy,
         resource: args.resource,
-        since: args.since,
         routine: args.all,
     };
-    let view = View { filter, json: args.json, language };
+    let view = View { filter, json: args.json, language, routine: 0.into() };
     let chosen: &[Log] = match args.log {
         None => &Log::ALL,
         Some(Which::Decisions) => &[Log::Decisions],
         Some(Which::Security) => &[Log::Security],
     };
-
-    let count = args.lines as usize;
-    let (mut shown, mut followed) = (Vec::new(), Vec::new());
-    for &log in chosen {
-        let snapshot = logs.read(log)?;
-        let latest =
-            snapshot.newest_first(None).filter_map(|row| row.map(|row| view.show(log, &row)).transpose());
-        shown.extend(latest.take(count).collect::<io::Result<Vec<_>>>()?.into_iter().rev());
-        followed.push((log, snapshot.end()));
+    let snapshots = chosen.iter().map(|&log| Ok((log, logs.read(log)?))).collect::<io::Result<Vec<_>>>()?;
+    let count = args.lines.map(|lines| lines as usize);
+    if range == Range::default() {
+        print_latest(&view, &snapshots, count.unwrap_or(LATEST_ROWS))?;
+    } else {
+        print_range(&view, &snapshots, range, count)?;
     }
-    print_in_order(shown, count)?;
-
     if !args.follow {
         return Ok(Exit::Done);
     }
+
+    let mut followed: Vec<_> = snapshots.into_iter().map(|(log, snapshot)| (log, snapshot.end())).collect();
     loop {
         std::thread::sleep(POLL);
-        let mut shown = Vec::new();
+        let mut streams = Vec::new();
         for (log, position) in &mut followed {
             let snapshot = logs.read(*log)?;
-            if snapshot.end() < *position {
-                // The log was replaced by a shorter one, all of which is new.
-                *position = Position::default();
-            }
-            for row in snapshot.oldest_first(Some(*position)) {
-                shown.extend(view.show(*log, &row?));
-            }
+            // If the log was replaced by a shorter one, all of that is new.
+            let from = Some(*position).filter(|position| *position <= snapshot.end());
+            streams.push(shown(&view, *log, snapshot.oldest_first(from), range));
             *position = snapshot.end();
         }
-        print_in_order(shown, usize::MAX)?;
+        by_time(streams).try_for_each(|line| terminal::say(line?))?;
     }
 }
 
-fn print_in_order(mut shown: Vec<(Timestamp, String)>, count: usize) -> Result<(), Failure> {
-    shown.sort_by_key(|(at, _)| *at);
-    shown[shown.len().saturating_sub(count)..].iter().try_for_each(|(_, line)| terminal::say(line))
+fn print_latest(view: &View, logs: &[(Log, Snapshot)], count: usize) -> Result<(), Failure> {
+    let mut streams = Vec::new();
+    for (log, snapshot) in logs {
+        // One more than is shown tells whether there are more.
+        let latest = shown(view, *log, snapshot.newest_first(None), Range::default()).take(count + 1);
+        streams.push(latest.collect::<Vec<_>>().into_iter().rev());
+    }
+    let lines = by_time(streams).collect::<io::Result<Vec<_>>>()?;
+    lines[lines.len().saturating_sub(count)..].iter().try_for_each(terminal::say)?;
+    if lines.len() > count && count > 0 {
+        remark(&say!(view.language, "audit-more-rows", shown = count));
+    }
+    Ok(())
 }
 
-struct View {
-    filter: Filter,
-    json: bool,
-    language: Language,
-}
-
-impl View {
-    /// The row's time and its line for the terminal, if the filter lets it through.
-    fn show(&self, log: Log, row: &Row) -> Option<(Timestamp, String)> {
-        let (at, summary) = match log {
-            Log::Decisions => self.entry(row).map(|it: DecisionEntry| (it.timestamp, decision_line(&it)))?,
-            Log::Security => self.entry(row).map(|it: SecurityEntry| (it.timestamp, security_line(&it)))?,
-        };
-        let line = if self.json {
-            terminal::safe_json(&String::from_utf8_lossy(row.bytes.trim_ascii()))
-        } else {
-            terminal::line(&format!("{at:.0}  {summary}"))
-        };
-        Some((at, line))
+fn print_range(
+    view: &View,
+    logs: &[(Log, Snapshot)],
+    range: Range,
+    count: Option<usize>,
+) -> Result<(), Failure> {
+    let mut streams = Vec::new();
+    for (log, snapshot) in logs {
+        if let Some((_, at)) = snapshot.kept_from()?.filter(|first| range.reaches_before(*first)) {
+            remark(&say!(view.language, "audit-kept-from", log = log.file_name(), at = format!("{at:.0}")));
+        }
+        streams.push(shown(view, *log, snapshot.oldest_first(Some(range.start_in(snapshot)?)), range));
     }
-
-    fn entry<E: Entry>(&self, row: &Row) -> Option<E> {
-        let entry = E::of(row).inspect_err(|_| {
-            let _ =
-                writeln!(io::stderr(), "{}", say!(self.language, "audit-skipped", file = E::LOG.file_name()));
-        });
-        entry.ok().filter(|entry| entry.matches(&self.filter))
-    }
-}
-
-fn decision_line(entry: &DecisionEntry) -> String {
-    let DecisionEntry { verdict, principal, resource, .. } = entry;
-    let mut line = format!("{:<8} {}  {}", <&str>::from(verdict), principal.id, entry.actions.join("+"));
-    if resource.kind != "Gateway" {
-        line += &format!("  {}", resource.id);
-    }
-    if let Some(target) = entry.paths.first().or(entry.command.as_ref()) {
-        line += &format!("  {target}");
-    }
-    if entry.path_count > 1 {
-        line += &format!(" (+{})", entry.path_count - 1);
-    }
-    if let Some(code) = entry.code {
-        line += &format!("  {code} [{}]", entry.policies.join(", "));
-    }
-    if !entry.shadow.is_empty() {
-        line += &format!("  shadow [{}]", entry.shadow.join(", "));
-    }
-    format!("{line}  id={}", entry.id)
-}
-
-/// Text other than a plain word keeps its JSON quotes, so it cannot pose as further details.
-fn security_line(entry: &SecurityEntry) -> String {
-    let mut line = format!("{:<8} {}  {} ", entry.severity, entry.agent_id, entry.event_type);
-    let is_word =
-        |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
-    for (name, value) in entry.details.as_object().into_iter().flatten() {
-        match value {
-            Value::Null => {}
-            Value::Array(items) if items.is_empty() => {}
-            Value::String(text) if is_word(text) => line += &format!(" {name}={text}"),
-            value => line += &format!(" {name}={value}"),
+    let mut lines = by_time(streams);
+    match count {
+        None => lines.try_for_each(|line| terminal::say(line?))?,
+        Some(count) if range.after.is_some() => {
+            lines.by_ref().take(count).try_for_each(|line| terminal::say(line?))?;
+            if lines.next().transpose()?.is_some() {
+                remark(&say!(view.language, "audit-later-rows", shown = count));
+            }
+        }
+        Some(count) => {
+            let (mut latest, mut total) = (VecDeque::new(), 0_usize);
+            for line in lines {
+                latest.push_back(line?);
+                total += 1;
+                latest.drain(..latest.len().saturating_sub(count));
+            }
+            latest.iter().try_for_each(terminal::say)?;
+            if total > count {
+                remark(&say!(
+                    view.language,
+                    "audit-some-rows",
+                    shown = count,
+                    total = total,
+                    left = total - count
+                ));
+            }
         }
     }
-    line.trim_end().to_owned()
+    if view.routine.get() > 0 {
+        remark(&say!(view.language, "audit-routine-rows", count = view.routine.get()));
+    }
+    Ok(())
+}
+
+fn shown(
+    view: &View,
+    log: Log,
+    rows: impl Iterator<Item = io::Result<Row>>,
+    range: Range,
+) -> impl Iterator<Item = io::Result<Shown>> {
+    rows.filter_map(move |row| row.map(|row| range.holds(&row).then(|| view.show(log, &row))?).transpose())
+}
+
+/// Merges the logs' lines. Those of one log stay in its order, whatever the clock did.
+fn by_time(
+    streams: Vec<impl Iterator<Item = io::Result<Shown>>>,
+) -> impl Iterator<Item = io::Result<String>> {
+    let mut streams: Vec<_> = streams.into_iter().map(Iterator::peekable).collect();
+    std::iter::from_fn(move || {
+        let heads =
+            streams.iter_mut().filter_map(|it| Some((it.peek()?.as_ref().ok().map(|(at, _)| *at), it)));
+        Some(heads.min_by_key(|(at, _)| *at)?.1.next()?.map(|(_, line)| line))
+    })
 }

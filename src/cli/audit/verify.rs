@@ -3,7 +3,7 @@
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
-use crate::audit::Log;
+use crate::audit::{ALARM_FILE, Log};
 use crate::base::locale::{Language, say};
 use crate::cli::outcome::{Exit, Outcome};
 use crate::cli::terminal;
@@ -11,9 +11,9 @@ use crate::oversight::Logbook;
 
 /// Check both logs' hash chains, and print each one's head
 ///
-/// Names the first row that was changed, removed or moved, and exits 1 if there is one. A chain alone cannot
-/// show that its end was cut off or that it was rewritten whole: keep the printed heads somewhere else and
-/// pass them back with --head.
+/// Names the first row that was changed, removed or moved, and exits 1 if there is one, or if rows were lost
+/// before their age. A chain alone cannot show that its end was cut off or that it was rewritten whole: keep the
+/// printed heads somewhere else and pass them back with --head.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cedarchest audit verify
@@ -45,10 +45,13 @@ pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
     }
     let (found, missing): (Vec<_>, Vec<_>) =
         args.head.iter().partition(|head| checked.iter().any(|log| log.kept_heads_found.contains(head)));
-    let ok = missing.is_empty() && checked.iter().all(|log| log.fault.is_none());
+    let rows_lost = logs.lost_rows();
+    let ok = !rows_lost && missing.is_empty() && checked.iter().all(|log| log.fault.is_none());
 
     if args.json {
-        terminal::say_json(&json!({ "ok": ok, "logs": checked, "missing_heads": missing }))?;
+        terminal::say_json(
+            &json!({ "ok": ok, "logs": checked, "missing_heads": missing, "rows_lost": rows_lost }),
+        )?;
     } else {
         for log in &checked {
             terminal::say(log.describe(language))?;
@@ -61,6 +64,9 @@ pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
             if log.torn_bytes > 0 {
                 terminal::say(format!("  {}", say!(language, "audit-torn", bytes = log.torn_bytes)))?;
             }
+        }
+        if rows_lost {
+            terminal::say(say!(language, "audit-rows-lost", file = ALARM_FILE))?;
         }
         for hash in found {
             terminal::say(say!(language, "audit-head-found", hash = hash))?;

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::check;
 use super::invocation::{Invocation, exit, print};
 use crate::analysis::{self, Replay, Window};
-use crate::audit::Log;
+use crate::audit::{Log, Row};
 use crate::base::locale::{Language, say};
 use crate::cli::moment::since;
 use crate::cli::outcome::{Failure, Outcome};
@@ -17,7 +17,9 @@ use crate::cli::terminal;
 use crate::guard::Operator;
 use crate::oversight::LogReader;
 
-/// Decide the logged calls again under other site policies; exit 1 if any would have gone differently
+const SHOWN_IDS: usize = 5;
+
+/// Decide the logged calls again under other site policies; exit 1 if any would, or might, have gone differently
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder of site policies to use in place of the installed ones, or a file to use beside them
@@ -44,11 +46,16 @@ pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
     let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?;
     let bar = ProgressBar::new(log.total_bytes()).with_style(style);
     let window = Window { since: args.since, until: args.until };
-    let rows = log.oldest_first(None).map(|row| {
+    let start = args.since.map(|since| log.before_time(since)).unwrap_or_default();
+    bar.set_position(log.bytes_before(start));
+    let decisions = log.oldest_first(Some(start)).filter(|row| !row.as_ref().is_ok_and(Row::is_event));
+    let rows = decisions.map(|row| {
         let row = row?;
-        bar.set_position(log.bytes_before(row.end()));
+        bar.inc(row.bytes.len() as u64 + 1);
         Ok(row.parse().ok())
     });
+    let kept_from =
+        log.kept_from()?.map(|(_, at)| at).filter(|at| args.since.is_none_or(|since| since < *at));
     let replay = analysis::replay(rows, &candidate.engine, window);
     bar.finish_and_clear();
     let replay = replay?;
@@ -57,12 +64,17 @@ pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
     if invocation.json {
         let mut report = json!(replay);
         report["warnings"] = json!(warnings);
+        report["kept_from"] = json!(kept_from);
         terminal::say_json(&report)?;
     } else {
         check::print_warnings(invocation, &warnings)?;
         show(&replay, invocation.language)?;
+        if let Some(at) = kept_from {
+            let (log, at) = (Log::Decisions.file_name(), format!("{at:.0}"));
+            print(0, &say!(invocation.language, "audit-kept-from", log = log, at = at))?;
+        }
     }
-    exit(replay.changed == 0 && replay.unreadable == 0)
+    exit(replay.changed == 0 && replay.unreadable == 0 && replay.unjudged == 0)
 }
 
 fn show(replay: &Replay, language: Language) -> Result<(), Failure> {
@@ -88,6 +100,12 @@ fn show(replay: &Replay, language: Language) -> Result<(), Failure> {
     }
     for (policy, calls) in &replay.shadow {
         print(0, &say!(language, "replay-shadow", policy = policy.as_str(), calls = *calls))?;
+    }
+    for (policy, rows) in &replay.unjudged_by {
+        let key = if policy.is_empty() { "replay-unjudged" } else { "replay-unjudged-by" };
+        print(0, &say!(language, key, policy = policy.as_str(), calls = rows.calls))?;
+        let shown = &rows.ids[..rows.ids.len().min(SHOWN_IDS)];
+        print(2, &format!("{}{}", shown.join(" "), if rows.calls > shown.len() as u64 { " …" } else { "" }))?;
     }
     if replay.unreadable > 0 {
         print(0, &say!(language, "replay-unreadable", count = replay.unreadable))?;

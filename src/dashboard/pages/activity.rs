@@ -3,7 +3,7 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
-use crate::audit::{Bucket, DecisionEntry, Filter, SecurityEntry};
+use crate::audit::{Bucket, DecisionEntry, Filter, SecurityEntry, Tally};
 use crate::base::Refusal;
 use crate::dashboard::visit::{PageResult, Visit};
 use crate::oversight::Logbook;
@@ -46,7 +46,11 @@ pub(super) fn chart(visit: &Visit, logbook: &Logbook) -> Result<Value, Refusal> 
     let span = [DAY, WEEK].into_iter().find(|span| span.name == visit.query.text("span")).unwrap_or(HOUR);
     let bars = logbook.buckets(span.minutes, span.bars)?;
     let tallest = bars.iter().map(|bar| bar.counts.allowed + bar.counts.denied).max().unwrap_or(0);
-    Ok(context! { span => span.name, top => axis_top(tallest), total => total(&bars), bars => Serde(&bars) })
+    let starts_late = |from: &_| bars.first().is_some_and(|first| first.start < *from);
+    let from = Serde(logbook.tally(Tally::counted_from)?.filter(starts_late));
+    Ok(
+        context! { from, span => span.name, top => axis_top(tallest), total => total(&bars), bars => Serde(&bars) },
+    )
 }
 
 pub(super) fn total(bars: &[Bucket]) -> Value {

@@ -8,6 +8,7 @@ use minijinja::value::Serde;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
+use crate::base::masking::mask;
 use crate::base::{Code, Refusal};
 use crate::dashboard::visit::{PageResult, Visit};
 
@@ -37,6 +38,6 @@ async fn add_screenshot(visit: &Visit, session: &mut Value) {
         && let Ok(Some(latest)) = visit.gateway.computers.latest_screenshot(&visit.operator, &id).await
     {
         session["screenshot_at"] = json!(latest.taken_at);
-        session["url"] = latest.url.into();
+        session["url"] = mask(&latest.url).into();
     }
 }

@@ -8,6 +8,7 @@ use strum::{Display, IntoStaticStr, VariantNames};
 use super::grant::{Scope, Wish};
 use crate::audit::{SecurityEvent, Severity, TERMINAL};
 use crate::base::WorkspaceId;
+use crate::base::masking::mask;
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::guard::operators::{Role, Surface};
 
@@ -108,10 +109,15 @@ impl Matter {
         if self.kind.is_from_terminal() { TERMINAL } else { &self.subject }
     }
 
+    /// What is kept once nobody has to judge it: no file's text, and no secret.
     pub fn without_contents(mut self) -> Self {
         let contents = std::mem::take(&mut self.contents);
-        for (_, value) in self.fields.iter_mut().filter(|(name, _)| contents.contains(name)) {
-            *value = format!("({} bytes)", value.len());
+        for (name, value) in &mut self.fields {
+            *value = if contents.contains(name) {
+                format!("({} bytes)", value.len())
+            } else {
+                mask(value).into_owned()
+            };
         }
         self
     }

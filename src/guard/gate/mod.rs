@@ -30,6 +30,7 @@ pub use client::ClientAnswer;
 pub use commands::{Attempt, Gated};
 pub use grant::{Grant, Scope};
 pub use host::{GrantFiles, GrantList, grants_dir, probe_inbox};
+pub use notify::send_log_alarm;
 pub use pass::{Gate, LiveSessions};
 pub use presented::{Asker, HomeChangeContext, NeedsApproval, Presentation, Presented};
 pub use summary::CallSummary;

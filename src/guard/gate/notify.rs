@@ -42,6 +42,14 @@ pub(super) fn send_notice(guard: &Guard, card: &Card) {
     }
 }
 
+/// Tells the same channel that the logs have lost rows. Blocks until the receiver has answered.
+pub fn send_log_alarm(guard: &Guard) {
+    let text = say!(Language::of_terminal(), "notice-rows-lost");
+    if let Some(Err(cause)) = webhook(guard).map(|webhook| post_notice(&webhook?, &text)) {
+        tracing::warn!("the logs' alarm was not sent: {cause}");
+    }
+}
+
 /// `None` when no webhook is wanted; an invalid section counts as one that fails.
 fn webhook(guard: &Guard) -> Option<Result<String, String>> {
     let section = guard.settings.config().notifications.clone();

@@ -87,6 +87,8 @@ replay-ask = held for approval
 replay-deny = refused
 replay-withhold = allowed with files withheld
 replay-shadow = The shadow policy { $policy } would have matched { $calls } of them.
+replay-unjudged-by = Decisions that cannot be judged, because { $policy } reads a fact that the log has cut or masked: { $calls }.
+replay-unjudged = Decisions that cannot be judged, because the log has only a part of their requests: { $calls }.
 replay-unreadable = Rows that are damaged or do not fit the schema, and were not replayed: { $count }. `cedarchest audit verify` finds damage.
 
 ## policy explain
@@ -100,6 +102,8 @@ explain-facts = Facts
 explain-logged = This is decision { $id }, made at { $at }.
 explain-spelling = A rule on a workspace path binds every spelling of it, so "{ $path }" is compared as "{ $folded }".
 explain-batch = The call put { $count } questions, and one of them is shown.
+explain-gaps = The log has cut or masked a part of this row: { $places }
+explain-unjudged = A policy may depend on that part, so the question shown need not be the one that decided, and what would have to change cannot be told.
 explain-withheld = The call went ahead, with { $count } of its paths withheld.
 explain-differs-today = On the same facts, today's policies answer "{ $verdict }". What would have to change is told of today's.
 explain-policy-gone = The policy { $policy } is no longer installed.
@@ -113,7 +117,7 @@ explain-ungranted = A policy has to permit it, and none does. { $ways }
 explain-granted-once = { $policy } would, once { $change }.
 explain-no-request = That decision was about no request.
 explain-unknown-action = The schema has no action { $action } for that principal and resource.
-explain-no-decision = The decision log has no row { $id }. `cedarchest audit tail` shows the ids; the oldest rows are rotated away.
+explain-no-decision = The decision log has no row { $id }. `cedarchest audit tail` shows the ids; the oldest rows expire.
 explain-no-refusal = None of the latest decisions refused such a call. Give a decision's id, or --agent and --action.
 explain-no-employee = There is no employee named { $name }. `cedarchest agent list` shows them.
 explain-no-workspace = No workspace has this id. `cedarchest ops computer-workspaces list` shows them.

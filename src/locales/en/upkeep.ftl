@@ -7,7 +7,7 @@ audit-intact = { $log }: intact, { $rows ->
         [one] 1 row
        *[other] { $rows } rows
     }.
-audit-intact-rotated = { $log }: intact, { $rows } rows from row { $first } on; rotation dropped the older ones.
+audit-intact-rotated = { $log }: intact, { $rows } rows from row { $first } on; the older ones are no longer kept.
 audit-changed = { $log }: BROKEN. Row { $seq } was changed ({ $file }, line { $line }).
 audit-removed = { $log }: BROKEN. Row { $seq } was removed (it belongs before line { $line } of { $file }).
 audit-reordered = { $log }: BROKEN. Rows were reordered or repeated: line { $line } of { $file } should be row { $seq }.
@@ -15,7 +15,15 @@ audit-newer = { $log }: a newer cedarchest wrote row { $seq } ({ $file }, line {
 audit-head = head { $hash } (row { $seq })
 audit-torn = The last { $bytes } bytes are an unfinished line, as a crash leaves. That is not tampering; the next append removes them.
 audit-head-found = The kept head { $hash } is still in its chain.
-audit-head-missing = The kept head { $hash } is in NEITHER chain: a log was cut short or rewritten, or rotation has dropped that row since.
+audit-head-missing = The kept head { $hash } is in NEITHER chain: a log was cut short or rewritten, or that row has expired since.
+audit-rows-lost = ROWS WERE LOST before their age. `cedarchest audit tail --event log_rows_lost` says which, and why. Once you have dealt with that, delete { $file } from the home.
+audit-kept-from = { $log } goes back only to { $at }; its older rows are no longer kept.
+audit-more-rows = These are the latest { $shown } rows, and there are more. Raise -n, or give a range with --since.
+audit-some-rows = These are the latest { $shown } of { $total } rows; { $left } more are left out. Leave out -n to see all.
+audit-later-rows = These are the next { $shown } rows, and there are more. Give the last one's seq to --after, or leave out -n.
+audit-routine-rows = Routine rows left out: { $count }. --all shows them.
+audit-allowance-spent = Your calls have used up your allowance of the audit log for now, so this one did not run. Wait { $seconds } seconds, then go on more slowly.
+notice-rows-lost = cedarchest: audit log rows were lost before their age. Run `cedarchest doctor`.
 audit-skipped = Passed over a row of { $file } that cannot be read. Run `cedarchest audit verify`.
 
 ## backup and restore

@@ -81,6 +81,8 @@ replay-ask = 等待核准
 replay-deny = 拒絕
 replay-withhold = 允許但隱去部分檔案
 replay-shadow = 影子政策 { $policy } 會比對到其中 { $calls } 筆。
+replay-unjudged-by = 有 { $calls } 筆決策無法判斷，因為 { $policy } 會讀取紀錄中已截短或遮蔽的事實。
+replay-unjudged = 有 { $calls } 筆決策無法判斷，因為紀錄只保留了部分請求。
 replay-unreadable = 有 { $count } 筆紀錄已損壞或不符合綱要，未能重播。可用 `cedarchest audit verify` 找出損壞之處。
 
 ## policy explain
@@ -94,6 +96,8 @@ explain-facts = 事實
 explain-logged = 這是決策 { $id }，時間 { $at }。
 explain-spelling = 工作區路徑的規則約束該路徑的每一種寫法，所以「{ $path }」是以「{ $folded }」來比對。
 explain-batch = 這次呼叫共有 { $count } 個問題，這裡顯示其中一個。
+explain-gaps = 這筆紀錄有部分內容已截短或遮蔽：{ $places }
+explain-unjudged = 政策可能取決於該部分，因此這裡顯示的問題未必是決定結果的那一個，也無法判斷需要改變什麼。
 explain-withheld = 呼叫已執行，但有 { $count } 個路徑被隱去。
 explain-differs-today = 在相同的事實下，現行政策的答案是「{ $verdict }」。需要改變的事項以現行政策為準。
 explain-policy-gone = 政策 { $policy } 已不在。
@@ -107,7 +111,7 @@ explain-ungranted = 必須有政策允許這個請求，但目前沒有。{ $way
 explain-granted-once = 符合下列條件時，{ $policy } 會允許：{ $change }。
 explain-no-request = 那筆決策沒有任何請求。
 explain-unknown-action = 綱要中沒有適用於該主體與資源的動作 { $action }。
-explain-no-decision = 決策紀錄中沒有 { $id }。`cedarchest audit tail` 會列出編號；最舊的紀錄會被輪替掉。
+explain-no-decision = 決策紀錄中沒有 { $id }。`cedarchest audit tail` 會列出編號；最舊的紀錄會到期刪除。
 explain-no-refusal = 最近的決策中沒有這類被拒絕的呼叫。請給決策編號，或 --agent 與 --action。
 explain-no-employee = 沒有名為 { $name } 的員工。`cedarchest agent list` 會列出所有員工。
 explain-no-workspace = 沒有這個 id 的工作區。`cedarchest ops computer-workspaces list` 可列出所有工作區。

@@ -4,7 +4,7 @@ upkeep-no-home = { $home } 沒有資料目錄。請檢查 --home，或執行 `ce
 
 audit-empty = { $log }：還沒有紀錄。
 audit-intact = { $log }：完整，共 { $rows } 筆。
-audit-intact-rotated = { $log }：完整，自第 { $first } 筆起共 { $rows } 筆；更早的紀錄已因輪替刪除。
+audit-intact-rotated = { $log }：完整，自第 { $first } 筆起共 { $rows } 筆；更早的紀錄已不再保存。
 audit-changed = { $log }：雜湊鏈中斷。第 { $seq } 筆被修改過（{ $file } 第 { $line } 行）。
 audit-removed = { $log }：雜湊鏈中斷。第 { $seq } 筆被移除了（應在 { $file } 第 { $line } 行之前）。
 audit-reordered = { $log }：雜湊鏈中斷。紀錄的順序被調換或重複：{ $file } 第 { $line } 行應為第 { $seq } 筆。
@@ -12,7 +12,15 @@ audit-newer = { $log }：第 { $seq } 筆由較新版的 cedarchest 寫入（{ $
 audit-head = 鏈頭 { $hash }（第 { $seq } 筆）
 audit-torn = 最後 { $bytes } 個位元組是當機留下的未完成行。這不是竄改，下次寫入時會移除。
 audit-head-found = 先前保存的鏈頭 { $hash } 仍在鏈上。
-audit-head-missing = 兩條鏈上都找不到先前保存的鏈頭 { $hash }：紀錄被截短或重寫，或該筆已因輪替刪除。
+audit-head-missing = 兩條鏈上都找不到先前保存的鏈頭 { $hash }：紀錄被截短或重寫，或該筆已過保存期限。
+audit-rows-lost = 有紀錄在保存期限前遺失。`cedarchest audit tail --event log_rows_lost` 會列出範圍與原因。處理完畢後，請從資料目錄刪除 { $file }。
+audit-kept-from = { $log } 只回溯到 { $at }；更早的紀錄已不再保存。
+audit-more-rows = 以上是最新的 { $shown } 筆，還有更多。請調高 -n，或以 --since 指定範圍。
+audit-some-rows = 以上是 { $total } 筆中最新的 { $shown } 筆，另有 { $left } 筆未顯示。不加 -n 即可看到全部。
+audit-later-rows = 以上是接下來的 { $shown } 筆，還有更多。請把最後一筆的 seq 傳給 --after，或不加 -n。
+audit-routine-rows = 另有 { $count } 筆例行紀錄未顯示。加上 --all 即可看到。
+audit-allowance-spent = 你的請求暫時用完了稽核紀錄的額度，因此這次未執行。請等候 { $seconds } 秒，再放慢速度繼續。
+notice-rows-lost = cedarchest：有稽核紀錄在保存期限前遺失。請執行 `cedarchest doctor`。
 audit-skipped = 已略過 { $file } 中一筆無法讀取的紀錄。請執行 `cedarchest audit verify`。
 
 ## backup and restore

@@ -42,6 +42,11 @@ impl Logbook<'_> {
         self.logs.read(log)
     }
 
+    /// Whether rows were lost early, and no operator has acknowledged it.
+    pub fn lost_rows(&self) -> bool {
+        self.logs.is_alarmed()
+    }
+
     pub fn tally<T>(&self, look: impl FnOnce(&Tally) -> T) -> Result<T, Refusal> {
         self.logs.tally(look).map_err(unreadable)
     }

@@ -16,9 +16,7 @@ use crate::guard::{Permit, Presented, grants_dir};
 use crate::home::{
     Access, Brake, FileLock, Home, PATIENCE, Restraint, Restraints, Settings, Switch, durable, set_key,
 };
-use crate::people::actions::{
-    AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, SetSwitch,
-};
+use crate::people::actions::{AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, SetSwitch};
 use crate::sessions::{Imposed, imposed};
 
 /// An employee's switches as they are in force: all off while its file is invalid.

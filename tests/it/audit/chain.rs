@@ -5,21 +5,19 @@ use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use cedarchest::internals::{
-    FaultKind, Log, Logs, MAX_ROW_BYTES, Position, Rotation, Row, Severity, Verification,
-};
+use cedarchest::internals::{FaultKind, Log, Logs, MAX_ROW_BYTES, Position, Row, Severity, Verification};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tempfile::{TempDir, tempdir};
 
 fn append(logs: &Logs, n: u64) -> String {
-    logs.decision(Timestamp::UNIX_EPOCH, &json!({ "n": n, "text": "界\n\"" })).unwrap()
+    logs.decision(Timestamp::UNIX_EPOCH, &json!({ "n": n, "text": "界\n\"" })).written().unwrap()
 }
 
 /// About six rows to a file.
-fn small(home: &Path, rotated_files: usize) -> Logs {
-    Logs::rotating(home, |_| Rotation { file_bytes: 1900, rotated_files })
+fn small(home: &Path) -> Logs {
+    Logs::rotating(home, 1900)
 }
 
 fn filled(rows: u64) -> (TempDir, PathBuf) {
@@ -66,6 +64,7 @@ fn a_security_row_is_private_json_whose_hash_anyone_can_recompute() {
             "ann",
             &super::Event { heading: ("sign_in", Severity::Warning), details },
         )
+        .written()
         .unwrap();
     let path = home.path().join("security_audit.jsonl");
     assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o777, 0o600);
@@ -155,26 +154,26 @@ fn a_damaged_last_row_stays_as_evidence_and_does_not_stop_appending() {
 }
 
 #[test]
-fn rotation_bounds_the_disk_and_carries_the_chain() {
+fn rotation_bounds_each_file_and_carries_the_chain() {
     let home = tempdir().unwrap();
-    let logs = small(home.path(), 3);
+    let logs = small(home.path());
     for n in 1..=100 {
         append(&logs, n);
         assert_eq!(fault(home.path()), None, "after row {n}");
     }
     let sizes: Vec<_> =
         fs::read_dir(home.path()).unwrap().map(|f| f.unwrap().metadata().unwrap().len()).collect();
-    assert!(sizes.len() == 4 && sizes.iter().all(|&size| size <= 1900), "{sizes:?}");
+    assert!(sizes.len() > 10 && sizes.iter().all(|&size| size <= 1900), "{sizes:?}");
     let found = verify(home.path());
-    assert!(found.first_seq.unwrap() > 50);
+    assert_eq!(found.first_seq, Some(1));
     assert_eq!(found.head.unwrap().seq, 100);
 }
 
 #[test]
-fn deleting_a_rotated_file_is_not_mistaken_for_rotation() {
+fn deleting_a_rotated_file_is_not_mistaken_for_expiry() {
     for victim in 0..3 {
         let home = tempdir().unwrap();
-        let logs = small(home.path(), 3);
+        let logs = small(home.path());
         (1..=100).for_each(|n| drop(append(&logs, n)));
         let name = logs.read(Log::Decisions).unwrap().files().nth(victim).unwrap().0.to_owned();
         let text = fs::read_to_string(home.path().join(&name)).unwrap();
@@ -195,10 +194,9 @@ fn a_crash_just_after_rotating_loses_no_link() {
 #[test]
 fn appenders_with_their_own_handles_make_one_chain_through_rotations() {
     let home = tempdir().unwrap();
-    let rotation = |_| Rotation { file_bytes: 20_000, rotated_files: 100 };
     std::thread::scope(|scope| {
         for writer in 0..6 {
-            let logs = Logs::rotating(home.path(), rotation);
+            let logs = Logs::rotating(home.path(), 20_000);
             scope.spawn(move || (0..200).for_each(|n| drop(append(&logs, writer * 200 + n))));
         }
         (0..20).for_each(|_| assert_eq!(fault(home.path()), None));
@@ -235,7 +233,7 @@ fn an_unwritable_log_fails_the_next_append_until_it_is_mended() {
     let home = tempdir().unwrap();
     let (path, aside) = (home.path().join("decisions.jsonl"), home.path().join("aside"));
     let logs = Logs::new(home.path());
-    let refusal = || logs.decision(Timestamp::UNIX_EPOCH, &json!({})).unwrap_err().to_string();
+    let refusal = || logs.decision(Timestamp::UNIX_EPOCH, &json!({})).written().unwrap_err().to_string();
     append(&logs, 1);
 
     fs::set_permissions(&path, fs::Permissions::from_mode(0o400)).unwrap();
@@ -264,7 +262,7 @@ fn a_log_from_a_newer_version_is_left_untouched() {
     fs::File::options().append(true).open(&path).unwrap().write_all(b"{\"v\":2,\"seq\":2}\ntorn").unwrap();
     let before = fs::read(&path).unwrap();
     let logs = Logs::new(home.path());
-    let error = logs.decision(Timestamp::UNIX_EPOCH, &json!({})).unwrap_err();
+    let error = logs.decision(Timestamp::UNIX_EPOCH, &json!({})).written().unwrap_err();
     assert!(error.to_string().contains("newer cedarchest"), "{error}");
     assert!(logs.check_versions().is_err());
     assert_eq!(fault(home.path()), Some((FaultKind::Newer, 2)));
@@ -272,13 +270,14 @@ fn a_log_from_a_newer_version_is_left_untouched() {
 }
 
 #[test]
-fn long_rows_are_read_both_ways_and_an_oversized_one_is_refused() {
-    let (home, _) = filled(1);
-    let logs = Logs::new(home.path());
-    let row = |bytes: usize| json!({ "n": 2, "pad": "x".repeat(bytes) });
-    logs.decision(Timestamp::UNIX_EPOCH, &row(300_000)).unwrap();
-    assert!(logs.decision(Timestamp::UNIX_EPOCH, &row(MAX_ROW_BYTES)).is_err());
-    append(&Logs::new(home.path()), 3);
+fn an_earlier_versions_long_row_is_read_both_ways() {
+    let (home, path) = filled(1);
+    let (logs, prev) = (Logs::new(home.path()), verify(home.path()).head.unwrap().hash);
+    let body = format!(r#"{{"v":1,"seq":2,"n":2,"pad":"{}","prev":"{prev}""#, "x".repeat(40 * MAX_ROW_BYTES));
+    edit_lines(&path, |lines| {
+        lines.push(format!("{body},\"hash\":\"{}\"}}\n", hex::encode(Sha256::digest(&body))))
+    });
+    append(&logs, 3);
     let snapshot = logs.read(Log::Decisions).unwrap();
     assert_eq!(numbers(snapshot.oldest_first(None)), [1, 2, 3]);
     assert_eq!(numbers(snapshot.newest_first(None)), [3, 2, 1]);
@@ -286,12 +285,14 @@ fn long_rows_are_read_both_ways_and_an_oversized_one_is_refused() {
 }
 
 #[test]
-fn readers_resume_from_any_position_and_find_any_id_across_rotations() {
+fn readers_resume_from_any_position_and_find_any_id_across_compressed_files() {
     let home = tempdir().unwrap();
-    let logs = small(home.path(), 100);
+    let logs = small(home.path());
     let mut ids: Vec<_> = (1..=10).map(|n| append(&logs, n)).collect();
     let early = logs.read(Log::Decisions).unwrap();
     ids.extend((11..=30).map(|n| append(&logs, n)));
+    logs.tend_files(None, Timestamp::UNIX_EPOCH).unwrap();
+    assert!(home.path().join("decisions.000001.jsonl.gz").exists());
     let snapshot = logs.read(Log::Decisions).unwrap();
 
     assert_eq!(numbers(early.oldest_first(None)), (1..=10).collect::<Vec<_>>());

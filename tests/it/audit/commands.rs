@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::process::Child;
 
-use cedarchest::internals::{Logs, Rotation, Severity};
+use cedarchest::internals::{Logs, Severity};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -23,6 +23,7 @@ fn logged_home() -> TestHome {
         "root",
         &super::Event { heading: ("cli_action", Severity::Info), details },
     )
+    .written()
     .unwrap();
     home
 }
@@ -145,7 +146,7 @@ fn tail_follows_through_rotations_without_losing_or_repeating_a_row() {
         }
     }
     let home = TestHome::new();
-    let logs = Logs::rotating(home.path(), |_| Rotation { file_bytes: 2000, rotated_files: 100 });
+    let logs = Logs::rotating(home.path(), 2000);
     let mut ids = vec![decide(&logs, 0, "ann", "read", "allow", "grant")];
     let output = home.beside("out").join("tail");
     let _tail =
@@ -157,6 +158,7 @@ fn tail_follows_through_rotations_without_losing_or_repeating_a_row() {
     for _ in 0..3 {
         wait_until("tail to catch up", || shown() == ids);
         ids.extend((0..10).map(|_| decide(&logs, 0, "ann", "read", "allow", "grant")));
+        logs.tend_files(None, Timestamp::now()).unwrap();
     }
     wait_until("tail to catch up", || shown() == ids);
 }

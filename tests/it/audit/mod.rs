@@ -2,7 +2,11 @@
 
 mod chain;
 mod commands;
+mod full_disk;
+mod keeping;
 mod metrics;
+mod ranges;
+mod rows;
 mod views;
 
 use cedarchest::internals::{SecurityEvent, Severity};

@@ -12,7 +12,7 @@ pub fn decide(logs: &Logs, minute: i64, who: &str, action: &str, verdict: &str, 
     });
     let code = (verdict != "allow").then_some("policy_denied");
     let row = json!({ "verdict": verdict, "code": code, "policies": [policy], "requests": [request] });
-    logs.decision(Timestamp::from_second(minute * 60).unwrap(), &row).unwrap()
+    logs.decision(Timestamp::from_second(minute * 60).unwrap(), &row).written().unwrap()
 }
 
 #[test]

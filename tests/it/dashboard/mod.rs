@@ -8,10 +8,11 @@ mod door;
 mod grants;
 mod in_chromium;
 mod pages;
+mod policy_warnings;
+mod record;
+mod recovery;
 mod restraints;
 mod tokens;
-mod policy_warnings;
-mod recovery;
 
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Response};

@@ -121,7 +121,7 @@ fn a_damaged_log_reads_the_same_both_ways_and_never_verifies_with_other_rows() {
     let home = tempfile::tempdir().unwrap();
     let (logs, path) = (Logs::new(home.path()), home.path().join("decisions.jsonl"));
     (0..3).for_each(|n| {
-        drop(logs.decision(jiff::Timestamp::UNIX_EPOCH, &json!({"n": n, "text": "界"})).unwrap())
+        drop(logs.decision(jiff::Timestamp::UNIX_EPOCH, &json!({"n": n, "text": "界"})).written().unwrap())
     });
     let sound = fs::read_to_string(&path).unwrap();
     proptest!(cases(300), |(text in damaged(&sound), position in damaged("1-250"))| {
