@@ -57,14 +57,8 @@ impl Upkeep {
                 tokio::time::sleep(PASS_EVERY).await;
             }
         };
-        let checkpoints = async {
-            loop {
-                tokio::time::sleep(CHECKPOINT_EVERY).await;
-                let workspaces = Arc::clone(&self.workspaces);
-                // A registry that cannot be used is reported by the passes.
-                let _ = blocking(move || workspaces.checkpoint_if_idle()).await;
-            }
-        };
+        // A registry that cannot be used is reported by the passes.
+        let checkpoints = self.every(CHECKPOINT_EVERY, |this| drop(this.workspaces.checkpoint_if_idle()));
         let logs = async {
             let mut reported = Ok(());
             loop {
@@ -82,24 +76,11 @@ impl Upkeep {
                 self.computers.tend_sessions().await;
             }
         };
-        let emergencies = async {
-            loop {
-                tokio::time::sleep(Duration::from_secs(1)).await;
-                let this = Arc::clone(&self);
-                let _ = tokio::task::spawn_blocking(move || this.tend_emergencies()).await;
-            }
-        };
-        let changes = async {
-            loop {
-                tokio::time::sleep(LOOK_AT_SETTINGS_EVERY).await;
-                let guard = Arc::clone(&self.guard);
-                let look = move || {
-                    guard.settings.read_all();
-                    guard.log_changed_settings();
-                };
-                let _ = tokio::task::spawn_blocking(look).await;
-            }
-        };
+        let emergencies = self.every(Duration::from_secs(1), Self::tend_emergencies);
+        let changes = self.every(LOOK_AT_SETTINGS_EVERY, |this| {
+            this.guard.settings.read_all();
+            this.guard.log_changed_settings();
+        });
         let tokens = async {
             loop {
                 tokio::time::sleep(Duration::from_millis(500)).await;
@@ -107,6 +88,14 @@ impl Upkeep {
             }
         };
         tokio::join!(passes, logs, checkpoints, renewals, emergencies, changes, tokens);
+    }
+
+    async fn every(self: &Arc<Self>, pause: Duration, chore: fn(&Self)) {
+        loop {
+            tokio::time::sleep(pause).await;
+            let this = Arc::clone(self);
+            let _ = tokio::task::spawn_blocking(move || chore(&this)).await;
+        }
     }
 
     /// This only chooses when to ask; what RED or a suspension ends is for the policies to say.

@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use toml_edit::Array;
 
-use crate::base::{EmployeeName, Refusal};
+use crate::base::{EmployeeName, Refusal, refusal};
 use crate::guard::{Permit, Presented, grants_dir};
 use crate::home::{
     Access, Brake, FileLock, Home, PATIENCE, Restraint, Restraints, Settings, Switch, durable, set_key,

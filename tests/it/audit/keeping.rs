@@ -158,7 +158,11 @@ fn a_flooder_waits_while_a_colleague_works_and_no_row_goes() {
 fn failed_sign_ins_beyond_a_few_a_minute_are_counted_in_one_row() {
     let home = TestHome::new();
     let server = home.embed();
-    (0..25).for_each(|n| assert!(server.gateway.people.sign_in(&format!("name{n}"), "wrong").is_err()));
+    (0..25).for_each(|n| {
+        assert!(
+            server.gateway.people.sign_in(&format!("name{n}"), "wrong", [127, 0, 0, 1].into(), "").is_err()
+        )
+    });
     tend(&server, 1);
     let rows = home.rows("security_audit.jsonl");
     assert_eq!(rows.iter().filter(|row| row["event_type"] == "dashboard_sign_in_failed").count(), 20);
