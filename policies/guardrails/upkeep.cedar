@@ -39,3 +39,10 @@ unless { [principal].containsAll(context.actsAs) };
 @reason("This reaches into cedarchest's home. Use the computer_workspace tools for your files, and search only folders that do not hold the home.")
 forbid (principal, action == Action::"use_host_tool", resource)
 when { context.folders.contains(context.home) || context.searched.containsAny(context.aboveHome) };
+
+@id("host-tools-only-read-under-a-brake")
+@code("forbidden")
+@reason("An operator has paused you, or raised the threat level. Reading still works; try again later.")
+forbid (principal, action == Action::"use_host_tool", resource)
+when { (principal has paused && principal.paused) || (context has threat && context.threat != Threat::"GREEN") }
+unless { ["Read", "Grep", "Glob"].contains(context.hostTool) };

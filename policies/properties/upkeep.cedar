@@ -27,11 +27,17 @@ permit (principal, action in [Action::"back_up", Action::"restore_home"], resour
 when { principal.surface == Surface::"terminal" && !principal.agentIdentity }
 unless { context has entries && context.entries != 0 };
 
+@id("a-brake-reaches-the-hook")
+@says("Under a pause, YELLOW or RED the hook passes no command and no change of a file.")
+forbid (principal, action == Action::"use_host_tool", resource)
+when { ["Bash", "Write", "Edit", "MultiEdit", "NotebookEdit"].contains(context.hostTool) }
+when { (principal has paused && principal.paused) || (context has threat && context.threat != Threat::"GREEN") };
+
 @id("the-hook-passes-ordinary-work")
-@says("The hook passes a call that neither runs cedarchest nor comes near the home.")
+@says("At GREEN, the hook passes a call that neither runs cedarchest nor comes near the home.")
 permit (principal, action == Action::"use_host_tool", resource)
 when {
   context.commands.isEmpty() && context.actsAs.isEmpty() &&
   !context.folders.contains(context.home) && !context.searched.containsAny(context.aboveHome)
 }
-unless { principal has suspended };
+unless { principal has suspended || principal has paused || (context has threat && context.threat != Threat::"GREEN") };

@@ -134,9 +134,10 @@ impl<'a> Ways<'a> {
         }
         let reads =
             |fact| anywhere(condition, |part| path(part).is_some_and(|path| path == ["context", fact]));
-        let wordings = WORDINGS.iter().filter(|(fact, _)| reads(*fact)).map(|(_, message)| OtherWay {
+        let wordings = WORDINGS.iter().filter(|(fact, _)| reads(*fact)).map(|(fact, message)| OtherWay {
             action: None,
-            defeats: false,
+            // Whoever names a path means the file, which other tools reach.
+            defeats: *fact == "tool" && reads("path"),
             employees: Vec::new(),
             message: say!(self.language, message),
         });

@@ -108,6 +108,7 @@ impl Drop for Logs {
             let writer = self.writer(log);
             if let Err(error) = writer.catch_up(LAST_CHANCE) {
                 tracing::error!("{} rows never reached {}", writer.waiting_rows(), log.naming(&error));
+                let _ = self.touch(super::ALARM_FILE);
             }
         }
     }

@@ -115,7 +115,7 @@ impl Logs {
         self.touch(ALARM_FILE)
     }
 
-    fn touch(&self, name: &str) -> io::Result<()> {
+    pub(super) fn touch(&self, name: &str) -> io::Result<()> {
         segments::open(&self.home.join(name), OpenOptions::new().append(true).create(true)).map(drop)
     }
 

@@ -79,6 +79,7 @@ impl Instance {
         draft.write_all(&serde_json::to_vec(&record)?)?;
         let alive = FileLock::acquire(draft.as_file().try_clone()?, Access::Exclusive, Duration::ZERO)?;
         draft.persist(home.gateways_dir().join(id.as_str()))?;
+        super::spare_levels::stock(home);
         let instance = Self { home: home.clone(), id, _alive: alive, instance_lock: Mutex::default() };
         instance.try_instance_lock()?;
         Ok(instance)

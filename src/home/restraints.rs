@@ -31,6 +31,7 @@ pub struct Restraints {
 
 impl Restraint {
     pub const NARROWINGS: [Self; 2] = [Self::Narrow(Preset::WorkspaceWrite), Self::Narrow(Preset::ReadOnly)];
+    pub(super) const ALL: [Self; 4] = [Self::Suspend, Self::Pause, Self::NARROWINGS[0], Self::NARROWINGS[1]];
 
     pub fn file(self, home: &Home, employee: &EmployeeName) -> PathBuf {
         home.state_dir(employee).join(self.file_name())
@@ -48,8 +49,10 @@ impl Restraint {
 impl Restraints {
     /// `names` are those in the employee's `state/`.
     pub(super) fn among(names: Vec<&str>) -> Self {
-        let all = [Restraint::Suspend, Restraint::Pause].into_iter().chain(Restraint::NARROWINGS);
-        all.filter(|it| names.contains(&it.file_name().as_str())).fold(Self::default(), Self::with)
+        Restraint::ALL
+            .into_iter()
+            .filter(|it| names.contains(&it.file_name().as_str()))
+            .fold(Self::default(), Self::with)
     }
 
     pub(super) fn with(self, restraint: Restraint) -> Self {

@@ -44,6 +44,11 @@ pub(super) fn file(path: &Path, last: Option<&[u8]>) -> io::Result<Sight> {
     Ok(Sight { raw: Some(raw), state: if is_done { Saving::Done } else { Saving::UnderWay } })
 }
 
+/// False where the kernel cannot say.
+pub fn has_writer(file: &File) -> bool {
+    writers::kept_out(file, || ()) == Err(true)
+}
+
 /// `MayComeBack` if something is lost and the nearest folder that is left at or above `path` has just changed.
 pub(super) fn after_loss(is_lost: bool, path: &Path) -> Saving {
     let nearest = || path.ancestors().find_map(|folder| fs::metadata(folder).ok());

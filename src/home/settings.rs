@@ -13,7 +13,7 @@ use super::agent::AgentConfig;
 use super::brakes::{Brake, Brakes};
 use super::credentials::Credentials;
 use super::layout::Home;
-use super::restraints::Restraints;
+use super::restraints::{Restraint, Restraints};
 use super::section::Invalid;
 use super::site::{self, Config};
 use super::threat::Threat;
@@ -41,6 +41,8 @@ pub struct Settings {
     credentials: Watched<Result<Digests, Invalid>>,
     restraints: Watched<Restraints>,
     tokens: Watched<Tokens>,
+    /// Restraints and tokens, which are read through this only so that their changes are told.
+    state_files: Watched<()>,
     trash: Watched<HashMap<String, i64>>,
     policy_names: Watched<Vec<String>>,
     policies: Watched<PolicyFile>,
@@ -60,6 +62,7 @@ impl Settings {
             credentials: Watched::default(),
             restraints: Watched::default(),
             tokens: Watched::default(),
+            state_files: Watched::reporting_to(&loads),
             trash: Watched::default(),
             policy_names: Watched::default(),
             policies: Watched::reporting_to(&loads),
@@ -217,7 +220,14 @@ impl Settings {
         let known = self.agents.known();
         let known = known.iter().filter_map(|file| file.parent()?.file_name()?.to_str()?.parse().ok());
         known.for_each(|name| drop(self.agent(&name)));
-        let _ = (self.config(), self.threat(), self.policy_files(), self.employees());
+        let _ = (self.config(), self.threat(), self.policy_files());
+        let state_files = self.employees().into_iter().flat_map(|name| {
+            let restraints = Restraint::ALL.map(|it| it.file(&self.home, &name));
+            restraints.into_iter().chain([self.home.token_file(&name)])
+        });
+        state_files
+            .chain(self.state_files.known())
+            .for_each(|file| drop(self.state_files.file(file, |_| ())));
     }
 
     /// Refuses a call that would be decided by the text that a file had before the saving that is under way.

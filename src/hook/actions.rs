@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::base::EmployeeName;
 use crate::guard::{Action, Employee, EmployeeAttributes};
+use crate::home::Threat;
 use crate::policy::{Reference, TheGateway, TypedRequest, signatures};
 
 signatures! {
@@ -31,6 +32,7 @@ pub struct Exposure {
 #[derive(Debug)]
 pub struct UseHostTool {
     pub employee: Employee,
+    pub threat: Threat,
     pub tool: String,
     pub reach: Exposure,
     pub home: String,
@@ -47,6 +49,7 @@ struct HostToolContext {
     acts_as: Vec<Reference<EmployeeName>>,
     home: String,
     above_home: BTreeSet<String>,
+    threat: Option<Reference<Threat>>,
 }
 
 impl Action for UseHostTool {
@@ -59,6 +62,7 @@ impl Action for UseHostTool {
             acts_as: self.reach.acts_as.iter().map(Reference::named).collect(),
             home: self.home.clone(),
             above_home: self.above_home.clone(),
+            threat: Some(Reference::to(&self.threat)),
         };
         vec![USE_HOST_TOOL.request(self.employee.entity(), TheGateway::entity(), context)]
     }

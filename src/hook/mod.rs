@@ -37,6 +37,7 @@ impl Hook {
         })?;
         let action = UseHostTool {
             employee: self.guard.gather(&Caller::new(employee.clone(), "agent-file-guard"))?.call.employee,
+            threat: self.guard.settings.threat(),
             tool: event.tool_name.chars().take(100).collect(),
             reach: event.reach(root)?,
             above_home: Path::new(&home).ancestors().map(|folder| folder.display().to_string()).collect(),

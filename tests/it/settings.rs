@@ -59,7 +59,10 @@ fn changes(home: &TestHome) -> Vec<String> {
     let rows =
         home.rows("security_audit.jsonl").into_iter().filter(|row| row["event_type"] == "settings_changed");
     let text = |value: &Value| value.as_str().unwrap().to_owned();
-    rows.map(|row| format!("{} {}", text(&row["details"]["change"]), text(&row["details"]["file"]))).collect()
+    let told =
+        rows.map(|row| format!("{} {}", text(&row["details"]["change"]), text(&row["details"]["file"])));
+    // A client's first connection makes its token, which is noticed at no fixed time.
+    told.filter(|change| !change.ends_with("/token")).collect()
 }
 
 #[test]
@@ -170,4 +173,18 @@ fn each_change_that_is_loaded_gets_a_row_also_if_no_gateway_ran() {
     fs::remove_dir_all(home.path().join("agents/ann")).unwrap();
     server.restart();
     assert_eq!(changes(&home)[4..], ["removed agents/ann/agent.toml", "changed config.toml"]);
+}
+
+#[test]
+fn a_restraint_or_a_token_that_is_changed_by_hand_gets_a_row() {
+    let home = TestHome::new().with_employee("ann");
+    home.token("ann");
+    home.write("agents/ann/state/suspended.json", "{}");
+    let _server = home.serve();
+    let files = ["agents/ann/state/suspended.json", "agents/ann/state/token"];
+    files.iter().for_each(|file| fs::remove_file(home.path().join(file)).unwrap());
+    for file in files {
+        let tells = |row: &Value| row["details"]["file"] == file && row["details"]["change"] == "removed";
+        wait_for(file, || home.rows("security_audit.jsonl").into_iter().find(tells));
+    }
 }

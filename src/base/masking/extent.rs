@@ -19,7 +19,7 @@ impl Extent {
 
 /// A word, or all that stands in the quotes that `lead` opened.
 pub(super) fn value(lead: &str, rest: &str) -> Extent {
-    let is_option = lead.ends_with(' ') && rest.starts_with('-');
+    let is_option = lead.ends_with(char::is_whitespace) && rest.starts_with('-');
     if is_option || rest.starts_with('=') || rest.starts_with(MASK) || is_path(rest) || is_url(rest) {
         return Extent::default();
     }

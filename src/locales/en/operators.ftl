@@ -132,6 +132,7 @@ agent-state-paused = paused
 agent-state-narrowed = narrowed to { $preset }
 agent-suspended = Suspended { $name }. All that it has ends within a second, and it is refused everything until `agent resume`.
 agent-resumed = Resumed { $name }. It is neither suspended nor paused.
+token-only-voided = The earlier tokens of { $name } are void, but no new one could be stored: { $cause }. Once that is mended, run: cedarchest agent token { $name }
 brake-not-stored = This would undo a brake that is not stored yet, so nothing was done. Try again once it is. { $cause }
 agent-on = on
 agent-off = off

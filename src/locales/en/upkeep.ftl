@@ -32,7 +32,7 @@ backup-contents = { $workspaces ->
         [one] 1 workspace
        *[other] { $workspaces } workspaces
     }, { $files } files, { $size }
-backup-done = Wrote { $file }: { $contents }. It holds tokens and credentials unencrypted; keep it private.
+backup-done = Wrote { $file }: { $contents }. It is not encrypted, and holds every file and log; keep it private.
 backup-unprocessable = Left out, as the gateway never reads them: { $count } unprocessable items in workspaces.
 backup-skipped = Left out, as it is a link or a special file: { $path }
 backup-incomplete = INCOMPLETE: { $id } is not in the archive: { $cause }. Run `cedarchest doctor`, mend it and back up again.

@@ -104,6 +104,7 @@ policy-ownerless-follows-the-record = gateway 對這個工作區擁有者的事�
 policy-expired-follows-the-record = gateway 對這個工作區狀態的事實互相矛盾。請回報這個錯誤。
 policy-host-tools-run-no-operator-command = 這個 cedarchest 指令只供操作者使用。
 policy-host-tools-act-as-nobody-else = 員工只能以自己的身分執行 cedarchest，--agent 必須是自己的名稱。
+policy-host-tools-only-read-under-a-brake = 這位員工已被暫停，或威脅等級已提高，目前只能讀取。
 policy-host-tools-stay-out-of-the-home = 這會碰到 cedarchest 的資料目錄。員工的檔案請用 computer_workspace 工具存取，搜尋時也要避開含有資料目錄的資料夾。
 
 ## Answers that last

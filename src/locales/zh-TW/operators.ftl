@@ -126,6 +126,7 @@ agent-state-paused = 已暫停
 agent-state-narrowed = 已限縮為 { $preset }
 agent-suspended = 已將 { $name } 停權。進行中的一切會在一秒內結束，執行 `agent resume` 之前所有呼叫都會被拒絕。
 agent-resumed = 已恢復 { $name }，停權與暫停都已解除。
+token-only-voided = { $name } 先前的權杖已失效，但無法儲存新的權杖：{ $cause }。排除問題後請執行：cedarchest agent token { $name }
 brake-not-stored = 這會解除一項尚未儲存的限制，因此沒有執行。請在儲存後再試。{ $cause }
 agent-on = 開
 agent-off = 關

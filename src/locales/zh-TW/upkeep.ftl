@@ -26,7 +26,7 @@ audit-skipped = 已略過 { $file } 中一筆無法讀取的紀錄。請執行 `
 ## backup and restore
 
 backup-contents = { $workspaces } 個工作區、{ $files } 個檔案，共 { $size }
-backup-done = 已寫入 { $file }：{ $contents }。其中的權杖與憑證未加密，請妥善保管。
+backup-done = 已寫入 { $file }：{ $contents }。它未加密，且包含所有檔案與紀錄，請妥善保管。
 backup-unprocessable = 工作區內有 { $count } 個無法處理的項目；gateway 從不讀取它們，因此未備份。
 backup-skipped = 連結或特殊檔案，未備份：{ $path }
 backup-incomplete = 備份不完整：{ $id } 不在備份檔中：{ $cause }。請執行 `cedarchest doctor`，修復後再備份一次。

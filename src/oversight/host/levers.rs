@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use crate::base::Refusal;
 use crate::guard::{Permit, Presented};
-use crate::home::{Access, FileLock, Home, PATIENCE, Settings, durable};
+use crate::home::{Access, FileLock, Home, PATIENCE, Settings, durable, spare_levels};
 use crate::oversight::actions::{InstallPolicy, SetThreat};
 use crate::policy::Source;
 
@@ -37,5 +37,7 @@ pub fn set_threat(home: &Home, permit: &Permit<SetThreat>) -> Result<(), Refusal
     }
     let text = format!("{level}\n");
     durable::replace_file(&home.threat_file(), text)
+        .map(|()| spare_levels::stock(home))
+        .or_else(|cause| spare_levels::spend(home, *level).map_err(|_| cause))
         .map_err(|cause| Refusal::storage("set the threat level", cause))
 }

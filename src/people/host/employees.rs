@@ -129,8 +129,12 @@ pub fn set_switch(home: &Home, permit: &Permit<SetSwitch>) -> Result<(), Refusal
 
 /// Held while `agents/` is changed, by whichever process.
 pub(super) fn lock(home: &Home) -> io::Result<FileLock> {
+    lock_within(home, PATIENCE)
+}
+
+pub(super) fn lock_within(home: &Home, patience: std::time::Duration) -> io::Result<FileLock> {
     durable::create_dirs(&home.agents_dir())?;
-    FileLock::acquire(File::open(home.agents_dir())?, Access::Exclusive, PATIENCE)
+    FileLock::acquire(File::open(home.agents_dir())?, Access::Exclusive, patience)
 }
 
 fn trash(home: &Home, name: &EmployeeName, now: Timestamp) -> io::Result<PathBuf> {

@@ -1,11 +1,12 @@
 //! Making and replacing an employee's token.
 
+use std::time::Duration;
 use std::{fs, io};
 
-use super::employees::lock;
-use crate::base::{EmployeeName, Refusal};
+use super::employees::{lock, lock_within};
+use crate::base::{EmployeeName, Refusal, refusal};
 use crate::guard::{Permit, Presented};
-use crate::home::{Home, Settings, Tokens, durable};
+use crate::home::{Home, PATIENCE, Settings, Tokens, durable};
 use crate::people::actions::{RevealToken, RotateToken};
 
 /// A token of the employee's. If only digests are stored, a new one joins them.
@@ -19,12 +20,22 @@ pub fn reveal(home: &Home, permit: Permit<RevealToken>) -> Result<String, Refusa
     reveal().map_err(|cause| Refusal::storage(format_args!("get the token of {name}"), cause))
 }
 
-/// A new token, in place of all earlier ones.
+/// A new token, in place of all earlier ones. Those are void even if the disk is full or the lock is held.
 pub fn rotate(home: &Home, permit: Permit<Presented<RotateToken>>) -> Result<String, Refusal> {
     let name = permit.into_action().action.name;
-    lock(home)
-        .and_then(|_turn| issue(home, &name, &Tokens::default()))
-        .map_err(|cause| Refusal::storage(format_args!("replace the token of {name}"), cause))
+    let replace =
+        |patience| lock_within(home, patience).and_then(|_turn| issue(home, &name, &Tokens::default()));
+    if let Ok(token) = replace(Duration::ZERO) {
+        return Ok(token);
+    }
+    match fs::remove_file(home.token_file(&name)) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(Refusal::storage(format_args!("replace the token of {name}"), cause))
+        }
+        _ => replace(PATIENCE).map_err(|cause| {
+            refusal!(StorageFailed, "token-only-voided", name = name.as_str(), cause = cause.to_string())
+        }),
+    }
 }
 
 fn issue(home: &Home, name: &EmployeeName, kept: &Tokens) -> io::Result<String> {

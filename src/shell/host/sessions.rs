@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -193,7 +193,16 @@ pub fn stop(home: &Home, permit: &Permit<EndSession>) -> Result<(), Refusal> {
         session.stopped = true;
         Ok(())
     };
-    update(home, &permit.action().session.id.parse()?, stop).map(drop)
+    let id = permit.action().session.id.parse()?;
+    let _ = stop_in_place(&record_file(home, &id));
+    update(home, &id, stop).map(drop)
+}
+
+/// Needs neither the lock nor room on the disk, so other processes see a stop at once. The lock's holder may undo it.
+fn stop_in_place(record: &Path) -> io::Result<()> {
+    let file = File::options().read(true).write(true).open(record)?;
+    let at = io::read_to_string(&file)?.find(r#""stopped":false"#);
+    at.map_or(Ok(()), |at| file.write_all_at(br#""stopped":true "#, at as u64))
 }
 
 pub fn set_default(home: &Home, permit: Permit<SetDefault>) -> Result<(), Refusal> {

@@ -162,6 +162,9 @@ impl Store {
                 drift.insert(step.path.clone());
                 return Err(changed_on_the_host());
             }
+            if step.old.is_some() && files.is_being_saved(&step.path) {
+                return Err(changed_on_the_host());
+            }
             *begun += 1;
             if step.new.is_some() { files.install(&step.path) } else { files.remove(&step.path) }
                 .map_err(&failed)?;

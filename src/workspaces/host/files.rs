@@ -14,11 +14,13 @@ use nix::sys::statvfs::fstatvfs;
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
 use crate::base::{Faults, WorkspaceId};
-use crate::home::Home;
+use crate::home::{Home, has_writer};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, Usage};
 
 const FOLDER: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
+/// O_NONBLOCK keeps a FIFO from blocking the open.
+const FILE: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_NONBLOCK).union(OFlag::O_NOCTTY).union(OFlag::O_CLOEXEC);
 /// The next file is written here, beside `data/`, so a container never sees half of it.
 const INCOMING: &str = "incoming";
 
@@ -124,6 +126,18 @@ impl<'a> Files<'a> {
         find_in(held.as_ref().unwrap_or(&self.data), path.file_name())
     }
 
+    /// Whether a program on the host has the file open for writing. What it writes next would go to a replaced file.
+    pub fn is_being_saved(&self, path: &WorkspacePath) -> bool {
+        let open = || {
+            let mut held: Option<File> = None;
+            for name in path.parent().iter().flat_map(WorkspacePath::names) {
+                held = Some(open_folder(held.as_ref().unwrap_or(&self.data), name)?);
+            }
+            openat(held.as_ref().unwrap_or(&self.data), path.file_name(), FILE, Mode::empty())
+        };
+        open().is_ok_and(|file| has_writer(&file.into()))
+    }
+
     pub fn walk(&self) -> io::Result<Walk> {
         let mut walk = Walk::default();
         walk_into(&self.data, None, &mut walk)?;
@@ -216,9 +230,7 @@ impl<'a> Files<'a> {
 }
 
 fn find_in(folder: &File, name: &str) -> io::Result<Found> {
-    // O_NONBLOCK keeps a FIFO from blocking the open.
-    let flags = OFlag::O_RDONLY | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
-    let file = match openat(folder, name, flags, Mode::empty()) {
+    let file = match openat(folder, name, FILE, Mode::empty()) {
         Ok(file) => File::from(file),
         Err(Errno::ENOENT) => return Ok(Found::Nothing),
         Err(errno) => {

@@ -91,3 +91,14 @@ fn a_permit_that_changes_nothing_is_named() {
         (format!("@shadow {}", permit(r#"action == Action::"write""#, "resource")), ""),
     ]);
 }
+
+#[test]
+fn a_rule_on_a_path_that_names_one_tool_is_told_of_the_others() {
+    assert_warnings(&[
+        (
+            when(&["read"], r#"context.tool == "computer_workspace_read" && context.path like "pay/*""#),
+            "another tool",
+        ),
+        (when(&["write"], r#"context.tool == "computer_workspace_move""#), ""),
+    ]);
+}

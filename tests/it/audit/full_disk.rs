@@ -21,3 +21,15 @@ fn a_row_that_does_not_fit_leaves_nothing_behind() {
     hook("unlimited").exits(0);
     home.cli(&["audit", "verify"]).exits(0).says("decisions.jsonl: intact, 2 rows");
 }
+
+#[test]
+fn a_process_that_ends_with_rows_unwritten_raises_the_alarm() {
+    let home = TestHome::new().with_employee("ann");
+    let script = r#"trap '' XFSZ; ulimit -f 0; exec "$0" --home "$1" hook agent-file-guard --agent ann"#;
+    let mut command = Command::new("sh");
+    command.env_clear().args(["-c", script, BINARY]).arg(home.path());
+    let refused = r#"{"cwd": "/", "tool_name": "Bash", "tool_input": {"command": "cedarchest ops"}}"#;
+    finish(&mut command, refused).exits(2);
+    assert!(home.path().join("audit.alarm").exists());
+    home.cli(&["audit", "verify"]).exits(1);
+}

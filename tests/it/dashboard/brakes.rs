@@ -99,6 +99,8 @@ fn on_a_full_disk_an_admin_signs_in_sees_the_pages_and_brakes_and_doctor_fails()
         (&format!("/workspaces/{id}"), "computer_workspaces.fence"),
         ("/sessions", "sessions.stop"),
         ("/employees", "employees.suspend"),
+        ("/policies", "threat.set"),
+        ("/settings", "threat.set"),
     ] {
         assert!(ada.page(page).contains(brake), "{page}");
     }
@@ -106,18 +108,25 @@ fn on_a_full_disk_an_admin_signs_in_sees_the_pages_and_brakes_and_doctor_fails()
     let mut doctor = Command::new(BINARY);
     finish(doctor.env_clear().arg("--home").arg(&inside).arg("doctor"), "").exits(1).says("is full");
 
-    assert_eq!(in_memory(&ada.ok("sessions.stop", shell)), ["stop"]);
+    // Other processes, such as `run`, go by the files.
+    let stored = |name: &str| fs::read_to_string(inside.join(name)).unwrap();
+    assert_eq!(in_memory(&ada.ok("sessions.stop", shell.clone())), ["stop"]);
+    let record = stored(&format!("shell_sessions/{}.json", shell["session_id"].as_str().unwrap()));
+    assert_eq!(serde_json::from_str::<Value>(&record).unwrap()["session"]["stopped"], true);
     wait_until("the stopped session's job to end", || !is_locked(&root.join("first")));
     assert!(is_locked(&root.join("second")));
-    assert!(in_memory(&ada.ok("threat.set", json!({"level": "YELLOW"}))).contains(&"threat"));
-    assert!(in_memory(&ada.ok("threat.set", json!({"level": "RED"}))).contains(&"threat"));
+    for level in ["YELLOW", "RED"] {
+        ada.ok("threat.set", json!({"level": level}));
+        assert_eq!(stored("threat_level").trim(), level);
+    }
     wait_until("RED to end the other job", || !is_locked(&root.join("second")));
-    assert!(ada.page("/sessions").contains("The threat level (RED) holds in this gateway’s memory only"));
     ada.ok("computer_workspaces.revoke", json!({"workspace_id": id}));
     second.refused("computer_workspace_read", json!({"workspace_id": id, "path": "a.md"}), "revoked");
     // Other processes learn of a suspension even now.
     assert!(!in_memory(&ada.ok("employees.suspend", json!({"name": "ann"}))).contains(&"suspend"));
     assert!(inside.join("agents/ann/state/suspended.json").exists());
+    let _ = ada.call("employees.rotate_token", json!({"name": "ann"}));
+    assert!(!fs::read_to_string(inside.join("agents/ann/state/token")).unwrap_or_default().contains(&token));
 
     fs::remove_file(inside.join("filler")).unwrap();
     await_stored(&ada);

@@ -127,3 +127,14 @@ fn each_answer_is_a_logged_decision_without_the_calls_text() {
     assert_eq!(verdicts, ["allow", "deny"]);
     assert!(!home.read("decisions.jsonl").contains("s3cr3t"));
 }
+
+#[test]
+fn under_a_pause_or_a_raised_level_only_reading_passes() {
+    for (file, text) in [("agents/ann/state/paused.json", ""), ("threat_level", "RED")] {
+        let home = TestHome::new().with_employee("ann");
+        home.write(file, text);
+        bash(&home, "touch x").exits(2).says("Reading still works");
+        ask(&home, "Write", json!({ "file_path": "a.md", "content": "x" })).exits(2);
+        ask(&home, "Read", json!({ "file_path": "a.md" })).exits(0);
+    }
+}

@@ -200,3 +200,16 @@ fn the_files_that_the_first_release_stored_are_copied_as_soon_as_a_gateway_start
         assert_eq!(unfence(&read["content"]), text);
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_a_person_is_still_saving_is_not_replaced() {
+    let mut desk = Desk::new();
+    desk.write("a.md", "agent");
+    let saving = File::create(desk.data().join("a.md")).unwrap();
+    desk.ok("read", json!({"path": "a.md"}));
+    desk.refused("write", json!({"path": "a.md", "content": "later"}), "revision_conflict");
+    std::io::Write::write_all(&mut &saving, b"human").unwrap();
+    drop(saving);
+    assert_eq!(unfence(&desk.ok("read", json!({"path": "a.md"}))["content"]), "human");
+}
