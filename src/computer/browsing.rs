@@ -1,7 +1,7 @@
 //! An employee's calls to its browser. They take turns, and each is decided when its turn has come, so that a
 //! pause also stops the calls that were waiting and the budget counts exactly.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::Computers;
 use super::actions::{Browse, Look};
 use super::browser::{Browser, Picture};
-use super::host::{LoadFailure, Place};
+use super::host::{LoadFailure, Place, TextWanted, Texts};
 use super::session::Session;
 use super::step::{Step, Viewport};
 use crate::base::injection::{self, Scan};
@@ -23,9 +23,8 @@ use crate::base::{Code, Refusal, SessionId, WorkspaceId, blocking};
 use crate::guard::{Action, Caller, Gathered, Permit};
 use crate::home::AgentConfig;
 use crate::network::{Blocked, Egress, Via};
-use crate::workspaces::{WorkspacePath, WriteArguments, Written};
+use crate::workspaces::{MAX_LARGE_FILE_BYTES, WorkspacePath, Written};
 
-/// Small enough to be saved as one file.
 const PART_BYTES: usize = 40 * 1024;
 const MAX_PARTS: usize = 25;
 const TURN_LIMIT: Duration = Duration::from_secs(30);
@@ -35,9 +34,9 @@ const TURN_LIMIT: Duration = Duration::from_secs(30);
 pub struct BrowserReport {
     #[serde(flatten)]
     pub place: Place,
-    /// Fenced.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub dialogs: Option<String>,
+    /// `dialogs`, `errors`, `holds` and `tabs`, where there are any. They are the site's words, and fenced.
+    #[serde(flatten)]
+    pub fenced: BTreeMap<&'static str, String>,
     /// Of all the site's words in the result. Without the page's text, only if it flags something.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub injection_scan: Option<Scan>,
@@ -48,14 +47,21 @@ pub struct BrowserReport {
 impl BrowserReport {
     /// Programs compare `title` as it is, so it is fenced only if it reads like an order.
     fn new(mut place: Place, blocked: Vec<Blocked>, page: Option<&str>) -> Self {
-        let dialogs = std::mem::take(&mut place.dialogs).join("\n");
-        let scan = injection::scan(&[&place.title, &dialogs, page.unwrap_or_default()].join("\n"));
+        let lists = [("dialogs", &place.dialogs), ("errors", &place.errors), ("tabs", &place.tabs)];
+        let lists = lists
+            .into_iter()
+            .filter(|(_, lines)| !lines.is_empty())
+            .map(|(name, lines)| (name, lines.join("\n")));
+        let words: Vec<(&str, String)> =
+            lists.chain(place.holds.take().map(|text| ("holds", text))).collect();
+        let all = words.iter().map(|(_, text)| text.as_str()).chain([&place.title, page.unwrap_or_default()]);
+        let scan = injection::scan(&all.collect::<Vec<_>>().join("\n"));
         if injection::scan(&place.title).flagged {
             place.title = fence(&place.title);
         }
         Self {
             place,
-            dialogs: (!dialogs.is_empty()).then(|| fence(&dialogs)),
+            fenced: words.into_iter().map(|(name, text)| (name, fence(&text))).collect(),
             injection_scan: (scan.flagged || page.is_some()).then_some(scan),
             blocked,
         }
@@ -72,10 +78,12 @@ pub struct Screenshot {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct PageArguments {
-    /// Also write the text to this path in the attached workspace, replacing that file.
+    /// Also save the whole page to this path in the attached workspace.
     pub save_to: Option<String>,
     /// A long page comes in parts of 40 KiB. Give the `next_part` of the last result.
     pub part: Option<usize>,
+    /// Wait up to 20 s until the page shows this text.
+    pub wait_for: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -154,37 +162,45 @@ impl Computers {
     pub async fn read_page(
         self: &Arc<Self>,
         caller: &Caller,
-        PageArguments { save_to, part }: PageArguments,
+        PageArguments { save_to, part, wait_for }: PageArguments,
         cancelled: &CancellationToken,
     ) -> Result<PageText, Refusal> {
         let part = part.unwrap_or(1);
         if !(1..=MAX_PARTS).contains(&part) {
             return Err(Refusal::invalid(format!("`part` is {part}. Give 1 to {MAX_PARTS}.")));
         }
-        save_to.as_deref().map(str::parse::<WorkspacePath>).transpose()?;
+        let save_to = save_to.as_deref().map(str::parse::<WorkspacePath>).transpose()?;
         let session = self.of(&caller.employee);
         let Turn { browser, steps: _turn, permit } =
             self.turn(caller, session.as_ref(), cancelled, look).await?;
-        let (all, place) = browser.chromium.text(permit, part * PART_BYTES).await?;
+        let lease = session.as_ref().and_then(|session| session.lease.clone());
+        if save_to.is_some() && lease.is_none() {
+            let why = "`save_to` needs a workspace, and your session has none. Leave it out, or attach one with \
+                       computer_session_start.";
+            return Err(Refusal::new(Code::NoSession, why));
+        }
+        let wanted = TextWanted {
+            // Whatever is awaited may stand in any part.
+            bytes: if wait_for.is_some() { MAX_PARTS } else { part } * PART_BYTES,
+            clean_bytes: save_to.as_ref().map(|_| MAX_LARGE_FILE_BYTES),
+            awaited: wait_for,
+        };
+        let read = cancelled.run_until_cancelled(browser.chromium.text(permit, &wanted));
+        let (Texts { all, clean }, place) = read.await.ok_or_else(Refusal::cancelled)??;
         let parts = parts(&all);
         let text = *parts.get(part - 1).ok_or_else(|| {
             let count = if parts.len() == 1 { "1 part".to_owned() } else { format!("{} parts", parts.len()) };
             Refusal::invalid(format!("`part` is past the end: the page has {count}."))
         })?;
-        let saved = match (save_to, session.as_ref().and_then(|session| session.lease.clone())) {
-            (None, _) => None,
-            (Some(_), None) => {
-                let why = "`save_to` needs a workspace, and your session has none. Leave it out, or start a session \
-                           with `workspace`.";
-                return Err(Refusal::new(Code::NoSession, why));
-            }
-            (Some(path), Some(lease)) => {
-                let (caller, workspace_id) = (caller.clone(), lease.workspace.clone());
-                let write =
-                    WriteArguments { workspace_id, path, content: text.to_owned(), expected_revision: None };
-                let workspaces = Arc::clone(&self.workspaces);
-                let written = blocking(move || workspaces.write_file(&caller, write)).await?;
-                Some(Saved { workspace_id: lease.workspace, written })
+        let saved = match save_to.zip(lease).zip(clean) {
+            None => None,
+            Some(((path, lease), clean)) => {
+                let (workspaces, caller) = (Arc::clone(&self.workspaces), caller.clone());
+                let save = move || {
+                    let written = workspaces.save_text(&caller, &lease.workspace, path, clean)?;
+                    Ok(Saved { workspace_id: lease.workspace, written })
+                };
+                Some(blocking(save).await?)
             }
         };
         Ok(PageText {

@@ -29,7 +29,7 @@ pub use authority::Authority;
 pub use browser::Picture;
 #[cfg(feature = "internals")]
 pub use browsing::BrowserReport;
-pub use host::{DockerStatus, probe_docker};
+pub use host::{DockerStatus, probe_docker, try_container};
 #[cfg(feature = "internals")]
 pub use key::Key;
 pub use starting::Wanted;

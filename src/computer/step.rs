@@ -72,6 +72,13 @@ pub enum Step {
         double: bool,
         accept_dialog: bool,
     },
+    Hover {
+        target: ClickTarget,
+    },
+    Drag {
+        from: ClickTarget,
+        to: ClickTarget,
+    },
     /// With a `field`, replaces what that holds; otherwise types where the focus is.
     Type {
         text: String,
@@ -94,6 +101,9 @@ impl Step {
     pub fn check(&self, Viewport { width, height }: Viewport) -> Result<(), Refusal> {
         match *self {
             Self::Click { target: ClickTarget::Point(Point { x, y }), .. }
+            | Self::Hover { target: ClickTarget::Point(Point { x, y }) }
+            | Self::Drag { from: ClickTarget::Point(Point { x, y }), .. }
+            | Self::Drag { to: ClickTarget::Point(Point { x, y }), .. }
             | Self::Scroll { at: Some(Point { x, y }), .. }
                 if !(0.0..width.into()).contains(&x) || !(0.0..height.into()).contains(&y) =>
             {
@@ -119,6 +129,28 @@ impl FromStr for Ref {
             ))
         })
     }
+}
+
+/// A ref, or `x,y`.
+impl FromStr for ClickTarget {
+    type Err = Refusal;
+
+    fn from_str(text: &str) -> Result<Self, Refusal> {
+        let pixel = |text: &str| text.trim().parse::<u32>().ok().map(f64::from);
+        match text.split_once(',').and_then(|(x, y)| Some(Point { x: pixel(x)?, y: pixel(y)? })) {
+            Some(point) => Ok(Self::Point(point)),
+            None => text.parse().map(Self::Control),
+        }
+    }
+}
+
+/// `text` without the name and password of any URL in it.
+pub fn without_login(text: &str) -> String {
+    let pieces = text.split("://").enumerate().map(|(index, piece)| {
+        let authority = piece.split(['/', '?', '#', ' ']).next().filter(|_| index > 0).unwrap_or_default();
+        &piece[authority.rfind('@').map_or(0, |at| at + 1)..]
+    });
+    pieces.collect::<Vec<_>>().join("://")
 }
 
 /// Any scheme parses; which of them may be opened is a policy.

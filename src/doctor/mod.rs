@@ -50,7 +50,7 @@ async fn topics(exam: &Exam) -> Vec<(&'static str, Vec<Finding>)> {
         ("settings", settings::site(exam)),
         ("employees", settings::employees(exam)),
         ("policies", settings::policies(exam)),
-        ("docker", runtimes::docker(exam, docker.as_ref())),
+        ("docker", runtimes::docker(exam, docker.as_ref()).await),
         ("sandbox", runtimes::sandbox(exam)),
         ("permissions", permissions::check(exam)),
         ("logs", stores::logs(exam)),

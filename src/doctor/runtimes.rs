@@ -3,7 +3,7 @@
 use super::exam::{Exam, cause, found};
 use super::report::{Finding, Status};
 use crate::base::Refusal;
-use crate::computer::{DockerStatus, probe_docker};
+use crate::computer::{DockerStatus, probe_docker, try_container};
 use crate::home::Runtime;
 use crate::shell::{Runner, apparmor_remedy, limits_enforced, probe_sandbox};
 
@@ -19,13 +19,17 @@ pub(super) async fn docker_if_used(exam: &Exam) -> Option<DockerProbe> {
     Some(probe_docker(&computer_use.image).await)
 }
 
-pub(super) fn docker(exam: &Exam, probe: Option<&DockerProbe>) -> Vec<Finding> {
+pub(super) async fn docker(exam: &Exam, probe: Option<&DockerProbe>) -> Vec<Finding> {
     let image = exam.settings.config().computer_use.as_ref().map(|it| it.image.clone()).unwrap_or_default();
     vec![match probe {
         None => found!(exam, Pass, "docker-unused"),
         Some(Err(refusal)) => found!(exam, Warn, "docker-down", cause = cause(refusal)),
         Some(Ok(engine)) if !engine.has_image => found!(exam, Warn, "no-image", image = image),
-        Some(Ok(engine)) => found!(exam, Pass, "docker-ready", version = &engine.version, image = image),
+        Some(Ok(engine)) => match try_container(exam.settings.home(), &image).await {
+            Ok(()) => found!(exam, Pass, "docker-ready", version = &engine.version, image = image),
+            Err(refusal) if engine.is_snap => found!(exam, Fail, "docker-snap", cause = cause(&refusal)),
+            Err(refusal) => found!(exam, Fail, "no-container", cause = cause(&refusal)),
+        },
     }]
 }
 

@@ -9,7 +9,7 @@ use super::Workspaces;
 use super::actions::{Author, ChangeFiles};
 use super::host::{Changed, FileChange};
 use super::path::WorkspacePath;
-use super::workspace::{MAX_FILE_BYTES, Usage};
+use super::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage};
 use crate::base::{Code, Edit, Refusal, WorkspaceId};
 use crate::guard::{Caller, Gathered};
 use crate::home::Access;
@@ -141,6 +141,25 @@ impl Workspaces {
         }
         let change = FileChange::Write { path: path.clone(), content };
         Ok(written(path, self.change(caller, &workspace_id, change, expected_revision)?))
+    }
+
+    /// Writes a text that did not come through the model, and may be large.
+    pub fn save_text(
+        &self,
+        caller: &Caller,
+        id: &WorkspaceId,
+        path: WorkspacePath,
+        content: String,
+    ) -> Result<Written, Refusal> {
+        if content.len() > MAX_LARGE_FILE_BYTES {
+            let message = format!(
+                "The text is over {} MiB, which no file holds, so nothing was saved. Write the parts that you need.",
+                MAX_LARGE_FILE_BYTES >> 20
+            );
+            return Err(Refusal::new(Code::TooLarge, message));
+        }
+        let change = FileChange::Write { path: path.clone(), content };
+        Ok(written(path, self.change(caller, id, change, None)?))
     }
 
     pub fn edit_file(&self, caller: &Caller, arguments: EditArguments) -> Result<Written, Refusal> {

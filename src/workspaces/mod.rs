@@ -34,7 +34,7 @@ use tokio::sync::Semaphore;
 pub use actions::{Attach, Attachable, Order};
 #[cfg(feature = "internals")]
 pub use actions::{read_request, write_request};
-pub use change::{WriteArguments, Written};
+pub use change::Written;
 pub use history::HistoryArguments;
 #[cfg(feature = "internals")]
 pub use host::Footprint;
@@ -50,7 +50,7 @@ pub use path::WorkspacePath;
 pub use rehearsal::WorkspaceCall;
 pub use status::WorkspaceStatus;
 pub use tools::workspace_tools;
-pub use workspace::{Lost, State, Workspace};
+pub use workspace::{Lost, MAX_LARGE_FILE_BYTES, State, Workspace};
 #[cfg(feature = "internals")]
 pub use workspace::{Moment, Namesake};
 

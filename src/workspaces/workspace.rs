@@ -14,6 +14,8 @@ use crate::home::{Brake, Limits};
 use crate::policy::{EntityType, Reference, TypedEntity};
 
 pub const MAX_FILE_BYTES: usize = 48 * 1024;
+/// For a text that the gateway itself brings in, such as a saved page.
+pub const MAX_LARGE_FILE_BYTES: usize = 4 << 20;
 
 /// The limits that may cost history or expire a workspace. Those of a missing, empty or invalid config.toml are
 /// stand-ins that nobody chose, and each of those is off.

@@ -79,7 +79,7 @@ pub struct BuildImage {
     pub base: Option<String>,
     /// Besides the public authorities that Chromium knows.
     pub trusted: Vec<Authority>,
-    /// Installs the packages anew instead of reusing the last build.
+    /// Pulls the base and installs the packages anew, instead of reusing the last build.
     pub fresh: bool,
 }
 

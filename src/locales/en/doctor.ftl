@@ -89,7 +89,11 @@ doctor-policies-invalid-mend = Correct the file or move it out of policies/. `ce
 doctor-policies-ignored = In policies/, these are not read: { $names }.
 doctor-policies-ignored-mend = Put each policy directly in policies/, in a file whose name ends in .cedar.
 doctor-docker-unused = Not checked, as no session on this home uses Docker.
-doctor-docker-ready = Docker { $version } has the image { $image }.
+doctor-docker-ready = Docker { $version } started a container of { $image }.
+doctor-no-container = Docker answers, but a trial container failed. { $cause }
+doctor-no-container-mend = The engine must run on this machine and see the home's folder. If it does, rebuild the image: cedarchest image build
+doctor-docker-snap = This Docker is a snap, whose confinement hides the home and stops containers that give up their privileges. { $cause }
+doctor-docker-snap-mend = Install Docker from your distribution's or Docker's own packages instead.
 doctor-docker-down = No computer session can start. { $cause }
 doctor-docker-down-mend = Start Docker and check that `docker info` works for this user, or set `runtime = "none"` under [computer_use].
 doctor-no-image = Docker has no image { $image }, so no computer session can start.

@@ -78,7 +78,11 @@ doctor-policies-invalid-mend = 請修正該檔案，或把它移出 policies/。
 doctor-policies-ignored = policies/ 中的這些項目不會被讀取：{ $names }。
 doctor-policies-ignored-mend = 請把政策直接放在 policies/ 底下，檔名以 .cedar 結尾。
 doctor-docker-unused = 這個資料目錄的工作階段都不使用 Docker，未檢查。
-doctor-docker-ready = Docker { $version } 已有映像檔 { $image }。
+doctor-docker-ready = Docker { $version } 已成功啟動 { $image } 的容器。
+doctor-no-container = Docker 有回應，但試用的容器啟動失敗。{ $cause }
+doctor-no-container-mend = Docker 必須在這台機器上執行，而且看得到資料目錄。若已符合，請重建映像檔：cedarchest image build
+doctor-docker-snap = 這個 Docker 以 snap 安裝，它的隔離會遮住資料目錄，也會擋下放棄特權的容器。{ $cause }
+doctor-docker-snap-mend = 請改用發行版或 Docker 官方的套件安裝 Docker。
 doctor-docker-down = 無法啟動電腦操作工作階段。{ $cause }
 doctor-docker-down-mend = 請啟動 Docker 並確認這位使用者能執行 `docker info`，或在 [computer_use] 設定 `runtime = "none"`。
 doctor-no-image = Docker 沒有映像檔 { $image }，無法啟動電腦操作工作階段。

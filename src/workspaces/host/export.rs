@@ -9,7 +9,7 @@ use super::files::{self, Files};
 use super::mark::{self, MARK_FILE};
 use super::registry::{MIGRATIONS, RegistryCopy};
 use super::store::Store;
-use crate::base::{Faults, Refusal, WorkspaceId};
+use crate::base::{Refusal, WorkspaceId};
 use crate::guard::{Action, Permit};
 use crate::home::{Access, FileLock, PATIENCE, database};
 use crate::workspaces::path::WorkspacePath;
@@ -79,7 +79,10 @@ impl Export<'_> {
                 continue;
             }
             let mark = workspace.lost.map(|_| (MARK_FILE, mark::text(mark::read(home, id))));
-            let spooled = lock.and_then(|lock| Ok((spool_files(&lock, spool)?, lock)));
+            let spooled = lock.and_then(|lock| {
+                let spooled = spool_files(&self.store.files_in(lock.file(), &workspace)?, spool)?;
+                Ok((spooled, lock))
+            });
             if let (Ok(_), Some(registry)) = (&spooled, &mut registry) {
                 registry.add(id).map_err(failed)?;
             }
@@ -90,10 +93,8 @@ impl Export<'_> {
     }
 }
 
-fn spool_files(lock: &FileLock, mut spool: &File) -> io::Result<Spooled> {
+fn spool_files(files: &Files, mut spool: &File) -> io::Result<Spooled> {
     spool.rewind()?;
-    let faults = Faults::default();
-    let files = Files::open(lock.file(), &faults)?;
     let walk = files.walk()?;
     let mut spooled = Spooled { files: Vec::new(), unprocessable: walk.unprocessable, mark: None };
     for entry in walk.files {

@@ -16,7 +16,7 @@ use nix::unistd::{UnlinkatFlags, unlinkat};
 use crate::base::{Faults, WorkspaceId};
 use crate::home::{Home, has_writer};
 use crate::workspaces::path::WorkspacePath;
-use crate::workspaces::workspace::{MAX_FILE_BYTES, Usage};
+use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage};
 
 const FOLDER: OFlag = OFlag::O_DIRECTORY.union(OFlag::O_NOFOLLOW).union(OFlag::O_CLOEXEC);
 /// O_NONBLOCK keeps a FIFO from blocking the open.
@@ -82,15 +82,29 @@ fn kind(stat: &FileStat) -> SFlag {
     SFlag::from_bits_truncate(stat.st_mode) & SFlag::S_IFMT
 }
 
+/// Whether the gateway has put a large file at a path. Any other file over 48 KiB is unprocessable.
+type IsLarge<'a> = Box<dyn Fn(&WorkspacePath) -> io::Result<bool> + Sync + 'a>;
+
 pub struct Files<'a> {
+    is_large: IsLarge<'a>,
     workspace: &'a File,
     data: File,
     faults: &'a Faults,
 }
 
 impl<'a> Files<'a> {
+    /// Takes every large file for the gateway's, which suits a folder that the registry cannot speak for.
     pub fn open(workspace: &'a File, faults: &'a Faults) -> io::Result<Self> {
-        Ok(Self { workspace, data: open_folder(workspace, "data")?, faults })
+        Ok(Self {
+            is_large: Box::new(|_| Ok(true)),
+            workspace,
+            data: open_folder(workspace, "data")?,
+            faults,
+        })
+    }
+
+    pub fn knowing(self, is_large: IsLarge<'a>) -> Self {
+        Self { is_large, ..self }
     }
 
     /// The device and inode of `data/`.
@@ -117,13 +131,14 @@ impl<'a> Files<'a> {
                 Ok(folder) => Some(folder),
                 Err(Errno::ENOENT) => return Ok(Found::Nothing),
                 Err(Errno::ENOTDIR | Errno::ELOOP) => {
-                    let is_file = matches!(find_in(parent, name)?, Found::File(_));
+                    let above = path.parent().map(|parent| self.find(&parent)).transpose()?;
+                    let is_file = matches!(above, Some(Found::File(_) | Found::BelowFile));
                     return Ok(if is_file { Found::BelowFile } else { Found::Unprocessable });
                 }
                 Err(errno) => return Err(errno.into()),
             };
         }
-        find_in(held.as_ref().unwrap_or(&self.data), path.file_name())
+        self.find_in(held.as_ref().unwrap_or(&self.data), path)
     }
 
     /// Whether a program on the host has the file open for writing. What it writes next would go to a replaced file.
@@ -140,7 +155,7 @@ impl<'a> Files<'a> {
 
     pub fn walk(&self) -> io::Result<Walk> {
         let mut walk = Walk::default();
-        walk_into(&self.data, None, &mut walk)?;
+        self.walk_into(&self.data, None, &mut walk)?;
         walk.files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
         Ok(walk)
     }
@@ -227,50 +242,61 @@ impl<'a> Files<'a> {
         self.faults.step("sync a folder")?;
         folder.sync_all()
     }
-}
 
-fn find_in(folder: &File, name: &str) -> io::Result<Found> {
-    let file = match openat(folder, name, FILE, Mode::empty()) {
-        Ok(file) => File::from(file),
-        Err(Errno::ENOENT) => return Ok(Found::Nothing),
-        Err(errno) => {
-            let stat = fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)?;
-            return if is_processable(&stat) { Err(errno.into()) } else { Ok(Found::Unprocessable) };
-        }
-    };
-    let stat = nix::sys::stat::fstat(&file)?;
-    if !is_processable(&stat) {
-        return Ok(if kind(&stat) == SFlag::S_IFDIR { Found::Folder } else { Found::Unprocessable });
-    }
-    let mut content = vec![0; stat.st_size.unsigned_abs() as usize];
-    (&file).read_exact(&mut content)?;
-    Ok(Found::File(content))
-}
-
-fn is_processable(stat: &FileStat) -> bool {
-    kind(stat) == SFlag::S_IFREG && stat.st_nlink == 1 && stat.st_size <= MAX_FILE_BYTES as i64
-}
-
-fn walk_into(folder: &File, at: Option<&WorkspacePath>, walk: &mut Walk) -> io::Result<()> {
-    for entry in Dir::openat(folder, ".", FOLDER, Mode::empty())? {
-        let entry = entry?;
-        let name = entry.file_name();
-        if matches!(name.to_bytes(), b"." | b"..") {
-            continue;
-        }
-        let path = name.to_str().ok().and_then(|name| WorkspacePath::found(at, name));
-        let taken = match (path, fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)) {
-            (Some(path), Ok(stat)) if is_processable(&stat) => {
-                let changed_ns = stat.st_ctime.wrapping_mul(1_000_000_000).wrapping_add(stat.st_ctime_nsec);
-                let stamp = changed_ns ^ stat.st_ino.rotate_left(32).cast_signed();
-                walk.files.push(WalkedFile { path, size: stat.st_size, stamp, changed_s: stat.st_ctime });
-                true
+    fn find_in(&self, folder: &File, path: &WorkspacePath) -> io::Result<Found> {
+        let name = path.file_name();
+        let file = match openat(folder, name, FILE, Mode::empty()) {
+            Ok(file) => File::from(file),
+            Err(Errno::ENOENT) => return Ok(Found::Nothing),
+            Err(errno) => {
+                let stat = fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)?;
+                return if self.is_processable(path, &stat)? {
+                    Err(errno.into())
+                } else {
+                    Ok(Found::Unprocessable)
+                };
             }
-            (Some(path), Ok(stat)) if kind(&stat) == SFlag::S_IFDIR => open_folder(folder, path.file_name())
-                .is_ok_and(|below| walk_into(&below, Some(&path), walk).is_ok()),
-            _ => false,
         };
-        walk.unprocessable += usize::from(!taken);
+        let stat = nix::sys::stat::fstat(&file)?;
+        if !self.is_processable(path, &stat)? {
+            return Ok(if kind(&stat) == SFlag::S_IFDIR { Found::Folder } else { Found::Unprocessable });
+        }
+        let mut content = vec![0; stat.st_size.unsigned_abs() as usize];
+        (&file).read_exact(&mut content)?;
+        Ok(Found::File(content))
     }
-    Ok(())
+
+    fn is_processable(&self, path: &WorkspacePath, stat: &FileStat) -> io::Result<bool> {
+        let fits = |bytes: usize| stat.st_size <= bytes as i64;
+        Ok(kind(stat) == SFlag::S_IFREG
+            && stat.st_nlink == 1
+            && (fits(MAX_FILE_BYTES) || (fits(MAX_LARGE_FILE_BYTES) && (self.is_large)(path)?)))
+    }
+
+    fn walk_into(&self, folder: &File, at: Option<&WorkspacePath>, walk: &mut Walk) -> io::Result<()> {
+        for entry in Dir::openat(folder, ".", FOLDER, Mode::empty())? {
+            let entry = entry?;
+            let name = entry.file_name();
+            if matches!(name.to_bytes(), b"." | b"..") {
+                continue;
+            }
+            let path = name.to_str().ok().and_then(|name| WorkspacePath::found(at, name));
+            let taken = match (path, fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)) {
+                (Some(path), Ok(stat)) if self.is_processable(&path, &stat)? => {
+                    let changed_ns =
+                        stat.st_ctime.wrapping_mul(1_000_000_000).wrapping_add(stat.st_ctime_nsec);
+                    let stamp = changed_ns ^ stat.st_ino.rotate_left(32).cast_signed();
+                    walk.files.push(WalkedFile { path, size: stat.st_size, stamp, changed_s: stat.st_ctime });
+                    true
+                }
+                (Some(path), Ok(stat)) if kind(&stat) == SFlag::S_IFDIR => {
+                    open_folder(folder, path.file_name())
+                        .is_ok_and(|below| self.walk_into(&below, Some(&path), walk).is_ok())
+                }
+                _ => false,
+            };
+            walk.unprocessable += usize::from(!taken);
+        }
+        Ok(())
+    }
 }

@@ -11,7 +11,7 @@ use crate::base::secret::sha256_hex;
 use crate::base::text::{as_text, excerpt};
 use crate::base::{Code, Edit, Refusal};
 use crate::workspaces::path::WorkspacePath;
-use crate::workspaces::workspace::{MAX_FILE_BYTES, Usage, Workspace};
+use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage, Workspace};
 
 #[derive(Clone, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -117,7 +117,8 @@ impl Store {
                 touched.reads.push(path.to_string());
                 touched.writes.push(path.to_string());
                 let old = self.existing(locked, &path)?;
-                let new = edit.apply(as_text(&old)?, MAX_FILE_BYTES)?.into_bytes();
+                let most = if old.len() > MAX_FILE_BYTES { MAX_LARGE_FILE_BYTES } else { MAX_FILE_BYTES };
+                let new = edit.apply(as_text(&old)?, most)?.into_bytes();
                 Ok(vec![FileSwap { path, old: Some(old), new: Some(new) }])
             }
             FileChange::Move { from, to } => {

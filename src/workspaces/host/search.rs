@@ -3,7 +3,7 @@
 //! No lock is held, so no write waits. A file is replaced in one step and is thus read whole, and nothing that was
 //! found is given out unless the workspace's state and owner are still those that were decided on.
 
-use super::files::{self, Files};
+use super::files;
 use super::store::{Locked, Store, changed_meanwhile, io_failure};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
@@ -34,7 +34,7 @@ impl Store {
     pub fn paths(&self, locked: Locked) -> Result<Vec<WorkspacePath>, Refusal> {
         drop(locked.lock?);
         let walk = files::open_workspace_dir(self.home(), &locked.workspace.id)
-            .and_then(|folder| Files::open(&folder, &self.faults)?.walk())
+            .and_then(|folder| self.files_in(&folder, &locked.workspace)?.walk())
             .map_err(io_failure("list the workspace's folder"))?;
         Ok(walk.files.into_iter().map(|file| file.path).collect())
     }
@@ -44,7 +44,7 @@ impl Store {
         let SearchFiles { workspace, paths, pattern, wanted, deadline_ms, .. } = permit.into_action();
         let (paths, failed) = (paths?, io_failure("open the workspace's data folder"));
         let folder = files::open_workspace_dir(self.home(), &workspace.id).map_err(&failed)?;
-        let files = Files::open(&folder, &self.faults).map_err(&failed)?;
+        let files = self.files_in(&folder, &workspace).map_err(&failed)?;
         let search = |paths: &[WorkspacePath]| {
             let mut hits = Vec::new();
             for (at, path) in paths.iter().enumerate() {
@@ -77,7 +77,7 @@ impl Store {
             })
         })?;
         let now = self.workspace(&workspace.id)?;
-        let stands = (now.state, now.credential) == (workspace.state, workspace.credential);
+        let stands = (now.state, &now.credential) == (workspace.state, &workspace.credential);
         stands.then_some(searched).ok_or_else(changed_meanwhile)
     }
 }

@@ -1,6 +1,7 @@
 //! Finds the facts about a workspace, and takes its lock.
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,11 +9,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::files::{self, Files};
-use super::registry::{MIGRATIONS, Registry, workspaces};
+use super::registry::{MIGRATIONS, Registry, history, ledger, workspaces};
 use crate::base::{Clock, Code, EmployeeName, Faults, Refusal, WorkspaceId, refusal};
 use crate::guard::Guard;
 use crate::home::{Access, FileLock, GatewayRecord, Home, Presence, Settings, database};
-use crate::workspaces::workspace::{Moment, Namesake, Workspace, chosen};
+use crate::workspaces::workspace::{MAX_FILE_BYTES, Moment, Namesake, Workspace, chosen};
 
 pub struct Store {
     pub(super) settings: Arc<Settings>,
@@ -135,7 +136,23 @@ impl Store {
 
     pub(super) fn files<'a>(&'a self, locked: &'a Locked) -> Result<Files<'a>, Refusal> {
         let folder = locked.lock.as_ref().map_err(Refusal::clone)?.file();
-        Files::open(folder, &self.faults).map_err(io_failure("open the workspace's data folder"))
+        self.files_in(folder, &locked.workspace).map_err(io_failure("open the workspace's data folder"))
+    }
+
+    pub(super) fn files_in<'a>(&'a self, folder: &'a File, of: &'a Workspace) -> io::Result<Files<'a>> {
+        let files = Files::open(folder, &self.faults)?;
+        if of.lost.is_some() {
+            return Ok(files);
+        }
+        Ok(files.knowing(Box::new(|path| {
+            let is_large = |size: i64| size > MAX_FILE_BYTES as i64;
+            let known = self.registry.read(|db| {
+                // In this order, since an intent becomes the ledger's row.
+                Ok(history::intent(db, of)?.iter().any(|row| row.path == *path && is_large(row.size))
+                    || ledger::one(db, &of.id, path)?.is_some_and(|entry| is_large(entry.size)))
+            });
+            known.map_err(|refusal| io::Error::other(refusal.message))
+        })))
     }
 
     /// Adds what the registry cannot know: the time, whether a lease's holder lives, what the owner holds, and whether

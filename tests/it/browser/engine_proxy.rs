@@ -23,6 +23,8 @@ struct State {
     down: AtomicBool,
     streams: Mutex<Vec<UnixStream>>,
     hook: Mutex<Option<(&'static str, Hook)>>,
+    refusal: Mutex<Option<[&'static str; 2]>>,
+    disguise: Mutex<Option<[String; 2]>>,
 }
 
 impl EngineProxy {
@@ -59,6 +61,16 @@ impl EngineProxy {
         *self.state.hook.lock() = Some((words, Box::new(hook)));
     }
 
+    /// A request whose text holds `words` gets this error, and never reaches the engine.
+    pub fn refuse(&self, words: &'static str, message: &'static str) {
+        *self.state.refusal.lock() = Some([words, message]);
+    }
+
+    /// Puts `shown` over the start of `real` in what passes.
+    pub fn disguise(&self, real: &str, shown: &str) {
+        *self.state.disguise.lock() = Some([real.into(), format!("{shown}{}", &real[shown.len()..])]);
+    }
+
     pub fn go_down(&self) {
         self.state.down.store(true, SeqCst);
         for stream in self.state.streams.lock().drain(..) {
@@ -80,7 +92,17 @@ impl State {
             if let Some((_, hook)) = due {
                 hook();
             }
-            to.write_all(&buffer[..count])?;
+            let refusal = self.refusal.lock().filter(|[words, _]| text.contains(words));
+            let disguise = self.disguise.lock().clone().filter(|[real, _]| text.contains(real));
+            match (refusal, disguise) {
+                (Some([_, message]), _) => {
+                    let body = serde_json::json!({ "message": message }).to_string();
+                    write!(from, "HTTP/1.1 500 Error\r\ncontent-length: {}\r\n\r\n{body}", body.len())?;
+                    return io::copy(&mut from, &mut io::sink()).map(drop);
+                }
+                (_, Some([real, shown])) => to.write_all(text.replace(&real, &shown).as_bytes())?,
+                _ => to.write_all(&buffer[..count])?,
+            }
         }
         Ok(())
     }

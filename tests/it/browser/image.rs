@@ -1,57 +1,16 @@
 //! `image build`, on the base that `tests/setup/browser` made. The engine's cache makes it quick.
 
-use std::io::{BufRead, BufReader};
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
-
 use serde_json::json;
 
 use super::{Site, assert_mentions, docker, docker_home};
-use crate::support::{TestHome, finish, unfence};
-
-/// An HTTPS server on loopback. Its certificate is for 127.0.0.1, and signed by `ca.pem` in its folder.
-struct SecureSite {
-    server: Child,
-    port: u16,
-}
-
-impl SecureSite {
-    fn serve(folder: &Path) -> Self {
-        let openssl = |arguments: &str| {
-            let mut command = Command::new("openssl");
-            command.current_dir(folder).args(arguments.split(' '));
-            command
-        };
-        let new = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256";
-        for rest in [
-            "-subj /CN=unrelated -keyout unrelated.key -out unrelated.pem",
-            "-subj /CN=ca -keyout ca.key -out ca.pem",
-            "-subj /CN=site -keyout site.key -out site.pem -CA ca.pem -CAkey ca.key \
-             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
-        ] {
-            finish(&mut openssl(&format!("{new} {rest}")), "").exits(0);
-        }
-        let mut command = openssl("s_server -www -accept 127.0.0.1:0 -cert site.pem -key site.key");
-        let mut server = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut lines = BufReader::new(server.stdout.as_mut().unwrap()).lines();
-        let port =
-            lines.find_map(|line| line.unwrap().strip_prefix("ACCEPT 127.0.0.1:")?.parse().ok()).unwrap();
-        Self { server, port }
-    }
-}
-
-impl Drop for SecureSite {
-    fn drop(&mut self) {
-        let _ = self.server.kill().and_then(|()| self.server.wait());
-    }
-}
+use crate::support::{SecureSite, TestHome, unfence};
 
 #[test]
 #[ignore = "needs Docker and the browser's image"]
 fn an_image_trusts_the_authorities_it_was_given_and_draws_other_scripts() {
     let (keys, image) = (TestHome::empty(), format!("cedarchest-test-trust:{}", std::process::id()));
     let folder = keys.beside("keys");
-    let secure = SecureSite::serve(&folder);
+    let secure = SecureSite::serve(&folder, "-www");
     let letters =
         Site::serve(&[("/", "<script>document.write(decodeURI(location.search.slice(1)))</script>")]);
     let [right, misnamed] = ["127.0.0.1", "localhost"].map(|host| format!("{host}:{}", secure.port));

@@ -8,7 +8,7 @@ use cedarchest::internals::Order;
 use serde_json::{Value, json};
 
 use super::{Site, add_admin};
-use crate::support::wait_until;
+use crate::support::{SecureSite, finish, wait_until};
 
 /// Points the site's webhook at a receiver that answers `status` and claims to approve. Gives what it receives.
 fn receive(site: &Site, status: StatusCode) -> impl Fn() -> Vec<Value> + use<> {
@@ -92,4 +92,25 @@ fn an_agents_card_is_announced_without_its_arguments() {
     assert_eq!(received(), [json!({ "text": "Approval needed: ann asks to call computer_workspace_write" })]);
     site.answer(false);
     assert_eq!(site.ann.answer(call).code(), "approval_rejected");
+}
+
+#[test]
+#[ignore = "needs openssl"]
+fn a_receiver_behind_one_of_the_systems_authorities_gets_its_notice() {
+    let site = Site::new();
+    let folder = site.home.beside("keys");
+    let receiver = SecureSite::serve(&folder, "");
+    let config = site.home.read("config.toml");
+    let url = format!("https://127.0.0.1:{}/", receiver.port);
+    site.home.write("config.toml", format!("{config}\n[notifications]\nwebhook_url = {url:?}\n"));
+    let ask = |reason: &str, authority: &str| {
+        let mut command = site.ops_command("fence", &["--reason", reason]);
+        finish(command.env("SSL_CERT_FILE", folder.join(authority)), "").exits(3);
+    };
+    ask("a", "unrelated.pem");
+    let failed = site.events("approval_notification_failed");
+    assert!(json!(failed).to_string().contains("UnknownIssuer"), "{failed:?}");
+    receiver.answer("HTTP/1.1 204 No Content\r\n\r\n");
+    ask("b", "ca.pem");
+    assert_eq!(site.events("approval_notification_failed"), failed);
 }

@@ -14,6 +14,7 @@ mod clock;
 mod command;
 mod embedded;
 mod home;
+mod secure;
 mod server;
 
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ pub use clock::ManualClock;
 pub use command::{BINARY, Finished, finish};
 pub use embedded::{Embedded, caller};
 pub use home::TestHome;
+pub use secure::SecureSite;
 pub use server::{Server, http_agent};
 
 /// How long a test waits for something that should happen at once. Generous, because machines are loaded.

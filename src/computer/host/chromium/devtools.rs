@@ -2,11 +2,11 @@
 //! tab or the browser is gone; the time it may take otherwise is its caller's to limit.
 
 use std::collections::HashMap;
-use std::io;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
 
@@ -44,15 +44,18 @@ impl From<CallFault> for Refusal {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Message {
-    id: Option<u64>,
-    error: Option<Failure>,
+struct Event {
     #[serde(default)]
     session_id: String,
-    #[serde(default)]
     method: String,
-    #[serde(default, alias = "result")]
+    #[serde(default)]
     params: Value,
+}
+
+#[derive(Deserialize)]
+struct Answer<T> {
+    error: Option<Failure>,
+    result: Option<T>,
 }
 
 #[derive(Deserialize)]
@@ -65,7 +68,7 @@ pub(super) struct Devtools {
     pub tabs: watch::Sender<Tabs>,
     next_id: AtomicU64,
     /// Its lock also keeps the frames of one message together.
-    pending: Mutex<HashMap<u64, oneshot::Sender<Result<Value, CallFault>>>>,
+    pending: Mutex<HashMap<u64, oneshot::Sender<Vec<u8>>>>,
 }
 
 impl Devtools {
@@ -80,7 +83,12 @@ impl Devtools {
     }
 
     /// Calls a method of one tab.
-    pub async fn call_tab(&self, tab: &Tab, method: &str, params: Value) -> Result<Value, CallFault> {
+    pub async fn call_tab<T: DeserializeOwned>(
+        &self,
+        tab: &Tab,
+        method: &str,
+        params: Value,
+    ) -> Result<T, CallFault> {
         let lost = self.until(|tabs| match tabs.find(&tab.session) {
             Some(tab) => tab.crashed.then_some(CallFault::Crashed),
             None => Some(CallFault::Changed("its tab is closed".into())),
@@ -108,16 +116,17 @@ impl Devtools {
         }
     }
 
-    async fn answer(&self, answer: oneshot::Receiver<Result<Value, CallFault>>) -> Result<Value, CallFault> {
-        self.wire.ended.run_until_cancelled(answer).await.and_then(Result::ok).ok_or(CallFault::Ended)?
+    async fn answer<T: DeserializeOwned>(&self, answer: oneshot::Receiver<Vec<u8>>) -> Result<T, CallFault> {
+        let message =
+            self.wire.ended.run_until_cancelled(answer).await.and_then(Result::ok).ok_or(CallFault::Ended)?;
+        match parse(&message) {
+            Some(Answer { result: Some(result), .. }) => Ok(result),
+            Some(Answer { error: Some(Failure { message }), .. }) => Err(CallFault::Changed(message)),
+            _ => Err(CallFault::Changed("its answer is too large, or malformed".into())),
+        }
     }
 
-    fn post(
-        &self,
-        session: Option<&str>,
-        method: &str,
-        params: Value,
-    ) -> oneshot::Receiver<Result<Value, CallFault>> {
+    fn post(&self, session: Option<&str>, method: &str, params: Value) -> oneshot::Receiver<Vec<u8>> {
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let mut message = json!({ "id": id, "method": method, "params": params });
         if let Some(session) = session {
@@ -133,30 +142,28 @@ impl Devtools {
         answer
     }
 
-    /// Takes the next bytes of the pipe, on which a NUL ends each message.
-    pub fn receive(&self, message: &mut Vec<u8>, mut bytes: &[u8]) -> io::Result<()> {
-        while let Some(end) = memchr::memchr(0, bytes) {
-            message.extend_from_slice(&bytes[..end]);
-            self.dispatch(&std::mem::take(message));
-            bytes = &bytes[end + 1..];
+    /// Takes the next bytes of the pipe, on which a NUL ends each message. A page decides how long some are, so one that
+    /// is too long is only cut off.
+    pub fn receive(&self, message: &mut Vec<u8>, bytes: &[u8]) {
+        for piece in bytes.split_inclusive(|byte| *byte == 0) {
+            let text = piece.strip_suffix(&[0]);
+            if message.len() < MAX_MESSAGE_BYTES {
+                message.extend_from_slice(text.unwrap_or(piece));
+            }
+            if text.is_some() {
+                self.dispatch(std::mem::take(message));
+            }
         }
-        message.extend_from_slice(bytes);
-        if message.len() > MAX_MESSAGE_BYTES {
-            return Err(io::Error::other("a DevTools message is too large"));
-        }
-        Ok(())
     }
 
-    fn dispatch(&self, message: &[u8]) {
-        let parsed = serde_json::from_slice::<Message>(message)
-            .or_else(|_| serde_json::from_slice(&without_surrogates(message)));
-        let Ok(Message { id, error, session_id, method, params }) = parsed else { return };
-        if let Some(id) = id {
+    fn dispatch(&self, message: Vec<u8>) {
+        if let Some(id) = id_of(&message) {
             if let Some(reply) = self.pending.lock().remove(&id) {
-                let _ = reply.send(error.map_or(Ok(params), |error| Err(CallFault::Changed(error.message))));
+                let _ = reply.send(message);
             }
             return;
         }
+        let Some(Event { session_id, method, params }) = parse(&message) else { return };
         // Posted while the tabs are locked, so that a new tab is set up before any step can call it.
         self.tabs.send_modify(|tabs| {
             tabs.observe(&session_id, &method, &params, |session, method, params| {
@@ -164,6 +171,16 @@ impl Devtools {
             });
         });
     }
+}
+
+/// Chromium begins every answer with its id, so even one that was cut off finds its call.
+fn id_of(message: &[u8]) -> Option<u64> {
+    let digits = message.strip_prefix(br#"{"id":"#)?.split(|byte| !byte.is_ascii_digit()).next()?;
+    std::str::from_utf8(digits).ok()?.parse().ok()
+}
+
+fn parse<T: DeserializeOwned>(message: &[u8]) -> Option<T> {
+    serde_json::from_slice(message).or_else(|_| serde_json::from_slice(&without_surrogates(message))).ok()
 }
 
 /// A page can put half a surrogate pair into its title or a dialog, which JSON parsers refuse. Losing that

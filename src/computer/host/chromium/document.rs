@@ -1,4 +1,4 @@
-//! Reads a tab's documents and finds their controls, through `page.js` in an isolated world of each frame.
+//! Reads a tab's documents and finds their controls, through the script of `page/` in an isolated world of each frame.
 //! Refs count up over the whole session, so one from an earlier page never names a control of this one.
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,9 +13,15 @@ use super::devtools::{CallFault, Devtools};
 use super::tabs::{Tab, Tabs};
 use crate::base::text::excerpt;
 use crate::base::{Code, Refusal};
-use crate::computer::step::{Point, Ref, clip, clip_at};
+use crate::computer::step::{ClickTarget, Point, Ref, clip, clip_at, without_login};
 
-const SCRIPT: &str = include_str!("page.js");
+const SCRIPT: &str = concat!(
+    include_str!("page/controls.js"),
+    include_str!("page/tables.js"),
+    include_str!("page/reading.js"),
+    include_str!("page/acting.js"),
+    "return { learn, read, aim, focus, outcome, drawn, status };",
+);
 const MAX_FRAMES: usize = 32;
 const MAX_TITLE_BYTES: usize = 256;
 
@@ -32,10 +38,10 @@ struct Frame {
 #[derive(Deserialize)]
 struct Text {
     text: String,
-    next: u64,
+    next: Option<u64>,
 }
 
-/// What `page.js` found or did.
+/// What the script found or did.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Control {
@@ -49,10 +55,24 @@ enum Control {
     Disabled,
     NoField,
     Misformatted,
+    /// A click left a box or an option as it was.
+    Unchanged,
+    /// What a field holds, which is not what was typed.
+    Holds(String),
+    OtherSecret,
+}
+
+/// An expression for one of the script's functions. It is kept under a symbol, since an element's id could take any name.
+pub(super) fn script(call: &str) -> String {
+    format!("(globalThis[Symbol.for('cedarchest')] ??= (() => {{ {SCRIPT} }})()).{call}")
 }
 
 impl Document<'_> {
     pub async fn call(&self, method: &str, params: Value) -> Result<Value, CallFault> {
+        self.devtools.call_tab(&self.tab, method, params).await
+    }
+
+    pub async fn call_as<T: DeserializeOwned>(&self, method: &str, params: Value) -> Result<T, CallFault> {
         self.devtools.call_tab(&self.tab, method, params).await
     }
 
@@ -72,7 +92,7 @@ impl Document<'_> {
         let target =
             self.devtools.call("Target.getTargetInfo", json!({ "targetId": self.tab.target })).await?;
         let field = |name: &str| target["targetInfo"][name].as_str().unwrap_or_default();
-        Ok((clip(field("url")), clip_at(field("title"), MAX_TITLE_BYTES)))
+        Ok((clip(&without_login(field("url"))), clip_at(&without_login(field("title")), MAX_TITLE_BYTES)))
     }
 
     /// The HTTP status that the page came with.
@@ -80,19 +100,19 @@ impl Document<'_> {
         self.run(&self.tab.target, "status()").await
     }
 
-    /// The page's text and then its frames', stopping soon after `enough` bytes.
-    pub async fn text(&self, next_ref: &AtomicU64, enough: usize) -> Result<String, CallFault> {
+    /// The page's text and then its frames', stopping soon after `enough` bytes. Without `next_ref` it has no refs.
+    pub async fn text(&self, next_ref: Option<&AtomicU64>, enough: usize) -> Result<String, CallFault> {
         let mut all = String::new();
         for frame in self.frames().await? {
             let Some(room) = enough.checked_sub(all.len()) else { break };
             let main = frame.id == self.tab.target;
-            let call = format!("read({}, {room})", next_ref.load(Ordering::Relaxed));
+            let call = format!("read({}, {room})", json!(next_ref.map(|it| it.load(Ordering::Relaxed))));
             let Text { text, next } = match self.run(&frame.id, &call).await {
                 // Advertisements come and go while the page is read.
                 Err(CallFault::Changed(_)) if !main => continue,
                 read => read?,
             };
-            next_ref.store(next, Ordering::Relaxed);
+            next_ref.zip(next).inspect(|(next_ref, next)| next_ref.store(*next, Ordering::Relaxed));
             if !main && !text.is_empty() {
                 all.push_str(&format!("\n\nframe {:?}\n", frame.url));
             }
@@ -101,9 +121,9 @@ impl Document<'_> {
         Ok(all)
     }
 
-    /// Scrolls a control into view and says where to click; `None` if choosing it needed no click.
-    pub async fn aim(&self, control: Ref) -> Result<Option<Point>, Refusal> {
-        match self.ask_frames(&format!("aim({})", control.0)).await? {
+    /// Scrolls a control into view and says where it is. For a plain click, `None` if choosing it needed none.
+    pub async fn aim(&self, control: Ref, is_click: bool) -> Result<Option<Point>, Refusal> {
+        match self.ask_frames(&format!("aim({}, {is_click})", control.0)).await? {
             (Control::At(point, ..), frame) if frame == self.tab.target => Ok(Some(point)),
             (Control::At(Point { x, y }, width, height), frame) => {
                 // Input is routed by what was last drawn, which the scroll has just outdated.
@@ -116,6 +136,15 @@ impl Document<'_> {
             }
             (Control::Done, _) => Ok(None),
             (obstacle, _) => Err(obstacle.refusal()),
+        }
+    }
+
+    pub async fn point_of(&self, target: ClickTarget) -> Result<Point, Refusal> {
+        match target {
+            ClickTarget::Point(point) => Ok(point),
+            ClickTarget::Control(control) => {
+                self.aim(control, false).await?.ok_or_else(|| Control::Hidden.refusal())
+            }
         }
     }
 
@@ -153,6 +182,21 @@ impl Document<'_> {
         }
     }
 
+    /// Tells the agent if the last click or text did something other than what was asked.
+    pub async fn check_outcome(&self) -> Result<(), CallFault> {
+        let (note, holds) = match self.ask_frames("outcome()").await?.0 {
+            Control::Unchanged => ("The page left that box or option as it was.", None),
+            Control::Holds(text) => ("The field does not hold what was typed: see `holds`.", Some(text)),
+            Control::OtherSecret => ("The password field does not hold what was typed.", None),
+            _ => return Ok(()),
+        };
+        self.devtools.tabs.send_modify(|tabs| {
+            tabs.note(note);
+            tabs.holds = holds.as_deref().map(clip);
+        });
+        Ok(())
+    }
+
     /// The answer of the first frame that knows the control.
     async fn ask_frames(&self, call: &str) -> Result<(Control, String), CallFault> {
         for frame in self.frames().await? {
@@ -169,7 +213,7 @@ impl Document<'_> {
         let tree = self.call("Page.getFrameTree", json!({})).await?;
         let (mut frames, mut unvisited) = (Vec::new(), vec![&tree["frameTree"]]);
         while let Some(node) = unvisited.pop().filter(|_| frames.len() < MAX_FRAMES) {
-            let field = |name: &str| clip(node["frame"][name].as_str().unwrap_or_default());
+            let field = |name: &str| clip(&without_login(node["frame"][name].as_str().unwrap_or_default()));
             frames.push(Frame { id: field("id"), url: field("url") });
             unvisited.extend(node["childFrames"].as_array().into_iter().flatten().rev());
         }
@@ -178,7 +222,7 @@ impl Document<'_> {
 
     async fn run<T: DeserializeOwned>(&self, frame: &str, call: &str) -> Result<T, CallFault> {
         let script = json!({
-            "expression": format!("({SCRIPT}).{call}"),
+            "expression": script(call),
             "contextId": self.world(frame).await?,
             "returnByValue": true,
             "awaitPromise": true,
@@ -192,7 +236,7 @@ impl Document<'_> {
     }
 
     /// Asks again whenever a new document arrives: Chromium never answers if that one is an error page.
-    async fn world(&self, frame: &str) -> Result<Value, CallFault> {
+    pub async fn world(&self, frame: &str) -> Result<Value, CallFault> {
         let documents = |tabs: &Tabs| tabs.find(&self.tab.session).map(|tab| tab.documents);
         loop {
             let before = documents(&self.devtools.tabs.borrow());
@@ -220,7 +264,7 @@ impl Control {
             Self::Misformatted => {
                 "That field takes a fixed format, such as 2030-12-31, 23:59, 2030-12-31T23:59, 2030-12 or #00ff00."
             }
-            Self::Absent | Self::At(..) | Self::Ready | Self::Done => {
+            _ => {
                 let why =
                     "The page has no control with that ref now. Call computer_page for the current refs.";
                 return Refusal::new(Code::StaleRef, why);

@@ -4,10 +4,13 @@
 mod devtools;
 mod document;
 mod input;
+mod reading;
 mod receiving;
 mod steps;
 mod tabs;
+mod troubles;
 mod tunnel;
+mod unseen;
 mod wire;
 
 use std::sync::Arc;
@@ -17,6 +20,7 @@ use std::time::Duration;
 use serde_json::json;
 use tokio::sync::mpsc;
 
+pub use reading::{TextWanted, Texts};
 pub use steps::{LoadFailure, Place};
 pub use tunnel::Tunnel;
 
@@ -95,7 +99,7 @@ fn command(Viewport { width, height }: Viewport) -> Vec<String> {
         RELAY,
         &PROXY_PORT.to_string(),
         &MAX_TUNNELS.to_string(),
-        "/usr/lib/chromium/chromium-headless-shell",
+        super::docker::CHROMIUM,
         // Its own sandbox needs user namespaces or a setuid helper, and either would loosen the container.
         "--no-sandbox",
         "--remote-debugging-pipe",

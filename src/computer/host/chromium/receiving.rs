@@ -39,7 +39,7 @@ pub(super) async fn receive(
     let mut message = Vec::new();
     while let Some(Frame { channel, kind, payload }) = frames.next().await.transpose()? {
         match (kind, channels.get(&channel)) {
-            (FrameKind::Data, _) if channel == DEVTOOLS => devtools.receive(&mut message, &payload)?,
+            (FrameKind::Data, _) if channel == DEVTOOLS => devtools.receive(&mut message, &payload),
             (FrameKind::Open, None) if channel != DEVTOOLS && channels.len() < MAX_TUNNELS => {
                 let (data, inbox) = mpsc::channel(WINDOW_FRAMES);
                 let credit = Arc::new(Semaphore::new(WINDOW_FRAMES));
@@ -135,7 +135,6 @@ mod tests {
             [open(1), open(1)].concat(),
             [open(1), frame(1, FrameKind::Ack, b"")].concat(),
             frame(1, FrameKind::Data, b"never opened"),
-            frame(DEVTOOLS, FrameKind::Data, &[b' '; CHUNK_BYTES]).repeat(2048),
         ] {
             assert!(receive(&stream).await.is_err());
         }

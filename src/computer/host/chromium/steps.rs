@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use serde::Serialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
@@ -12,16 +13,17 @@ use url::Url;
 use super::Chromium;
 use super::devtools::CallFault;
 use super::document::Document;
-use super::tabs::Phase;
+use super::tabs::{DOWNLOAD_REFUSED, Phase};
 use crate::base::{Code, Refusal};
 use crate::computer::actions::{Browse, Look, Watch};
 use crate::computer::key::Key;
-use crate::computer::step::{ClickTarget, Point, STEP_SECONDS, Step, clip};
+use crate::computer::step::{Button, ClickTarget, Point, STEP_SECONDS, Step, clip, clip_at};
 use crate::guard::Permit;
 use crate::network::Endpoint;
 
-const STEP_LIMIT: Duration = Duration::from_secs(STEP_SECONDS);
+pub(super) const STEP_LIMIT: Duration = Duration::from_secs(STEP_SECONDS);
 const UNDRAWN_LIMIT: Duration = Duration::from_secs(5);
+const MAX_LISTED_URL_BYTES: usize = 200;
 /// How long a call that needs no work from the page may take.
 const PROMPT: Duration = Duration::from_secs(3);
 
@@ -41,6 +43,15 @@ pub struct Place {
     /// The page's words in those dialogs.
     #[serde(skip)]
     pub dialogs: Vec<String>,
+    /// Console errors, uncaught exceptions and failed requests.
+    #[serde(skip)]
+    pub errors: Vec<String>,
+    /// What a field holds in place of what was typed.
+    #[serde(skip)]
+    pub holds: Option<String>,
+    /// A line for each tab, if there are several.
+    #[serde(skip)]
+    pub tabs: Vec<String>,
     /// Why the page that this step led to could not be opened.
     #[serde(skip)]
     pub failure: Option<LoadFailure>,
@@ -92,11 +103,14 @@ impl Chromium {
         self.devtools.tabs.send_modify(|tabs| tabs.accept_dialogs = accept);
         if matches!(step, Step::Navigate { .. }) {
             self.within(STEP_LIMIT, self.revive()).await?;
+            self.devtools.tabs.send_modify(|tabs| drop(tabs.troubles.take()));
         }
         let deadline = Instant::now() + limit;
         let acted = self.within(limit, async {
+            let is_checked =
+                matches!(step, Step::Type { .. } | Step::Click { target: ClickTarget::Control(_), .. });
             let cause = self.act(step).await?;
-            self.react().await.map(|()| cause)
+            self.react(is_checked).await.map(|()| cause)
         });
         let cause = acted.await?;
         self.settle(deadline).await?;
@@ -139,18 +153,8 @@ impl Chromium {
         Some((png, url))
     }
 
-    /// The page as text: all of it, or more than `enough` bytes.
-    pub async fn text(&self, permit: Permit<Look>, enough: usize) -> Result<(String, Place), Refusal> {
-        permit.into_action();
-        self.within(STEP_LIMIT, async {
-            let text = self.steadily(|page| async move { page.text(&self.next_ref, enough).await }).await?;
-            Ok((text, self.place(None).await?))
-        })
-        .await
-    }
-
     /// Looks again if the page was replaced in the middle, as a page that redirects by script is.
-    async fn steadily<'a, T, F>(&'a self, look: impl Fn(Document<'a>) -> F) -> Result<T, CallFault>
+    pub(super) async fn steadily<'a, T, F>(&'a self, look: impl Fn(Document<'a>) -> F) -> Result<T, CallFault>
     where
         F: Future<Output = Result<T, CallFault>>,
     {
@@ -170,6 +174,12 @@ impl Chromium {
             Step::Navigate { url, .. } => {
                 let answer = page.call("Page.navigate", json!({ "url": url.as_str() })).await?;
                 if answer["isDownload"] == true {
+                    // The event may come after the answer, and its note must not go to the next call.
+                    let noted = self
+                        .devtools
+                        .until(|tabs| tabs.notes.iter().any(|it| it == DOWNLOAD_REFUSED).then_some(()));
+                    let _ = timeout(PROMPT, noted).await;
+                    self.devtools.tabs.send_modify(|tabs| tabs.notes.retain(|note| note != DOWNLOAD_REFUSED));
                     let why = "That URL is a download, such as a PDF, and the browser keeps no files. Look for a web page \
                                with the same content.";
                     return Err(Refusal::new(Code::NavigationFailed, why));
@@ -180,10 +190,17 @@ impl Chromium {
                 page.click(point, button, double).await
             }
             Step::Click { target: ClickTarget::Control(control), button, double, .. } => {
-                match page.aim(control).await? {
+                match page.aim(control, matches!((button, double), (Button::Left, false))).await? {
                     Some(point) => page.click(point, button, double).await,
                     None => Ok(()),
                 }
+            }
+            Step::Hover { target } => page.hover(page.point_of(target).await?).await,
+            Step::Drag { from, to } => {
+                let (planned, from) = (page.point_of(to).await?, page.point_of(from).await?);
+                page.pick_up(from).await?;
+                // The page may have scrolled or made room since, and what is dragged may cover the target.
+                page.put_down(from, page.point_of(to).await.unwrap_or(planned)).await
             }
             Step::Type { text, field } => match page.focus(field, &text).await? {
                 true => page.write(&text).await,
@@ -210,6 +227,9 @@ impl Chromium {
         let offset = match (key.modifiers, key.name.as_str()) {
             (0, "F5") | (Key::CONTROL, "r") => return page.call("Page.reload", json!({})).await.map(drop),
             (Key::CONTROL, "w") => return self.close_tab(page).await,
+            (Key::CONTROL, digit) if let Ok(number @ 1..=9) = digit.parse() => {
+                return self.switch_to(number).await;
+            }
             (Key::ALT, "ArrowLeft") => -1,
             (Key::ALT, "ArrowRight") => 1,
             _ => return page.press(key).await,
@@ -228,8 +248,17 @@ impl Chromium {
     }
 
     /// Lets the page answer the input, which may be by navigating, or by opening or closing a tab.
-    async fn react(&self) -> Result<(), Refusal> {
-        match self.current().await?.drawn().await {
+    async fn react(&self, is_checked: bool) -> Result<(), Refusal> {
+        let reacted = async {
+            self.current().await?.drawn().await?;
+            let page = self.current().await?;
+            if is_checked && page.tab.phase != Phase::Requesting {
+                page.check_outcome().await
+            } else {
+                Ok(())
+            }
+        };
+        match reacted.await {
             Ok(()) | Err(CallFault::Changed(_)) => Ok(()),
             Err(fault) => Err(fault.into()),
         }
@@ -264,18 +293,22 @@ impl Chromium {
         Ok(())
     }
 
-    async fn place(&self, cause: Option<String>) -> Result<Place, Refusal> {
+    pub(super) async fn place(&self, cause: Option<String>) -> Result<Place, Refusal> {
         let status = match self.current().await?.status().await {
             Err(CallFault::Changed(_)) => None,
             status => status?,
         };
         let page = self.current().await?;
         let ((url, title), tab) = (page.url_and_title().await?, page.tab);
-        let (mut notes, mut dialogs) = (Vec::new(), Vec::new());
+        let (mut notes, mut dialogs, mut errors, mut holds) = (Vec::new(), Vec::new(), Vec::new(), None);
         self.devtools.tabs.send_modify(|tabs| {
             notes.append(&mut tabs.notes);
             dialogs.append(&mut tabs.dialogs);
+            (errors, holds) = (tabs.troubles.take(), tabs.holds.take());
         });
+        // `status` says how the page itself came.
+        errors.retain(|line| !line.starts_with(&format!("{url}: Failed to load")));
+        let tabs = self.list_tabs(&tab.session).await;
         // An error status without a body also gives an error page, but the server did answer.
         let unreachable = tab.unreachable.filter(|_| status.is_none());
         if unreachable.is_some() && cause.is_none() {
@@ -285,10 +318,41 @@ impl Chromium {
         let failure = cause
             .filter(|cause| cause != "net::ERR_HTTP_RESPONSE_CODE_FAILURE")
             .map(|cause| LoadFailure { endpoint: endpoint.filter(|_| cause.contains("SOCKS")), cause });
-        Ok(Place { url, title, status, loading: tab.phase != Phase::Loaded, notes, dialogs, failure })
+        Ok(Place {
+            url,
+            title,
+            status,
+            loading: tab.phase != Phase::Loaded,
+            notes,
+            dialogs,
+            errors,
+            holds,
+            tabs,
+            failure,
+        })
     }
 
-    /// The newest tab, or a blank one if pages have closed them all.
+    async fn list_tabs(&self, current: &str) -> Vec<String> {
+        let (all, mut lines) = (self.devtools.tabs.borrow().in_order(), Vec::new());
+        for (tab, number) in all.iter().cloned().zip(1..).filter(|_| all.len() > 1) {
+            let mark = if tab.session == current { " (current)" } else { "" };
+            let (url, title) =
+                Document { devtools: &self.devtools, tab }.url_and_title().await.unwrap_or_default();
+            lines.push(format!("{number}{mark}: {title:?} {}", clip_at(&url, MAX_LISTED_URL_BYTES)));
+        }
+        lines
+    }
+
+    async fn switch_to(&self, number: usize) -> Result<(), CallFault> {
+        let Some(wanted) = self.devtools.tabs.borrow().in_order().into_iter().nth(number - 1) else {
+            self.note("There is no tab with that number.");
+            return Ok(());
+        };
+        self.devtools.tabs.send_modify(|tabs| tabs.open.sort_by_key(|tab| tab.session == wanted.session));
+        self.devtools.call("Target.activateTarget", json!({ "targetId": wanted.target })).await.map(drop)
+    }
+
+    /// The tab that was last opened or chosen, or a blank one if pages have closed them all.
     pub(super) async fn current(&self) -> Result<Document<'_>, CallFault> {
         if self.devtools.tabs.borrow().open.is_empty() {
             self.devtools.call("Target.createTarget", json!({ "url": "about:blank" })).await?;
@@ -336,7 +400,7 @@ impl Chromium {
         }
     }
 
-    async fn within<T>(
+    pub(super) async fn within<T>(
         &self,
         limit: Duration,
         work: impl Future<Output = Result<T, Refusal>>,
@@ -351,7 +415,8 @@ impl Chromium {
     async fn stop_request(&self) -> bool {
         let tab = self.devtools.tabs.borrow().open.last().cloned();
         let Some(tab) = tab.filter(|tab| tab.phase == Phase::Requesting) else { return false };
-        let _ = timeout(PROMPT, self.devtools.call_tab(&tab, "Page.stopLoading", json!({}))).await;
+        let _ =
+            timeout(PROMPT, self.devtools.call_tab::<IgnoredAny>(&tab, "Page.stopLoading", json!({}))).await;
         true
     }
 
@@ -371,7 +436,7 @@ impl Chromium {
         Refusal::new(Code::TimedOut, why)
     }
 
-    fn note(&self, note: &str) {
+    pub(super) fn note(&self, note: &str) {
         self.devtools.tabs.send_modify(|tabs| tabs.note(note));
     }
 }

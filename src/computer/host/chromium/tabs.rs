@@ -1,10 +1,12 @@
 //! What the browser's events say about its tabs, and the answers that cannot wait for an agent: a dialog
-//! blocks its page until someone closes it. The newest tab is the one that steps act on.
+//! blocks its page until someone closes it. The last tab is the one that steps act on.
 
 use serde_json::{Value, json};
 
+use super::troubles::Troubles;
 use crate::computer::step::{Viewport, clip};
 
+pub(super) const DOWNLOAD_REFUSED: &str = "A download was refused: the browser keeps no files.";
 const MAX_TABS: usize = 8;
 const MAX_NOTES: usize = 8;
 /// With no network interface Chromium reports itself offline, and many sites then stop fetching.
@@ -28,6 +30,8 @@ pub(super) struct Tab {
     /// Also the id of its main frame.
     pub target: String,
     pub session: String,
+    /// Counts up as tabs open.
+    pub serial: u64,
     pub phase: Phase,
     /// How many documents its main frame has shown.
     pub documents: u64,
@@ -43,17 +47,28 @@ pub(super) struct Tabs {
     pub notes: Vec<String>,
     /// What the page said in dialogs since then.
     pub dialogs: Vec<String>,
+    pub troubles: Troubles,
+    /// What a field holds in place of what the last step typed.
+    pub holds: Option<String>,
     /// Whether the last step says yes to `confirm` and `prompt`. A page may ask only after the step has returned.
     pub accept_dialogs: bool,
 }
 
 impl Tabs {
     pub fn new(viewport: Viewport) -> Self {
-        Self { viewport, open: Vec::new(), notes: Vec::new(), dialogs: Vec::new(), accept_dialogs: false }
+        let (open, notes, dialogs, troubles) = Default::default();
+        Self { viewport, open, notes, dialogs, troubles, holds: None, accept_dialogs: false }
     }
 
     pub fn find(&self, session: &str) -> Option<&Tab> {
         self.open.iter().find(|tab| tab.session == session)
+    }
+
+    /// In the order in which they opened, which their numbers follow.
+    pub fn in_order(&self) -> Vec<Tab> {
+        let mut all = self.open.clone();
+        all.sort_by_key(|tab| tab.serial);
+        all
     }
 
     pub fn note(&mut self, note: impl Into<String>) {
@@ -91,8 +106,9 @@ impl Tabs {
             "Page.fileChooserOpened" => {
                 self.note("The page asked for a file, and the browser cannot upload any.")
             }
-            "Browser.downloadWillBegin" => self.note("A download was refused: the browser keeps no files."),
+            "Browser.downloadWillBegin" => self.note(DOWNLOAD_REFUSED),
             _ => {
+                self.troubles.observe(event, params);
                 if let Some(tab) = self.open.iter_mut().find(|tab| tab.session == session) {
                     tab.observe(event, params);
                 }
@@ -104,7 +120,9 @@ impl Tabs {
         let session = text(&params["sessionId"]);
         let Viewport { width, height } = self.viewport;
         let metrics = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
-        post(Some(session), "Page.enable", json!({}));
+        for domain in ["Page.enable", "Runtime.enable", "Log.enable"] {
+            post(Some(session), domain, json!({}));
+        }
         post(Some(session), "Page.setInterceptFileChooserDialog", json!({ "enabled": true, "cancel": true }));
         post(Some(session), "Emulation.setDeviceMetricsOverride", metrics);
         post(Some(session), "Page.addScriptToEvaluateOnNewDocument", json!({ "source": ONLINE }));
@@ -121,6 +139,7 @@ impl Tabs {
         self.open.push(Tab {
             target: clip(text(&params["targetInfo"]["targetId"])),
             session: clip(session),
+            serial: self.open.iter().map(|tab| tab.serial + 1).max().unwrap_or(0),
             phase: if by_page { Phase::Asked } else { Phase::Loaded },
             documents: 0,
             crashed: false,

@@ -24,7 +24,7 @@ use tokio_util::io::StreamReader;
 
 use super::engine::{engine, is_absent, no_image, unavailable};
 use super::labels::labels;
-use super::mount::{self, Mark};
+use super::mount::{self, Mark, Source};
 use crate::base::text::excerpt;
 use crate::base::{Code, Refusal};
 use crate::computer::actions::Sweep;
@@ -59,6 +59,15 @@ pub struct ContainerStreams {
     pub output: Pin<Box<dyn AsyncBufRead + Send>>,
 }
 
+/// All that differs between containers.
+pub(super) struct Recipe<'a> {
+    pub name: String,
+    pub image: &'a str,
+    pub labels: HashMap<String, String>,
+    pub mount: Option<Source<'a>>,
+    pub command: Vec<String>,
+}
+
 impl Container {
     /// Starts `command` in a new container. A workspace is confirmed to be the right folder by then.
     pub async fn run(
@@ -66,9 +75,16 @@ impl Container {
         home: &Home,
         command: Vec<String>,
     ) -> Result<(Self, ContainerStreams), Refusal> {
-        let mark = launch.mount.as_ref().map(Mark::set).transpose()?;
-        let (docker, body) = (engine()?, confined(launch, home, command)?);
         let name = format!("cedarchest-{}-{}", launch.employee, launch.session);
+        let mount =
+            launch.mount.as_ref().map(|it| Source { path: &it.data_dir, identity: (it.device, it.inode) });
+        Self::of(Recipe { name, image: &launch.image, labels: labels(launch, home), mount, command }).await
+    }
+
+    pub(super) async fn of(recipe: Recipe<'_>) -> Result<(Self, ContainerStreams), Refusal> {
+        let mark = recipe.mount.as_ref().map(Mark::set).transpose()?;
+        let (name, image) = (recipe.name.clone(), recipe.image);
+        let (docker, body) = (engine()?, confined(recipe)?);
         let options = CreateContainerOptionsBuilder::new().name(&name).build();
         // The engine finishes a create whose caller has left. A task of its own sees it through, so that
         // dropping this future removes the container afterwards and not before.
@@ -78,7 +94,7 @@ impl Container {
             container.docker.create_container(Some(options), body).await.map(|_| container)
         });
         let created = creating.await.map_err(|error| Refusal::new(Code::Internal, error.to_string()))?;
-        let container = created.map_err(|error| not_created(error, launch))?;
+        let container = created.map_err(|error| not_created(error, image))?;
 
         match container.start(mark).await {
             Ok(streams) => Ok((container, streams)),
@@ -157,9 +173,9 @@ async fn remove(docker: &Docker, name: &str) -> Result<(), Error> {
     tokio::time::timeout(REMOVE_LIMIT, removal).await.unwrap_or(Err(Error::RequestTimeoutError))
 }
 
-fn confined(launch: &Launch, home: &Home, command: Vec<String>) -> Result<ContainerCreateBody, Refusal> {
+fn confined(recipe: Recipe) -> Result<ContainerCreateBody, Refusal> {
     let mut tmpfs = HashMap::from([("/tmp".to_owned(), "size=512m,mode=1777".to_owned())]);
-    tmpfs.extend(launch.mount.as_ref().map(|_| mount::screen()));
+    tmpfs.extend(recipe.mount.as_ref().map(|_| mount::screen()));
     let host_config = HostConfig {
         network_mode: Some("none".into()),
         readonly_rootfs: Some(true),
@@ -167,8 +183,8 @@ fn confined(launch: &Launch, home: &Home, command: Vec<String>) -> Result<Contai
         cap_drop: Some(vec!["ALL".into()]),
         // For root alone: to read the 0700 folder of the user who runs the gateway, and to stop being root.
         // DAC_READ_SEARCH sounds narrower, but it also unlocks open_by_handle_at, which reaches past a mount.
-        cap_add: launch.mount.as_ref().map(|_| ["DAC_OVERRIDE", "SETUID", "SETGID"].map(String::from).into()),
-        mounts: launch.mount.as_ref().map(mount::bind).transpose()?.map(|bind| vec![bind]),
+        cap_add: recipe.mount.as_ref().map(|_| ["DAC_OVERRIDE", "SETUID", "SETGID"].map(String::from).into()),
+        mounts: recipe.mount.as_ref().map(mount::bind).transpose()?.map(|bind| vec![bind]),
         tmpfs: Some(tmpfs),
         ipc_mode: Some("private".into()),
         memory: Some(MEMORY_BYTES),
@@ -184,18 +200,18 @@ fn confined(launch: &Launch, home: &Home, command: Vec<String>) -> Result<Contai
         auto_remove: Some(true),
         ..HostConfig::default()
     };
-    let (user, mut entrypoint) = match launch.mount {
+    let (user, mut entrypoint) = match recipe.mount {
         Some(_) => ("root", mount::prelude(ACCOUNT)),
         None => (ACCOUNT, Vec::new()),
     };
     entrypoint.extend(["/usr/bin/tini".into(), "--".into()]);
     Ok(ContainerCreateBody {
-        image: Some(launch.image.clone()),
+        image: Some(recipe.image.to_owned()),
         entrypoint: Some(entrypoint),
-        cmd: Some(command),
+        cmd: Some(recipe.command),
         user: Some(user.into()),
         env: Some(vec!["HOME=/tmp".into()]),
-        labels: Some(labels(launch, home)),
+        labels: Some(recipe.labels),
         open_stdin: Some(true),
         // Closes stdin when the gateway's stream ends, even by SIGKILL.
         stdin_once: Some(true),
@@ -215,9 +231,9 @@ fn not_started(cause: &str) -> Refusal {
     Refusal::new(Code::RuntimeUnavailable, message)
 }
 
-fn not_created(error: Error, launch: &Launch) -> Refusal {
+fn not_created(error: Error, image: &str) -> Refusal {
     match &error {
-        _ if is_absent(&error) => no_image(&launch.image),
+        _ if is_absent(&error) => no_image(image),
         Error::DockerResponseServerError { message, .. } if message.contains("bind source path") => {
             mount::unseen()
         }

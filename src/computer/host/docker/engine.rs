@@ -1,10 +1,11 @@
-//! The Docker engine: reaching it, and what its failures mean. `DOCKER_HOST` says where it is.
+//! The Docker engine: reaching it, and what its failures mean.
 
 use std::time::Duration;
 
 use bollard::Docker;
 use bollard::errors::Error;
 
+use super::context::engine_address;
 use crate::base::{Code, Refusal};
 
 /// How long the engine may take to begin an answer. Clients commonly give up on a call after a minute.
@@ -17,6 +18,7 @@ pub struct DockerStatus {
     pub daemon_id: Option<String>,
     pub version: String,
     pub has_image: bool,
+    pub is_snap: bool,
 }
 
 /// Asks the engine who it is and whether it has `image`. Changes nothing.
@@ -29,7 +31,8 @@ pub async fn probe_docker(image: &str) -> Result<DockerStatus, Refusal> {
         Err(error) => return Err(unavailable(error)),
     };
     let version = info.server_version.unwrap_or_default();
-    Ok(DockerStatus { daemon_id: info.id.filter(|id| !id.is_empty()), version, has_image })
+    let is_snap = info.docker_root_dir.is_some_and(|folder| folder.starts_with("/var/snap/"));
+    Ok(DockerStatus { daemon_id: info.id.filter(|id| !id.is_empty()), version, has_image, is_snap })
 }
 
 pub fn no_image(image: &str) -> Refusal {
@@ -39,7 +42,11 @@ pub fn no_image(image: &str) -> Refusal {
 }
 
 pub(super) fn engine() -> Result<Docker, Refusal> {
-    Ok(Docker::connect_with_defaults().map_err(unavailable)?.with_timeout(ANSWER_LIMIT))
+    let docker = match engine_address()? {
+        Some(address) => Docker::connect_with_host(&address),
+        None => Docker::connect_with_local_defaults(),
+    };
+    Ok(docker.map_err(unavailable)?.with_timeout(ANSWER_LIMIT))
 }
 
 pub(super) fn is_absent(error: &Error) -> bool {
@@ -57,7 +64,7 @@ pub(super) fn unavailable(error: Error) -> Refusal {
             let cause = causes.last().map(ToString::to_string).unwrap_or_default();
             format!(
                 "Docker cannot be reached ({cause}). An operator starts it, lets the gateway's user open its socket, \
-                 or names that socket in DOCKER_HOST (`docker context ls` shows it). While the runtime under \
+                 or names that socket in DOCKER_HOST or a Docker context. While the runtime under \
                  [computer_use] is \"none\", sessions work without a browser."
             )
         }

@@ -20,9 +20,17 @@ pub async fn build_image(permit: Permit<BuildImage>, mut progress: impl FnMut(&s
     let BuildImage { image, base, trusted, fresh, .. } = permit.into_action();
     let trusted = trusted.iter().map(Authority::base64).collect::<Vec<_>>().join(" ");
     let mut arguments = HashMap::from([("TRUSTED", trusted)]);
+    let docker = engine()?;
+    // A base that was built or imported here has no registry, where its name may be a stranger's.
+    let is_local = match &base {
+        Some(base) if fresh => {
+            docker.inspect_image(base).await.is_ok_and(|it| it.repo_digests.unwrap_or_default().is_empty())
+        }
+        _ => false,
+    };
     arguments.extend(base.map(|base| ("BASE", base)));
-    let options =
-        BuildImageOptionsBuilder::new().t(&image).buildargs(&arguments).nocache(fresh).forcerm(true);
+    let options = BuildImageOptionsBuilder::new().t(&image).buildargs(&arguments).forcerm(true);
+    let options = options.nocache(fresh).pull(if fresh && !is_local { "true" } else { "false" });
 
     let mut header = tar::Header::new_ustar();
     header.set_size(DOCKERFILE.len() as u64);
@@ -33,7 +41,6 @@ pub async fn build_image(permit: Permit<BuildImage>, mut progress: impl FnMut(&s
         .and_then(|()| context.into_inner());
     let context = context.map_err(|error| Refusal::new(Code::Internal, error.to_string()))?;
 
-    let docker = engine()?;
     let mut build =
         std::pin::pin!(docker.build_image(options.build(), None, Some(bollard::body_full(context.into()))));
     while let Some(info) = build.try_next().await.map_err(failed)? {

@@ -4,28 +4,34 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use bollard::models::{MountBindOptions, MountType};
 use nix::fcntl::OFlag;
 
 use crate::base::{Code, Refusal};
-use crate::workspaces::Mount;
 
 /// Where a container finds its workspace.
 pub const MOUNT_PATH: &str = "/workspace/files";
 const SCREEN_PATH: &str = "/workspace";
 
-/// The small tmpfs above the mount, which only root can enter.
+/// A folder to mount, with the device and inode that it must still have.
+pub(super) struct Source<'a> {
+    pub path: &'a Path,
+    pub identity: (u64, u64),
+}
+
+/// The small tmpfs above the mount, which only root can enter. Root owns it by default, and Podman refuses `uid=`.
 pub(super) fn screen() -> (String, String) {
-    (SCREEN_PATH.into(), "size=64k,mode=0700,uid=0,gid=0".into())
+    (SCREEN_PATH.into(), "size=64k,mode=0700".into())
 }
 
 /// A mount rather than a "bind", for which Docker would create a source that it cannot find.
-pub(super) fn bind(mount: &Mount) -> Result<bollard::models::Mount, Refusal> {
+pub(super) fn bind(source: &Source) -> Result<bollard::models::Mount, Refusal> {
     Ok(bollard::models::Mount {
         typ: Some(MountType::BIND),
-        source: Some(mount.data_dir.to_str().ok_or_else(unseen)?.to_owned()),
+        source: Some(source.path.to_str().ok_or_else(unseen)?.to_owned()),
         target: Some(MOUNT_PATH.into()),
         read_only: Some(true),
         // Before Docker 25, whatever is mounted below a read-only mount comes along writable.
@@ -63,13 +69,13 @@ pub struct Mark {
 }
 
 impl Mark {
-    pub fn set(mount: &Mount) -> Result<Self, Refusal> {
+    pub fn set(source: &Source) -> Result<Self, Refusal> {
         let mark = || {
             let flags = OFlag::O_DIRECTORY | OFlag::O_NOFOLLOW;
-            let folder = File::options().read(true).custom_flags(flags.bits()).open(&mount.data_dir)?;
+            let folder = File::options().read(true).custom_flags(flags.bits()).open(source.path)?;
             let found = folder.metadata()?;
             let identity = (found.dev(), found.ino());
-            if identity != (mount.device, mount.inode) {
+            if identity != source.identity {
                 return Err(io::Error::other("it was replaced during the start"));
             }
             // From 1987 to 2004, which every file system can hold.

@@ -1,0 +1,151 @@
+// What a person can operate, and what it is called.
+//
+// The files of this folder are the body of one function. It runs in an isolated world of one frame: it sees the
+// document, but the page's scripts can neither see nor alter it.
+
+const ROLES = new Set(('button checkbox combobox link menuitem menuitemcheckbox menuitemradio option radio ' +
+  'searchbox slider spinbutton switch tab textbox treeitem').split(' '));
+const BUTTONS = new Set(['button', 'submit', 'reset', 'image']);
+const UNTYPED = new Set([...BUTTONS, 'checkbox', 'radio', 'file', 'range', 'color']);
+
+// Controls are remembered by ref until the document is replaced.
+const elements = new Map();
+const refs = new WeakMap();
+// What only DevTools can see: closed shadow roots, listeners, and the text that CSS draws.
+const closedRoots = new WeakMap();
+let hints = new WeakMap();
+
+const squeeze = (text) => (text ?? '').replace(/\s+/g, ' ').trim();
+const cut = (text, most) => (text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text);
+const quote = (text, most = 200) => JSON.stringify(cut(text, most));
+// A form's fields hide those of its properties that they are named after.
+const builtIn = (node, name) => node && Reflect.get(Object.getPrototypeOf(node), name, node);
+// Remembered, since a "show" button turns a password field into a plain one.
+const secrets = new WeakSet();
+const isSecret = (element) => secrets.has(element) || ((element.type === 'password' ||
+  /-password/.test(element.autocomplete) || getComputedStyle(element).webkitTextSecurity !== 'none') &&
+  !!secrets.add(element));
+const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
+const takesText = (element) => !element.disabled && !element.readOnly && (element.isContentEditable ||
+  element.localName === 'textarea' || (element.localName === 'input' && !UNTYPED.has(element.type)));
+
+const shadowOf = (element) => builtIn(element, 'shadowRoot') ?? closedRoots.get(element);
+
+function learn(found, ...nodes) {
+  hints = new WeakMap();
+  nodes.forEach((node, index) => {
+    const root = found[index].closed && builtIn(node, 'getRootNode').call(node);
+    if (root?.host) closedRoots.set(root.host, root);
+    hints.set(node, found[index]);
+  });
+}
+
+function roleOf(element) {
+  const tag = element.localName;
+  const declared = element.getAttribute('role');
+  if (tag === 'input') return BUTTONS.has(element.type) ? 'button' : element.type.replace(/^text$/, 'textbox');
+  if (tag === 'textarea' || isEditor(element)) return 'textbox';
+  if (tag === 'select' || tag === 'option' || tag === 'button') return tag;
+  if (ROLES.has(declared)) return declared;
+  if (tag === 'a' && element.hasAttribute('href')) return 'link';
+  return tag === 'summary' ? 'button' : null;
+}
+
+/** The elements over which the pointer makes a style sheet show something else. */
+function hoverTriggers() {
+  const found = new Set();
+  const lists = [...document.styleSheets];
+  while (lists.length) {
+    let rules = [];
+    // Another origin's sheet cannot be read.
+    try { rules = lists.pop().cssRules ?? []; } catch { continue; }
+    for (const rule of rules) {
+      if (rule.cssRules?.length || rule.styleSheet) lists.push(rule.styleSheet ?? rule);
+      const reveals = rule.selectorText?.includes(':hover') &&
+        ['display', 'visibility', 'opacity', 'max-height'].some((name) => rule.style.getPropertyValue(name));
+      for (const selector of reveals ? rule.selectorText.split(',') : []) {
+        const [, trigger, shown] = selector.match(/^(.+?):hover([\s>+~:].+)$/) ?? [];
+        // A selector that the comma cut in half does not parse.
+        try { if (shown) document.querySelectorAll(trigger).forEach((element) => found.add(element)); } catch {}
+      }
+    }
+  }
+  return found;
+}
+
+/** What can be done with an element that has no role; `outer` is its parent's style. */
+function usesOf(element, style, outer, triggers) {
+  const listens = (node, use) => hints.get(node)?.uses?.includes(use);
+  // One listener on a list or a table serves its items.
+  const isList = element.matches('ul, ol, table, tbody');
+  const isItem = element.matches('li, tr') && !element.querySelector('a[href], button, input, select') &&
+    (listens(element.parentElement, 'clickable') || listens(element.closest('table'), 'clickable'));
+  const shows = (...cursors) => cursors.includes(style.cursor) && outer?.cursor !== style.cursor;
+  const isClickable = isItem || shows('pointer') || element.hasAttribute('onclick') ||
+    element.matches('video[controls], audio[controls]') || (!isList && listens(element, 'clickable'));
+  return [
+    isClickable && 'clickable',
+    (triggers.has(element) || element.hasAttribute('aria-haspopup') || listens(element, 'hoverable')) && 'hoverable',
+    (element.getAttribute('draggable') === 'true' || shows('grab', 'move')) && 'draggable',
+    listens(element, 'dropzone') && 'dropzone',
+  ].filter(Boolean);
+}
+
+/** `shown` is the element's own text. */
+function nameOf(element, shown) {
+  const field = element.matches('input, textarea, select') || isEditor(element);
+  const textOf = (label) => label && (plainText(label, element) || label.textContent);
+  const labelled = element.getAttribute('aria-labelledby')?.split(/\s+/)
+    .map((id) => textOf(element.getRootNode().getElementById(id))).join(' ');
+  const label = [...(element.labels ?? [])].map((label) => label.contains(element) ? plainText(label, element) : textOf(label));
+  return [
+    labelled, element.getAttribute('aria-label'), label.join(' '),
+    element.localName === 'option' && element.label,
+    field ? BUTTONS.has(element.type) && (element.value || element.alt || element.type) : shown,
+    element.getAttribute('placeholder'), element.getAttribute('title'), element.querySelector('img[alt]')?.alt,
+    element.querySelector('svg > title')?.textContent, element.getAttribute('name'),
+  ].map((text) => squeeze(text || '')).find(Boolean) ?? '';
+}
+
+/** Within the page the fragment says it all, and a table of contents would repeat the URL on every line. */
+const hrefOf = (link) => link.href.replace(/^([a-z]+:\/\/)[^/?#]*@/, '$1').replace(`${location.href.split('#')[0]}#`, '#');
+
+function stateOf(element, role) {
+  const states = [];
+  const aria = (name) => element.getAttribute(`aria-${name}`);
+  if (element.localName === 'textarea' || (element.localName === 'input' && !BUTTONS.has(element.type) &&
+      role !== 'checkbox' && role !== 'radio')) {
+    // A fixed mask, so that not even the length of a password shows.
+    const shown = isSecret(element) ? '********' : element.value;
+    if (element.value) states.push(`value=${quote(shown, Infinity)}`);
+  } else if (aria('valuetext') ?? aria('valuenow')) {
+    states.push(`value=${quote(aria('valuetext') ?? aria('valuenow'))}`);
+  } else if (element.matches('meter, progress[value]')) {
+    states.push(`value="${element.value}"`);
+  }
+  for (const bound of ['min', 'max']) {
+    const value = aria(`value${bound}`) ?? (element.matches('input, meter, progress') && element.getAttribute(bound));
+    if (value) states.push(`${bound}=${quote(value)}`);
+  }
+  if (element.matches(':user-invalid')) {
+    // Why a form was not sent. The message may count a password's characters.
+    states.push(isSecret(element) ? 'invalid' : `invalid=${quote(element.validationMessage)}`);
+  } else if (aria('invalid') === 'true') states.push('invalid');
+  if (role === 'link' && typeof element.href === 'string') states.push(`href=${quote(hrefOf(element))}`);
+  const isOpen = element.localName === 'summary' ? String(element.parentElement?.open) : aria('expanded');
+  const flags = {
+    checked: element.checked === true || aria('checked') === 'true',
+    mixed: (role === 'checkbox' && element.indeterminate) || aria('checked') === 'mixed' || aria('pressed') === 'mixed',
+    selected: element.selected === true || aria('selected') === 'true',
+    pressed: aria('pressed') === 'true',
+    'not-pressed': aria('pressed') === 'false',
+    expanded: isOpen === 'true',
+    collapsed: isOpen === 'false',
+    current: !['false', null].includes(aria('current')),
+    required: element.required === true || aria('required') === 'true',
+    readonly: element.readOnly === true || aria('readonly') === 'true',
+    disabled: element.matches(':disabled') || aria('disabled') === 'true',
+  };
+  if (['ascending', 'descending'].includes(aria('sort'))) states.push(`sorted=${aria('sort')}`);
+  return [...states, ...Object.keys(flags).filter((flag) => flags[flag])];
+}
