@@ -20,6 +20,7 @@ use super::row::{self, Unsealed};
 use super::tally::Tally;
 use super::writer::{Submitted, Writer};
 
+pub const ALARM_FILE: &str = "audit.alarm";
 const FILE_BYTES: u64 = 32 << 20;
 /// How long a process that is ending waits to write the rows that it still holds.
 const LAST_CHANCE: Duration = Duration::from_secs(1);
@@ -108,7 +109,7 @@ impl Drop for Logs {
             let writer = self.writer(log);
             if let Err(error) = writer.catch_up(LAST_CHANCE) {
                 tracing::error!("{} rows never reached {}", writer.waiting_rows(), log.naming(&error));
-                let _ = self.touch(super::ALARM_FILE);
+                let _ = self.touch(ALARM_FILE);
             }
         }
     }

@@ -36,7 +36,7 @@ pub use row::MAX_ROW_BYTES;
 #[cfg(feature = "internals")]
 pub use tally::Counts;
 pub use tally::{Bucket, Tally};
-pub use tending::ALARM_FILE;
+pub use logs::ALARM_FILE;
 #[cfg(feature = "internals")]
 pub use verify::{FaultKind, Verification};
 pub use writer::Submitted;

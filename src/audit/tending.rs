@@ -12,13 +12,11 @@ use serde::Serialize;
 use super::event::{SecurityEvent, Severity, Stored};
 use super::expiry::{Due, starts_expired};
 use super::log::Log;
-use super::logs::Logs;
+use super::logs::{ALARM_FILE, Logs};
 use super::packing::pack_closed_files;
 use super::row::Unsealed;
 use super::segments::{self, Closed, Form};
 use crate::home::Retention;
-
-pub const ALARM_FILE: &str = "audit.alarm";
 
 #[derive(Serialize)]
 #[serde(untagged)]
