@@ -1,4 +1,5 @@
-//! Exact replacement. Every byte outside the match stays as it is, and the replacement is taken as typed.
+//! Exact replacement. Every byte outside the match stays as it is, and the replacement is taken as typed,
+//! except that a file whose lines all end in CRLF stays so.
 
 use std::ops::Range;
 
@@ -6,7 +7,7 @@ use memchr::memmem;
 use unicode_normalization::UnicodeNormalization;
 
 use super::refusal::{Code, Refusal};
-use super::text::{excerpt, fence};
+use super::text::{excerpt, fence, is_crlf};
 
 #[derive(Clone, Debug)]
 pub struct Edit {
@@ -18,7 +19,8 @@ pub struct Edit {
 impl Edit {
     /// The edited text, refused before it is built if it would pass `max_bytes`.
     pub fn apply(&self, text: &str, max_bytes: usize) -> Result<String, Refusal> {
-        let (old, new) = (self.old_string.as_str(), self.new_string.as_str());
+        let [old, new] = self.spelled_for(text);
+        let (old, new) = (old.as_str(), new.as_str());
         if old.is_empty() {
             return Err(Refusal::invalid(
                 "`old_string` is empty. Give the exact text to replace, or write the file.",
@@ -49,6 +51,16 @@ impl Edit {
             return Err(Refusal::new(Code::TooLarge, message));
         }
         Ok(text.replace(old, new))
+    }
+
+    /// Both strings with the line ends of `text`. An edit that does nothing but take CRs away means just that.
+    fn spelled_for(&self, text: &str) -> [String; 2] {
+        let typed = [self.old_string.clone(), self.new_string.clone()];
+        if !is_crlf(text.as_bytes()) {
+            return typed;
+        }
+        let [old, new] = typed.each_ref().map(|it| it.replace("\r\n", "\n").replace('\n', "\r\n"));
+        if old == new && old == self.old_string { typed } else { [old, new] }
     }
 }
 
@@ -122,6 +134,20 @@ mod tests {
     }
 
     #[test]
+    fn a_crlf_file_stays_so_unless_its_line_ends_are_what_is_edited() {
+        for (old, new, edited) in [
+            ("a\nb", "a\nx\nb", "a\r\nx\r\nb\r\n"),
+            ("a\r\n", "a\r\nx\n", "a\r\nx\r\nb\r\n"),
+            ("\nb", "", "a\r\n"),
+            ("a\nb", "a\nb", "a\r\nb\r\n"),
+            ("\r\n", "\n", "a\nb\n"),
+        ] {
+            assert_eq!(edit("a\r\nb\r\n", old, new, true).unwrap(), edited, "{old:?}");
+        }
+        assert_eq!(edit("a", "a", "a\nb", false).unwrap(), "a\nb");
+    }
+
+    #[test]
     fn several_matches_are_counted_even_when_they_overlap() {
         for (text, old) in [("x\nx", "x"), ("aaa", "aa")] {
             let refusal = edit(text, old, "y", false).unwrap_err();
@@ -143,7 +169,7 @@ mod tests {
             ("one\r\n\ttoo", "line 3 differs in its wording"),
             ("zebra", "Nothing comes close"),
         ] {
-            let refusal = edit("café\r\none\r\n\ttwo\r\n", old, "", false).unwrap_err();
+            let refusal = edit("café\none\r\n\ttwo\r\n", old, "", false).unwrap_err();
             assert!(refusal.message.contains(hint), "{old:?}: {}", refusal.message);
         }
     }

@@ -1,6 +1,6 @@
 //! Cutting and wrapping text for a model to read. No cut falls inside a character.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 use unicode_properties::{GeneralCategory, UnicodeGeneralCategory};
 
@@ -28,6 +28,19 @@ pub fn as_text(content: &[u8]) -> Result<&str, Refusal> {
             format!("The file is not UTF-8 text: {error}. It can still be overwritten, moved or removed.");
         Refusal::new(Code::NotText, message)
     })
+}
+
+/// `content` if it is plain text, or else why not. UTF-16 and many binary files pass for UTF-8, but for their NULs.
+pub fn plain_text(content: &[u8]) -> Result<&str, String> {
+    let text = std::str::from_utf8(content)
+        .map_err(|error| format!("is not UTF-8 text at byte {}", error.valid_up_to()))?;
+    let nul = |at| format!("is not UTF-8 text: byte {at} is NUL, as in UTF-16 or a binary file");
+    memchr::memchr(0, content).map(nul).map_or(Ok(text), Err)
+}
+
+/// Whether `text` has line ends, and each of them is CRLF.
+pub fn is_crlf(text: &[u8]) -> bool {
+    text.contains(&b'\n') && memchr::memchr_iter(b'\n', text).all(|at| text[..at].ends_with(b"\r"))
 }
 
 /// Wraps untrusted text between two tags whose mark the text cannot predict, and so cannot close.
@@ -76,7 +89,7 @@ pub fn is_unprintable(c: char) -> bool {
 }
 
 /// Which lines of a text were taken.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LineRange {
     pub first_line: usize,
     pub lines: usize,

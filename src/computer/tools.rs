@@ -12,7 +12,7 @@ use super::actions::{BROWSE, SCREENSHOT, START};
 use super::step::{Button, ClickTarget, Direction, Point, STEP_SECONDS, Step, parse_url};
 use crate::base::Refusal;
 use crate::home::Config;
-use crate::tool::{IntoReply, NoArguments, Reply, Tool, ToolCall};
+use crate::tool::{IntoReply, NoArguments, Tool, ToolCall};
 
 type ComputerTool = Tool<Arc<Computers>>;
 
@@ -101,7 +101,7 @@ fn screenshot() -> ComputerTool {
         text,
         async |computers: Arc<Computers>, call: ToolCall, NoArguments {}| {
             let (report, png) = computers.screenshot(&call.caller, &call.cancelled).await?;
-            Ok(Reply { png: Some(png), ..IntoReply::into_reply(report)? })
+            Ok(report.into_reply()?.with_image("image/png", png))
         },
     )
     .read_only()

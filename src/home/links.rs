@@ -32,6 +32,11 @@ pub fn resolve_by(path: &Path, read_link: &dyn Fn(&Path) -> Option<PathBuf>) -> 
     Ok(resolved)
 }
 
+/// Whether one of these failed because the links never end.
+pub fn is_loop(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(nix::libc::ELOOP)
+}
+
 fn follow(
     path: &Path,
     read_link: &dyn Fn(&Path) -> Option<PathBuf>,

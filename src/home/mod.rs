@@ -31,7 +31,7 @@ pub use credentials::Credentials;
 pub use editor::set_key;
 pub use gateways::{GatewayRecord, running_gateways};
 pub use layout::{Home, SCRATCH_FOLDER};
-pub use links::{Resolved, resolve, resolve_beneath, resolve_by};
+pub use links::{Resolved, is_loop, resolve, resolve_beneath, resolve_by};
 pub use loaded::{LoadedFiles, SettingsChange};
 pub use lock::{Access, FileLock, PATIENCE};
 pub use presence::Presence;

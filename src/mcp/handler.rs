@@ -24,6 +24,9 @@ use crate::base::{Code, Refusal};
 use crate::guard::{Caller, ClientAnswer};
 use crate::tool::{Reply, ToolCall, Work, compact_size};
 
+/// The `clientInfo` names of those that keep part of a long result from their model.
+const CUT_LONG_RESULTS: [&str; 2] = ["claude-code", "codex-mcp-client"];
+
 pub struct Handler {
     connection: Arc<Connection>,
     /// The newest protocol has no HTTP sessions, so all such requests of one token count as one connection.
@@ -54,6 +57,7 @@ impl Handler {
         context.ct.run_until_cancelled(paced).await.ok_or_else(Refusal::cancelled)??;
         let caller = connection.visitor.caller(tool.description.name);
         let (running, cancelled) = (&tokio::sync::Mutex::new(()), &context.ct);
+        let cuts = context.client_info().is_some_and(|client| CUT_LONG_RESULTS.contains(&&*client.name));
         let run = |caller: Caller| async move {
             let _running = running.lock().await;
             if cancelled.is_cancelled() {
@@ -68,6 +72,7 @@ impl Handler {
                 Work::Async(work) => work.await,
                 Work::Blocking(work) => connection.run_blocking(work, cancelled).await,
             }
+            .and_then(|reply| if cuts { reply.fitted() } else { Ok(reply) })
         };
         let (summary, peer) = (|| tool.summary(connection, arguments), &context.peer);
         let ask = |text| async move {
@@ -177,9 +182,10 @@ impl ServerHandler for Handler {
 }
 
 /// Adds the note that an Admin gave with their yes to the result.
-fn noted((reply, note): (Reply, Option<String>)) -> Reply {
+fn noted((mut reply, note): (Reply, Option<String>)) -> Reply {
     let Some(note) = note else { return reply };
     let Ok(mut result) = serde_json::from_str::<JsonObject>(&reply.json) else { return reply };
     result.insert("approval_note".to_owned(), note.into());
-    Reply { json: serde_json::Value::Object(result).to_string(), ..reply }
+    reply.json = serde_json::Value::Object(result).to_string();
+    reply
 }

@@ -95,8 +95,8 @@ impl<'de> Visitor<'de> for &mut Envelope {
 /// A refusal is a result too, so that the model reads it and can do what it says.
 pub fn result(outcome: Result<Reply, Refusal>) -> CallToolResult {
     match outcome {
-        Ok(Reply { json, png }) => {
-            let image = png.map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
+        Ok(Reply { json, image, .. }) => {
+            let image = image.map(|(kind, data)| ContentBlock::image(BASE64_STANDARD.encode(data), kind));
             CallToolResult::success([ContentBlock::text(json)].into_iter().chain(image).collect())
         }
         Err(refusal) => CallToolResult::error(vec![ContentBlock::text(json!(refusal).to_string())]),

@@ -124,6 +124,7 @@ impl StartedCommand {
             hints.extend((is_offline && tried).then(|| hints::NO_NETWORK.to_owned()));
         }
         hints.extend((exit.is_none() && self.running.is_frozen()).then(|| hints::FROZEN.to_owned()));
+        hints.extend(truncated.then(|| hints::CUT.to_owned()));
         hints.extend(timed_out.then(|| hints::TIMED_OUT.to_owned()));
         let (sandbox, hint) =
             (Sandbox { mode: self.mode, runner, denied }, (!hints.is_empty()).then(|| hints.join(" ")));

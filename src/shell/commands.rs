@@ -33,20 +33,20 @@ const RECHECK: Duration = Duration::from_millis(250);
 pub struct Bash {
     /// The command line.
     command: String,
-    /// What it does, in a few words, for a person who is asked about it.
+    /// What it does, in a few words.
     #[expect(dead_code, reason = "it is for the card, which shows the arguments as they were given")]
     description: Option<String>,
     /// 60000 unless given, at most 600000. A job has no limit unless given.
     timeout_ms: Option<u64>,
-    /// Where it starts: the root unless given. This does not change what is writable.
+    /// Default: the root.
     workdir: Option<String>,
-    /// Return a job_id at once. You can run 10 jobs at a time.
+    /// Return a job_id at once.
     #[serde(default)]
     run_in_background: bool,
-    /// Ask a person to let this call connect to these hosts, such as "example.com" or "db.internal:5432".
+    /// Ask a person for these: host or host:port.
     #[serde(default)]
     hosts: Vec<String>,
-    /// Ask a person to let this call read these files or folders.
+    /// Ask a person for these, once refused.
     #[serde(default)]
     read_paths: Vec<String>,
     #[serde(flatten)]

@@ -16,12 +16,12 @@ const MAX_NAMED: usize = 32;
 /// The arguments of a call that can change files.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct Escalation {
-    /// Ask a person to let this call write these files or folders, after the sandbox refused it.
+    /// Ask a person for these, once refused.
     #[serde(default)]
     write_paths: Vec<String>,
-    /// Ask a person to run this one call with more than the session's preset. Only if naming paths or hosts won't do.
+    /// Ask for a wider preset, as a last resort.
     sandbox_permissions: Option<WiderPreset>,
-    /// Why the call needs what it asks for, in a sentence for that person.
+    /// Why you ask. Only when asking.
     justification: Option<String>,
 }
 

@@ -16,7 +16,7 @@ use super::setting::{Setting, Untrusted};
 use crate::base::text::excerpt;
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Caller, Gathered};
-use crate::home::{AgentConfig, Preset, Resolved, resolve, resolve_beneath};
+use crate::home::{AgentConfig, Preset, Resolved, is_loop, resolve, resolve_beneath};
 
 /// How long a root that was just given to another employee can still count as a place for toolchains.
 const UNTRUSTED_LASTS: Duration = Duration::from_secs(1);
@@ -111,6 +111,11 @@ impl Shells {
         let scratch = scratch_folder(&real_home.real, &call.employee);
         for path in listed.iter().chain(&linked) {
             let found = resolve_beneath(&real_home.real, path.strip_prefix(home.root()).unwrap_or(path));
+            // A loop of links leads to nothing that could be read.
+            if listed.contains(path) && found.as_ref().is_err_and(is_loop) {
+                links_to_hidden.push(path.clone());
+                continue;
+            }
             let Resolved { real, links } = found.map_err(|cause| unhidable(path, cause))?;
             hidden.push(real);
             links_to_hidden.extend(links);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,40 +12,42 @@ use super::confinement::Confinement;
 use super::escalation::{Asked, Escalation};
 use super::host::lookout::Purpose;
 use super::host::protection::Protection;
-use super::host::sandbox::ShownLines;
+use super::host::sandbox::{FileState, Shown};
 use super::live::Live;
 use super::seat::Seat;
 use super::setting::Setting;
 use super::{Shells, places};
 use crate::base::injection::{Scan, scan};
 use crate::base::text::fence;
-use crate::base::{Code, Refusal};
+use crate::base::{Code, FileWindow, Refusal};
 use crate::guard::Caller;
-use crate::tool::ToolCall;
+use crate::tool::{IntoReply, Reply, ToolCall};
 
 /// Beyond this a session forgets what it has seen, and reads again before it overwrites.
 const MAX_SEEN: usize = 10_000;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct ShellRead {
-    /// An absolute path, or one relative to the root.
+    /// Absolute, or from the root.
     file_path: String,
-    /// The first line to return. Lines count from 1.
+    /// The first line, from 1.
     offset: Option<usize>,
-    /// How many lines to return.
+    /// Where in that line to start.
+    column: Option<usize>,
+    /// How many lines.
     limit: Option<usize>,
-    /// Ask a person to let this call read these files or folders, after the sandbox refused it.
+    /// Ask a person for these, once refused.
     #[serde(default)]
     read_paths: Vec<String>,
-    /// Why the call needs them, in a sentence for that person.
+    /// Why you ask. Only when asking.
     justification: Option<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct ShellWrite {
-    /// An absolute path, or one relative to the root.
+    /// Absolute, or from the root.
     file_path: String,
-    /// The whole text of the file.
+    /// The whole text.
     content: String,
     #[serde(flatten)]
     escalation: Escalation,
@@ -52,11 +55,11 @@ pub struct ShellWrite {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct ShellEdit {
-    /// An absolute path, or one relative to the root.
+    /// Absolute, or from the root.
     file_path: String,
-    /// The text to replace, with its exact spaces and line ends.
+    /// The exact text to replace.
     old_string: String,
-    /// The text to put there, stored as given.
+    /// What takes its place.
     new_string: String,
     /// Replace every occurrence.
     #[serde(default)]
@@ -70,23 +73,49 @@ pub struct FileResult {
     path: PathBuf,
     sha256: String,
     bytes: usize,
-    #[serde(flatten)]
-    window: Option<ShownLines>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    injection_scan: Option<Scan>,
+    notice: Option<String>,
+    #[serde(skip)]
+    shown: Option<Shown>,
+}
+
+#[derive(Serialize)]
+struct TextResult {
+    #[serde(flatten)]
+    file: FileResult,
+    #[serde(flatten)]
+    window: FileWindow,
+    injection_scan: Scan,
+    content: String,
+}
+
+#[derive(Serialize)]
+struct ImageResult {
+    #[serde(flatten)]
+    file: FileResult,
+    width: u32,
+    height: u32,
 }
 
 impl Seat {
-    pub fn read(&self, caller: &Caller, read: ShellRead) -> Result<FileResult, Refusal> {
-        let operation = FileOperation::Read { offset: read.offset, limit: read.limit };
+    pub fn read(&self, caller: &Caller, read: ShellRead) -> Result<Reply, Refusal> {
+        let operation = FileOperation::Read { offset: read.offset, column: read.column, limit: read.limit };
         let asked =
             Asked { read_paths: read.read_paths, justification: read.justification, ..Asked::default() };
-        let mut result = self.attempt_here(caller, access(read.file_path, asked, operation))?;
-        if let Some(window) = &mut result.window {
-            result.injection_scan = Some(scan(&window.content));
-            window.content = fence(&window.content);
+        let mut file = self.attempt_here(caller, access(read.file_path, asked, operation))?;
+        match file.shown.take() {
+            Some(Shown::Text(text, window)) => {
+                TextResult { file, window, injection_scan: scan(&text), content: fence(&text) }.into_reply()
+            }
+            Some(Shown::Image(image)) => {
+                let data = BASE64_STANDARD.decode(image.base64);
+                let data = data.map_err(|error| Refusal::new(Code::Internal, error.to_string()))?;
+                let result = ImageResult { file, width: image.width, height: image.height };
+                Ok(result.into_reply()?.with_image(image.media_type, data.into()))
+            }
+            Some(Shown::Nothing(why)) => Err(why),
+            None => file.into_reply(),
         }
-        Ok(result)
     }
 
     pub async fn write(self: Arc<Self>, call: ToolCall, write: ShellWrite) -> Result<FileResult, Refusal> {
@@ -134,17 +163,12 @@ fn access(
                 locked.is_some_and(|locked| Protection::new(locked).standing(&path).is_protected());
         }
         let access = FileAccess { setting, mode, view, path: path.clone(), is_protected, operation };
-        let file = live.sandboxes.access_file(shells.guard.authorize(access)?)?;
+        let FileState { sha256, bytes, shown, notice } =
+            live.sandboxes.access_file(shells.guard.authorize(access)?)?;
         if seen.len() >= MAX_SEEN {
             seen.clear();
         }
-        seen.insert(path.clone(), file.sha256.clone());
-        Ok(FileResult {
-            path,
-            sha256: file.sha256,
-            bytes: file.bytes,
-            window: file.window,
-            injection_scan: None,
-        })
+        seen.insert(path.clone(), sha256.clone());
+        Ok(FileResult { path, sha256, bytes, notice, shown })
     }
 }

@@ -15,6 +15,8 @@ use crate::network::Blocked;
 pub(super) const DENIALS: [&str; 4] =
     ["Read-only file system", "Permission denied", "Operation not permitted", "Device or resource busy"];
 
+pub(super) const CUT: &str = "The middle of the output was left out. To get it, narrow the output with grep or sed, or \
+     end the command with `> $TMPDIR/out.log 2>&1` and use `read` on that file.";
 pub(super) const FROZEN: &str =
     "It has no sandbox, so it is frozen while the session is paused or the threat level is not GREEN.";
 

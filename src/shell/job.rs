@@ -11,7 +11,7 @@ use super::command::{CommandReport, StartedCommand};
 use super::host::sandbox::CommandExit;
 use crate::base::secret::random_hex;
 use crate::base::text::excerpt;
-use crate::base::{Code, Refusal};
+use crate::base::{Code, Refusal, fit};
 use crate::guard::Permit;
 use crate::home::Preset;
 
@@ -81,7 +81,7 @@ impl Jobs {
     pub(super) fn list(&self, _: Permit<ViewShell>) -> JobList {
         let row = |job: &Arc<Job>| {
             let ((status, exit), text) = (job.status(), &job.command.text);
-            let command = text[..text.floor_char_boundary(200)].to_owned();
+            let command = fit::start(text, 200).to_owned();
             let exit_code = exit.and_then(|exit| exit.code);
             JobRow { job_id: job.id.clone(), status, exit_code, mode: job.command.mode, command }
         };

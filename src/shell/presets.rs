@@ -18,7 +18,7 @@ use crate::tool::ToolCall;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct PermissionArguments {
-    /// The preset to change to. Only when the user asks for it.
+    /// Only when the user asks.
     preset: Option<Preset>,
 }
 

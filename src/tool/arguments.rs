@@ -2,7 +2,10 @@
 //! it sends.
 //!
 //! The schema is plain, because clients drop tools whose schemas use unions or references. The check forgives
-//! what has one meaning (`"3"` for 3, `null` for absent) and names whatever else is wrong.
+//! what has one meaning (`"3"` for 3, `null` or `""` for absent) and names whatever else is wrong.
+//!
+//! An optional field is marked `#[schemars(extend("keepsEmpty" = true))]` if leaving it out widens a change, or if
+//! `""` means something there.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -29,6 +32,7 @@ struct Arg {
     kind: ArgType,
     description: String,
     required: bool,
+    keeps_empty: bool,
 }
 
 enum ArgType {
@@ -51,6 +55,7 @@ impl Parameters {
             kind: ArgType::of(field),
             description: field["description"].as_str().unwrap_or_default().replace('\n', " "),
             required: is_required(name),
+            keeps_empty: field["keepsEmpty"] == true,
         };
         Self(derived["properties"].as_object().into_iter().flatten().map(arg).collect())
     }
@@ -87,7 +92,7 @@ impl Parameters {
         }
         let mut accepted = Arguments::new();
         for arg in args {
-            match given.remove_entry(&arg.name) {
+            match given.remove_entry(&arg.name).filter(|(_, value)| !arg.is_left_blank(value)) {
                 Some((name, value)) => drop(accepted.insert(name, arg.accept(value)?)),
                 None if arg.required => {
                     return Err(Refusal::invalid(format!("`{}` is missing. {}", arg.name, usage())));
@@ -122,13 +127,20 @@ impl Arg {
         let description = &self.description;
         match &self.kind {
             ArgType::Text => json!({"type": "string", "description": description}),
-            ArgType::Integer => json!({"type": "integer", "minimum": 0, "description": description}),
+            ArgType::Integer => json!({"type": "integer", "description": description}),
             ArgType::Boolean => json!({"type": "boolean", "description": description}),
             ArgType::Texts => {
                 json!({"type": "array", "items": {"type": "string"}, "description": description})
             }
             ArgType::OneOf(choices) => json!({"type": "string", "enum": choices, "description": description}),
         }
+    }
+
+    /// Models fill in every parameter, and put `""` where they have nothing to say.
+    fn is_left_blank(&self, given: &Value) -> bool {
+        let is_blank =
+            |text: &str| if matches!(self.kind, ArgType::Text) { text } else { text.trim() }.is_empty();
+        !self.required && !self.keeps_empty && given.as_str().is_some_and(is_blank)
     }
 
     fn accept(&self, given: Value) -> Result<Value, Refusal> {
@@ -145,8 +157,8 @@ impl Arg {
                 Some(word) => Some(json!(Vec::from_iter((!matches!(word, "" | "[]")).then_some(word)))),
                 None => given
                     .as_array()
-                    .is_some_and(|items| items.iter().all(Value::is_string))
-                    .then(|| given.clone()),
+                    .filter(|items| items.iter().all(Value::is_string))
+                    .map(|items| items.iter().filter(|item| **item != "").cloned().collect()),
             },
             ArgType::Integer => {
                 word.map_or_else(|| whole_number(&given), |word| word.parse().ok()).map(Value::from)

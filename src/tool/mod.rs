@@ -7,4 +7,4 @@ mod reply;
 
 pub use arguments::{Arguments, NOT_AN_OBJECT, NoArguments, compact_size};
 pub use entry::{Description, Tool, ToolCall, Work};
-pub use reply::{IntoReply, Reply};
+pub use reply::{Divisible, IntoReply, Reply};

@@ -16,66 +16,70 @@ use crate::home::Access;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct WriteArguments {
-    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    /// Its id, ws-…
     pub workspace_id: WorkspaceId,
-    /// A relative path of at most 4 levels, such as notes/plan.md. A name may hold letters of any script, digits,
-    /// inner spaces and -_.() and may not start with a dot.
+    /// Such as notes/plan.md: up to 4 levels of letters, digits, spaces and -_.() with no leading dot.
     pub path: String,
-    /// The whole text of the file.
+    /// The whole text.
     pub content: String,
-    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    /// Do nothing unless data_revision is this.
+    #[schemars(extend("keepsEmpty" = true))]
     pub expected_revision: Option<i64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct EditArguments {
-    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    /// Its id, ws-…
     pub workspace_id: WorkspaceId,
-    /// The file's path within the workspace, such as notes/plan.md.
+    /// The file.
     pub path: String,
-    /// The text to replace, with its exact spaces and line ends. Not a pattern.
+    /// The exact text to replace.
     pub old_string: String,
-    /// What takes its place. Empty deletes it.
+    /// What takes its place.
     pub new_string: String,
     /// Replace every occurrence.
     #[serde(default)]
     pub replace_all: bool,
-    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    /// Do nothing unless data_revision is this.
+    #[schemars(extend("keepsEmpty" = true))]
     pub expected_revision: Option<i64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct MoveArguments {
-    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    /// Its id, ws-…
     pub workspace_id: WorkspaceId,
-    /// The file's path within the workspace, such as notes/plan.md.
+    /// The file.
     pub from: String,
-    /// A relative path of at most 4 levels, such as notes/plan.md. A name may hold letters of any script, digits,
-    /// inner spaces and -_.() and may not start with a dot.
+    /// Its new path.
     pub to: String,
-    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    /// Do nothing unless data_revision is this.
+    #[schemars(extend("keepsEmpty" = true))]
     pub expected_revision: Option<i64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct RemoveArguments {
-    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    /// Its id, ws-…
     pub workspace_id: WorkspaceId,
-    /// The file's path within the workspace, such as notes/plan.md.
+    /// The file.
     pub path: String,
-    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    /// Do nothing unless data_revision is this.
+    #[schemars(extend("keepsEmpty" = true))]
     pub expected_revision: Option<i64>,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct RestoreArguments {
-    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    /// Its id, ws-…
     pub workspace_id: WorkspaceId,
-    /// The data_revision to go back to. To undo change N, pass N-1.
+    /// To undo change N, pass N-1.
     pub revision: i64,
-    /// Only this file. Left out, the whole workspace goes back.
+    /// Only this file.
+    #[schemars(extend("keepsEmpty" = true))]
     pub path: Option<String>,
-    /// The data_revision you last saw. If the workspace has changed since, nothing is done.
+    /// Do nothing unless data_revision is this.
+    #[schemars(extend("keepsEmpty" = true))]
     pub expected_revision: Option<i64>,
 }
 

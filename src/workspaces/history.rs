@@ -7,19 +7,20 @@ use super::Workspaces;
 use super::actions::{FileReader, ReadHistory};
 use super::host::{ChangeEntry, HistoryQuery};
 use super::paging::{bad_cursor, limit};
-use crate::base::{Refusal, WorkspaceId};
+use crate::base::{Refusal, WorkspaceId, fit};
 use crate::guard::Caller;
 use crate::home::Access;
+use crate::tool::Divisible;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct HistoryArguments {
-    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    /// Its id, ws-…
     pub workspace_id: WorkspaceId,
-    /// Only the changes to this file.
+    /// Only this file.
     pub path: Option<String>,
-    /// The most changes to return: 50 unless given.
+    /// Default 50.
     pub limit: Option<usize>,
-    /// The next_cursor of the previous page.
+    /// A next_cursor, to go on.
     pub cursor: Option<String>,
 }
 
@@ -28,6 +29,20 @@ pub struct History {
     pub data_revision: i64,
     pub changes: Vec<ChangeEntry>,
     pub next_cursor: Option<String>,
+}
+
+impl Divisible for History {
+    fn first_part(mut self) -> Self {
+        let kept = fit::count(self.changes.iter().map(fit::size), fit::ROOM);
+        if let Some(next) = self.changes.split_off(kept).first() {
+            self.next_cursor = Some(cursor_at((next.revision, next.place)));
+        }
+        self
+    }
+}
+
+fn cursor_at((revision, skip): (i64, i64)) -> String {
+    format!("r{revision}.{skip}")
 }
 
 impl Workspaces {
@@ -53,10 +68,6 @@ impl Workspaces {
             let permit = self.guard.authorize(ReadHistory { by: by.clone(), timeline })?;
             Ok((data_revision, self.store.read_history(permit, drift)?))
         })?;
-        Ok(History {
-            data_revision,
-            changes: page.changes,
-            next_cursor: page.next.map(|(revision, skip)| format!("r{revision}.{skip}")),
-        })
+        Ok(History { data_revision, changes: page.changes, next_cursor: page.next.map(cursor_at) })
     }
 }

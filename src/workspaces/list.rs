@@ -9,19 +9,20 @@ use super::actions::{Enumerate, FileReader, ListFiles, SeeStatus};
 use super::host::FileEntry;
 use super::paging::{PageBounds, bad_cursor, limit, prefix};
 use super::status::WorkspaceStatus;
-use crate::base::{Code, Refusal, WorkspaceId};
+use crate::base::{Code, Refusal, WorkspaceId, fit};
 use crate::guard::{Call, Caller};
 use crate::home::Access;
+use crate::tool::Divisible;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct ListArguments {
     /// Only this workspace.
     pub workspace_id: Option<WorkspaceId>,
-    /// Only files whose path starts with this, such as notes/.
+    /// Only paths that start so.
     pub prefix: Option<String>,
-    /// Files per workspace: 200 unless given, at most 10000.
+    /// Files per workspace, default 200.
     pub limit: Option<usize>,
-    /// The next_cursor of the previous page.
+    /// A next_cursor, to go on.
     pub cursor: Option<String>,
 }
 
@@ -63,6 +64,31 @@ pub struct WorkspaceListing {
     /// Why `files` is empty although the workspace may not be.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files_unavailable: Option<String>,
+}
+
+impl Divisible for WorkspaceList {
+    fn first_part(mut self) -> Self {
+        // Any of its paths may become a cursor.
+        let longest_cursor = |listing: &WorkspaceListing| {
+            listing.files.iter().map(|file| file.path.as_str().len() * 4 / 3 + 50).max().unwrap_or(0)
+        };
+        let wanted: Vec<_> = self.workspaces.iter().map(|listing| fit::size(&listing.files)).collect();
+        let cursors: usize = self.workspaces.iter().map(longest_cursor).sum();
+        let room = fit::ROOM.saturating_sub(fit::size(&self) - wanted.iter().sum::<usize>() + cursors);
+        for (listing, share) in self.workspaces.iter_mut().zip(fit::shares(&wanted, room)) {
+            let kept = fit::count(listing.files.iter().map(fit::size), share).max(1);
+            if kept < listing.files.len() {
+                listing.files.truncate(kept);
+                let last = listing.files[kept - 1].path.as_str();
+                listing.next_cursor = Some(cursor(&listing.status.workspace_id, last));
+            }
+        }
+        self
+    }
+}
+
+fn cursor(id: &WorkspaceId, after: &str) -> String {
+    format!("{id}.{}", BASE64.encode(after))
 }
 
 impl Workspaces {
@@ -129,7 +155,7 @@ impl Workspaces {
         Ok(WorkspaceListing {
             status: WorkspaceStatus { usage: listing.usage, ..status },
             unprocessable_items: listing.unprocessable,
-            next_cursor: last.map(|file| format!("{id}.{}", BASE64.encode(file.path.as_str()))),
+            next_cursor: last.map(|file| cursor(id, file.path.as_str())),
             files: listing.files,
             files_unavailable: None,
         })

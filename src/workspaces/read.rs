@@ -7,22 +7,24 @@ use super::Workspaces;
 use super::actions::{FileReader, ReadFile};
 use super::path::WorkspacePath;
 use crate::base::injection::{self, Scan};
-use crate::base::text::{self, LineRange};
-use crate::base::{Refusal, WorkspaceId};
+use crate::base::{FileWindow, Refusal, WorkspaceId, fit, text};
 use crate::guard::Caller;
 use crate::home::Access;
+use crate::tool::Divisible;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct ReadArguments {
-    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    /// Its id, ws-…
     pub workspace_id: WorkspaceId,
-    /// The file's path within the workspace, such as notes/plan.md.
+    /// The file.
     pub path: String,
-    /// Read the file as it was at this data_revision.
+    /// As it was at this data_revision.
     pub revision: Option<i64>,
-    /// The first line to return. Lines count from 1.
+    /// The first line, from 1.
     pub offset: Option<usize>,
-    /// How many lines to return.
+    /// Where in that line to start.
+    pub column: Option<usize>,
+    /// How many lines.
     pub limit: Option<usize>,
 }
 
@@ -35,9 +37,19 @@ pub struct FileText {
     /// The workspace's revision now, whichever was read.
     pub data_revision: i64,
     #[serde(flatten)]
-    pub range: LineRange,
+    pub window: FileWindow,
     pub injection_scan: Scan,
     pub content: String,
+    #[serde(skip)]
+    unfenced: String,
+}
+
+impl Divisible for FileText {
+    fn first_part(mut self) -> Self {
+        let room = fit::ROOM - fit::size(&self.path);
+        self.content = text::fence(self.window.cut(&self.unfenced, usize::MAX, room));
+        self
+    }
 }
 
 impl Workspaces {
@@ -52,15 +64,16 @@ impl Workspaces {
             Ok((data_revision, self.store.read_file(permit, drift)?))
         })?;
         let whole = text::as_text(&content)?;
-        let (wanted, range) = text::lines(whole, arguments.offset, arguments.limit)?;
+        let (wanted, window) = FileWindow::on(whole, arguments.offset, arguments.column, arguments.limit)?;
         Ok(FileText {
             path,
             sha256,
             bytes: whole.len(),
             data_revision,
-            range,
+            window,
             injection_scan: injection::scan(whole),
             content: text::fence(wanted),
+            unfenced: wanted.to_owned(),
         })
     }
 }

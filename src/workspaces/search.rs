@@ -11,16 +11,16 @@ use tokio::sync::Semaphore;
 
 use super::Workspaces;
 use super::actions::SearchFiles;
-use super::host::Searched;
+use super::host::{Hit, Searched};
 use super::paging::{bad_cursor, limit, prefix};
 use super::path::WorkspacePath;
 use super::pattern::Pattern;
 use crate::base::injection::{self, Scan};
 use crate::base::text::fence;
-use crate::base::{Code, Refusal, WorkspaceId, blocking};
+use crate::base::{Code, Refusal, WorkspaceId, blocking, fit};
 use crate::guard::Caller;
 use crate::home::Access;
-use crate::tool::ToolCall;
+use crate::tool::{Divisible, ToolCall};
 
 /// For the whole call: waiting for a turn, deciding and reading.
 const LIMIT_MS: i64 = 10_000;
@@ -34,21 +34,21 @@ const LONGEST_SLICE_MS: i64 = 3000;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct SearchArguments {
-    /// The id (ws-…) from computer_session_start or computer_workspace_list.
+    /// Its id, ws-…
     pub workspace_id: WorkspaceId,
-    /// The text to find, taken literally unless regex is true.
+    /// The text to find.
     pub query: String,
-    /// Take the query as a regular expression, without look-around or back-references.
+    /// Take it as a regular expression.
     #[serde(default)]
     pub regex: bool,
-    /// Tell upper from lower case.
+    /// Default false.
     #[serde(default)]
     pub case_sensitive: bool,
-    /// Only files whose path starts with this, such as notes/.
+    /// Only paths that start so.
     pub prefix: Option<String>,
-    /// The most matches to return: 50 unless given, at most 1000.
+    /// Default 50.
     pub limit: Option<usize>,
-    /// The next_cursor of a search that ran out of time.
+    /// A next_cursor, to go on.
     pub cursor: Option<String>,
 }
 
@@ -56,7 +56,7 @@ pub struct SearchArguments {
 pub struct Matches {
     pub matches: Vec<Match>,
     pub truncated: bool,
-    /// Where to go on, if time ran out.
+    /// Where to go on, if it is truncated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -64,12 +64,60 @@ pub struct Matches {
     pub injection_scan: Scan,
     /// A line for each match, `path:line: text`, all in one fence.
     pub content: String,
+    #[serde(skip)]
+    hits: Vec<Hit>,
 }
 
 #[derive(Debug, Serialize)]
 pub struct Match {
     pub path: WorkspacePath,
     pub line: usize,
+}
+
+impl Matches {
+    /// The first `limit` of `hits`. `stopped_at` is the first file that there was no time for.
+    fn of(mut hits: Vec<Hit>, limit: usize, stopped_at: Option<&WorkspacePath>) -> Self {
+        let beyond = hits.get(limit).map(|hit| cursor(&hit.path, hit.line));
+        let more = beyond
+            .as_ref()
+            .map(|_| "There are more matches. Repeat the search with `next_cursor` as `cursor`.");
+        let next_cursor = beyond.or_else(|| stopped_at.map(|path| cursor(path, 1)));
+        let notice = more.map(String::from).or_else(|| next_cursor.as_deref().map(out_of_time));
+        hits.truncate(limit);
+        let text = hits.iter().map(line_of).collect::<Vec<_>>().join("\n");
+        Self {
+            matches: hits.iter().map(|hit| Match { path: hit.path.clone(), line: hit.line }).collect(),
+            truncated: next_cursor.is_some(),
+            next_cursor,
+            notice,
+            injection_scan: injection::scan(&text),
+            content: fence(&text),
+            hits,
+        }
+    }
+}
+
+impl Divisible for Matches {
+    fn first_part(self) -> Self {
+        let sizes =
+            self.matches.iter().zip(&self.hits).map(|(it, hit)| fit::size(it) + fit::size(&line_of(hit)));
+        let kept = fit::count(sizes, fit::ROOM);
+        if kept < self.hits.len() { Self::of(self.hits, kept, None) } else { self }
+    }
+}
+
+fn line_of(hit: &Hit) -> String {
+    format!("{}:{}: {}", hit.path, hit.line, hit.text)
+}
+
+fn cursor(path: &WorkspacePath, line: usize) -> String {
+    format!("{}.{line}", BASE64.encode(path.as_str()))
+}
+
+/// The path and the line of a cursor.
+fn position(cursor: &str) -> Option<(String, usize)> {
+    let (path, line) = cursor.split_once('.').unwrap_or((cursor, "1"));
+    Some((String::from_utf8(BASE64.decode(path).ok()?).ok()?, line.parse().ok()?))
 }
 
 impl Workspaces {
@@ -96,36 +144,27 @@ impl Workspaces {
         let patience = u64::try_from(deadline_ms - self.now_ms()).map_err(|_| no_turn())?;
         let pattern = Pattern::new(&arguments.query, arguments.regex, arguments.case_sensitive)?;
         let (prefix, limit) = (prefix(arguments.prefix.as_deref()), limit(arguments.limit, 50, 1000)?);
-        let from =
-            BASE64.decode(arguments.cursor.as_deref().unwrap_or_default()).map_err(|_| bad_cursor())?;
+        let (path, line) =
+            position(arguments.cursor.as_deref().unwrap_or_default()).ok_or_else(bad_cursor)?;
+        let from = (path.as_str(), line);
         let id = &arguments.workspace_id;
         let locked = self.lock_within(id, Access::Shared, Duration::from_millis(patience))?;
-        let is_wanted =
-            |path: &WorkspacePath| path.as_str().starts_with(&prefix) && *path.as_str().as_bytes() >= *from;
+        let is_wanted = |path: &WorkspacePath| path.as_str().starts_with(&prefix) && path.as_str() >= from.0;
         let paths = self.store.paths(locked).map(|paths| paths.into_iter().filter(is_wanted).collect());
 
-        let Searched { mut hits, stopped_at } =
+        let Searched { hits, stopped_at } =
             self.in_slices(paths, limit + 1, deadline_ms, |paths, wanted| {
                 let (call, workspace) = (self.guard.gather(caller)?.call, self.store.workspace(id)?);
-                let search = SearchFiles { call, workspace, paths, pattern: &pattern, wanted, deadline_ms };
+                let search =
+                    SearchFiles { call, workspace, paths, from, pattern: &pattern, wanted, deadline_ms };
                 self.store.search_files(self.guard.authorize(search)?)
             })?;
-        let next_cursor = stopped_at.filter(|_| hits.len() <= limit).map(|path| BASE64.encode(path.as_str()));
-        let notice = next_cursor.as_deref().map(out_of_time);
+        let found = Matches::of(hits, limit, stopped_at.as_ref());
         // An empty answer would read as "it is not there".
-        if let Some(message) = notice.as_ref().filter(|_| hits.is_empty()) {
+        if let Some(message) = found.notice.as_ref().filter(|_| found.matches.is_empty()) {
             return Err(Refusal::new(Code::TimedOut, message.clone()));
         }
-        let truncated = hits.len() > limit || notice.is_some();
-        hits.truncate(limit);
-        let text = hits
-            .iter()
-            .map(|hit| format!("{}:{}: {}", hit.path, hit.line, hit.text))
-            .collect::<Vec<_>>()
-            .join("\n");
-        let matches = hits.into_iter().map(|hit| Match { path: hit.path, line: hit.line }).collect();
-        let (injection_scan, content) = (injection::scan(&text), fence(&text));
-        Ok(Matches { matches, truncated, next_cursor, notice, injection_scan, content })
+        Ok(found)
     }
 
     /// Has `search` decide and read `paths`, at least once, until it has the `wanted` hits or time is nearly up.

@@ -219,7 +219,7 @@ impl Action for KillJob {
 /// What a file tool does. `seen` is the digest that the session last saw of the file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum FileOperation {
-    Read { offset: Option<usize>, limit: Option<usize> },
+    Read { offset: Option<usize>, column: Option<usize>, limit: Option<usize> },
     Write { content: String, seen: Option<String> },
     Edit { old_string: String, new_string: String, replace_all: bool, seen: Option<String> },
 }

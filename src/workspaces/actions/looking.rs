@@ -154,6 +154,8 @@ pub struct SearchFiles<'a> {
     pub workspace: Workspace,
     /// Sorted. A folder that cannot be listed is reported only after the decision.
     pub paths: Result<Vec<WorkspacePath>, Refusal>,
+    /// A path, and the first of its lines that counts.
+    pub from: (&'a str, usize),
     pub pattern: &'a Pattern,
     /// How many matching lines are enough.
     pub wanted: usize,

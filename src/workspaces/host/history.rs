@@ -34,6 +34,9 @@ pub struct ChangeEntry {
     pub restorable_file: Vec<i64>,
     /// Of the same two, those to which the whole workspace can go back.
     pub restorable_workspace: Vec<i64>,
+    /// How many changes of its revision come before it.
+    #[serde(skip)]
+    pub place: i64,
 }
 
 #[derive(Debug)]
@@ -53,7 +56,7 @@ impl Store {
         drift.extend(found);
         let changes = self.registry.read(|db| {
             let is_remembered = |revision: &i64| *revision >= workspace.data_revision - KEPT_REVISIONS;
-            let revisions = rows.iter().flat_map(sides).filter(is_remembered).collect();
+            let revisions = rows.iter().flat_map(|(row, _)| sides(row)).filter(is_remembered).collect();
             let whole = versions::whole(db, &workspace.id, revisions)?;
             rows.into_iter().map(|row| entry(db, &workspace, row, &whole)).collect()
         })?;
@@ -84,7 +87,7 @@ fn sides(row: &ChangeRow) -> [i64; 2] {
 fn entry(
     db: &rusqlite::Connection,
     workspace: &Workspace,
-    row: ChangeRow,
+    (row, place): (ChangeRow, i64),
     whole: &BTreeSet<i64>,
 ) -> rusqlite::Result<ChangeEntry> {
     let (id, mut restorable_file) = (&workspace.id, Vec::new());
@@ -99,6 +102,7 @@ fn entry(
         }
     }
     Ok(ChangeEntry {
+        place,
         restorable_file,
         restorable_workspace: sides(&row).into_iter().filter(|revision| whole.contains(revision)).collect(),
         revision: row.revision,

@@ -28,7 +28,7 @@ pub use export::{CopiesEveryWorkspace, Export, Spooled};
 pub use history::ChangeEntry;
 pub use listing::FileEntry;
 pub use plan::{FileChange, Footprint, Plan};
-pub use search::Searched;
+pub use search::{Hit, Searched};
 pub use store::{Locked, Store};
 pub use survey::{Probed, ProbedHome, SeesEveryWorkspace, probe_workspaces};
 pub use timeline::{HistoryQuery, Timeline};

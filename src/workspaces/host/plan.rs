@@ -8,7 +8,7 @@ use super::registry::history::PURGED;
 use super::registry::ledger;
 use super::store::{Locked, Store, io_failure};
 use crate::base::secret::sha256_hex;
-use crate::base::text::{as_text, excerpt};
+use crate::base::text::{excerpt, plain_text};
 use crate::base::{Code, Edit, Refusal};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage, Workspace};
@@ -118,7 +118,11 @@ impl Store {
                 touched.writes.push(path.to_string());
                 let old = self.existing(locked, &path)?;
                 let most = if old.len() > MAX_FILE_BYTES { MAX_LARGE_FILE_BYTES } else { MAX_FILE_BYTES };
-                let new = edit.apply(as_text(&old)?, most)?.into_bytes();
+                let not_text = |why| {
+                    let message = format!("{path} {why}. It can still be overwritten, moved or removed.");
+                    Refusal::new(Code::NotText, message)
+                };
+                let new = edit.apply(plain_text(&old).map_err(not_text)?, most)?.into_bytes();
                 Ok(vec![FileSwap { path, old: Some(old), new: Some(new) }])
             }
             FileChange::Move { from, to } => {

@@ -41,7 +41,7 @@ impl Store {
 
     /// At least the first `wanted` matching lines, if there are that many and time allows.
     pub fn search_files(&self, permit: Permit<SearchFiles>) -> Result<Searched, Refusal> {
-        let SearchFiles { workspace, paths, pattern, wanted, deadline_ms, .. } = permit.into_action();
+        let SearchFiles { workspace, paths, from, pattern, wanted, deadline_ms, .. } = permit.into_action();
         let (paths, failed) = (paths?, io_failure("open the workspace's data folder"));
         let folder = files::open_workspace_dir(self.home(), &workspace.id).map_err(&failed)?;
         let files = self.files_in(&folder, &workspace).map_err(&failed)?;
@@ -56,8 +56,10 @@ impl Store {
                     return Searched { hits, stopped_at: Some(path.clone()) };
                 }
                 let content = files.find(path).ok().and_then(|found| found.into_file()).unwrap_or_default();
-                let lines = pattern.matching_lines(&content, wanted - hits.len());
-                hits.extend(lines.into_iter().map(|(line, text)| Hit { path: path.clone(), line, text }));
+                let (first, left) = (if path.as_str() == from.0 { from.1 } else { 0 }, wanted - hits.len());
+                let lines = pattern.matching_lines(&content, left.saturating_add(first));
+                let lines = lines.into_iter().filter(|(line, _)| *line >= first).take(left);
+                hits.extend(lines.map(|(line, text)| Hit { path: path.clone(), line, text }));
             }
             Searched { hits, stopped_at: None }
         };

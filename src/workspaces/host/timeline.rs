@@ -21,7 +21,8 @@ pub struct Timeline {
     pub workspace: Workspace,
     /// The one path that was asked about.
     pub path: Option<WorkspacePath>,
-    pub(super) rows: Vec<ChangeRow>,
+    /// Each with how many rows of its revision come before it.
+    pub(super) rows: Vec<(ChangeRow, i64)>,
     pub(super) next: Option<(i64, i64)>,
     pub(super) drift: Drift,
 }
@@ -29,11 +30,11 @@ pub struct Timeline {
 impl Timeline {
     /// Sorted, each once.
     pub fn paths(&self) -> Vec<String> {
-        self.rows.iter().map(|row| row.path.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
+        self.rows.iter().map(|(row, _)| row.path.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     pub fn retain(&mut self, keep: impl Fn(&WorkspacePath) -> bool) {
-        self.rows.retain(|row| keep(&row.path));
+        self.rows.retain(|(row, _)| keep(&row.path));
     }
 }
 
@@ -45,13 +46,18 @@ impl Store {
             .filter(|(newest, _)| *newest <= workspace.data_revision)
             .unwrap_or((workspace.data_revision, 0));
         let limit = query.limit as i64 + 1;
-        let mut rows = self
+        let rows = self
             .registry
             .read(|db| history::page(db, &workspace.id, query.path.as_ref(), newest, skip, limit))?;
-        let next = rows.split_off(query.limit.min(rows.len())).pop().map(|beyond| {
-            let shown = rows.iter().filter(|row| row.revision == beyond.revision).count() as i64;
-            (beyond.revision, shown + if beyond.revision == newest { skip } else { 0 })
-        });
+        let mut next = (newest, skip);
+        let place = |row: ChangeRow| {
+            let before = if row.revision == next.0 { next.1 } else { 0 };
+            next = (row.revision, before + 1);
+            (row, before)
+        };
+        let mut rows: Vec<_> = rows.into_iter().map(place).collect();
+        let beyond = rows.split_off(query.limit.min(rows.len())).pop();
+        let next = beyond.map(|(row, before)| (row.revision, before));
         let drift = match &query.path {
             Some(path) => self.drift_among(&locked, [path]),
             None => self.compare(&locked, &Drift::new()).map(|found| found.drift().collect()),

@@ -3,6 +3,7 @@
 mod arguments;
 mod bridge;
 mod commands;
+mod cost;
 mod http;
 mod limits;
 mod protocol;

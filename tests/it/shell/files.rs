@@ -103,7 +103,8 @@ fn a_read_is_bounded_cuts_no_character_and_names_what_it_cannot_read() {
     rig.file("root/binary", b"ab\xff");
     let (_server, mut ann) = rig.start();
     let wide = ann.ok("read", json!({"file_path": "wide"}));
-    assert_eq!((unfence(&wide["content"]), &wide["truncated"]), ("界".repeat(21_845).as_str(), &json!(true)));
+    let shown = wide["next_column"].as_u64().unwrap() as usize - 1;
+    assert_eq!((unfence(&wide["content"]), &wide["truncated"]), ("界".repeat(shown).as_str(), &json!(true)));
     let tall = ann.ok("read", json!({"file_path": "tall"}));
     assert_eq!(
         (&tall["lines"], &tall["total_lines"], &tall["truncated"]),

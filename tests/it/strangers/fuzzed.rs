@@ -93,13 +93,15 @@ proptest! {
 
     #[test]
     fn an_edit_needs_exactly_one_match(whole in "[aA界İ\u{301} \r\n]{0,12}", old in "[aA界İ\u{301} \r\n]{1,3}") {
+        let is_crlf = whole.contains('\n') && !whole.replace("\r\n", "").contains('\n');
+        let edit = Edit { old_string: old.clone(), new_string: "$0".into(), replace_all: false };
+        let old = if is_crlf { old.replace("\r\n", "\n").replace('\n', "\r\n") } else { old };
         let starts: Vec<_> = whole.char_indices().map(|(at, _)| at).filter(|at| whole[*at..].starts_with(&old)).collect();
         let expected = match starts[..] {
             [] => Err(Code::NoMatch),
             [at] => Ok(format!("{}$0{}", &whole[..at], &whole[at + old.len()..])),
             _ => Err(Code::AmbiguousMatch),
         };
-        let edit = Edit { old_string: old, new_string: "$0".into(), replace_all: false };
         prop_assert_eq!(edit.apply(&whole, 100).map_err(|refusal| refusal.code), expected);
     }
 }

@@ -14,6 +14,7 @@ mod clock;
 mod command;
 mod embedded;
 mod home;
+mod parts;
 mod secure;
 mod server;
 
@@ -24,6 +25,7 @@ pub use clock::ManualClock;
 pub use command::{BINARY, Finished, finish};
 pub use embedded::{Embedded, caller};
 pub use home::TestHome;
+pub use parts::{fitting, read_in_parts};
 pub use secure::SecureSite;
 pub use server::{Server, http_agent};
 

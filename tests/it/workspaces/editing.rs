@@ -16,7 +16,7 @@ fn an_edit_changes_only_its_match_and_a_failed_one_nothing() {
     desk.write("x.md", "x\r\nx");
     let edit = |old: &str| json!({"path": "x.md", "old_string": old, "new_string": "y"});
     assert!(desk.refused("edit", edit("x"), "ambiguous_match").contains("2 times"));
-    assert!(desk.refused("edit", edit("x\nx"), "no_match").contains("line ends"));
+    assert!(desk.refused("edit", edit("x\nX"), "no_match").contains("letter case"));
     desk.refused("edit", edit(""), "invalid_arguments");
     assert_eq!((desk.read("x.md"), &desk.list()["data_revision"]), ("x\r\nx".to_owned(), &json!(5)));
 }

@@ -12,6 +12,7 @@ mod leases;
 mod model;
 mod owners;
 mod races;
+mod results;
 mod rig;
 mod saboteur;
 mod searching;

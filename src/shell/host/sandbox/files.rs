@@ -1,30 +1,30 @@
 //! The file tools, as a sandbox's clerk performs them.
 //!
-//! No link is followed, a file is replaced in one step, and never if it differs from what was seen.
+//! No link is followed. A file keeps all but its text, and is left alone if it differs from what was seen.
 
-use std::fs::{File, Permissions, TryLockError};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs::{File, Metadata, TryLockError};
+use std::io::{self, Read};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
-use nix::fcntl::{OFlag, openat, renameat};
+use nix::fcntl::OFlag;
 use nix::sys::stat::{Mode, mkdirat};
-use nix::unistd::{UnlinkatFlags, unlinkat};
 use serde::{Deserialize, Serialize};
 
 use super::desk::Desk;
-use super::paths;
+use super::draft::{Draft, can_be_matched, overwrite};
+use super::pictures::{ShownImage, picture};
 use super::wire::FileTask;
-use crate::base::secret::{random_hex, sha256_hex};
-use crate::base::text::{excerpt, lines};
-use crate::base::{Code, Edit, Refusal};
+use super::{hard_links, paths};
+use crate::base::secret::sha256_hex;
+use crate::base::text::{bytes_without_bom, excerpt, is_crlf, plain_text};
+use crate::base::{Code, Edit, FileWindow, Refusal, fit};
 use crate::shell::actions::FileOperation;
-use crate::shell::host::protection::{RESERVED, Standing};
+use crate::shell::host::protection::Standing;
 
 const MAX_FILE_BYTES: usize = 16 << 20;
-const MAX_SHOWN_BYTES: usize = 64 << 10;
 const DEFAULT_LINES: usize = 2000;
 /// Shorter than the gateway waits, so that nothing is written after it has given up.
 const LOCK_PATIENCE: Duration = Duration::from_secs(15);
@@ -35,17 +35,17 @@ pub struct FileState {
     pub sha256: String,
     pub bytes: usize,
     /// What a read took.
-    pub window: Option<ShownLines>,
+    pub shown: Option<Shown>,
+    /// What was done that the caller may not expect.
+    pub notice: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ShownLines {
-    pub content: String,
-    pub first_line: usize,
-    pub lines: usize,
-    pub total_lines: usize,
-    /// Whether a limit of ours, and not the caller's, ended it.
-    pub truncated: bool,
+pub enum Shown {
+    Text(String, FileWindow),
+    Image(ShownImage),
+    /// The file counts as seen all the same, so that it can be replaced.
+    Nothing(Refusal),
 }
 
 pub(super) type FileReport = Result<FileState, Refusal>;
@@ -54,11 +54,20 @@ pub(super) type FileReport = Result<FileState, Refusal>;
 pub(super) fn operate(task: &FileTask, mut desk: Option<&mut Desk>) -> FileReport {
     let path = &task.path;
     match &task.operation {
-        FileOperation::Read { offset, limit } => {
+        FileOperation::Read { offset, column, limit } => {
             let (_, bytes) =
                 load(path, OFlag::O_RDONLY)?.ok_or_else(|| refusal(path, &Errno::ENOENT.into()))?;
-            let window = window(as_text(path, &bytes)?, *offset, *limit)?;
-            Ok(FileState { sha256: sha256_hex(&bytes), bytes: bytes.len(), window: Some(window) })
+            let (shown, notice) = match plain_text(&bytes) {
+                Ok(text) => {
+                    let (asked, mut window) = FileWindow::on(text, *offset, *column, *limit)?;
+                    let room =
+                        fit::ROOM.saturating_sub(fit::size(&path.to_string_lossy())).max(fit::ROOM / 4);
+                    let content = window.cut(asked, limit.unwrap_or(DEFAULT_LINES), room);
+                    (Shown::Text(content.to_owned(), window), None)
+                }
+                Err(why) => other_than_text(path, &bytes, &why),
+            };
+            Ok(FileState { sha256: sha256_hex(&bytes), bytes: bytes.len(), shown: Some(shown), notice })
         }
         FileOperation::Write { content, seen } => {
             let folder = path.parent().unwrap_or(path);
@@ -72,7 +81,7 @@ pub(super) fn operate(task: &FileTask, mut desk: Option<&mut Desk>) -> FileRepor
             }
             replace(task, desk, seen.as_deref(), |old| match (old, seen) {
                 (Some(_), None) => Err(conflict(path, "exists, and this session has not read it")),
-                _ => Ok(content.clone()),
+                _ => Ok((content.clone(), old.and_then(|old| lost_form(old, content.as_bytes())))),
             })
         }
         FileOperation::Edit { old_string, new_string, replace_all, seen } => {
@@ -83,7 +92,10 @@ pub(super) fn operate(task: &FileTask, mut desk: Option<&mut Desk>) -> FileRepor
             };
             replace(task, desk, seen.as_deref(), |old| {
                 let old = old.ok_or_else(|| refusal(path, &Errno::ENOENT.into()))?;
-                edit.apply(as_text(path, old)?, MAX_FILE_BYTES)
+                let text = plain_text(old).map_err(|why| {
+                    not_text(path, &why, "It is unchanged. Use bash, with `iconv` to convert it, or `sed`")
+                })?;
+                Ok((edit.apply(text, MAX_FILE_BYTES)?, None))
             })
         }
     }
@@ -129,25 +141,37 @@ fn wait_for_lock(path: &Path) -> io::Result<File> {
     }
 }
 
-fn window(text: &str, offset: Option<usize>, limit: Option<usize>) -> Result<ShownLines, Refusal> {
-    let (asked, range) = lines(text, offset, limit.or(Some(DEFAULT_LINES)))?;
-    let mut content = &asked[..asked.floor_char_boundary(MAX_SHOWN_BYTES)];
-    if content.len() < asked.len() {
-        // Whole lines where there is one, so that the next read can start where this one ends.
-        content = content.rfind('\n').map_or(content, |end| &content[..=end]);
+fn other_than_text(path: &Path, bytes: &[u8], why: &str) -> (Shown, Option<String>) {
+    let refused = |why: &str, tools: &str| {
+        let way_on = format!("Use bash, with {tools}; or replace all of it with `write`, which now can");
+        (Shown::Nothing(not_text(path, why, &way_on)), None)
+    };
+    match picture(bytes) {
+        Some(Ok(image)) => {
+            let notice = image.reduced_to.map(|(width, height)| format!("It is shown at {width}x{height}."));
+            (Shown::Image(image), notice)
+        }
+        Some(Err(error)) => {
+            let cause = excerpt(&error.to_string());
+            refused(&format!("is an image that is damaged or too large to show: {cause}"), "an image tool")
+        }
+        None => refused(why, "`file`, `iconv` or `xxd`"),
     }
-    let more = range.first_line + range.lines <= range.total_lines;
-    Ok(ShownLines {
-        content: content.to_owned(),
-        first_line: range.first_line,
-        lines: content.split_inclusive('\n').count(),
-        total_lines: range.total_lines,
-        truncated: content.len() < asked.len() || (limit.is_none() && more),
-    })
 }
 
-/// The file's mode and bytes, if it exists. A named pipe is refused, not waited for.
-fn load(path: &Path, access: OFlag) -> Result<Option<(u32, Vec<u8>)>, Refusal> {
+/// A write stores its text as given, so it says what a model is apt to drop unawares.
+fn lost_form(old: &[u8], new: &[u8]) -> Option<&'static str> {
+    let has_bom = |text: &[u8]| bytes_without_bom(text).len() < text.len();
+    if is_crlf(old) && new.contains(&b'\n') && !is_crlf(new) {
+        return Some(
+            "The file had CRLF line ends, and now has LF, as given. `edit` keeps a file's line ends.",
+        );
+    }
+    (has_bom(old) && !has_bom(new)).then_some("The file had a byte order mark, and the text given has none.")
+}
+
+/// The file and its bytes, if it exists. A named pipe is refused, not waited for.
+fn load(path: &Path, access: OFlag) -> Result<Option<(File, Vec<u8>)>, Refusal> {
     let file = match paths::open(path, access | OFlag::O_NONBLOCK | OFlag::O_NOCTTY) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         opened => opened.map_err(|error| refusal(path, &error))?,
@@ -157,19 +181,19 @@ fn load(path: &Path, access: OFlag) -> Result<Option<(u32, Vec<u8>)>, Refusal> {
         return Err(refusal(path, &Errno::EISDIR.into()));
     }
     let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| refusal(path, &error))?;
+    (&file).take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| refusal(path, &error))?;
     if bytes.len() > MAX_FILE_BYTES {
         let message = format!("{} is larger than 16 MiB. Use bash, with `head` or `sed`.", shown(path));
         return Err(Refusal::new(Code::TooLarge, message));
     }
-    Ok(Some((metadata.mode(), bytes)))
+    Ok(Some((file, bytes)))
 }
 
 fn replace(
     task: &FileTask,
-    desk: Option<&mut Desk>,
+    mut desk: Option<&mut Desk>,
     seen: Option<&str>,
-    new_text: impl FnOnce(Option<&[u8]>) -> Result<String, Refusal>,
+    new_text: impl FnOnce(Option<&[u8]>) -> Result<(String, Option<&'static str>), Refusal>,
 ) -> FileReport {
     let path = &task.path;
     let failed = |error: io::Error| refusal(path, &error);
@@ -182,45 +206,62 @@ fn replace(
     if old.as_ref().zip(seen).is_some_and(|((_, bytes), seen)| sha256_hex(bytes) != seen) {
         return Err(changed());
     }
-    let text = new_text(old.as_ref().map(|(_, bytes)| bytes.as_slice()))?;
+    let old_bytes = old.as_ref().map(|(_, bytes)| bytes.as_slice());
+    let (text, notice) = new_text(old_bytes)?;
 
-    let draft = format!("{RESERVED}{}", random_hex::<8>());
-    let written = write_draft(&folder, &draft, &text, old.as_ref().map(|(mode, _)| *mode)).map_err(failed);
-    let committed = written.and_then(|()| {
-        in_turn(desk, task, path, || {
-            if load(path, OFlag::O_RDONLY)? != old {
-                return Err(changed());
-            }
+    let draft = match Draft::write(&folder, text.as_bytes(), old.is_some()) {
+        // A file can be open to change in a folder that is not.
+        Err(error) if old.is_some() && error.kind() == io::ErrorKind::PermissionDenied => None,
+        draft => Some(draft.map_err(failed)?),
+    };
+    let is_alike =
+        |draft: &&Draft| old.as_ref().is_none_or(|(old, _)| draft.take_after(old).unwrap_or(false));
+    let alike = draft.as_ref().filter(is_alike);
+    draft.iter().try_for_each(Draft::sync).map_err(failed)?;
+    let was = old.as_ref().map(|(old, _)| old.metadata()).transpose().map_err(failed)?;
+    let linked = was.as_ref().filter(|was| was.nlink() > 1);
+    // A package manager's store is linked into many projects, and must not change with one of them.
+    let leaves_links = linked
+        .zip(desk.as_deref_mut())
+        .is_some_and(|(was, desk)| !hard_links::are_all_writable(&mut desk.protection, path, was));
+    in_turn(desk, task, path, || {
+        let now = load(path, OFlag::O_RDWR)?;
+        let is = now.as_ref().map(|(now, _)| now.metadata()).transpose().map_err(failed)?;
+        let identity = |file: &Metadata| (file.dev(), file.ino(), file.nlink());
+        if now.as_ref().map(|(_, bytes)| bytes.as_slice()) != old_bytes
+            || is.as_ref().map(identity) != was.as_ref().map(identity)
+        {
+            return Err(changed());
+        }
+        if let Some(draft) = alike.filter(|_| leaves_links || was.as_ref().is_none_or(can_be_matched)) {
             // By its name once more, since it is the name that was judged.
-            let named = paths::open(above, paths::HANDLE).map_err(failed)?;
-            renameat(&folder, draft.as_str(), &named, name).map_err(|error| failed(error.into()))
-        })
-    });
-    if committed.is_err() {
-        unlinkat(&folder, draft.as_str(), UnlinkatFlags::NoRemoveDir).ok();
-    }
-    committed?;
+            match draft.rename(&paths::open(above, paths::HANDLE).map_err(failed)?, name) {
+                // The file is a mount of its own.
+                Err(Errno::EBUSY) => {}
+                renamed => return renamed.map_err(|error| failed(error.into())),
+            }
+        }
+        let (file, bytes) = now.filter(|_| !leaves_links).ok_or_else(|| entangled(path))?;
+        overwrite(&file, &bytes, text.as_bytes()).map_err(failed)
+    })?;
+    drop(draft);
     folder.sync_all().map_err(failed)?;
-    Ok(FileState { sha256: sha256_hex(&text), bytes: text.len(), window: None })
+    let unlinked = "The file had a hard link that you cannot write, which keeps the old text.";
+    let notice = leaves_links.then_some(unlinked).or(notice).map(String::from);
+    Ok(FileState { sha256: sha256_hex(&text), bytes: text.len(), shown: None, notice })
 }
 
-fn write_draft(folder: &File, name: &str, text: &str, mode: Option<u32>) -> io::Result<()> {
-    let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
-    let at_first = Mode::from_bits_truncate(if mode.is_some() { 0o600 } else { 0o666 });
-    let mut draft = File::from(openat(folder, name, flags, at_first)?);
-    draft.write_all(text.as_bytes())?;
-    mode.map(|mode| draft.set_permissions(Permissions::from_mode(mode & 0o777))).transpose()?;
-    draft.sync_all()
+fn not_text(path: &Path, why: &str, way_on: &str) -> Refusal {
+    Refusal::new(Code::NotText, format!("{} {why}. {way_on}.", shown(path)))
 }
 
-fn as_text<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a str, Refusal> {
-    std::str::from_utf8(bytes).map_err(|error| {
-        let at = error.valid_up_to();
-        Refusal::new(
-            Code::NotText,
-            format!("{} is not UTF-8 at byte {at}. Use bash, with `iconv` or `xxd`.", shown(path)),
-        )
-    })
+fn entangled(path: &Path) -> Refusal {
+    let message = format!(
+        "{} has a hard link that you cannot write, and a copy would lose its owner, group or attributes. It is \
+         unchanged. To accept that loss, copy it with bash and move the copy over it.",
+        shown(path)
+    );
+    Refusal::new(Code::PathConflict, message)
 }
 
 fn conflict(path: &Path, how: &str) -> Refusal {

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 
 use super::channel;
+use super::fitting::fit_together;
 use super::kept::Sandbox;
 use super::output::{Capture, Output};
 use super::wire::{Ending, Errand, News, Program, RefusedChange};
@@ -76,9 +77,7 @@ impl SupervisorLink {
     }
 
     pub(super) fn take_output(&self, ended: bool) -> Output {
-        let [(stdout, cut_out), (stderr, cut_err)] =
-            self.captures.lock().each_mut().map(|capture| capture.take(ended));
-        Output { stdout, stderr, truncated: cut_out || cut_err }
+        fit_together(self.captures.lock().each_mut().map(|capture| capture.take(ended)))
     }
 }
 

@@ -1,0 +1,107 @@
+//! The two ways to give a file a new text: a draft that takes its name in one step, or writing into the file itself.
+//!
+//! A sandbox cannot name another user or group, so only the second keeps those, or an ACL that has them.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::fs::{File, Metadata};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt as _, MetadataExt, fchown};
+
+use nix::fcntl::{OFlag, openat, renameat};
+use nix::sys::stat::Mode;
+use nix::unistd::{UnlinkatFlags, unlinkat};
+use xattr::FileExt as _;
+
+use crate::base::secret::random_hex;
+use crate::shell::host::protection::RESERVED;
+
+/// What a user namespace shows for every id that it does not know.
+const UNKNOWN_ID: u32 = 65534;
+
+/// A new text beside its file. It is removed when dropped, and so outlasts a crash.
+pub(super) struct Draft<'a> {
+    folder: &'a File,
+    name: String,
+    file: File,
+}
+
+impl<'a> Draft<'a> {
+    /// One for a file that `exists` is private until it has taken after that file.
+    pub(super) fn write(folder: &'a File, text: &[u8], exists: bool) -> io::Result<Self> {
+        let name = format!("{RESERVED}{}", random_hex::<8>());
+        let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
+        let mode = Mode::from_bits_truncate(if exists { 0o600 } else { 0o666 });
+        let file = openat(folder, name.as_str(), flags, mode)?.into();
+        let mut draft = Self { folder, name, file };
+        draft.file.write_all(text)?;
+        Ok(draft)
+    }
+
+    /// Takes the owner, group, extended attributes and mode of `old`. Says whether the two now look alike.
+    pub(super) fn take_after(&self, old: &File) -> io::Result<bool> {
+        let (was, draft) = (old.metadata()?, &self.file);
+        fchown(draft, Some(was.uid()), Some(was.gid()))?;
+        let names = |file: &File| match file.list_xattr() {
+            Err(error) if error.kind() == io::ErrorKind::Unsupported => Ok(BTreeSet::new()),
+            names => names.map(BTreeSet::from_iter),
+        };
+        for name in names(old)?.union(&names(draft)?) {
+            match old.get_xattr(name)? {
+                // Setting a label takes a right of its own, even if it changes nothing.
+                Some(value)
+                    if name == "security.selinux" && draft.get_xattr(name)?.as_ref() == Some(&value) => {}
+                Some(value) => draft.set_xattr(name, &value)?,
+                None => draft.remove_xattr(name)?,
+            }
+        }
+        draft.set_permissions(was.permissions())?;
+        Ok(draft.metadata()?.mode() == was.mode() && have_same_flags(old, draft))
+    }
+
+    pub(super) fn sync(&self) -> io::Result<()> {
+        self.file.sync_all()
+    }
+
+    pub(super) fn rename(&self, folder: &File, name: &OsStr) -> nix::Result<()> {
+        renameat(self.folder, self.name.as_str(), folder, name)
+    }
+}
+
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        unlinkat(self.folder, self.name.as_str(), UnlinkatFlags::NoRemoveDir).ok();
+    }
+}
+
+/// Whether a draft that looks like `file` has all that it has. Only on Linux is an ACL an extended attribute.
+pub(super) fn can_be_matched(file: &Metadata) -> bool {
+    cfg!(target_os = "linux") && file.nlink() == 1 && ![file.uid(), file.gid()].contains(&UNKNOWN_ID)
+}
+
+/// Those of `chattr`.
+#[cfg(target_os = "linux")]
+fn have_same_flags(one: &File, other: &File) -> bool {
+    rustix::fs::ioctl_getflags(one).ok() == rustix::fs::ioctl_getflags(other).ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn have_same_flags(_: &File, _: &File) -> bool {
+    true
+}
+
+/// Turns `old`, which `file` holds, into `new`. If that fails, `old` is put back.
+pub(super) fn overwrite(file: &File, old: &[u8], new: &[u8]) -> io::Result<()> {
+    let permissions = file.metadata()?.permissions();
+    let same = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let put = |text: &[u8]| {
+        file.write_all_at(&text[same..], same as u64)?;
+        file.set_len(text.len() as u64)
+    };
+    let written = put(new).inspect_err(|_| drop(put(old)));
+    // Writing clears the set-id bits, and only the owner can put them back.
+    if file.metadata()?.permissions() != permissions {
+        file.set_permissions(permissions).ok();
+    }
+    written.and_then(|()| file.sync_all())
+}
