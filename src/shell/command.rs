@@ -1,5 +1,7 @@
 //! A command that was started, and what is reported of it.
 
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -11,9 +13,11 @@ use super::connections::Connections;
 use super::hints::{self, BlockedHost};
 use super::host::quota::Allotment;
 use super::host::sandbox::{CommandExit, Output, Runner, Running, Sandboxes};
+use super::outcome::Outcome;
 use crate::base::{Reach, Refusal, ShellSessionId};
 use crate::guard::{Caller, Permit};
 use crate::home::Preset;
+use crate::network::Blocked;
 
 /// What a command has done so far. While it runs, it has neither an exit code nor a signal.
 #[derive(Debug, Serialize)]
@@ -24,6 +28,11 @@ pub struct CommandReport {
     stdout: String,
     stderr: String,
     truncated: bool,
+    /// Earlier frames of a progress bar, for example.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lines_overwritten: Option<NonZeroUsize>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    background_processes_killed: bool,
     sandbox: Sandbox,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     blocked: Vec<BlockedHost>,
@@ -45,6 +54,7 @@ pub(super) struct StartedCommand {
     pub connections: Connections,
     pub confinement: Option<Confinement>,
     pub text: String,
+    workdir: PathBuf,
     pub mode: Preset,
     max_preset: Preset,
     pub started_under: Preset,
@@ -65,12 +75,13 @@ impl StartedCommand {
         connections: Connections,
         session_ended: CancellationToken,
     ) -> Result<Self, Refusal> {
-        let Exec { setting, mode, view, streams, .. } = permit.action();
+        let Exec { setting, mode, view, streams, workdir, .. } = permit.action();
         let quota = Arc::clone(&sandboxes.quota);
         Ok(Self {
             connections,
             confinement: view.as_ref().map(|view| view.confinement.clone()),
             text: permit.action().command(),
+            workdir: workdir.clone(),
             mode: *mode,
             max_preset: setting.max_preset,
             started_under: setting.preset(),
@@ -90,37 +101,22 @@ impl StartedCommand {
 
     /// Takes the output since the last report.
     pub(super) fn report(&self, exit: Option<CommandExit>) -> CommandReport {
-        let Output { stdout, stderr, truncated } = self.running.take_output();
+        let Output { stdout, stderr, truncated, overwritten } = self.running.take_output();
         let (exit_code, signal) = exit.map_or((None, None), |exit| (exit.code, exit.signal));
         let (timed_out, runner) = (exit.is_some_and(|exit| exit.timed_out), self.running.runner);
-        let failed = exit.is_some() && exit_code != Some(0);
-        // Words that stand in the command are its own, not the kernel's.
-        let said = |words: &&str| {
-            !self.text.contains(words) && (stderr.contains(words) || (failed && stdout.contains(words)))
-        };
-        let complained = runner.is_some() && hints::DENIALS.iter().any(said);
+        let outcome =
+            Outcome { command: &self.text, workdir: &self.workdir, stdout: &stdout, stderr: &stderr, exit };
         let blocked = self.connections.traffic.take_blocked();
-        let mut hints = hints::about_files(
-            &self.running.take_refused(),
-            failed || complained,
-            self.max_preset > Preset::ReadOnly,
-        );
-        hints.extend(hints::about_hosts(&blocked));
-        hints.extend((hints.is_empty() && complained && failed).then(|| hints::UNCLEAR.to_owned()));
-        hints.extend(
-            self.confinement
-                .as_ref()
-                .filter(|_| failed && hints.is_empty())
-                .and_then(|it| hints::about_unseen(&stderr, it)),
-        );
+        let mut hints = self.refusals(&outcome, &blocked);
         let denied = !hints.is_empty();
-        if failed {
+        if exit.is_some() && !outcome.has_succeeded() {
             let [out_of_memory, no_fork] = self.quota.take_enforcement();
             // Where there is no cgroup, nothing counts the forks that were refused.
-            let no_fork = no_fork || runner.is_some() && said(&"Resource temporarily unavailable");
+            let no_fork = no_fork || runner.is_some() && outcome.says("Resource temporarily unavailable");
             hints.extend(hints::about_limits([out_of_memory, no_fork]));
             let is_offline = runner.is_some_and(|runner| runner != Runner::Bubblewrap);
-            let tried = blocked.is_empty() && ["resolve", "resolution", "EAI_AGAIN"].iter().any(said);
+            let tried = blocked.is_empty()
+                && ["resolve", "resolution", "EAI_AGAIN"].iter().any(|it| outcome.says(it));
             hints.extend((is_offline && tried).then(|| hints::NO_NETWORK.to_owned()));
         }
         hints.extend((exit.is_none() && self.running.is_frozen()).then(|| hints::FROZEN.to_owned()));
@@ -129,6 +125,42 @@ impl StartedCommand {
         let (sandbox, hint) =
             (Sandbox { mode: self.mode, runner, denied }, (!hints.is_empty()).then(|| hints.join(" ")));
         let blocked = blocked.iter().map(BlockedHost::from).collect();
-        CommandReport { exit_code, signal, timed_out, stdout, stderr, truncated, sandbox, blocked, hint }
+        CommandReport {
+            exit_code,
+            signal,
+            timed_out,
+            stdout,
+            stderr,
+            truncated,
+            lines_overwritten: NonZeroUsize::new(overwritten),
+            background_processes_killed: self.running.left_some_running(),
+            sandbox,
+            blocked,
+            hint,
+        }
+    }
+
+    /// The hints about what the sandbox refused and the command suffered from.
+    fn refusals(&self, outcome: &Outcome, blocked: &[Blocked]) -> Vec<String> {
+        let Some(confinement) = &self.confinement else { return Vec::new() };
+        let (runner, has_succeeded) = (self.running.runner, outcome.has_succeeded());
+        let refused = self.running.take_refused(|it| outcome.suffered_from(it, confinement));
+        let mut hints =
+            hints::about_files(refused, confinement, has_succeeded, self.max_preset > Preset::ReadOnly);
+        let is_wanted = |it: &&Blocked| {
+            !has_succeeded || it.endpoint.is_loopback() || outcome.mentions(&it.endpoint.host())
+        };
+        hints.extend(hints::about_hosts(blocked.iter().filter(is_wanted)));
+        if hints.is_empty() && outcome.has_failed() {
+            let missed = match runner {
+                Some(Runner::Bubblewrap) => outcome.missed(confinement),
+                _ => outcome.missed(&confinement.clone().in_place()),
+            };
+            // Seatbelt has no broker to report what it refuses.
+            let unclear =
+                (runner == Some(Runner::Seatbelt) && outcome.complains()).then(|| hints::UNCLEAR.to_owned());
+            hints.extend(missed.map(hints::about_missed).or(unclear));
+        }
+        hints
     }
 }

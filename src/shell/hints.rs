@@ -1,19 +1,15 @@
 //! Tells a model what kept its command from working, and the narrowest way to ask for it. Nothing is decided by this.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::json;
 
-use super::confinement::Confinement;
+use super::confinement::{Confinement, SETTINGS};
 use super::host::sandbox::{Obstacle, RefusedChange};
 use crate::base::Code;
 use crate::network::Blocked;
-
-/// How the kernel words a refusal by one of the runners.
-pub(super) const DENIALS: [&str; 4] =
-    ["Read-only file system", "Permission denied", "Operation not permitted", "Device or resource busy"];
 
 pub(super) const CUT: &str = "The middle of the output was left out. To get it, narrow the output with grep or sed, or \
      end the command with `> $TMPDIR/out.log 2>&1` and use `read` on that file.";
@@ -33,9 +29,9 @@ impl From<&Blocked> for BlockedHost {
     }
 }
 
-pub(super) fn about_hosts(blocked: &[Blocked]) -> Vec<String> {
-    let (askable, others): (Vec<_>, Vec<_>) =
-        blocked.iter().partition(|it| it.refusal.code == Code::HostDenied || it.refusal.ask);
+pub(super) fn about_hosts<'a>(blocked: impl Iterator<Item = &'a Blocked>) -> Vec<String> {
+    let (askable, others): (Vec<&Blocked>, Vec<_>) =
+        blocked.partition(|it| it.refusal.code == Code::HostDenied || it.refusal.ask);
     let mut hints: Vec<String> =
         others.iter().map(|it| format!("{}: {}", it.endpoint, it.refusal.message)).collect();
     if !askable.is_empty() {
@@ -57,12 +53,23 @@ pub(super) fn about_hosts(blocked: &[Blocked]) -> Vec<String> {
     hints
 }
 
-/// A command that has not failed may still have skipped a protected file, as a checkout does.
-pub(super) fn about_files(refused: &[RefusedChange], failed: bool, may_write: bool) -> Vec<String> {
+pub(super) fn about_files(
+    refused: Vec<RefusedChange>,
+    confinement: &Confinement,
+    has_succeeded: bool,
+    may_write: bool,
+) -> Vec<String> {
+    let places = [SETTINGS.into(), confinement.outside(Path::new(SETTINGS))];
+    let (settings, refused): (Vec<_>, Vec<_>) =
+        refused.into_iter().partition(|it| places.iter().any(|place| Path::new(&it.path).starts_with(place)));
+    let settings = (!settings.is_empty()).then(|| {
+        "The user's own settings cannot change from here. Set it for the project, as with `git config` without \
+         `--global`, or in a variable."
+            .to_owned()
+    });
     let paths = |why| {
         let paths: Vec<&str> = refused.iter().filter(|it| it.why == why).map(|it| it.path.as_str()).collect();
-        (!paths.is_empty() && (failed || matches!(why, Obstacle::Protected | Obstacle::Unclear)))
-            .then(|| json!(paths))
+        (!paths.is_empty()).then(|| json!(paths))
     };
     let advice = match may_write {
         true => {
@@ -70,17 +77,24 @@ pub(super) fn about_files(refused: &[RefusedChange], failed: bool, may_write: bo
         }
         false => "Your `max_preset` allows no more, so do without it or tell the user.",
     };
+    // Repeating a checkout that has skipped a file does nothing.
+    let way_on = match has_succeeded {
+        true => {
+            "The command went on, so its work is incomplete. To finish it (after a checkout: `git restore` or \
+             `git clean -f` on those paths), ask a person by making that call"
+        }
+        false => "If it is needed, ask a person by repeating the call",
+    };
     let protected = paths(Obstacle::Protected).map(|paths| {
         format!(
-            "{paths} stayed unchanged, because other programs would run that outside the sandbox. If it is needed, ask \
-             a person by repeating the call with a `justification` and those in `write_paths`."
+            "{paths} stayed unchanged, because other programs would run that outside the sandbox. {way_on} with a \
+             `justification` and those in `write_paths`."
         )
     });
     let closed = paths(Obstacle::Closed).map(|paths| {
         format!("The sandbox does not let {paths} change. {advice} Use `sandbox_permissions` only if no list of paths will do.")
     });
-    let hidden = paths(Obstacle::Hidden)
-        .map(|paths| format!("{paths} is hidden from the sandbox. Do without it, or ask the user."));
+    let hidden = paths(Obstacle::Hidden).map(about_hidden);
     let full = paths(Obstacle::Full).map(|_| {
         "Your /tmp and caches are past `max_scratch_mib`. Delete files in /tmp and $XDG_CACHE_HOME."
             .to_owned()
@@ -89,23 +103,22 @@ pub(super) fn about_files(refused: &[RefusedChange], failed: bool, may_write: bo
     let unclear = paths(Obstacle::Unclear).map(|paths| {
         format!("{paths} stayed unchanged, because a folder or a git configuration above it cannot be read. Tell the user.")
     });
-    [protected, closed, hidden, pinned, unclear, full].into_iter().flatten().collect()
+    [protected, closed, settings, hidden, pinned, unclear, full].into_iter().flatten().collect()
 }
 
-/// To a command, the user's files do not exist. Whether they do is not looked into, since the hint would tell.
-pub(super) fn about_unseen(stderr: &str, confinement: &Confinement) -> Option<String> {
-    let words = stderr
-        .lines()
-        .filter(|line| line.to_lowercase().contains("no such file"))
-        .flat_map(str::split_whitespace);
-    let mut paths = words.map(|word| Path::new(word.trim_matches([':', ',', '\'', '"', '‘', '’'])));
-    let unseen =
-        paths.find(|path| path.starts_with(&confinement.user_home) && confinement.zone(path).is_none())?;
-    Some(format!(
-        "The sandbox does not see {}. If it is needed, ask a person by repeating the call with it in `read_paths`, and a \
-         `justification`.",
-        json!(unseen)
-    ))
+fn about_hidden(paths: serde_json::Value) -> String {
+    format!("{paths} is hidden from the sandbox. Do without it, or ask the user.")
+}
+
+pub(super) fn about_missed((path, is_hidden): (PathBuf, bool)) -> String {
+    let path = json!(path.to_string_lossy());
+    match is_hidden {
+        true => about_hidden(path),
+        false => format!(
+            "The sandbox does not see {path}. If it is needed, ask a person by repeating the call with it in \
+             `read_paths`, and a `justification`."
+        ),
+    }
 }
 
 pub(super) fn about_limits([out_of_memory, no_fork]: [bool; 2]) -> Vec<String> {
@@ -119,8 +132,8 @@ pub(super) fn about_limits([out_of_memory, no_fork]: [bool; 2]) -> Vec<String> {
         .collect()
 }
 
-pub(super) const TIMED_OUT: &str =
-    "It ran out of time and was killed. Raise `timeout_ms`, or use `run_in_background`.";
+pub(super) const TIMED_OUT: &str = "It ran out of time and was killed. Raise `timeout_ms`, or use `run_in_background`. If it waited for \
+     keys, as an editor does, nobody is there to press them.";
 pub(super) const UNCLEAR: &str = "The sandbox seems to have refused something. A command sees only the system, the toolchains and its \
     root. To ask a person for more, repeat the call with a `justification` and `read_paths`, `write_paths` or `hosts`.";
 pub(super) const NO_NETWORK: &str = "This machine's sandbox cannot hold connections to the gateway, so commands have no network. An \

@@ -25,7 +25,7 @@ pub struct WhichJob {
 pub struct JobOutputArguments {
     /// The id that bash returned.
     job_id: String,
-    /// Wait up to 30 seconds for the job to end.
+    /// Wait up to 30 seconds for output or the end.
     #[serde(default)]
     wait: bool,
 }
@@ -45,6 +45,7 @@ impl Seat {
         if asked.wait {
             tokio::select! {
                 () = job.ended() => {}
+                () = job.command.running.spoke() => {}
                 () = tokio::time::sleep(MAX_WAIT) => {}
                 // Nobody would read the output, so it stays for the next look.
                 () = call.cancelled.cancelled() => return Err(Refusal::new(Code::Cancelled, "The wait was cancelled.")),

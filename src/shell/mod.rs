@@ -17,6 +17,7 @@ mod job;
 mod jobs;
 mod live;
 mod operators;
+mod outcome;
 mod places;
 mod presets;
 mod run;

@@ -13,7 +13,9 @@ use super::machine::Machine;
 use crate::base::secret::sha256_hex;
 use crate::guard::Employee;
 use crate::home::{SCRATCH_FOLDER, durable};
-use crate::shell::confinement::SETTINGS;
+use crate::shell::confinement::{CACHES, SETTINGS};
+
+const EDITOR_SCRIPT: &str = include_str!("sandbox/editor.sh");
 
 pub struct Scratch {
     pub folder: PathBuf,
@@ -21,7 +23,7 @@ pub struct Scratch {
 }
 
 /// What the settings were last written from, and where.
-type Furnished = (Arc<Machine>, Vec<String>, PathBuf);
+type Furnished = (Arc<Machine>, Vec<String>, bool, PathBuf);
 
 /// `home` is a real path. A later employee of the same name gets another folder.
 pub fn scratch_folder(home: &Path, employee: &Employee) -> PathBuf {
@@ -31,6 +33,9 @@ pub fn scratch_folder(home: &Path, employee: &Employee) -> PathBuf {
 impl Scratch {
     pub const TEMPORARY: &str = "tmp";
     pub const CACHES: &str = "cache";
+    /// Among the settings.
+    pub const EDITOR: &str = "editor";
+    pub const NPM_SETTINGS: &str = "npmrc-with-prefix";
 
     pub fn new(folder: PathBuf) -> Self {
         Self { folder, furnished: Mutex::default() }
@@ -48,10 +53,9 @@ impl Scratch {
         are_moved: bool,
     ) -> io::Result<PathBuf> {
         let mut furnished = self.furnished.lock();
-        if let Some((.., settings)) = furnished
-            .as_ref()
-            .filter(|(then, hid, settings)| Arc::ptr_eq(then, machine) && hid == hide && settings.is_dir())
-        {
+        if let Some((.., settings)) = furnished.as_ref().filter(|(then, hid, moved, settings)| {
+            Arc::ptr_eq(then, machine) && hid == hide && *moved == are_moved && settings.is_dir()
+        }) {
             return Ok(settings.clone());
         }
         for name in [Self::TEMPORARY, Self::CACHES, "desk", "settings"] {
@@ -63,27 +67,44 @@ impl Scratch {
             .for_each(|entry| drop(fs::remove_dir_all(entry.path())));
 
         // Named by their text, so that a sandbox which still has the last ones keeps them.
-        let digest = sha256_hex(format!("{:?}", (&machine.settings, hide, are_moved)));
+        let caches = if are_moved { CACHES.into() } else { self.folder.join(Self::CACHES) };
+        let npm = npm_settings(machine, &caches);
+        let own = (git_settings(Path::new("")), &npm, EDITOR_SCRIPT);
+        let digest = sha256_hex(format!("{:?}", (&machine.settings, hide, own)));
         let settings = self.folder.join("settings").join(&digest[..16]);
         if !settings.is_dir() {
             let draft = tempfile::tempdir_in(self.folder.join("settings"))?;
             machine.settings.iter().try_for_each(|it| fs::write(draft.path().join(it.name), &it.text))?;
             let own = git_settings(if are_moved { Path::new(SETTINGS) } else { &settings });
-            for (name, more) in [("gitconfig", own), ("gitignore", ignored(hide))] {
+            for (name, more) in [
+                ("gitconfig", own),
+                ("gitignore", ignored(hide)),
+                (Self::NPM_SETTINGS, npm),
+                (Self::EDITOR, EDITOR_SCRIPT.to_owned()),
+            ] {
                 let users = fs::read_to_string(draft.path().join(name)).unwrap_or_default();
                 fs::write(draft.path().join(name), users + &more)?;
             }
             fs::rename(draft.path(), &settings)
                 .or_else(|error| settings.is_dir().then_some(()).ok_or(error))?;
         }
-        Ok(furnished.insert((Arc::clone(machine), hide.to_vec(), settings)).2.clone())
+        Ok(furnished.insert((Arc::clone(machine), hide.to_vec(), are_moved, settings)).3.clone())
     }
 }
 
-/// Seen from one work tree, the others seem gone, so git must not tidy them away.
+/// Seen from one work tree, the others seem gone, so git must not tidy them away. Tidying in the background would be
+/// killed with the command, and leave its locks.
 fn git_settings(settings: &Path) -> String {
     let ignored = settings.join("gitignore").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
-    format!("\n[core]\n\texcludesFile = \"{ignored}\"\n[gc]\n\tworktreePruneExpire = never\n")
+    format!(
+        "\n[core]\n\texcludesFile = \"{ignored}\"\n[gc]\n\tworktreePruneExpire = never\n\tautoDetach = false\n"
+    )
+}
+
+/// `npm install -g` goes to the caches. nvm refuses to work with a prefix in a variable or in `~/.npmrc`.
+fn npm_settings(machine: &Machine, caches: &Path) -> String {
+    let users = machine.settings.iter().find(|it| it.name == "npmrc").map_or("", |it| it.text.as_str());
+    format!("{users}prefix={}\n", serde_json::json!(caches.to_string_lossy()))
 }
 
 /// `git add -A` would stop at a hidden file.

@@ -108,10 +108,11 @@ fn reasons<const N: usize>(rules: [(bool, Code); N]) -> Reasons {
 }
 
 impl Workspace {
-    fn state(&self) -> &'static str {
+    /// Nothing expires while workspaces are switched off.
+    fn state(&self, enabled: bool) -> &'static str {
         if self.revoked {
             "revoked"
-        } else if self.unused_too_long {
+        } else if self.unused_too_long && enabled {
             "expired"
         } else {
             "ready"
@@ -134,7 +135,7 @@ impl Model {
             return vec![Code::NotFound];
         }
         let state =
-            reasons([(workspace.revoked, Code::Revoked), (workspace.state() == "expired", Code::Expired)]);
+            reasons([(workspace.revoked, Code::Revoked), (workspace.state(self.enabled) == "expired", Code::Expired)]);
         [state, self.against_changes(who), more].concat()
     }
 
@@ -229,7 +230,7 @@ impl Run {
             Code::SessionActive,
         )]);
         let counted =
-            model.workspaces.iter().filter(|one| one.owner == Some(who) && one.state() != "expired").count();
+            model.workspaces.iter().filter(|one| one.owner == Some(who) && one.state(model.enabled) != "expired").count();
         let expected = match at {
             Some(at) => model.against_using(who, at, busy),
             None => [
@@ -298,7 +299,7 @@ impl Run {
         });
         let own = self.ids.iter().zip(&self.model.workspaces).filter(|(_, one)| one.owner == Some(who));
         let expected = own.map(|(id, one)| {
-            (id, (one.state(), one.files.keys().filter(|_| !one.revoked).map(ToString::to_string).collect()))
+            (id, (one.state(self.model.enabled), one.files.keys().filter(|_| !one.revoked).map(ToString::to_string).collect()))
         });
         assert_eq!(real.collect::<BTreeMap<_, _>>(), expected.collect());
     }

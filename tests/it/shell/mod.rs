@@ -53,5 +53,6 @@ mod rig;
 mod runners;
 mod terminal;
 mod tokens;
+mod unattended;
 mod view;
 mod working_day;

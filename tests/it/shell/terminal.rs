@@ -97,7 +97,7 @@ fn the_terminal_shows_the_pinned_triplet_narrows_at_once_and_widens_through_the_
     let _server = rig.serve();
     let mut terminal = Terminal::open(&rig, &["shell", "--agent", "ann"]);
     terminal.shows(&triplet("workspace-write")).shows("ann$ ");
-    terminal.types("touch f; printf 'a\\033[2J'\n").shows("a\\u{1b}[2J\n");
+    terminal.types("touch f; printf 'a\\033[2J\\033Z'\n").shows("a\\u{1b}Z\n");
     terminal.types("/permission\n").shows(&triplet("workspace-write"));
     terminal.types("/permission read-only\n").shows(&triplet("read-only"));
     terminal.types("rm f\n").shows("Read-only file system").shows("[exit 1]");

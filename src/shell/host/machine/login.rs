@@ -13,6 +13,8 @@ use super::user::{Environment, User};
 use super::view::Untrusted;
 
 const MARK: &str = "cedarchest-environment";
+/// The variable under which the shell's umask is reported.
+const UMASK: &str = "CEDARCHEST_UMASK";
 const LIMIT: Duration = Duration::from_secs(4);
 const START_UP: &str = ".profile .bash_profile .bash_login .bashrc .bash_aliases .zshenv .zprofile .zshrc .zlogin \
     .kshrc .config/fish/config.fish .config/fish/conf.d";
@@ -28,6 +30,10 @@ pub(super) fn environment(user: &User, untrusted: &[PathBuf]) -> Environment {
     }
 }
 
+pub(super) fn umask(login: &Environment) -> Option<u32> {
+    u32::from_str_radix(login.get(UMASK)?, 8).ok()
+}
+
 /// The shell runs unconfined, so it is not started on files that a command may have written.
 pub(super) fn is_safe_to_start(shell: &Path, home: &Path, untrusted: &[PathBuf]) -> bool {
     let untrusted = Untrusted::new(untrusted);
@@ -38,7 +44,8 @@ pub(super) fn is_safe_to_start(shell: &Path, home: &Path, untrusted: &[PathBuf])
 pub(super) fn ask(shell: &Path, user: &User, limit: Duration) -> Environment {
     let attempt = |flags: &[&str]| {
         let mut command = Command::new(shell);
-        command.args(flags).arg(format!("echo {MARK}; /usr/bin/env -0; echo {MARK}")).current_dir("/");
+        let list = format!("/bin/sh -c 'exec /usr/bin/env -0 {UMASK}=$(umask)'");
+        command.args(flags).arg(format!("echo {MARK}; {list}; echo {MARK}")).current_dir("/");
         let named =
             ["USER", "LOGNAME", "LANG"].into_iter().filter_map(|name| user.gateway.get_key_value(name));
         command.env_clear().envs(named).env("HOME", &user.home).env("SHELL", shell);

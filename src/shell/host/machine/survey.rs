@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::settings::{self, Sources, Stamps, StandIn};
 use super::user::User;
 use super::view::View;
-use super::{credentials, search_path, system, toolchains, variables};
+use super::{credentials, login, search_path, system, toolchains, variables};
 
 #[derive(Debug, PartialEq)]
 pub struct Machine {
@@ -23,7 +23,9 @@ pub struct Machine {
     pub credentials: Vec<PathBuf>,
     /// `PATH` for commands.
     pub path: String,
-    /// Where toolchains, certificates and mirrors are.
+    /// That of the login shell.
+    pub umask: Option<u32>,
+    /// Where toolchains, certificates and mirrors are, and the locale.
     pub variables: BTreeMap<String, String>,
     pub settings: Vec<StandIn>,
     /// What the user's git reads or runs in every repository: the real paths of `core.hooksPath`, of includes, and
@@ -37,7 +39,7 @@ pub struct Machine {
 pub(super) fn survey(user: &User, untrusted: &[PathBuf]) -> (Machine, Stamps) {
     let mut view = View::new(&user.home, untrusted, credentials::in_home(user));
     system::show(&mut view);
-    let entries = search_path::merge(user.paths());
+    let entries = toolchains::with_shims(search_path::merge(user.paths()));
     toolchains::show(&mut view, user, &entries);
     let mut variables = variables::carry_over(&mut view, user);
 
@@ -62,6 +64,7 @@ pub(super) fn survey(user: &User, untrusted: &[PathBuf]) -> (Machine, Stamps) {
         links: view.links(),
         credentials: view.credentials(),
         path: entries.join(":"),
+        umask: login::umask(&user.login),
         variables,
         settings: stand_ins,
         run_by_git: git.run,

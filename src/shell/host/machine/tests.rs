@@ -87,7 +87,7 @@ fn each_managers_layout_is_shown_without_what_lies_around_it() {
     for (path, seen, unseen) in [
         (
             "~/.cargo/bin",
-            ".cargo/bin/rustup .rustup/toolchains/stable/lib/std .rustup/settings.toml",
+            ".cargo/bin/rustup .rustup/toolchains/stable/lib/std .rustup/settings.toml .rustup/update-hashes/a",
             ".cargo/credentials.toml .cargo/config.toml .cargo/registry/a .rustup/downloads/a",
         ),
         (
@@ -317,6 +317,17 @@ fn what_precedes_the_systems_folders_in_either_path_still_does() {
     let merged =
         search_path::merge(vec!["/a:/usr/local/bin:/usr/bin:/b", "/c/:.::/a:/usr/local/bin:/d:/bin:/e"]);
     assert_eq!(merged.join(":"), "/a:/c:/usr/local/bin:/d:/usr/bin:/b:/bin:/e");
+}
+
+#[test]
+fn the_shims_of_an_activated_mise_come_before_the_versions_that_it_chose() {
+    let scratch = Scratch::new("data/mise/shims/node data/mise/installs/node/22/bin/node");
+    let machine = scratch.survey(&[("PATH", "~/data/mise/installs/node/22/bin:/usr/bin")]);
+    assert!(
+        machine.path.starts_with(&scratch.spell("~/data/mise/shims:~/data/mise/installs")),
+        "{}",
+        machine.path
+    );
 }
 
 #[test]

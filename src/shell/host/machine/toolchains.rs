@@ -62,6 +62,18 @@ pub(super) const HOMES: &str = "JAVA_HOME MAVEN_HOME M2_HOME GRADLE_HOME GOROOT 
     PYENV_ROOT RBENV_ROOT NODENV_ROOT NVM_DIR FNM_DIR VOLTA_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR SDKMAN_DIR \
     HOMEBREW_PREFIX GEM_HOME SDKROOT DEVELOPER_DIR";
 
+/// An activated mise changes `PATH` at each `cd`, which no command's shell does. Its shims choose by the folder too.
+pub(super) fn with_shims(mut entries: Vec<String>) -> Vec<String> {
+    let shims = |(at, entry): (usize, &String)| {
+        let shims = format!("{}/mise/shims", entry.split_once("/mise/installs/")?.0);
+        Path::new(&shims).is_dir().then_some((at, shims))
+    };
+    if let Some((at, shims)) = entries.iter().enumerate().find_map(shims) {
+        entries.insert(at, shims);
+    }
+    entries
+}
+
 pub(super) fn show(view: &mut View, user: &User, entries: &[String]) {
     let mut search = Search { view, seen: BTreeSet::new() };
     entries.iter().for_each(|entry| search.programs(Path::new(entry)));
@@ -72,7 +84,7 @@ pub(super) fn show(view: &mut View, user: &User, entries: &[String]) {
     // These keep their toolchains apart from their programs.
     let is_on_path = |name| entries.iter().any(|entry| Path::new(entry).join(name).exists());
     if is_on_path("rustup") {
-        search.parts(&user.place("RUSTUP_HOME", ".rustup"), "toolchains settings.toml");
+        search.parts(&user.place("RUSTUP_HOME", ".rustup"), "toolchains settings.toml update-hashes");
     }
     if is_on_path("uv") {
         let usual = || user.place("XDG_DATA_HOME", ".local/share").join("uv/python");

@@ -1,4 +1,4 @@
-//! Chooses the user's variables that say where toolchains, certificates and mirrors are.
+//! Chooses the user's variables that say where toolchains, certificates and mirrors are, and their locale.
 //!
 //! The lists name what is kept, because a secret can have any name.
 
@@ -10,6 +10,10 @@ use super::user::{Environment, User};
 use super::view::View;
 
 const CHOICES: &str = "RUSTUP_TOOLCHAIN PYENV_VERSION RBENV_VERSION NODENV_VERSION CONDA_DEFAULT_ENV CC CXX";
+const PERSONAL: &str =
+    "LANG LANGUAGE TZ GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
+/// A service often has no locale, and then programs garble every name that is not ASCII.
+const USUAL_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
 const CERTIFICATES: &str = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS \
     PIP_CERT CARGO_HTTP_CAINFO GIT_SSL_CAINFO GIT_SSL_CAPATH NPM_CONFIG_CAFILE npm_config_cafile NIX_SSL_CERT_FILE";
 /// Lists of folders. They show nothing, since people put their projects on them.
@@ -27,7 +31,11 @@ pub(super) fn carry_over(view: &mut View, user: &User) -> Environment {
             .filter_map(|name| Some((name.to_owned(), user.values(name).find_map(&mut *value)?)));
         kept.extend(named);
     };
-    keep(CHOICES, &mut |value| Some(value.to_owned()));
+    let names = || user.login.keys().chain(user.gateway.keys()).map(String::as_str);
+    let is_version =
+        |name: &str| (name.starts_with("ASDF_") || name.starts_with("MISE_")) && name.ends_with("_VERSION");
+    let plain = names().filter(|name| name.starts_with("LC_") || is_version(name));
+    plain.chain([CHOICES, PERSONAL]).for_each(|names| keep(names, &mut |value| Some(value.to_owned())));
     keep(CERTIFICATES, &mut |value| view.show_certificates(Path::new(value)).then(|| value.to_owned()));
     keep(HOMES, &mut |value| leads_into(view, Path::new(value)).then(|| value.to_owned()));
     keep(LISTS, &mut |value| {
@@ -35,10 +43,10 @@ pub(super) fn carry_over(view: &mut View, user: &User) -> Environment {
         (!seen.is_empty()).then(|| seen.join(":"))
     });
     keep(MIRRORS, &mut without_logins);
-    let names = user.login.keys().chain(user.gateway.keys());
-    for name in names.filter(|name| name.starts_with("CARGO_REGISTRIES_") && name.ends_with("_INDEX")) {
+    for name in names().filter(|name| name.starts_with("CARGO_REGISTRIES_") && name.ends_with("_INDEX")) {
         keep(name, &mut without_logins);
     }
+    kept.entry("LANG".to_owned()).or_insert_with(|| USUAL_LOCALE.to_owned());
     // Said even where it is the usual place, so that it holds whatever a command's `HOME` is.
     let rustup = user.place("RUSTUP_HOME", ".rustup");
     if leads_into(view, &rustup) {

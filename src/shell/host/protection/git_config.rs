@@ -31,6 +31,12 @@ const HARMLESS: &str = "user.name user.email author.name author.email committer.
     pull.rebase pull.ff push.default push.autosetupremote push.followtags fetch.prune fetch.prunetags merge.ff \
     merge.conflictstyle rebase.autostash rebase.autosquash rebase.updaterefs rerere.enabled diff.algorithm \
     diff.renames commit.verbose commit.gpgsign tag.gpgsign tag.sort gc.auto maintenance.auto log.date \
+    core.preloadindex core.fscache diff.noprefix diff.mnemonicprefix \
+    diff.context diff.colormoved diff.renamelimit diff.indentheuristic merge.renamelimit merge.log merge.autostash \
+    rerere.autoupdate commit.cleanup status.short status.branch status.showuntrackedfiles status.submodulesummary \
+    log.decorate log.follow log.abbrevcommit blame.ignorerevsfile grep.linenumber apply.whitespace \
+    checkout.defaultremote user.useconfigonly http.postbuffer http.version http.lowspeedlimit http.lowspeedtime \
+    pack.threads pack.windowmemory gc.autodetach i18n.commitencoding i18n.logoutputencoding lfs.*.locksverify \
     lfs.repositoryformatversion lfs.*.access \
     options.no-commit options.edit options.signoff options.record-origin options.allow-ff options.mainline \
     options.allow-empty options.allow-empty-message options.keep-redundant-commits options.drop-redundant-commits \

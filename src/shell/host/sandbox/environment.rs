@@ -7,12 +7,12 @@ use std::path::Path;
 
 use crate::shell::confinement::{CACHES, SETTINGS, TEMPORARY};
 use crate::shell::host::machine::Machine;
+use crate::shell::host::scratch::Scratch;
 
 pub(super) type Variables = BTreeMap<String, String>;
 
 /// Who the user is.
-const KEPT: &str = "HOME USER LOGNAME SHELL LANG LANGUAGE TZ TERM COLORTERM NO_COLOR XDG_DATA_HOME SDKROOT \
-    DEVELOPER_DIR GIT_AUTHOR_NAME GIT_AUTHOR_EMAIL GIT_COMMITTER_NAME GIT_COMMITTER_EMAIL";
+const KEPT: &str = "HOME USER LOGNAME SHELL TERM COLORTERM NO_COLOR XDG_DATA_HOME SDKROOT DEVELOPER_DIR";
 
 /// The user's own folders and services, which only an unconfined command can reach.
 const UNCONFINED: &str = "TMPDIR XDG_CACHE_HOME XDG_CONFIG_HOME XDG_STATE_HOME XDG_RUNTIME_DIR PKG_CONFIG_PATH \
@@ -22,8 +22,23 @@ const UNCONFINED: &str = "TMPDIR XDG_CACHE_HOME XDG_CONFIG_HOME XDG_STATE_HOME X
 /// Likewise, unless the address carries a password.
 const PROXIES: &str = "HTTP_PROXY HTTPS_PROXY ALL_PROXY http_proxy https_proxy all_proxy";
 
+/// Nothing waits for a person. Python would keep a server's first words in its buffer, which it does on no terminal.
+const UNATTENDED: [(&str, &str); 10] = [
+    ("EDITOR", "true"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("npm_config_update_notifier", "false"),
+    ("PYTHONUNBUFFERED", "1"),
+    // A service has none, and then `tput` fails a script.
+    ("TERM", "xterm-256color"),
+];
+
 /// The tools that do not go by `XDG_CACHE_HOME`, with their folders in it.
-const CACHE_VARIABLES: [(&str, &str); 11] = [
+const CACHE_VARIABLES: [(&str, &str); 18] = [
     ("XDG_STATE_HOME", "state"),
     ("CARGO_HOME", "cargo"),
     ("GOPATH", "go"),
@@ -34,18 +49,31 @@ const CACHE_VARIABLES: [(&str, &str); 11] = [
     ("YARN_GLOBAL_FOLDER", "yarn-berry"),
     ("BUN_INSTALL_CACHE_DIR", "bun"),
     ("UV_TOOL_DIR", "uv-tools"),
+    ("UV_TOOL_BIN_DIR", "bin"),
+    ("PIPX_HOME", "pipx"),
+    ("PIPX_BIN_DIR", "bin"),
+    ("MAVEN_USER_HOME", "maven-wrapper"),
+    ("DOTNET_CLI_HOME", "dotnet"),
+    ("NUGET_PACKAGES", "nuget"),
+    ("PUB_CACHE", "pub"),
     ("PYTHONUSERBASE", "python"),
 ];
 /// Where those tools install programs.
-const INSTALLED: [&str; 3] = ["cargo/bin", "go/bin", "python/bin"];
-const SETTING_VARIABLES: [(&str, &str); 2] =
-    [("PIP_CONFIG_FILE", "pip.conf"), ("NPM_CONFIG_USERCONFIG", "npmrc")];
+const INSTALLED: [&str; 4] = ["bin", "cargo/bin", "go/bin", "python/bin"];
 
 pub(super) fn unconfined(machine: &Machine) -> Variables {
     let mut variables = machine.variables.clone();
     variables.extend(inherited(&[KEPT, UNCONFINED, PROXIES]));
     variables.insert("PATH".to_owned(), machine.path.clone());
     variables
+}
+
+/// For a command whose output is captured. `settings` is the folder of the employee's, as the command names it.
+pub(super) fn unattended(settings: &Path) -> Variables {
+    let script = settings.join(Scratch::EDITOR).to_string_lossy().replace('\'', r"'\''");
+    let editors = [("GIT_EDITOR", "core.editor"), ("GIT_SEQUENCE_EDITOR", "sequence.editor")];
+    let editors = editors.map(|(name, setting)| (name.to_owned(), format!("sh '{script}' {setting}")));
+    UNATTENDED.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).chain(editors).collect()
 }
 
 /// `named` gives the path by which a command reaches one of its employee's own folders.
@@ -71,11 +99,12 @@ pub(super) fn confined(machine: &Machine, named: impl Fn(&Path) -> String) -> Va
     {
         set(name, format!("{caches}/{folder}"));
     }
-    for (name, file) in
-        SETTING_VARIABLES.into_iter().filter(|(_, file)| machine.settings.iter().any(|it| it.name == *file))
-    {
-        set(name, format!("{settings}/{file}"));
+    if machine.settings.iter().any(|it| it.name == "pip.conf") {
+        set("PIP_CONFIG_FILE", format!("{settings}/pip.conf"));
     }
+    set("NPM_CONFIG_USERCONFIG", format!("{settings}/{}", Scratch::NPM_SETTINGS));
+    // mise asks whether a project may run code as the user, which in here none does.
+    set("MISE_TRUSTED_CONFIG_PATHS", "/".to_owned());
     set("XDG_CACHE_HOME", caches);
     variables
 }
@@ -85,8 +114,7 @@ fn inherited(lists: &[&str]) -> Variables {
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .filter(|(name, value)| {
             let among = |list: &str| list.split(' ').any(|listed| listed == name);
-            (lists.iter().copied().any(among) || name.starts_with("LC_"))
-                && !(among(PROXIES) && value.contains('@'))
+            lists.iter().copied().any(among) && !(among(PROXIES) && value.contains('@'))
         })
         .collect()
 }

@@ -7,7 +7,7 @@ use crate::base::fit;
 const ROOM: usize = fit::ROOM - 2000;
 const GAP: [&str; 2] = ["\n[... ", " bytes left out ...]\n"];
 
-pub(super) fn fit_together(streams: [(String, bool); 2]) -> Output {
+pub(super) fn fit_together(streams: [(String, bool); 2], overwritten: usize) -> Output {
     let wanted = streams.each_ref().map(|(text, _)| fit::size(text));
     let (shares, mut truncated) = (fit::shares(&wanted, ROOM), false);
     let [stdout, stderr] = [0, 1].map(|at| {
@@ -15,7 +15,7 @@ pub(super) fn fit_together(streams: [(String, bool); 2]) -> Output {
         truncated |= *has_gap || !fits;
         if fits { text.clone() } else { shorten(text, *has_gap, shares[at]) }
     });
-    Output { stdout, stderr, truncated }
+    Output { stdout, stderr, truncated, overwritten }
 }
 
 /// A gap that is there already is widened.

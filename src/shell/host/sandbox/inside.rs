@@ -9,6 +9,7 @@ use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
 
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::sys::stat::Mode;
 
 use super::runner::Runner;
 use super::wire::{Part, SUPERVISE, Start};
@@ -51,7 +52,10 @@ fn close_inherited() -> io::Result<()> {
 }
 
 fn start(socket: UnixStream) -> io::Result<()> {
-    let (Start { bounds, groups }, network) = channel::receive(&socket)?;
+    let (Start { bounds, groups, umask }, network) = channel::receive(&socket)?;
+    if let Some(mask) = umask {
+        nix::sys::stat::umask(Mode::from_bits_truncate(mask as _));
+    }
     reset_signals()?;
     for group in groups {
         let about = |error| io::Error::other(format!("{}: {error}", group.display()));

@@ -52,6 +52,7 @@ pub(super) struct Fittings<'a> {
     pub desk: Option<File>,
     pub groups: Vec<PathBuf>,
     pub on_terminal: bool,
+    pub umask: Option<u32>,
     /// Dropped once the sandbox's processes are gone.
     pub held: Option<Box<dyn Send + Sync>>,
 }
@@ -71,13 +72,13 @@ pub(super) struct Sandbox {
 
 impl Sandbox {
     pub(super) fn build(bounds: Bounds, fittings: Fittings) -> io::Result<Self> {
-        let Fittings { network, desk, groups, on_terminal, held } = fittings;
+        let Fittings { network, desk, groups, on_terminal, umask, held } = fittings;
         let zones = bounds.iter().flat_map(|(_, confinement)| &confinement.zones);
         let covers = zones
             .filter(|(_, zone)| zone.openness == Openness::Hidden)
             .map(|(path, _)| (path.clone(), identity(path)))
             .collect();
-        let (runner, start) = (bounds.as_ref().map(|(runner, _)| *runner), Start { bounds, groups });
+        let (runner, start) = (bounds.as_ref().map(|(runner, _)| *runner), Start { bounds, groups, umask });
         let (Process { socket, child }, _) = Process::start(Part::Start, on_terminal, |socket| {
             let namespaces: Vec<BorrowedFd> = network.iter().flat_map(|it| &it.0).map(AsFd::as_fd).collect();
             channel::send(socket, &start, &namespaces)?;

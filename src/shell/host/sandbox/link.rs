@@ -6,6 +6,8 @@ use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, poll};
@@ -16,7 +18,8 @@ use tokio::sync::{mpsc, watch};
 use super::channel;
 use super::fitting::fit_together;
 use super::kept::Sandbox;
-use super::output::{Capture, Output};
+use super::output::Output;
+use super::screen::Screen;
 use super::wire::{Ending, Errand, News, Program, RefusedChange};
 
 /// How long a supervisor that was told to stop may take before its whole sandbox is ended.
@@ -26,7 +29,10 @@ const PATIENCE: Duration = Duration::from_secs(5);
 pub(super) struct SupervisorLink {
     channel: UnixStream,
     stopped_at: Mutex<Option<Instant>>,
-    captures: Mutex<[Capture; 2]>,
+    screens: Mutex<[Screen; 2]>,
+    /// Whether there is output to take. It is sent again whenever more comes.
+    pub unread: watch::Sender<bool>,
+    pub left_some_running: AtomicBool,
     pub refused: Mutex<Vec<RefusedChange>>,
     pub started: watch::Sender<bool>,
 }
@@ -77,7 +83,11 @@ impl SupervisorLink {
     }
 
     pub(super) fn take_output(&self, ended: bool) -> Output {
-        fit_together(self.captures.lock().each_mut().map(|capture| capture.take(ended)))
+        let mut screens = self.screens.lock();
+        let streams = screens.each_mut().map(|screen| screen.settle(ended).take(ended));
+        let overwritten = screens.iter_mut().map(Screen::take_overwritten).sum();
+        self.unread.send_replace(false);
+        fit_together(streams, overwritten)
     }
 }
 
@@ -103,9 +113,10 @@ impl Serving {
         // One that a job has killed takes no order.
         let idle = sandbox.idle.lock().take().and_then(|idle| order(idle).ok());
         let supervisor = Some(idle.map_or_else(|| sandbox.errand(Errand::Command).and_then(order), Ok)?);
-        let (stopped_at, captures, refused) = Default::default();
+        let (stopped_at, screens, refused, left_some_running) = Default::default();
+        let [started, unread] = [false; 2].map(watch::Sender::new);
         let link =
-            SupervisorLink { channel, stopped_at, captures, refused, started: watch::Sender::new(false) };
+            SupervisorLink { channel, stopped_at, screens, unread, left_some_running, refused, started };
         Ok(Self { link: Arc::new(link), sandbox, supervisor, streams })
     }
 
@@ -122,6 +133,7 @@ impl Serving {
             self.collect(&mut buffer);
             match spoke.then(|| channel::receive(&link.channel)) {
                 Some(Ok((News::Started, _))) => drop(link.started.send_replace(true)),
+                Some(Ok((News::LeftSomeRunning, _))) => link.left_some_running.store(true, SeqCst),
                 Some(Ok((News::Refused(refused), _))) => link.refused.lock().push(refused),
                 Some(Ok((News::Stored(stored), _))) => {
                     link.refused.lock().retain(|refused| *refused != stored)
@@ -171,16 +183,19 @@ impl Serving {
 
     /// Reads each stream once, and says whether either had anything.
     fn collect(&mut self, buffer: &mut [u8]) -> bool {
-        let mut any = false;
-        for (stream, capture) in self.streams.iter_mut().zip(self.link.captures.lock().iter_mut()) {
+        let (mut any, mut screens) = (false, self.link.screens.lock());
+        for (stream, screen) in self.streams.iter_mut().zip(screens.iter_mut()) {
             match stream.as_mut().map(|reader| reader.read(buffer)) {
                 Some(Ok(0)) => *stream = None,
                 Some(Ok(length)) => {
-                    capture.push(&buffer[..length]);
+                    screen.push(&buffer[..length]);
                     any = true;
                 }
                 Some(Err(_)) | None => {}
             }
+        }
+        if any {
+            self.link.unread.send_replace(!screens.iter().all(Screen::is_blank));
         }
         any
     }

@@ -39,6 +39,7 @@ mod process;
 mod restrict;
 mod runner;
 mod running;
+mod screen;
 mod seatbelt;
 mod starting;
 mod supervisor;

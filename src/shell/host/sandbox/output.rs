@@ -22,6 +22,8 @@ pub struct Output {
     pub stderr: String,
     /// Whether the middle of either was left out.
     pub truncated: bool,
+    /// How many rows were drawn over, and are not shown.
+    pub overwritten: usize,
 }
 
 impl Capture {
@@ -33,6 +35,11 @@ impl Capture {
         if self.tail.len() > 2 * TAIL_BYTES {
             self.trim();
         }
+    }
+
+    /// Whether a take would give nothing.
+    pub(super) fn is_empty(&self) -> bool {
+        whole_characters(&self.head) == 0
     }
 
     fn trim(&mut self) {

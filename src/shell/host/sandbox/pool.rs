@@ -18,6 +18,7 @@ use super::wire::Errand;
 use super::{bubblewrap, channel};
 use crate::network::{Names, OwnServers};
 use crate::shell::confinement::Confinement;
+use crate::shell::host::machine::Machine;
 use crate::shell::host::quota::Allotment;
 
 pub struct Sandboxes {
@@ -51,12 +52,13 @@ impl Sandboxes {
         *self.state.lock() = Pool::default();
     }
 
-    pub(super) fn unconfined(&self) -> io::Result<Arc<Sandbox>> {
-        self.build(None, Fittings::default())
+    pub(super) fn unconfined(&self, machine: &Machine) -> io::Result<Arc<Sandbox>> {
+        self.build(None, Fittings { umask: machine.umask, ..Fittings::default() })
     }
 
     pub(super) fn confined(
         &self,
+        machine: &Machine,
         runner: Runner,
         confinement: Confinement,
         tenure: Tenure,
@@ -82,8 +84,9 @@ impl Sandboxes {
             confinement.clone().in_place()
         };
         let (network, on_terminal) = (pool.network.as_ref().map(|it| &it.0), tenure == Tenure::OnTerminal);
-        let sandbox = self
-            .build(Some((runner, bounds)), Fittings { network, desk, on_terminal, ..Fittings::default() })?;
+        let umask = machine.umask.filter(|_| !on_terminal);
+        let fittings = Fittings { network, desk, on_terminal, umask, ..Fittings::default() };
+        let sandbox = self.build(Some((runner, bounds)), fittings)?;
         pool.all.retain(|it| it.strong_count() > 0);
         if runner == Runner::Bubblewrap {
             pool.all.push(Arc::downgrade(&sandbox));

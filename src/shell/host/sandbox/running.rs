@@ -8,6 +8,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use tokio::sync::{Mutex, mpsc, watch};
+use tokio::time::timeout;
 
 use super::kept::Sandbox;
 use super::link::{Dialing, Serving, SupervisorLink};
@@ -16,6 +17,10 @@ use super::placeholders::Placeholders;
 use super::runner::Runner;
 use super::wire::{Ending, FREEZE, Program, RefusedChange, THAW};
 use crate::base::{Code, Refusal};
+
+/// The silence that ends a burst of output, and how long one is listened to.
+const PAUSE: Duration = Duration::from_millis(300);
+const LONGEST_SPEECH: Duration = Duration::from_secs(1);
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug)]
@@ -97,8 +102,22 @@ impl Running {
         self.link.take_output(ended)
     }
 
-    pub fn take_refused(&self) -> Vec<RefusedChange> {
-        std::mem::take(&mut self.link.refused.lock())
+    /// Waits until there is output to take, and then a little for the rest of what is being said.
+    pub async fn spoke(&self) {
+        let mut unread = self.link.unread.subscribe();
+        unread.wait_for(|unread| *unread).await.map(drop).ok();
+        let pause = async { while let Ok(Ok(())) = timeout(PAUSE, unread.changed()).await {} };
+        timeout(LONGEST_SPEECH, pause).await.ok();
+    }
+
+    /// Those that do not count stay for a later look.
+    pub fn take_refused(&self, counts: impl Fn(&RefusedChange) -> bool) -> Vec<RefusedChange> {
+        self.link.refused.lock().extract_if(.., |refused| counts(refused)).collect()
+    }
+
+    /// Whether it has ended by itself, and something that it had started was killed for that.
+    pub fn left_some_running(&self) -> bool {
+        self.link.left_some_running.load(SeqCst)
     }
 
     /// The command's next connection, or `None` once it has ended.

@@ -34,7 +34,9 @@ impl Sandboxes {
         let sandbox = match view {
             None => {
                 program.environment = environment::unconfined(&setting.machine);
-                self.unconfined()
+                let settings = self.quota.scratch.furnish(&setting.machine, &setting.config.hide, false);
+                program.environment.extend(environment::unattended(&settings.map_err(unavailable)?));
+                self.unconfined(&setting.machine)
             }
             Some(view) => {
                 let tenure = if on_terminal { Tenure::OnTerminal } else { tenure(&view) };
@@ -51,11 +53,14 @@ impl Sandboxes {
                 let named = |path: &Path| named(runner, &confinement, path);
                 program.environment =
                     environment::confined(&setting.machine, |path| named(path).display().to_string());
+                if !on_terminal {
+                    program.environment.extend(environment::unattended(&named(Path::new(SETTINGS))));
+                }
                 program.workdir = named(&program.workdir);
                 program.scratch_is_full = self.quota.scratch_is_full(&setting.limits);
                 program.max_processes =
                     (!self.quota.group.holds().1).then_some(setting.limits.processes + SPARE_PROCESSES);
-                self.confined(runner, confinement, tenure)
+                self.confined(&setting.machine, runner, confinement, tenure)
             }
         };
         program.environment.extend(setting.config.env.clone().into_iter().chain(variables));
@@ -74,7 +79,7 @@ impl Sandboxes {
         let mut placeholders = Placeholders::default();
         let mut task = FileTask { path, operation, scratch_is_full: false };
         let sandbox = match view {
-            None => self.unconfined(),
+            None => self.unconfined(&setting.machine),
             Some(view) => {
                 let mut tenure = tenure(&view);
                 let (runner, mut confinement) = self.prepare(&setting, view, &[])?;
@@ -99,7 +104,7 @@ impl Sandboxes {
                 }
                 let kept = (!writes).then(|| self.kept_for(&confinement, &task.path)).flatten();
                 task.path = named(runner, &confinement, &task.path);
-                kept.map_or_else(|| self.confined(runner, confinement, tenure), Ok)
+                kept.map_or_else(|| self.confined(&setting.machine, runner, confinement, tenure), Ok)
             }
         };
         let report = sandbox.and_then(|sandbox| sandbox.file(&task));

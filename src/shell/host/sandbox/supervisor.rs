@@ -24,7 +24,7 @@ use parking_lot::Mutex;
 use super::channel;
 use super::confining::{Confine, Confiner};
 use super::freezing::Freezer;
-use super::sweeping::{GRACE, signal_with_group, sweep};
+use super::sweeping::{GRACE, signal_with_group, sweep, wait_for_stragglers};
 use super::wire::{Bounds, Ending, FREEZE, News, Program, THAW};
 
 /// Only an error number crosses from a forked child to its parent. No `exec` fails with this one.
@@ -44,7 +44,9 @@ pub(super) fn supervise(orders: &UnixStream, bounds: &Bounds, desk: Option<&Owne
             Ok(command) => {
                 // If the gateway is gone, `wait_out` finds that and stops the command.
                 channel::send(&gateway.lock(), &News::Started, &[]).ok();
-                wait_out(command, listener)
+                wait_out(command, listener, || {
+                    channel::send(&gateway.lock(), &News::LeftSomeRunning, &[]).ok();
+                })
             }
             Err(ending) => (ending, true),
         };
@@ -109,7 +111,7 @@ fn spawn(program: &Program, [input, output, errors]: [OwnedFd; 3], mut confine: 
 }
 
 /// Also says whether all that the command started has ended too.
-fn wait_out(command: Pid, mut gateway: UnixStream) -> (Ending, bool) {
+fn wait_out(command: Pid, mut gateway: UnixStream, on_leftovers: impl FnOnce()) -> (Ending, bool) {
     let (stopping, reaped) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicBool::new(false)));
     let flags = (Arc::clone(&stopping), Arc::clone(&reaped));
     let listening = thread::Builder::new().spawn(move || {
@@ -135,6 +137,9 @@ fn wait_out(command: Pid, mut gateway: UnixStream) -> (Ending, bool) {
     }
     let status = wait_for(command);
     reaped.store(true, SeqCst);
+    if !stopping.load(SeqCst) && !wait_for_stragglers() {
+        on_leftovers();
+    }
     // macOS hands orphans to launchd, so there the command's group is all that can be found.
     if cfg!(not(target_os = "linux")) {
         killpg(command, Signal::SIGKILL).ok();

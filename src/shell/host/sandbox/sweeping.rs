@@ -19,6 +19,19 @@ pub(super) fn signal_with_group(process: Pid, signal: Signal) {
     killpg(process, signal).or_else(|_| kill(process, signal)).ok();
 }
 
+/// Lets what is about to end do so, as the `tee` in `> >(tee log)` is. Says whether none is left.
+pub(super) fn wait_for_stragglers() -> bool {
+    let began = Instant::now();
+    while began.elapsed() < GRACE {
+        match waitpid(None, Some(WaitPidFlag::WNOHANG)) {
+            Err(Errno::ECHILD) => return true,
+            Ok(WaitStatus::StillAlive) => thread::sleep(Duration::from_millis(1)),
+            _ => {}
+        }
+    }
+    false
+}
+
 /// Each round kills our own children, whose ids cannot have been reused, and so inherits theirs. Says whether none
 /// is left.
 pub(super) fn sweep(grace: Duration) -> bool {

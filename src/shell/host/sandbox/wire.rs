@@ -39,6 +39,8 @@ pub(super) struct Start {
     pub bounds: Bounds,
     /// The files by which a process joins its employee's cgroups.
     pub groups: Vec<PathBuf>,
+    /// Without one, that of the process that starts it stays.
+    pub umask: Option<u32>,
 }
 
 /// Each comes with a socket of its own, on which the rest is said.
@@ -82,6 +84,8 @@ pub(super) enum News {
     Stored(RefusedChange),
     /// It comes with a socket for the answer: an error number, or none, upon which the connection comes back.
     Dialing(SocketAddr),
+    /// The program has ended, and what it had started was killed.
+    LeftSomeRunning,
     Ended {
         ending: Ending,
         takes_another: bool,

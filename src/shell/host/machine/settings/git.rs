@@ -23,6 +23,15 @@ const BEHAVIOUR: &str = "user.useconfigonly init.defaultbranch protocol.allow pr
     merge.log merge.autostash rebase.autostash rebase.autosquash rebase.updaterefs rerere.enabled \
     rerere.autoupdate branch.autosetupmerge branch.autosetuprebase branch.sort tag.sort submodule.recurse \
     diff.algorithm diff.renames commit.cleanup clone.defaultremotename checkout.defaultremote";
+/// What `git lfs install` writes. Without it, large files would be committed whole.
+const LFS: [(&str, &str); 6] = [
+    ("filter.lfs.clean", "git-lfs clean -- %f"),
+    ("filter.lfs.smudge", "git-lfs smudge -- %f"),
+    ("filter.lfs.smudge", "git-lfs smudge --skip -- %f"),
+    ("filter.lfs.process", "git-lfs filter-process"),
+    ("filter.lfs.process", "git-lfs filter-process --skip"),
+    ("filter.lfs.required", "true"),
+];
 const REWRITES: &str = "url.*.insteadof url.*.pushinsteadof";
 const CERTIFICATES: &str = "http.sslcainfo http.sslcapath http.*.sslcainfo";
 
@@ -121,7 +130,10 @@ impl Reading<'_, '_> {
 
     fn setting(&mut self, key: &str, value: &str, named: Option<PathBuf>) {
         let is_plain = !split(key).1.is_some_and(has_login);
-        if is_among(key, BEHAVIOUR) || is_among(key, REWRITES) && is_plain && !has_login(value) {
+        if is_among(key, BEHAVIOUR)
+            || LFS.contains(&(key, value))
+            || is_among(key, REWRITES) && is_plain && !has_login(value)
+        {
             self.keep(key, value);
         } else if is_among(key, CERTIFICATES)
             && is_plain

@@ -15,7 +15,6 @@ use parking_lot::Mutex;
 
 use super::caller::{Spot, Waiter};
 use super::notices::Notices;
-use crate::shell::confinement::SETTINGS;
 use crate::shell::host::protection::{Standing, VettedFile};
 use crate::shell::host::sandbox::desk::Desk;
 use crate::shell::host::sandbox::wire::{News, Obstacle, RefusedChange};
@@ -151,7 +150,7 @@ impl Broker {
         // Python tries to leave its compiled modules beside the system's, and does not mind failing. The others
         // cannot be asked for.
         let is_noise = path.iter().any(|part| part == "__pycache__")
-            || ["/proc", "/sys", "/dev", SETTINGS].iter().any(|it| path.starts_with(it));
+            || ["/proc", "/sys", "/dev"].iter().any(|it| path.starts_with(it));
         let alike = self.reported.iter().filter(|earlier| earlier.why == why).count();
         if !is_noise && alike < MAX_REPORTED && !self.reported.contains(&refused) {
             channel::send(&self.gateway.lock(), &News::Refused(refused.clone()), &[]).ok();
