@@ -15,6 +15,7 @@ const PASS_EVERY: Duration = Duration::from_secs(600);
 /// For the rows of changes that no call has met.
 const LOOK_AT_SETTINGS_EVERY: Duration = Duration::from_secs(2);
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
+const LEFT_SHELLS_EVERY: Duration = Duration::from_secs(2);
 const LOGS_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Upkeep {
@@ -87,7 +88,8 @@ impl Upkeep {
                 self.computers.tend_sessions_of_old_tokens().await;
             }
         };
-        tokio::join!(passes, logs, checkpoints, renewals, emergencies, changes, tokens);
+        let left = self.every(LEFT_SHELLS_EVERY, |this| this.shells.tend_left_sessions());
+        tokio::join!(passes, logs, checkpoints, renewals, emergencies, changes, tokens, left);
     }
 
     async fn every(self: &Arc<Self>, pause: Duration, chore: fn(&Self)) {
@@ -137,13 +139,17 @@ impl LiveSessions for Upkeep {
         self.computers.session_id_of(employee)
     }
 
-    /// A shell session can be resumed until it is stopped, or its `run` is over. A computer session is known only to
-    /// the gateway that runs it.
+    /// A shell session can be resumed until it is stopped, its `run` is over, or a new connection takes it up. A
+    /// computer session is known only to the gateway that runs it.
     fn has_ended(&self, session: &str) -> bool {
         let is_unknown_to = |kind: &dyn SessionKind| matches!(kind.find(session), Ok(None));
-        match session.parse::<ShellSessionId>() {
+        match session.split_once('+').map_or(session, |(id, _)| id).parse::<ShellSessionId>() {
             Ok(id) => self.shells.stored(&id).is_ok_and(|stored| {
-                stored.is_none_or(|it| it.stopped || (it.run_token.is_some() && is_unknown_to(&*self.shells)))
+                stored.is_none_or(|it| {
+                    it.stopped
+                        || it.tenure() != session
+                        || (it.run_token.is_some() && is_unknown_to(&*self.shells))
+                })
             }),
             Err(_) => {
                 let is_this = |pid| pid == std::process::id();

@@ -2,11 +2,13 @@
 
 @id("one-session-per-employee")
 @code("session_active")
-@reason("You already have a computer session. Go on with it, or call computer_session_stop first.")
+@reason("You have one computer session at a time, and one is running.")
 forbid (principal, action == Action::"start", resource)
 when { context.session.running }
 // Asking again for the attached workspace returns the live session.
-unless { context has workspace && context.session has lease && context.session.lease.workspace == context.workspace };
+unless { context has workspace && context.session has lease && context.session.lease.workspace == context.workspace }
+// A session that has no workspace is given one in place.
+unless { context has joining && context.joining.started && context.joining.bringsWorkspace && !(context.session has lease) };
 
 @id("session-limit")
 @code("busy")

@@ -65,6 +65,37 @@ unless { context.threat == Threat::"GREEN" };
 forbid (principal, action == Action::"exec", resource)
 when { context has jobs && context.jobs.running >= context.jobs.max };
 
+// ---- A session that its client has left ----
+//
+// 600000 ms are ten minutes. The bound on `now` keeps the subtraction from overflowing.
+
+@id("only-a-left-shell-is-taken-up")
+@code("no_session")
+@reason("A new connection takes up only a session in its own root that no client holds, that was used in the last ten minutes, and that is neither a `run`'s nor a replaced token's.")
+forbid (principal, action == Action::"open_shell", resource)
+when { context has takeUp }
+unless {
+  context has takeUp && !context.takeUp.held && !resource.underRun && resource.root == context.takeUp.fresh.root &&
+  context.takeUp.token.startedWith == context.takeUp.token.current &&
+  context.takeUp.now > 0 && context.takeUp.lastUsed > context.takeUp.now - 600000
+};
+
+@id("taking-up-widens-nothing")
+@code("sandbox_denied")
+@reason("A session that is taken up has at most the preset of a fresh one.")
+forbid (principal, action == Action::"open_shell", resource)
+when {
+  context has takeUp && context.takeUp.fresh.preset != Preset::"danger-full-access" &&
+  ![Preset::"read-only", context.takeUp.fresh.preset].contains(resource.preset)
+};
+
+@id("left-jobs-run-out")
+@code("no_session")
+@reason("Its session has had no client for ten minutes, or its `cedarchest run` is over.")
+forbid (principal, action == Action::"keep_command", resource)
+when { context has left }
+unless { context has left && !context.left.runEnded && context.left.now > 0 && context.left.since > context.left.now - 600000 };
+
 // ---- The root ----
 
 @id("root-within-roots")

@@ -21,6 +21,11 @@ unless { context.configured && !context.session.running && context.sessions < co
 unless {
   context.configured && context.session.running &&
   context has workspace && context.session has lease && context.workspace == context.session.lease.workspace
+}
+// Nor does giving a running session its first workspace.
+unless {
+  context.configured && context.session.running && !(context.session has lease) &&
+  context has joining && context.joining.bringsWorkspace && context.joining.started
 };
 
 @id("nobody-reaches-anothers-session")

@@ -164,6 +164,32 @@ when {
   (!principal.shell && action != Action::"kill_job")
 };
 
+@id("no-shell-is-taken-from-anyone")
+@says("No new connection takes up a session that a client holds, that lies in another root, that has gone unused for ten minutes, or that is a `run`'s or a replaced token's.")
+forbid (principal, action == Action::"open_shell", resource)
+when {
+  context has takeUp &&
+  (context.takeUp.held || resource.underRun || context.takeUp.fresh.root != resource.root ||
+    context.takeUp.token.current != context.takeUp.token.startedWith ||
+    context.takeUp.now <= 0 || context.takeUp.lastUsed <= context.takeUp.now - 600000)
+};
+
+@id("a-taken-up-shell-is-no-wider")
+@says("A session that is taken up never has a wider preset than a fresh one would.")
+forbid (principal, action == Action::"open_shell", resource)
+when {
+  context has takeUp &&
+  ((context.takeUp.fresh.preset == Preset::"read-only" && resource.preset != Preset::"read-only") ||
+    (context.takeUp.fresh.preset == Preset::"workspace-write" && resource.preset == Preset::"danger-full-access"))
+};
+
+@id("no-job-is-left-for-long")
+@says("No job goes on once its session has had no client for ten minutes, or has none and its `cedarchest run` is over.")
+forbid (principal, action == Action::"keep_command", resource)
+when {
+  context has left && (context.left.runEnded || context.left.now <= 0 || context.left.since <= context.left.now - 600000)
+};
+
 @id("a-halted-shell-changes-nothing")
 @says("No command starts and no file changes in a paused session or unless the threat level is GREEN, and none starts past the limit of jobs.")
 forbid (principal, action in [Action::"exec", Action::"write_file"], resource)
@@ -207,6 +233,23 @@ when {
   else true
 }
 unless { principal has suspended || principal has paused || principal has narrowedTo };
+
+@id("a-left-shell-can-be-taken-up")
+@says("Within ten minutes, and with the same token, an employee can take up a session that it left in that root, with a fresh one's preset or read-only.")
+permit (principal, action == Action::"open_shell", resource)
+when {
+  principal.shell && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  resource.employee == principal && resource.running && !resource.underRun && principal.removedAt < resource.startedAt &&
+  context.threat == Threat::"GREEN" && context.places.roots.containsAny(context.places.rootAndAbove) &&
+  !context.places.hidden.containsAny(context.places.rootAndAbove)
+}
+when {
+  context has takeUp && !context.takeUp.held && context.takeUp.fresh.root == resource.root &&
+  context.takeUp.token.current == context.takeUp.token.startedWith &&
+  context.takeUp.now > 0 && context.takeUp.now - 600000 < context.takeUp.lastUsed &&
+  (resource.preset == Preset::"read-only" || resource.preset == context.takeUp.fresh.preset)
+}
+unless { principal has suspended };
 
 @id("an-employee-can-always-kill-a-job")
 @says("An employee can always kill a job of its own running shell session.")

@@ -19,14 +19,15 @@ use super::session::Session;
 use super::step::{Step, Viewport};
 use crate::base::injection::{self, Scan};
 use crate::base::text::fence;
-use crate::base::{Code, Refusal, SessionId, WorkspaceId, blocking};
+use crate::base::{Code, Refusal, SessionId, WorkspaceId, blocking, fit};
 use crate::guard::{Action, Caller, Gathered, Permit};
 use crate::home::AgentConfig;
 use crate::network::{Blocked, Egress, Via};
 use crate::workspaces::{MAX_LARGE_FILE_BYTES, WorkspacePath, Written};
 
-const PART_BYTES: usize = 40 * 1024;
-const MAX_PARTS: usize = 25;
+/// As [`fit`] counts them. The rest of a result is for the address, the title and what the page reported.
+const PART_BYTES: usize = fit::ROOM - 3000;
+const MAX_PARTS: usize = 30;
 const TURN_LIMIT: Duration = Duration::from_secs(30);
 
 /// What every call reports.
@@ -80,7 +81,7 @@ pub struct Screenshot {
 pub struct PageArguments {
     /// Also save the whole page to this path in the attached workspace.
     pub save_to: Option<String>,
-    /// A long page comes in parts of 40 KiB. Give the `next_part` of the last result.
+    /// Of a long page: the last `next_part`.
     pub part: Option<usize>,
     /// Wait up to 20 s until the page shows this text.
     pub wait_for: Option<String>,
@@ -173,7 +174,7 @@ impl Computers {
         let session = self.of(&caller.employee);
         let Turn { browser, steps: _turn, permit } =
             self.turn(caller, session.as_ref(), cancelled, look).await?;
-        let lease = session.as_ref().and_then(|session| session.lease.clone());
+        let lease = session.as_ref().and_then(|session| session.facts().lease);
         if save_to.is_some() && lease.is_none() {
             let why = "`save_to` needs a workspace, and your session has none. Leave it out, or attach one with \
                        computer_session_start.";
@@ -299,8 +300,11 @@ fn explain(failure: LoadFailure, blocked: Vec<Blocked>) -> Refusal {
 /// Cuts between lines where it can, so that a control stays with its ref.
 fn parts(mut text: &str) -> Vec<&str> {
     let mut parts = Vec::new();
-    while text.len() > PART_BYTES {
-        let most = text.floor_char_boundary(PART_BYTES);
+    loop {
+        let most = fit::start(text, PART_BYTES).len();
+        if most == text.len() {
+            break;
+        }
         let (part, rest) =
             text.split_at(text[..most].rfind('\n').filter(|&end| end > most / 2).map_or(most, |end| end + 1));
         parts.push(part);
@@ -317,10 +321,10 @@ mod tests {
     #[test]
     fn parts_lose_nothing_and_break_no_character() {
         let (wide, lines) = ("界".repeat(PART_BYTES / 2), "a line 界\n".repeat(9000));
-        for (text, count) in [("", 1), (&"x".repeat(PART_BYTES), 1), (&wide, 2), (&lines, 3)] {
+        for (text, count) in [("", 1), (&"x".repeat(PART_BYTES), 1), (&wide, 2), (&lines, 4)] {
             let parts = parts(text);
             assert_eq!((parts.concat().as_str(), parts.len()), (text, count));
-            assert!(parts.iter().all(|part| part.len() <= PART_BYTES));
+            assert!(parts.iter().all(|part| fit::size(part) <= PART_BYTES + 4));
         }
         assert!(parts(&lines).iter().all(|part| part.ends_with('\n')));
     }

@@ -40,10 +40,13 @@ impl Computers {
             let mut call = this.guard.gather(&caller)?.call;
             let session = this.of_call(&mut call);
             let facts = session.as_ref().map(|session| session.facts()).unwrap_or_default();
-            let end =
-                EndSession { by: Ender::Employee(Box::new(call)), employee: caller.employee, session: facts };
+            let (by, employee) = (Ender::Employee(Box::new(call)), caller.employee.clone());
+            let end = EndSession { by, employee, session: facts };
             let (permit, session) = (this.guard.authorize(end)?, session.ok_or_else(Refusal::not_found)?);
-            this.remove(&session, permit, None);
+            let is_shared = session.windows.lock().beside(&caller).is_some();
+            let stopper = caller.window.upgrade().filter(|_| is_shared);
+            let why = stopper.map(|name| format!("Another client of yours stopped it: {name}."));
+            this.remove(&session, permit, why.as_deref());
             Ok(session)
         };
         let session = blocking(stop).await?;
@@ -142,7 +145,8 @@ impl Computers {
     /// Releases the lease before the session is forgotten, so that its employee can attach again at once.
     pub(super) fn remove(&self, session: &Arc<Session>, permit: Permit<EndSession>, why: Option<&str>) {
         let workspaces = Arc::clone(&self.workspaces);
-        let is_brake = session.lease.is_some() && !matches!(permit.action().by, Ender::Employee(_));
+        let has_lease = permit.action().session.lease.is_some();
+        let is_brake = has_lease && !matches!(permit.action().by, Ender::Employee(_));
         let release = move || workspaces.release_lease(&permit);
         let released = match is_brake {
             true => self.guard.brake(Brake::Stop(session.id.to_string()), move |_| release()),
@@ -157,9 +161,13 @@ impl Computers {
         }
         live.remove(&session.employee);
         drop(live);
+        if !has_lease && session.lease.get().is_some() {
+            // A workspace was attached in place after the end was decided.
+            self.abandon(session);
+        }
         if let Some(reason) = why {
             self.endings.lock().insert(session.employee.clone(), reason.to_owned());
-            let workspace_id = session.lease.as_ref().map(|lease| &lease.workspace);
+            let workspace_id = session.lease.get().map(|lease| &lease.workspace);
             self.guard.record(
                 session.employee.as_str(),
                 &SessionEnded { session_id: &session.id, workspace_id, reason },
@@ -184,7 +192,7 @@ impl LeaseHolders for Computers {
 
     fn tend_holders_of(&self, workspace: &WorkspaceId) {
         for session in self.all() {
-            if session.lease.as_ref().is_some_and(|lease| lease.workspace == *workspace) {
+            if session.lease.get().is_some_and(|lease| lease.workspace == *workspace) {
                 // The refusal is the session's end, which is the point.
                 let _ = self.tend(&session);
             }

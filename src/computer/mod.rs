@@ -16,6 +16,7 @@ mod session;
 mod starting;
 mod step;
 mod tools;
+mod windows;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -53,7 +54,7 @@ pub struct Computers {
     live: Mutex<HashMap<EmployeeName, Arc<Session>>>,
     /// Held from counting the sessions until the new one is among them.
     admission: Mutex<()>,
-    /// Why each employee's last session ended, unless the employee stopped it.
+    /// Why each employee's last session ended, unless its only client stopped it.
     endings: Mutex<HashMap<EmployeeName, String>>,
     closing: TaskTracker,
     has_swept: AtomicBool,

@@ -61,7 +61,7 @@ impl SessionKind for Computers {
             paused: session.facts().paused,
             started_at: session.started_at,
             particulars: json!(ComputerParticulars {
-                workspace_id: session.lease.as_ref().map(|lease| &lease.workspace),
+                workspace_id: session.lease.get().map(|lease| &lease.workspace),
                 has_browser: session.browser().is_some(),
                 deadline: session.deadline,
             }),

@@ -4,9 +4,11 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 
 use super::actions::{KeepSession, StartSession};
 use super::browser::Browser;
+use super::windows::Windows;
 use crate::base::{EmployeeName, SessionId};
 use crate::guard::Permit;
 use crate::home::{Brake, Settings};
@@ -17,7 +19,11 @@ pub struct Session {
     pub employee: EmployeeName,
     /// Names the token that started it.
     pub token_id: Option<String>,
-    pub lease: Option<Lease>,
+    /// Set at the start, or when a workspace is attached in place.
+    pub lease: OnceLock<Lease>,
+    /// Whether it had that from the start. Nothing can be mounted into a running container.
+    pub started_attached: bool,
+    pub windows: Mutex<Windows>,
     pub started_at: Timestamp,
     pub deadline: Timestamp,
     /// Set when the start has finished; the inner `None` is a session without a container.
@@ -38,7 +44,9 @@ impl Session {
             id: id.clone(),
             employee: call.employee.name.clone(),
             token_id,
-            lease,
+            started_attached: lease.is_some(),
+            lease: lease.map(OnceLock::from).unwrap_or_default(),
+            windows: Mutex::default(),
             started_at: call.now,
             deadline: *deadline,
             started: OnceLock::new(),
@@ -63,7 +71,7 @@ impl Session {
     pub fn facts(&self) -> SessionFacts {
         let running = !self.settings.brakes.holds(&Brake::Stop(self.id.to_string()));
         let paused = self.settings.restraints(&self.employee).paused;
-        SessionFacts { id: self.id.to_string(), running, paused, lease: self.lease.clone() }
+        SessionFacts { id: self.id.to_string(), running, paused, lease: self.lease.get().cloned() }
     }
 
     /// Keeps the session from counting as idle.

@@ -1,4 +1,5 @@
-//! Starting a computer session. A start that fails or is cancelled leaves no lease and no new workspace.
+//! Starting a computer session, or attaching a workspace to the one that runs. A start that fails or is cancelled
+//! leaves no lease and no new workspace.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Computers;
-use super::actions::StartSession;
+use super::actions::{Joining, StartSession};
 use super::browser::Browser;
 use super::host::Launch;
 use super::host::docker::MOUNT_PATH;
@@ -18,7 +19,7 @@ use crate::base::{Code, EmployeeName, Refusal, SessionId, WorkspaceId, blocking}
 use crate::guard::{Action, Caller, Gathered};
 use crate::network::Traffic;
 use crate::policy::TypedRequest;
-use crate::sessions::{START_BUDGET_SECONDS, SessionFacts, no_such_session};
+use crate::sessions::{Lease, START_BUDGET_SECONDS, SessionFacts, no_such_session};
 use crate::workspaces::{Attach, Attachable, Mount, WorkspaceStatus};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -38,6 +39,8 @@ pub struct SessionStarted {
     pub deadline: Timestamp,
     #[serde(flatten)]
     pub attached: Option<Attached>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -55,7 +58,7 @@ pub enum Wanted {
 }
 
 enum Admitted {
-    /// The employee's live session already has the workspace attached.
+    /// The employee's live session, which has the workspace attached by now.
     Already(Arc<Session>),
     Fresh(Starting, Option<Box<Launch>>),
 }
@@ -94,7 +97,7 @@ impl Computers {
         };
         let (this, by) = (Arc::clone(self), caller.clone());
         let (starting, launch) = match blocking(move || this.admit(&by, wanted, viewport)).await? {
-            Admitted::Already(session) => return self.describe(session).await,
+            Admitted::Already(session) => return self.describe(session, caller).await,
             Admitted::Fresh(starting, launch) => (starting, launch),
         };
         let browser = match launch {
@@ -124,7 +127,7 @@ impl Computers {
             browser.chromium.close().await;
         }
         starting.session.hand_out(confirmed?, browser);
-        self.describe(Arc::clone(&starting.session)).await
+        self.describe(Arc::clone(&starting.session), caller).await
     }
 
     /// The requests that a start would make in `session`. No permit is ever asked for them.
@@ -136,7 +139,7 @@ impl Computers {
     ) -> Result<Vec<TypedRequest>, Refusal> {
         let workspace = self.attachable(&gathered.call.employee.name, wanted)?;
         let (start, attach) =
-            self.starting(gathered, session, wanted, workspace, Viewport { width: 0, height: 0 });
+            self.starting(gathered, session, true, wanted, workspace, Viewport { width: 0, height: 0 });
         Ok(attach.iter().flat_map(Attach::requests).chain(start.requests()).collect())
     }
 
@@ -158,13 +161,19 @@ impl Computers {
         }
         let workspace = self.attachable(employee, &wanted)?;
         let _turn = self.admission.lock();
-        let (gathered, current) = (self.guard.gather(caller)?, self.live.lock().get(employee).cloned());
-        let facts = |session: &Arc<Session>| SessionFacts {
-            lease: session.lease.clone().filter(|_| session.has_started()),
-            ..session.facts()
-        };
-        let facts = current.as_ref().map(facts).unwrap_or_default();
-        let (start, attach) = match self.starting(&gathered, facts, &wanted, workspace, viewport) {
+        let (mut gathered, current) = (self.guard.gather(caller)?, self.live.lock().get(employee).cloned());
+        let started = current.as_ref().is_some_and(|session| session.has_started());
+        let mut facts = current.as_ref().map(|session| session.facts()).unwrap_or_default();
+        facts.lease.take_if(|_| !started);
+        if let Some(session) = &current {
+            let idle_seconds = (gathered.call.now.as_millisecond() - session.last_used_ms()).max(0) / 1000;
+            let advice = match started {
+                true => session.windows.lock().advice(caller, idle_seconds),
+                false => "It is still starting. Try again in a moment.".to_owned(),
+            };
+            gathered.call.problems.push((Code::SessionActive, advice));
+        }
+        let (start, attach) = match self.starting(&gathered, facts, started, &wanted, workspace, viewport) {
             (start, None) => (self.guard.authorize(start)?, None),
             (start, Some(create)) if start.workspace.is_none() => {
                 let (start, create) = self.guard.authorize((start, create))?.split();
@@ -178,6 +187,10 @@ impl Computers {
         };
         if let Some(session) = current {
             session.touch(gathered.call.now);
+            if let Some(permit) = attach.filter(|_| session.lease.get().is_none()) {
+                self.attach_in_place(&session, self.workspaces.attach(permit)?.lease())?;
+            }
+            session.windows.lock().add(caller);
             return Ok(Admitted::Already(session));
         }
         let instance = self.guard.presence.serving()?;
@@ -189,10 +202,21 @@ impl Computers {
             caller.token_id.clone(),
             settings,
         ));
+        session.windows.lock().add(caller);
         self.live.lock().insert(employee.clone(), Arc::clone(&session));
         self.endings.lock().remove(employee);
         let launch = Launch::of(start, instance, mount).map(Box::new);
         Ok(Admitted::Fresh(Starting { computers: Arc::clone(self), session }, launch))
+    }
+
+    /// The session keeps its browser as it is. If it may not hold the workspace, it ends as any such session does.
+    fn attach_in_place(&self, session: &Arc<Session>, lease: Lease) -> Result<(), Refusal> {
+        session.lease.get_or_init(|| lease);
+        let held = if self.has(session.id.as_str()) { self.tend(session) } else { Err(no_such_session()) };
+        if held.is_err() && !self.has(session.id.as_str()) {
+            self.abandon(session);
+        }
+        held
     }
 
     fn attachable(&self, employee: &EmployeeName, wanted: &Wanted) -> Result<Option<Attachable>, Refusal> {
@@ -203,11 +227,12 @@ impl Computers {
         }
     }
 
-    /// The two actions of a start. `current` is the session that the employee has already.
+    /// The two actions of a start. `current` is the session that the employee has already, which may not have `started`.
     fn starting(
         &self,
         Gathered { call, agent, config }: &Gathered,
         current: SessionFacts,
+        started: bool,
         wanted: &Wanted,
         workspace: Option<Attachable>,
         viewport: Viewport,
@@ -217,12 +242,13 @@ impl Computers {
             id: SessionId::random(),
             current: current.clone(),
             workspace: if let Wanted::Existing(id) = wanted { Some(id.clone()) } else { None },
+            joining: current.running.then_some(Joining { started, brings_workspace: workspace.is_some() }),
             sessions: self.live.lock().len(),
             computer_use: config.computer_use.clone().ok(),
             viewport,
             deadline: call.now + SignedDuration::from_mins(agent.max_session_minutes),
         };
-        let (limits, mounted) = (config.limits(), start.image().is_some());
+        let (limits, mounted) = (config.limits(), start.image().is_some() && !current.running);
         (
             start,
             workspace.map(|workspace| Attach {
@@ -246,20 +272,22 @@ impl Computers {
 
     pub(super) fn abandon(&self, session: &Arc<Session>) {
         self.end_session(session, "It did not start.");
-        if let Some(Err(refusal)) = session.lease.as_ref().map(|lease| self.workspaces.abandon(lease)) {
+        if let Some(Err(refusal)) = session.lease.get().map(|lease| self.workspaces.abandon(lease)) {
             tracing::warn!(
                 "a workspace whose session did not start stays for the next maintenance pass: {refusal}"
             );
         }
     }
 
-    async fn describe(&self, session: Arc<Session>) -> Result<SessionStarted, Refusal> {
+    async fn describe(&self, session: Arc<Session>, caller: &Caller) -> Result<SessionStarted, Refusal> {
+        let others = session.windows.lock().beside(caller);
+        let note = others.map(|others| format!("You share this session with {others}. Leave it running."));
         let workspaces = Arc::clone(&self.workspaces);
         let describe = move || {
-            let status = session.lease.as_ref().map(|lease| workspaces.attached(lease)).transpose()?;
-            let attached =
-                status.map(|status| Attached { mount_path: session.browser().map(|_| MOUNT_PATH), status });
-            Ok(SessionStarted { session_id: session.id.clone(), deadline: session.deadline, attached })
+            let status = session.lease.get().map(|lease| workspaces.attached(lease)).transpose()?;
+            let mount_path = session.browser().filter(|_| session.started_attached).map(|_| MOUNT_PATH);
+            let attached = status.map(|status| Attached { mount_path, status });
+            Ok(SessionStarted { session_id: session.id.clone(), deadline: session.deadline, attached, note })
         };
         blocking(describe).await
     }

@@ -1,7 +1,8 @@
 //! An employee as a principal, and the facts that every one of its calls has.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
+use std::time::Instant;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -23,12 +24,16 @@ pub struct Caller {
     pub client_approved: ClientApproved,
     /// Names the employee's token that the call came with. What the call starts ends with that token.
     pub token_id: Option<String>,
+    /// What the client calls itself, for as long as it is connected. It is shown, and decides nothing.
+    pub window: Weak<String>,
+    /// When the call arrived, however long it has waited for a yes since.
+    pub began: Instant,
 }
 
 impl Caller {
     pub fn new(employee: EmployeeName, tool: &'static str) -> Self {
-        let (approved, client_approved, token_id) = Default::default();
-        Self { employee, tool, approved, client_approved, token_id }
+        let (approved, client_approved, token_id, window) = Default::default();
+        Self { employee, tool, approved, client_approved, token_id, window, began: Instant::now() }
     }
 }
 

@@ -16,6 +16,10 @@ pub struct TokenFacts {
 impl TokenFacts {
     /// `None` for what no token of the employee's started, such as the program of `cedarchest run`.
     pub fn read(settings: &Settings, employee: &EmployeeName, started_with: Option<&str>) -> Option<Self> {
-        Some(Self { started_with: started_with?.to_owned(), current: settings.token_id(employee) })
+        Some(Self::of(settings, employee, started_with?))
+    }
+
+    pub fn of(settings: &Settings, employee: &EmployeeName, started_with: &str) -> Self {
+        Self { started_with: started_with.to_owned(), current: settings.token_id(employee) }
     }
 }

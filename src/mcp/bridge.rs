@@ -18,6 +18,7 @@ use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, RequestId};
 use serde_json::{Value, json};
 
+use super::batch::{self, Member, Outlet};
 use super::dial::Dialer;
 use super::message::{self, Envelope, LARGE_BYTES, MAX_MESSAGE_BYTES};
 use super::{handshake, tools};
@@ -30,8 +31,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(500);
 const LAST_ANSWERS: Duration = Duration::from_secs(5);
 /// Some clients put the id last, so this much of a refused line's end is kept.
 const TAIL_BYTES: usize = 256;
-
-type Sink = Arc<dyn Fn(&[u8]) + Send + Sync>;
+const PER_REQUEST_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
 
 /// Serves this process's stdin and stdout until the client has closed either.
 pub fn run(target: Dialer) -> Result<(), Refusal> {
@@ -61,7 +61,7 @@ fn exit_with_the_client() {
 
 pub(super) struct Bridge {
     target: Dialer,
-    to_client: Sink,
+    to_client: Arc<Outlet>,
     state: Mutex<BridgeState>,
     this: Weak<Self>,
 }
@@ -83,7 +83,7 @@ struct GatewayLink {
 
 impl Bridge {
     pub fn new(target: Dialer, to_client: impl Fn(&[u8]) + Send + Sync + 'static) -> Arc<Self> {
-        let to_client = Arc::new(to_client);
+        let to_client = Arc::new(Outlet::new(Box::new(to_client)));
         Arc::new_cyclic(|this| Self { target, to_client, state: Mutex::default(), this: this.clone() })
     }
 
@@ -100,7 +100,10 @@ impl Bridge {
                 if !line.ends_with(b"\n") {
                     line.push(b'\n');
                 }
-                self.forward(bytes_without_bom(&line));
+                match bytes_without_bom(&line) {
+                    line if batch::is_batch(line) => self.forward_batch(line),
+                    line => self.forward(line),
+                }
             }
             line.clear();
             line.shrink_to(LARGE_BYTES);
@@ -128,6 +131,25 @@ impl Bridge {
         Ok(())
     }
 
+    fn forward_batch(&self, line: &[u8]) {
+        let is_negotiated = self
+            .state
+            .lock()
+            .handshake
+            .as_ref()
+            .is_some_and(|params| params["protocolVersion"] == batch::VERSION);
+        let members = match batch::split(line, is_negotiated) {
+            Ok(members) => members,
+            Err(refusal) => return self.tell(&refusal),
+        };
+        self.to_client.expect_answers(&members);
+        for member in members {
+            if let Member::Message(bytes, _) = member {
+                self.forward(&[bytes, b"\n"].concat());
+            }
+        }
+    }
+
     /// Takes one line, with its line break, from the client.
     pub fn forward(&self, line: &[u8]) {
         let envelope = Envelope::of(line);
@@ -137,8 +159,11 @@ impl Bridge {
         let mut state = self.state.lock();
         match self.link(&mut state) {
             Ok(link) => {
-                if envelope.method.as_deref() == Some("notifications/cancelled") {
-                    link.forget(serde_json::from_value(params()["requestId"].clone()).ok().as_ref());
+                if envelope.method.as_deref() == Some("notifications/cancelled")
+                    && let Ok(id) = serde_json::from_value::<RequestId>(params()["requestId"].clone())
+                {
+                    link.forget(Some(&id));
+                    self.to_client.settle(&id, None);
                 }
                 if !link.send(&envelope, line) {
                     self.stand_in(&envelope, &params(), self.target.no_gateway());
@@ -154,18 +179,26 @@ impl Bridge {
     /// Answers in the gateway's place, so that a client which starts first still comes up.
     fn stand_in(&self, request: &Envelope, params: &Value, refusal: Refusal) {
         let (Some(_), Some(method)) = (&request.id, &request.method) else { return };
+        // Which tools the employee has is not known here.
+        let instructions = || handshake::instructions(&[], None);
+        // The newest protocol requires these fields of a list, and the others allow them.
+        let list = |name: &str, items: Value| {
+            request
+                .answer(json!({name: items, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}))
+        };
         self.tell(&match method.as_str() {
             message::CALL => request.refuse(refusal),
-            "initialize" => request.answer(handshake::handshake(params["protocolVersion"].as_str())),
+            "initialize" => {
+                request.answer(handshake::handshake(params["protocolVersion"].as_str(), instructions()))
+            }
             // Only after a handshake can a client be told, unasked, that the tools have changed.
-            "server/discover" => request.answer(handshake::discovery(true)),
-            "tools/list" => request.answer(json!({
-                "tools": tools::without_a_gateway(), "resultType": "complete", "ttlMs": 0, "cacheScope": "private",
-            })),
-            "ping" => request.answer(json!({})),
-            "prompts/list" => request.answer(json!({"prompts": []})),
-            "resources/list" => request.answer(json!({"resources": []})),
-            "resources/templates/list" => request.answer(json!({"resourceTemplates": []})),
+            "server/discover" => request.answer(handshake::discovery(true, instructions())),
+            "tools/list" => list("tools", json!(tools::without_a_gateway())),
+            "prompts/list" => list("prompts", json!([])),
+            "resources/list" => list("resources", json!([])),
+            "resources/templates/list" => list("resourceTemplates", json!([])),
+            // The newest protocol has no ping.
+            "ping" if params["_meta"][PER_REQUEST_VERSION].is_null() => request.answer(json!({})),
             _ => request.fail(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, refusal.message, None)),
         });
     }
@@ -218,22 +251,27 @@ impl Bridge {
         });
     }
 
-    /// Waits a little for the answers to what was sent. The gateway then cancels the calls that are left.
-    fn finish(&self) {
+    /// Waits a little for the answers to what was sent. The gateway then cancels the calls that are left, and has
+    /// freed the shell session by the time that it closes the connection.
+    pub fn finish(&self) {
         let link = self.state.lock().link.take();
         if let Some((link, listener)) = link {
-            let is_owed = || link.in_flight.lock().as_ref().is_some_and(|requests| !requests.is_empty());
-            let began = Instant::now();
-            while is_owed() && began.elapsed() < LAST_ANSWERS {
-                thread::sleep(Duration::from_millis(2));
-            }
+            let wait_while = |goes_on: &dyn Fn() -> bool| {
+                let began = Instant::now();
+                while goes_on() && began.elapsed() < LAST_ANSWERS {
+                    thread::sleep(Duration::from_millis(1));
+                }
+            };
+            wait_while(&|| link.in_flight.lock().as_ref().is_some_and(|requests| !requests.is_empty()));
             let _ = link.stream.shutdown(Shutdown::Write);
+            wait_while(&|| !listener.is_finished());
+            let _ = link.stream.shutdown(Shutdown::Read);
             let _ = listener.join();
         }
     }
 
     fn tell(&self, message: &Value) {
-        (self.to_client)(&message::line(message));
+        self.to_client.send(&message::line(message));
     }
 }
 
@@ -265,7 +303,7 @@ impl GatewayLink {
         }
     }
 
-    fn listen(&self, mut reader: BufReader<TcpStream>, to_client: &Sink) {
+    fn listen(&self, mut reader: BufReader<TcpStream>, to_client: &Outlet) {
         let mut line = Vec::new();
         // Half a line, from a gateway that died while writing, never reaches the client.
         while reader.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
@@ -273,7 +311,7 @@ impl GatewayLink {
             if envelope.method.is_none() {
                 self.forget(envelope.id.as_ref());
             }
-            to_client(&line);
+            to_client.send(&line);
             line.clear();
             line.shrink_to(LARGE_BYTES);
         }
@@ -282,7 +320,7 @@ impl GatewayLink {
             let why = "The connection to the gateway ended before it answered, so this request may or may not have \
                        taken effect. It was not sent again: check the current state, then retry if needed.";
             let request = Envelope { id: Some(id), method: Some(method) };
-            to_client(&message::line(&request.refuse(Refusal::new(Code::GatewayUnavailable, why))));
+            to_client.send(&message::line(&request.refuse(Refusal::new(Code::GatewayUnavailable, why))));
         }
     }
 }

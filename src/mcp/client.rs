@@ -106,3 +106,9 @@ impl Client {
         self.bridge.forward(&message::line(&json!({"jsonrpc": "2.0", "method": method, "params": params})));
     }
 }
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.bridge.finish();
+    }
+}

@@ -7,6 +7,7 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde::Deserialize;
@@ -35,6 +36,9 @@ pub struct Greeting {
     pub session: Option<String>,
     /// The same on every reconnect, so that a restarted gateway resumes the bridge's shell session.
     pub key: Option<String>,
+    /// Whether it has reached a gateway before.
+    #[serde(default)]
+    pub returning: bool,
 }
 
 /// Whom to connect as, and where to look for the gateway.
@@ -44,11 +48,12 @@ pub struct Dialer {
     root: Option<PathBuf>,
     session: Option<String>,
     key: String,
+    returning: AtomicBool,
 }
 
 impl Dialer {
     pub fn new(home: Home, employee: EmployeeName, root: Option<PathBuf>, session: Option<String>) -> Self {
-        Self { home, employee, root, session, key: random_hex::<16>() }
+        Self { home, employee, root, session, key: random_hex::<16>(), returning: AtomicBool::new(false) }
     }
 
     /// Connects, and repeats the client's `initialize` if it has made one.
@@ -61,7 +66,7 @@ impl Dialer {
         for url in urls {
             let url = self.greeting_url(&url)?;
             match open(&url, &token, handshake) {
-                Ok(answer) => return answer,
+                Ok(answer) => return answer.inspect(|_| self.returning.store(true, Ordering::Relaxed)),
                 Err(error) => {
                     let message = format!(
                         "The gateway at {} does not answer ({error}). Nothing was done. Ask the user to check \
@@ -141,6 +146,7 @@ impl Dialer {
         url.query_pairs_mut()
             .clear()
             .extend_pairs([("agent", self.employee.as_str()), ("key", &self.key)])
+            .extend_pairs(self.returning.load(Ordering::Relaxed).then_some(("returning", "true")))
             .extend_pairs(optional.into_iter().filter_map(|(name, value)| Some((name, value?))));
         Ok(url)
     }

@@ -1,24 +1,28 @@
 //! The MCP server proper. Every tool call of every transport passes through [`Handler::call`].
 
 use std::panic::AssertUnwindSafe;
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use axum::http::request::Parts;
 use futures_util::FutureExt;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, DiscoverResult, JsonObject, ListToolsResult,
-    PaginatedRequestParams, ServerConfig,
+    CallToolRequestParams, CallToolResponse, DiscoverResult, InitializeRequestParams, JsonObject,
+    ListToolsResult, PaginatedRequestParams, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::context::TokioContext;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::connection::{Connection, HungUp};
-use super::handshake::{discovery, handshake};
+use super::connection::{Connection, HungUp, Opened};
+use super::handshake::{discovery, handshake, instructions};
 use super::identity::Visitor;
+use super::offer::{Listed, Offer, names};
+use super::progress::Progress;
 use super::tools::{self, ServedTool, all_tools};
-use super::{elicitation, message};
+use super::{batch, elicitation, message};
 use crate::base::text::excerpt;
 use crate::base::{Code, Refusal};
 use crate::guard::{Caller, ClientAnswer};
@@ -31,11 +35,13 @@ pub struct Handler {
     connection: Arc<Connection>,
     /// The newest protocol has no HTTP sessions, so all such requests of one token count as one connection.
     sessionless: Arc<Connection>,
+    offer: Arc<Offer>,
+    announcing: OnceLock<AbortOnDropHandle<()>>,
 }
 
 impl Handler {
-    pub fn new(connection: Arc<Connection>) -> Self {
-        Self { sessionless: Arc::clone(&connection), connection }
+    pub fn new(connection: Arc<Connection>, offer: Arc<Offer>) -> Self {
+        Self { sessionless: Arc::clone(&connection), connection, offer, announcing: OnceLock::new() }
     }
 
     pub fn with_sessionless(self, sessionless: Arc<Connection>) -> Self {
@@ -47,15 +53,17 @@ impl Handler {
         tool: &'static ServedTool,
         arguments: JsonObject,
         context: RequestContext<RoleServer>,
+        progress: &Progress,
     ) -> Result<Reply, Refusal> {
         let has_session = context.protocol_version().is_none_or(|version| version.has_initialize());
         let connection = if has_session { &self.connection } else { &self.sessionless };
+        let window = connection.window(|| Some(context.client_info()?.name));
+        let caller = Caller { window, ..connection.visitor.caller(tool.description.name) };
         let bytes = compact_size(&arguments);
         let arguments = &tool.accept(arguments, bytes)?;
         let _in_flight = connection.visitor.allowance.call(bytes)?;
         let paced = connection.gateway.guard.pace(connection.visitor.employee.as_str());
         context.ct.run_until_cancelled(paced).await.ok_or_else(Refusal::cancelled)??;
-        let caller = connection.visitor.caller(tool.description.name);
         let (running, cancelled) = (&tokio::sync::Mutex::new(()), &context.ct);
         let cuts = context.client_info().is_some_and(|client| CUT_LONG_RESULTS.contains(&&*client.name));
         let run = |caller: Caller| async move {
@@ -68,11 +76,17 @@ impl Handler {
             if has_waited && !connection.visitor.is_current(&connection.gateway) {
                 return Err(Visitor::gone());
             }
-            match tool.prepare(connection, ToolCall { caller, cancelled: cancelled.clone() }, arguments)? {
+            progress.set_awaits_a_yes(false);
+            let outcome = match tool.prepare(
+                connection,
+                ToolCall { caller, cancelled: cancelled.clone() },
+                arguments,
+            )? {
                 Work::Async(work) => work.await,
-                Work::Blocking(work) => connection.run_blocking(work, cancelled).await,
-            }
-            .and_then(|reply| if cuts { reply.fitted() } else { Ok(reply) })
+                Work::Blocking(work) => connection.run_blocking(work, cancelled, progress.is_wanted()).await,
+            };
+            progress.set_awaits_a_yes(outcome.as_ref().is_err_and(|refusal| refusal.asking.is_some()));
+            if cuts { outcome?.fitted() } else { outcome }
         };
         let (summary, peer) = (|| tool.summary(connection, arguments), &context.peer);
         let ask = |text| async move {
@@ -98,47 +112,72 @@ impl Handler {
             cancelled.cancelled().await;
             drop(running.lock().await);
         };
-        tokio::select! {
+        let outcome = tokio::select! {
             biased;
             never = hang_up => never,
-            outcome = connection.gateway.gate.call_with_note(&caller, summary, ask, run) => outcome.map(noted),
+            outcome = connection.gateway.gate.call_with_note(&caller, summary, ask, run) => outcome,
             () = given_up => Err(Refusal::cancelled()),
+        };
+        let root_note = connection.seat.take_root_note();
+        match outcome {
+            Ok((reply, note)) => Ok(noted(noted(reply, "approval_note", note), "root_note", root_note)),
+            Err(mut refusal) => {
+                refusal.message.extend(root_note.map(|note| format!(" {note}")));
+                Err(refusal)
+            }
         }
     }
 
-    /// The tools that this employee could be allowed, in some state and with some arguments.
-    async fn listed(&self) -> Result<Vec<&'static ServedTool>, ErrorData> {
-        let connection = Arc::clone(&self.connection);
+    async fn on_a_thread<T: Send + 'static>(
+        &self,
+        look: impl FnOnce(&Offer, &Connection) -> T + Send + 'static,
+    ) -> Result<T, ErrorData> {
+        let (offer, connection) = (Arc::clone(&self.offer), Arc::clone(&self.connection));
         let _thread = self.connection.visitor.allowance.thread().await;
-        let list = move || {
-            let (guard, employee) = (&connection.gateway.guard, &connection.visitor.employee);
-            if let Some(Err(invalid)) = guard.settings.agent(employee) {
-                tracing::warn!("{invalid} Until it is mended, the employee is offered no tools.");
-            }
-            let (config, caller) = (guard.settings.config(), |tool: &ServedTool| {
-                Caller::new(employee.clone(), tool.description.name)
-            });
-            all_tools()
-                .iter()
-                .filter(|tool| (tool.can_work)(&config) && guard.could_allow(&caller(tool), tool.action))
-                .collect()
+        let looked = self.connection.runtime.spawn_blocking(move || look(&offer, &connection)).await;
+        looked.map_err(|error| ErrorData::internal_error(error.to_string(), None))
+    }
+
+    /// The employee's tools, and the instructions that go with them.
+    async fn introduce(&self) -> Result<(Listed, String), ErrorData> {
+        let introduce = |offer: &Offer, connection: &Connection| {
+            let listed = offer.tools();
+            let has_shell = listed.iter().any(|tool| tools::is_the_shells(tool));
+            let about_root = has_shell.then(|| connection.seat.about_root(&connection.visitor.employee));
+            let text = instructions(&Vec::from_iter(names(&listed)), about_root.flatten());
+            (listed, text)
         };
-        self.connection
-            .runtime
-            .spawn_blocking(list)
-            .await
-            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        self.on_a_thread(introduce).await
     }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        handshake(None)
+        handshake(None, String::new())
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ServerConfig, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        let (agreed, (listed, text)) = (self.negotiate_initialize(&request)?, self.introduce().await?);
+        let connection = &self.connection;
+        connection.takes_batches.store(agreed.protocol_version.as_str() == batch::VERSION, Ordering::Relaxed);
+        if let Some(Opened(opened)) = context.extensions.get::<Parts>().and_then(|it| it.extensions.get()) {
+            opened.get_or_init(|| Arc::downgrade(connection));
+        }
+        let announce = Arc::clone(&self.offer).announce_changes(listed, context.peer);
+        self.announcing.get_or_init(|| AbortOnDropHandle::new(connection.runtime.spawn(announce)));
+        Ok(agreed.with_instructions(text))
     }
 
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
+        let (listed, text) = self.introduce().await?;
         // A shell session belongs to an MCP session and may put a question to the client: both need a handshake.
-        Ok(discovery(self.listed().await?.iter().any(|tool| tool.description.name == "bash")))
+        let has_bash = names(&listed).any(|name| name == "bash");
+        Ok(discovery(has_bash, text))
     }
 
     async fn list_tools(
@@ -146,7 +185,8 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.listed().await?.into_iter().map(tools::listing).collect()))
+        let listed = self.on_a_thread(|offer, _| offer.tools()).await?;
+        Ok(ListToolsResult::with_all_items(listed.iter().copied().map(tools::listing).collect()))
     }
 
     async fn call_tool(
@@ -164,7 +204,9 @@ impl ServerHandler for Handler {
                 ErrorData::invalid_params(message, None)
             })?;
         let started = Instant::now();
-        let call = AssertUnwindSafe(self.call(tool, request.arguments.unwrap_or_default(), context));
+        let progress = Progress::new(context.meta.get_progress_token(), context.peer.clone());
+        let call = self.call(tool, request.arguments.unwrap_or_default(), context, &progress);
+        let call = AssertUnwindSafe(progress.during(call));
         // Left to the SDK, a panic would leave the client waiting for ever.
         let call = TokioContext::new(call.catch_unwind(), self.connection.runtime.clone());
         let outcome = self.connection.calls.track_future(call).await.unwrap_or_else(|_| {
@@ -181,11 +223,11 @@ impl ServerHandler for Handler {
     }
 }
 
-/// Adds the note that an Admin gave with their yes to the result.
-fn noted((mut reply, note): (Reply, Option<String>)) -> Reply {
+/// Adds a field to the result.
+fn noted(mut reply: Reply, name: &str, note: Option<String>) -> Reply {
     let Some(note) = note else { return reply };
     let Ok(mut result) = serde_json::from_str::<JsonObject>(&reply.json) else { return reply };
-    result.insert("approval_note".to_owned(), note.into());
+    result.insert(name.to_owned(), note.into());
     reply.json = serde_json::Value::Object(result).to_string();
     reply
 }

@@ -9,6 +9,7 @@
 //! only bound what a caller can cost.
 
 mod allowance;
+mod batch;
 pub mod bridge;
 mod client;
 mod connection;
@@ -18,6 +19,8 @@ mod handler;
 mod handshake;
 mod identity;
 mod message;
+mod offer;
+mod progress;
 mod streamable;
 mod tools;
 mod upgrade;
@@ -38,13 +41,16 @@ pub use tools::all_tools;
 pub use tools::tool_names;
 
 use self::identity::Entrance;
+use self::offer::Offers;
 use self::streamable::TokenServices;
 use crate::gateway::Gateway;
 
 /// What the routes start is tracked by `tasks`, and told to end by `stopping`.
 pub fn mcp_routes(gateway: Arc<Gateway>, stopping: CancellationToken, tasks: TaskTracker) -> Router {
+    let offers = Arc::new(Offers::new(Arc::clone(&gateway.guard)));
     Router::new()
         .route("/mcp", any(streamable::serve).layer(Extension(Arc::new(TokenServices::default()))))
         .route(dial::PATH, get(upgrade::serve))
+        .layer(Extension(offers))
         .with_state(Arc::new(Entrance { gateway, allowances: Mutex::default(), stopping, tasks }))
 }

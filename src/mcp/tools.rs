@@ -31,6 +31,12 @@ pub fn all_tools() -> &'static [ServedTool] {
     &TABLE
 }
 
+pub fn is_the_shells(tool: &ServedTool) -> bool {
+    static NAMES: LazyLock<Vec<&str>> =
+        LazyLock::new(|| shell_tools().iter().map(|it| it.description.name).collect());
+    NAMES.contains(&tool.description.name)
+}
+
 pub fn tool_names() -> Vec<&'static str> {
     all_tools().iter().map(|tool| tool.description.name).collect()
 }

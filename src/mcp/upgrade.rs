@@ -8,6 +8,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use axum::Extension;
 use axum::extract::{Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -31,6 +32,7 @@ use super::dial::{Greeting, PROTOCOL};
 use super::handler::Handler;
 use super::identity::{Entrance, Visitor};
 use super::message::{self, Envelope, LARGE_BYTES, MAX_MESSAGE_BYTES};
+use super::offer::Offers;
 use crate::base::Code;
 use crate::base::secret::random_hex;
 use crate::http::{DEADLINE, refuse};
@@ -39,6 +41,7 @@ const QUEUED_ANSWERS: usize = 16;
 
 pub async fn serve(
     State(entrance): State<Arc<Entrance>>,
+    Extension(offers): Extension<Arc<Offers>>,
     visitor: Visitor,
     Query(greeting): Query<Greeting>,
     request: Request,
@@ -57,9 +60,11 @@ pub async fn serve(
         Err(busy) => return refuse(StatusCode::TOO_MANY_REQUESTS, busy.code, &busy.message),
     };
     let connection = Connection::new(&entrance.gateway, visitor, greeting);
-    let closing = entrance.stopping.child_token();
+    let handler = Handler::new(Arc::clone(&connection), offers.to(&connection.visitor.employee));
+    let stopping = entrance.stopping.clone();
     entrance.tasks.spawn(async move {
-        if let Err(error) = converse_on_own_thread(request, Arc::clone(&connection), closing).await {
+        if let Err(error) = converse_on_own_thread(request, Arc::clone(&connection), handler, stopping).await
+        {
             tracing::warn!(%error, "could not serve a bridge");
         }
         drop((connection, place));
@@ -71,7 +76,8 @@ pub async fn serve(
 async fn converse_on_own_thread(
     request: Request,
     connection: Arc<Connection>,
-    closing: CancellationToken,
+    handler: Handler,
+    stopping: CancellationToken,
 ) -> io::Result<()> {
     let upgraded = hyper::upgrade::on(request).await.map_err(io::Error::other)?;
     let Parts { io, read_buf, .. } =
@@ -79,7 +85,8 @@ async fn converse_on_own_thread(
     let (stream, (finish, finished)) = (io.into_inner().into_std()?, oneshot::channel());
     let serve = async move {
         let (reader, writer) = TcpStream::from_std(stream)?.into_split();
-        converse(io::Cursor::new(read_buf).chain(reader), writer, Arc::clone(&connection), closing).await;
+        converse(io::Cursor::new(read_buf).chain(reader), writer, Arc::clone(&connection), handler, stopping)
+            .await;
         // The calls' tasks go with this thread, and none may be dropped halfway.
         connection.calls.close();
         connection.calls.wait().await;
@@ -96,8 +103,10 @@ async fn converse(
     reader: impl AsyncRead + Unpin,
     writer: impl AsyncWrite + Unpin,
     connection: Arc<Connection>,
-    closing: CancellationToken,
+    handler: Handler,
+    stopping: CancellationToken,
 ) {
+    let closing = stopping.child_token();
     let (deliver, messages) = mpsc::channel(1);
     let (queue, queued) = mpsc::channel(QUEUED_ANSWERS);
     let answers = Answers { queue, allowance: Arc::clone(&connection.visitor.allowance) };
@@ -112,11 +121,13 @@ async fn converse(
         }
         // A bridge keeps the connection open while it wants an answer, so the calls in flight are nobody's now.
         closing.cancel();
+        // This comes before the connection's end, so that whoever waits for that finds the shell session free.
+        if !stopping.is_cancelled() {
+            connection.seat.leave();
+        }
     };
     let serve = async {
-        if let Ok(service) =
-            Handler::new(Arc::clone(&connection)).serve_with_ct(lines, closing.child_token()).await
-        {
+        if let Ok(service) = handler.serve_with_ct(lines, closing.child_token()).await {
             let _ = service.waiting().await;
         }
         closing.cancel();

@@ -23,7 +23,10 @@ use crate::network::Traffic;
 use crate::sessions::no_such_session;
 use crate::tool::ToolCall;
 
-const DEFAULT_TIMEOUT_MS: u64 = 60_000;
+/// Clients give up on a call after 60 s, and the answer has to come first.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(55);
+/// What a command keeps of that, however long its call has waited for a yes. An Admin's takes no more than the rest.
+const LEAST_DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_TIMEOUT_MS: u64 = 600_000;
 /// Linux takes 128 KiB in one argument, and a card has to hold it too.
 const MAX_COMMAND_BYTES: usize = 100 << 10;
@@ -36,7 +39,7 @@ pub struct Bash {
     /// What it does, in a few words.
     #[expect(dead_code, reason = "it is for the card, which shows the arguments as they were given")]
     description: Option<String>,
-    /// 60000 unless given, at most 600000. A job has no limit unless given.
+    /// 55000 unless given, at most 600000. A job has no limit unless given.
     timeout_ms: Option<u64>,
     /// Default: the root.
     workdir: Option<String>,
@@ -67,6 +70,8 @@ impl Seat {
             Job(Arc<Job>),
         }
         check(&bash)?;
+        let by_default =
+            DEFAULT_TIMEOUT.saturating_sub(call.caller.began.elapsed()).max(LEAST_DEFAULT_TIMEOUT);
         let started = self.attempt(&call, move |shells, live, setting| {
             let background = bash.run_in_background;
             let asked = Asked { hosts: bash.hosts, read_paths: bash.read_paths, ..bash.escalation.into() };
@@ -80,8 +85,8 @@ impl Seat {
                 workdir: places::argument(&setting, mode, view.as_ref(), workdir)?,
                 time_limit: bash
                     .timeout_ms
-                    .or((!background).then_some(DEFAULT_TIMEOUT_MS))
-                    .map(Duration::from_millis),
+                    .map(Duration::from_millis)
+                    .or((!background).then_some(by_default)),
                 streams: jobs.as_ref().map_or(Streams::Captured, |jobs| Streams::Background {
                     jobs: Arc::strong_count(jobs) - 1,
                 }),
@@ -204,6 +209,7 @@ impl Shells {
         let StartedCommand { mode, started_under, whole_agent, .. } = *command;
         let Caller { employee, token_id, .. } = &command.caller;
         let mut keep = KeepCommand {
+            left: self.left(&setting.session),
             setting,
             mode,
             started_under,

@@ -127,7 +127,7 @@ impl Shells {
         links_to_hidden.retain(|link| !hidden.iter().any(|hidden| link.starts_with(hidden)));
 
         Ok(Setting {
-            granted: self.gate.granted(&caller.employee, session.id.as_str())?,
+            granted: self.gate.granted(&caller.employee, &session.tenure())?,
             call,
             session,
             machine,

@@ -1,4 +1,4 @@
-//! A session's background jobs. They live in memory and end with their session. Seeing or killing one takes a permit.
+//! A session's background jobs. They live in memory, and outlast its last client for a while. Seeing or killing one takes a permit.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};

@@ -8,10 +8,10 @@ use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
+use super::attendance::Attendance;
 use super::host::lookout::Lookout;
 use super::host::quota::Allotment;
 use super::host::sandbox::Sandboxes;
-use super::host::sessions::Hold;
 use super::job::Jobs;
 use super::session::ShellSession;
 use crate::base::{EmployeeName, ShellSessionId};
@@ -30,36 +30,31 @@ pub(super) struct Live {
     pub connections: Arc<Semaphore>,
     pub lookout: Mutex<Lookout>,
     pub ended: CancellationToken,
-    hold: Mutex<Option<Hold>>,
+    pub attendance: Mutex<Attendance>,
 }
 
 impl Live {
-    pub(super) fn new(
-        ShellSession { id, employee, root, .. }: ShellSession,
-        hold: Hold,
-        quota: Arc<Allotment>,
-    ) -> Self {
-        let (jobs, seen, lookout, ended) = Default::default();
+    pub(super) fn new(ShellSession { id, employee, root, .. }: ShellSession, quota: Arc<Allotment>) -> Self {
+        let (jobs, seen, lookout, ended, attendance) = Default::default();
         let (sandboxes, connections) =
             (Arc::new(Sandboxes::new(quota)), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
-        Self {
-            id,
-            employee,
-            root,
-            jobs,
-            seen,
-            sandboxes,
-            connections,
-            lookout,
-            ended,
-            hold: Mutex::new(Some(hold)),
-        }
+        Self { id, employee, root, jobs, seen, sandboxes, connections, lookout, ended, attendance }
     }
 
     pub(super) fn end(&self) {
         self.ended.cancel();
-        self.hold.lock().take();
+        *self.attendance.lock() = Attendance::default();
         self.sandboxes.close();
+    }
+
+    /// A session with neither a seat nor a job keeps no process, and is not listed. False while a job runs.
+    pub(super) fn rest(&self) -> bool {
+        let mut attendance = self.attendance.lock();
+        let has_no_jobs = self.jobs.lock().running() == 0;
+        if has_no_jobs && attendance.release_jobs() {
+            self.sandboxes.close();
+        }
+        has_no_jobs
     }
 
     pub(super) fn has_ended(&self) -> bool {

@@ -4,6 +4,7 @@
 //! its sandbox (`viewing.rs`), has its action (`actions/`) decided, and hands the permit to that sandbox (`host/`).
 
 mod actions;
+mod attendance;
 mod command;
 mod commands;
 mod confinement;
@@ -16,6 +17,7 @@ mod host;
 mod job;
 mod jobs;
 mod live;
+mod opening;
 mod operators;
 mod outcome;
 mod places;
@@ -56,8 +58,8 @@ pub struct Shells {
     guard: Arc<Guard>,
     gate: Arc<Gate>,
     network: Arc<Network>,
-    /// The sessions that this process has open.
-    live: Mutex<HashMap<ShellSessionId, Weak<Live>>>,
+    /// The sessions that this process has open, or keeps for the next connection.
+    live: Mutex<HashMap<ShellSessionId, Arc<Live>>>,
     /// By the employee's own folder.
     quotas: Mutex<HashMap<PathBuf, Weak<Allotment>>>,
     /// With when it was read.
@@ -73,6 +75,6 @@ impl Shells {
     }
 
     fn open(&self, id: &ShellSessionId) -> Option<Arc<Live>> {
-        self.live.lock().get(id).and_then(Weak::upgrade).filter(|live| !live.has_ended())
+        self.live.lock().get(id).filter(|live| !live.has_ended()).cloned()
     }
 }

@@ -1,23 +1,20 @@
 //! Ties a connection to its one shell session, which opens at the first call. No argument of a call can move it to
 //! another.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 
 use super::Shells;
-use super::actions::OpenShell;
-use super::facts::preset_from_environment;
-use super::host::quota::Allotment;
-use super::host::{is_folder, sessions};
+use super::host::sessions;
 use super::live::Live;
-use super::session::ShellSession;
 use super::setting::Setting;
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId, blocking};
 use crate::guard::{CallSummary, Caller, CardKind};
-use crate::home::Preset;
+use crate::home::resolve;
 use crate::tool::{Arguments, ToolCall};
 
 /// What a connection said about itself when it was made.
@@ -31,32 +28,33 @@ pub struct Origin {
     pub resume: Option<String>,
     /// The same on each reconnect, so that a restart resumes the session instead of widening it.
     pub key: Option<String>,
+    /// Whether it has connected with that key before.
+    pub returning: bool,
     /// The session of the `cedarchest run` whose token the connection bears.
     pub run: Option<String>,
 }
 
-/// A connection's place in a session. When the last seat in a session is dropped, its jobs end.
+/// A connection's place in a session.
 pub struct Seat {
     pub(super) shells: Arc<Shells>,
     /// The gateway's. What a call starts belongs there, whichever thread the call is on.
     runtime: Handle,
-    origin: Origin,
+    pub(super) origin: Origin,
     /// For `cedarchest run` itself: the digest of the token that it hands out.
-    run_token: Option<String>,
-    random_id: ShellSessionId,
+    pub(super) run_token: Option<String>,
+    /// Random. Without a key, it is also that of its fresh session.
+    pub(super) id: ShellSessionId,
     live: Mutex<Option<Arc<Live>>>,
+    has_left: AtomicBool,
+    lines: AtomicUsize,
+    root_note: Mutex<Option<String>>,
 }
 
 impl Seat {
     pub fn new(shells: Arc<Shells>, origin: Origin) -> Self {
-        Self {
-            shells,
-            runtime: Handle::current(),
-            origin,
-            run_token: None,
-            random_id: ShellSessionId::random(),
-            live: Mutex::default(),
-        }
+        let (run_token, live, has_left, lines, root_note) = Default::default();
+        let (runtime, id) = (Handle::current(), ShellSessionId::random());
+        Self { shells, runtime, origin, run_token, id, live, has_left, lines, root_note }
     }
 
     pub(super) fn for_run(
@@ -65,7 +63,9 @@ impl Seat {
         id: ShellSessionId,
         run_token: String,
     ) -> Self {
-        Self { random_id: id, run_token: Some(run_token), ..Self::new(shells, origin) }
+        let mut seat = Self::new(shells, origin);
+        (seat.id, seat.run_token) = (id, Some(run_token));
+        seat
     }
 
     /// The way of every call: take the seat, read the facts afresh, and `act` on a thread that may block.
@@ -85,7 +85,7 @@ impl Seat {
         act: impl FnOnce(&Arc<Shells>, &Live, Setting) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let _entered = self.runtime.enter();
-        let (shells, live) = (&self.shells, self.shells.take_seat(self, caller)?);
+        let (shells, live) = (&self.shells, self.take(caller)?);
         act(shells, &live, shells.setting(caller, shells.stored_session(&live.id)?)?)
     }
 
@@ -108,96 +108,132 @@ impl Seat {
         summary
     }
 
+    /// Its client has gone for good. The session waits for the next connection, with its jobs.
+    pub fn leave(&self) {
+        self.vacate(true);
+    }
+
+    /// For a client that may leave without a word: once it has had such a line open, it is away while it has none.
+    pub fn line(self: &Arc<Self>) -> OpenLine {
+        self.lines.fetch_add(1, Ordering::SeqCst);
+        self.follow_lines();
+        OpenLine(Arc::downgrade(self))
+    }
+
+    /// What a model is told of its root before its first call.
+    pub fn about_root(&self, employee: &EmployeeName) -> Option<String> {
+        let Origin { root, cwd, .. } = &self.origin;
+        let stored = self.shells.stored(&self.session_id(employee).ok()?.0).ok()?;
+        let root = match stored.filter(|session| session.employee == *employee) {
+            Some(session) => session.root,
+            None => self.shells.choose_root(employee, root.as_deref(), cwd.as_deref()).ok()?,
+        };
+        root.is_absolute()
+            .then(|| self.elsewhere(&root).unwrap_or_else(|| format!("Your shell's root is {root:?}.")))
+    }
+
+    /// For the first result of a client that was opened outside the root. Not every client passes instructions on.
+    pub fn take_root_note(&self) -> Option<String> {
+        self.root_note.lock().take()
+    }
+
+    fn elsewhere(&self, root: &Path) -> Option<String> {
+        let cwd = self.origin.cwd.as_ref()?;
+        (!resolve(cwd).is_ok_and(|cwd| cwd.real.starts_with(root))).then(|| {
+            format!(
+                "Your shell's root is {root:?}. Your client was opened in {cwd:?}, which is not in it. If the user \
+                 means that folder, tell them so instead of working in the root."
+            )
+        })
+    }
+
+    /// The seat's session, which is opened if this is its first call.
+    fn take(&self, caller: &Caller) -> Result<Arc<Live>, Refusal> {
+        let mut taken = self.live.lock();
+        if self.has_left.load(Ordering::SeqCst) {
+            return Err(stopped_by_cancellation());
+        }
+        let is_in = |live: &&Arc<Live>| !live.has_ended() && live.attendance.lock().attend(&self.id);
+        let live = match taken.as_ref().filter(is_in) {
+            Some(live) => Arc::clone(live),
+            None => self.shells.open_for(self, taken.as_ref().map(|live| &live.id), caller)?,
+        };
+        if taken.replace(Arc::clone(&live)).is_none() {
+            *self.root_note.lock() = self.elsewhere(&live.root);
+        }
+        // Without a key, a connection cannot resume its session if the gateway is killed.
+        if self.origin.key.is_none() {
+            self.note_use(&live);
+        }
+        Ok(live)
+    }
+
+    fn follow_lines(&self) {
+        // Whoever has the lock is making a call, which says more than a line does.
+        let Some(taken) = self.live.try_lock() else { return };
+        let Some(live) = taken.as_ref().filter(|_| !self.has_left.load(Ordering::SeqCst)) else { return };
+        if self.lines.load(Ordering::SeqCst) > 0 {
+            live.attendance.lock().attend(&self.id);
+        } else {
+            self.note_use(live);
+            live.attendance.lock().step_away(&self.id, self.shells.guard.now());
+        }
+    }
+
+    fn vacate(&self, for_good: bool) {
+        let taken = self.live.lock();
+        let (false, Some(live)) = (self.has_left.swap(true, Ordering::SeqCst), taken.as_ref()) else {
+            return;
+        };
+        if self.run_token.is_some() {
+            self.shells.live.lock().remove(&live.id);
+            return live.end();
+        }
+        if for_good {
+            self.note_use(live);
+        }
+        live.attendance.lock().leave(&self.id, self.shells.guard.now());
+        live.rest();
+    }
+
+    fn note_use(&self, live: &Live) {
+        sessions::note_use(self.shells.guard.home(), &live.id, self.shells.guard.now());
+    }
+
     /// The session's id, and whether it has to exist already.
-    fn session_id(&self, employee: &EmployeeName) -> Result<(ShellSessionId, bool), Refusal> {
-        let Origin { run, resume, key, .. } = &self.origin;
+    pub(super) fn session_id(&self, employee: &EmployeeName) -> Result<(ShellSessionId, bool), Refusal> {
+        let Origin { run, resume, key, returning, .. } = &self.origin;
         match (run, resume, key) {
             (Some(run), Some(resume), _) if run != resume => Err(Refusal::invalid(
                 "Under `cedarchest run` the session is the run's own. Leave out `--session`.",
             )),
             (Some(id), ..) | (_, Some(id), _) => Ok((id.parse()?, true)),
-            (_, _, Some(key)) => Ok((ShellSessionId::for_key(employee, key), false)),
-            _ => Ok((self.random_id.clone(), false)),
+            (_, _, Some(key)) => {
+                let own = ShellSessionId::for_key(employee, key);
+                let taken_up = returning.then(|| sessions::taken_by(self.shells.guard.home(), &own));
+                Ok((taken_up.flatten().unwrap_or(own), false))
+            }
+            _ => Ok((self.id.clone(), false)),
         }
     }
 }
 
-impl Shells {
-    /// The seat's session, started or resumed if this is its first call.
-    fn take_seat(&self, seat: &Seat, caller: &Caller) -> Result<Arc<Live>, Refusal> {
-        let mut taken = seat.live.lock();
-        if let Some(live) = taken.as_ref().filter(|live| !live.has_ended()) {
-            return Ok(Arc::clone(live));
-        }
-        let (id, must_exist) = seat.session_id(&caller.employee)?;
-        let stored = self.stored(&id)?;
-        let fresh = stored.is_none() && !must_exist;
-        let session = match stored {
-            Some(session) => session,
-            None => ShellSession { stopped: !fresh, ..self.fresh_session(seat, &caller.employee, id)? },
-        };
-        let permit =
-            self.guard.authorize(OpenShell { setting: self.setting(caller, session.clone())?, fresh })?;
-        if fresh {
-            if !is_folder(&session.root) {
-                let root = session.root.display();
-                let message =
-                    format!("The root {root} is not a folder. Make it, or name another with `--root`.");
-                return Err(Refusal::new(Code::InvalidPath, message));
-            }
-            self.log_preset(&session, "session start")?;
-            self.forget_unused();
-        }
-        let quota = self.quota(&permit.action().setting);
-        let hold = sessions::open(self.guard.home(), permit)?;
-
-        let mut open = self.live.lock();
-        open.retain(|_, live| live.strong_count() > 0);
-        let shared =
-            open.get(&session.id).and_then(std::sync::Weak::upgrade).filter(|live| !live.has_ended());
-        let live = shared.unwrap_or_else(|| {
-            let (employee, live) = (session.employee.clone(), Live::new(session, hold, quota));
-            self.network.offer(employee, Arc::downgrade(&live.sandboxes) as _);
-            Arc::new(live)
-        });
-        open.insert(live.id.clone(), Arc::downgrade(&live));
-        Ok(Arc::clone(taken.insert(live)))
+impl Drop for Seat {
+    /// One that has not left was cut off or forgotten, which is no use of its session. A bridge comes back for it.
+    fn drop(&mut self) {
+        self.vacate(false);
     }
+}
 
-    fn quota(&self, Setting { scratch, limits, .. }: &Setting) -> Arc<Allotment> {
-        let mut quotas = self.quotas.lock();
-        quotas.retain(|_, quota| quota.strong_count() > 0);
-        let shared = quotas.get(scratch).and_then(std::sync::Weak::upgrade);
-        let quota = shared.unwrap_or_else(|| Arc::new(Allotment::new(scratch.clone(), limits)));
-        quotas.insert(scratch.clone(), Arc::downgrade(&quota));
-        quota
-    }
+/// A stream that a seat's client keeps open.
+pub struct OpenLine(Weak<Seat>);
 
-    fn fresh_session(
-        &self,
-        seat: &Seat,
-        employee: &EmployeeName,
-        id: ShellSessionId,
-    ) -> Result<ShellSession, Refusal> {
-        let preset = match preset_from_environment()? {
-            // Cedar gives `run` no more than this, and its environment is anybody's, so that can only narrow it.
-            named if seat.run_token.is_some() => {
-                self.stored_preset()?.min(named.unwrap_or(Preset::WorkspaceWrite)).min(Preset::WorkspaceWrite)
-            }
-            Some(named) => named,
-            None => self.stored_preset()?,
-        };
-        let root = self.choose_root(employee, seat.origin.root.as_deref(), seat.origin.cwd.as_deref())?;
-        Ok(ShellSession {
-            id,
-            employee: employee.clone(),
-            preset: self.guard.settings.restraints(employee).narrow(preset.min(self.max_preset(employee))),
-            started_at: self.guard.now(),
-            paused: false,
-            stopped: false,
-            run_token: seat.run_token.clone(),
-            root,
-        })
+impl Drop for OpenLine {
+    fn drop(&mut self) {
+        if let Some(seat) = self.0.upgrade() {
+            seat.lines.fetch_sub(1, Ordering::SeqCst);
+            seat.follow_lines();
+        }
     }
 }
 

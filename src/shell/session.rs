@@ -25,9 +25,29 @@ pub struct ShellSession {
     pub stopped: bool,
     /// For a session of `cedarchest run`, the digest of the token that its program holds.
     pub run_token: Option<String>,
+    /// Names the employee's token that started it.
+    #[serde(default)]
+    pub token_id: Option<String>,
+    /// The preset that its employee last asked for. It binds whoever takes the session up.
+    #[serde(default)]
+    pub chosen: Option<Preset>,
+    /// How often a new connection has taken it up.
+    #[serde(default)]
+    pub taken_up: u64,
+    /// The id that the key of the bridge which last took it up stands for. That bridge resumes it after a restart.
+    #[serde(default)]
+    pub taken_by: Option<ShellSessionId>,
 }
 
 impl ShellSession {
+    /// What a grant for this session is tied to. It changes when the session is taken up, which ends those grants.
+    pub fn tenure(&self) -> String {
+        match self.taken_up {
+            0 => self.id.to_string(),
+            times => format!("{}+{times}", self.id),
+        }
+    }
+
     /// The preset in force, which follows `max_preset` down if that was lowered after it was pinned.
     pub fn preset_within(&self, max_preset: Preset) -> Preset {
         self.preset.min(max_preset)

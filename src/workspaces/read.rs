@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Workspaces;
 use super::actions::{FileReader, ReadFile};
 use super::path::WorkspacePath;
+use super::{MAX_FILE_BYTES, Workspaces};
 use crate::base::injection::{self, Scan};
 use crate::base::{FileWindow, Refusal, WorkspaceId, fit, text};
 use crate::guard::Caller;
@@ -65,7 +65,7 @@ impl Workspaces {
         })?;
         let whole = text::as_text(&content)?;
         let (wanted, window) = FileWindow::on(whole, arguments.offset, arguments.column, arguments.limit)?;
-        Ok(FileText {
+        let file = FileText {
             path,
             sha256,
             bytes: whole.len(),
@@ -74,6 +74,8 @@ impl Workspaces {
             injection_scan: injection::scan(whole),
             content: text::fence(wanted),
             unfenced: wanted.to_owned(),
-        })
+        };
+        // No model could have written so much in one call, and none is handed it in one.
+        Ok(if wanted.len() > MAX_FILE_BYTES { file.first_part() } else { file })
     }
 }

@@ -9,4 +9,4 @@ mod session;
 
 pub use browser::{BROWSE, Browse, Look, SCREENSHOT, Watch};
 pub use containers::{BuildImage, Leftover, Sweep, UseDocker};
-pub use session::{KeepSession, START, StartSession};
+pub use session::{Joining, KeepSession, START, StartSession};

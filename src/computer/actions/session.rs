@@ -23,6 +23,8 @@ pub struct StartSession {
     pub current: SessionFacts,
     /// The existing workspace that it asks for.
     pub workspace: Option<WorkspaceId>,
+    /// `None` if it has none.
+    pub joining: Option<Joining>,
     /// How many sessions this gateway runs.
     pub sessions: usize,
     /// `None` while `[computer_use]` is invalid.
@@ -39,6 +41,14 @@ pub struct StartContext {
     sessions: usize,
     max_sessions: i64,
     workspace: Option<Reference<WorkspaceId>>,
+    joining: Option<Joining>,
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Joining {
+    pub started: bool,
+    pub brings_workspace: bool,
 }
 
 impl StartSession {
@@ -59,17 +69,16 @@ impl Action for StartSession {
             sessions: self.sessions,
             max_sessions: self.computer_use.as_ref().map_or(0, |config| config.max_sessions),
             workspace: self.workspace.as_ref().map(Reference::to),
+            joining: self.joining,
         };
         vec![START.request(self.call.employee.entity(), TheGateway::entity(), self.call.context(context))]
     }
 
     fn detail(&self, code: Code) -> Option<String> {
-        match code {
-            Code::SessionActive => {
-                self.current.lease.as_ref().map(|lease| format!("It has {} attached.", lease.workspace))
-            }
-            _ => self.call.detail(code),
-        }
+        let lease = self.current.lease.as_ref().filter(|_| code == Code::SessionActive);
+        let attached = lease.map(|lease| format!("It has {} attached.", lease.workspace));
+        let parts: Vec<String> = attached.into_iter().chain(self.call.detail(code)).collect();
+        (!parts.is_empty()).then(|| parts.join(" "))
     }
 }
 

@@ -38,7 +38,7 @@ policy-disk-reserve = 主機的剩餘空間會低於 `min_free_bytes`，因此�
 
 ## Sessions
 
-policy-one-session-per-employee = 這位員工已有電腦操作的工作階段。請繼續使用，或先呼叫 computer_session_stop。
+policy-one-session-per-employee = 每位員工同時只能有一個電腦操作的工作階段，而目前已有一個在執行。
 policy-session-limit = Gateway 的工作階段數量已達 `max_sessions`，請等其中一個結束。
 policy-one-session-per-workspace = 另一個工作階段正掛著這個工作區。現在可以列出與讀取，等它結束才能掛載。
 policy-changes-need-a-session = 這位員工沒有掛著這個工作區的工作階段。請呼叫 computer_session_start，並以 `workspace` 指定它的 id。
@@ -81,6 +81,9 @@ policy-files-stay-in-the-view = 沙箱看不到這個路徑。要請人核准，
 policy-clients-answer-only-where-asked = 用戶端的同意只在設定了 `ask_client` 時有效，在 `cedarchest run` 之下一律無效。
 policy-modes-bound-what-is-writable = 沙箱可寫入的範圍會超過它的模式：read-only 不能寫入任何東西，workspace-write 只能寫入根目錄、員工自己的 /tmp 與快取，以及 `writable`。
 policy-a-whole-agent-stays-confined = `cedarchest run` 一律把程式限制在沙箱裡，任何核准都不能解除。
+policy-only-a-left-shell-is-taken-up = 新的連線只能接續同一個根目錄下、沒有用戶端佔用、十分鐘內用過的工作階段；`run` 的或權杖已更換的工作階段不能接續。
+policy-taking-up-widens-nothing = 接續的工作階段，其存取權限不能比新開的更寬。
+policy-left-jobs-run-out = 它的工作階段已有十分鐘沒有用戶端，或它的 `cedarchest run` 已經結束。
 policy-no-full-access-under-run = `cedarchest run` 的工作階段不能以完整存取權開啟。請選擇較窄的存取權限。
 policy-hidden-paths-cannot-be-asked-for = 這次呼叫要求的路徑對沙箱是隱藏的，任何核准都不能解除。
 policy-no-write-paths-past-max-preset = 員工 agent.toml 的 `max_preset` 是 read-only，所以沒有路徑能設為可寫入，任何核准都不能解除。

@@ -106,7 +106,7 @@ impl Setting {
         };
         Needs {
             reach: view.map(|view| view.named.clone()).unwrap_or_default(),
-            session: Some(self.session.id.to_string()),
+            session: Some(self.session.tenure()),
             full_access: mode == Preset::DangerFullAccess && mode > self.preset(),
             once_only: mode > self.preset() || view.is_some_and(writes_once),
         }

@@ -5,8 +5,10 @@ mod running;
 mod session;
 
 pub use running::{
-    EXEC, Exec, FileAccess, FileOperation, KeepCommand, KillJob, READ_FILE, Streams, UsageFacts, WRITE_FILE,
+    EXEC, Exec, FileAccess, FileOperation, KeepCommand, KillJob, LeftFacts, READ_FILE, Streams, UsageFacts,
+    WRITE_FILE,
 };
 pub use session::{
-    ChangePreset, ForgetShell, OpenShell, SetDefault, SetPreset, StoredShell, VIEW_SHELL, ViewShell,
+    ChangePreset, ForgetShell, OpenShell, Opening, SetDefault, SetPreset, StoredShell, TakeUp, VIEW_SHELL,
+    ViewShell,
 };

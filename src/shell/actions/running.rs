@@ -143,6 +143,16 @@ pub struct KeepCommand {
     pub token: Option<TokenFacts>,
     /// Whether it asks only to stay, with its processes stopped.
     pub frozen: bool,
+    pub left: Option<LeftFacts>,
+}
+
+/// Of a session that has no client.
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LeftFacts {
+    pub since: i64,
+    pub now: i64,
+    pub run_ended: bool,
 }
 
 #[derive(Clone, Copy, Serialize, JsonSchema)]
@@ -175,6 +185,7 @@ struct KeepCommandContext {
     usage: Option<UsageFacts>,
     token: Option<TokenFacts>,
     frozen: Option<bool>,
+    left: Option<LeftFacts>,
 }
 
 impl Action for KeepCommand {
@@ -191,6 +202,7 @@ impl Action for KeepCommand {
             usage: self.usage,
             token: self.token.clone(),
             frozen: Some(self.frozen),
+            left: self.left,
         };
         vec![self.setting.request(KEEP_COMMAND, context)]
     }

@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use super::context::Places;
 use crate::base::{Code, EmployeeName, Needs, ShellSessionId};
-use crate::guard::{Action, EmployeeAttributes, InCall, Maintenance, Operator, OperatorAttributes};
+use crate::guard::{
+    Action, EmployeeAttributes, InCall, Maintenance, Operator, OperatorAttributes, TokenFacts,
+};
 use crate::home::Preset;
 use crate::policy::{EntityType, NoFacts, Reference, TheGateway, TypedEntity, TypedRequest, signatures};
 use crate::sessions::Restrains;
@@ -22,27 +24,71 @@ signatures! {
     const FORGET_SHELL = "forget_shell": Maintenance, StoredShell, ForgetContext;
 }
 
-/// Start the session, or take it up again.
-#[derive(Debug)]
+/// Give a connection its session.
 pub struct OpenShell {
     pub setting: Setting,
-    pub fresh: bool,
+    pub opening: Opening,
+}
+
+pub enum Opening {
+    Fresh,
+    /// The connection names the session, or has had it before.
+    Resumed,
+    TakenUp(TakeUp),
+}
+
+pub struct TakeUp {
+    pub held: bool,
+    pub last_used: Timestamp,
+    pub token: TokenFacts,
+    /// What the connection would get instead.
+    pub fresh: Box<ShellSession>,
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct TakeUpFacts {
+    held: bool,
+    last_used: i64,
+    now: i64,
+    token: TokenFacts,
+    fresh: FreshFacts,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FreshFacts {
+    root: String,
+    preset: Reference<Preset>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 struct OpenContext {
     places: Places,
+    take_up: Option<TakeUpFacts>,
 }
 
 impl Action for OpenShell {
     fn requests(&self) -> Vec<TypedRequest> {
         let setting = &self.setting;
-        vec![match self.fresh {
-            true => {
-                setting.request(OPEN_SHELL, setting.call.context(OpenContext { places: setting.places() }))
-            }
-            false => setting.request(VIEW_SHELL, setting.call.context(NoFacts {})),
-        }]
+        let take_up = match &self.opening {
+            Opening::Resumed => return vec![setting.request(VIEW_SHELL, setting.call.context(NoFacts {}))],
+            Opening::Fresh => None,
+            Opening::TakenUp(TakeUp { held, last_used, token, fresh }) => Some(TakeUpFacts {
+                held: *held,
+                last_used: last_used.as_millisecond(),
+                now: setting.call.now.as_millisecond(),
+                token: token.clone(),
+                fresh: FreshFacts {
+                    root: fresh.root.to_string_lossy().into_owned(),
+                    preset: Reference::to(&fresh.preset),
+                },
+            }),
+        };
+        vec![
+            setting
+                .request(OPEN_SHELL, setting.call.context(OpenContext { places: setting.places(), take_up })),
+        ]
     }
 
     fn detail(&self, code: Code) -> Option<String> {

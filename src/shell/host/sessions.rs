@@ -1,5 +1,6 @@
 //! Shell sessions on disk: `shell_sessions/<id>.json`, and a locked file under `live/` for each
-//! process that is using one.
+//! connection that is using one, and an empty file under `left/`, dated by its last use, for each that a new
+//! connection might take up.
 //!
 //! The record is the only truth about a session, so a change made through any gateway binds the
 //! next call in all of them. The kernel drops a dead process's locks, so `live/` never lies.
@@ -11,7 +12,7 @@ use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::base::secret::random_hex;
@@ -19,10 +20,16 @@ use crate::base::{Code, Refusal, ShellSessionId};
 use crate::guard::Permit;
 use crate::home::{Access, FileLock, Home, PATIENCE, Preset, durable, set_key};
 use crate::sessions::{EndSession, ListSessions, PauseSession, no_such_session};
-use crate::shell::actions::{ChangePreset, ForgetShell, OpenShell, SetDefault, SetPreset, StoredShell};
+use crate::shell::actions::{
+    ChangePreset, ForgetShell, OpenShell, Opening, SetDefault, SetPreset, StoredShell,
+};
 use crate::shell::session::ShellSession;
 
 const VERSION: u32 = 1;
+/// Starts the ending of a hold that no client is behind.
+const NO_CLIENT: &str = "left-";
+/// Far longer than any session can be taken up.
+const LEFT_KEPT: SignedDuration = SignedDuration::from_hours(1);
 
 #[derive(Serialize, Deserialize)]
 struct Record<S> {
@@ -34,6 +41,22 @@ struct Record<S> {
 pub struct Hold {
     path: PathBuf,
     _lock: File,
+}
+
+impl Hold {
+    pub fn has_client(&self) -> bool {
+        is_a_clients(&self.path)
+    }
+
+    pub fn set_has_client(&mut self, has_client: bool) {
+        if has_client != self.has_client() {
+            let mark = if has_client { "" } else { NO_CLIENT };
+            let path = self.path.with_extension(format!("{mark}{}", random_hex::<8>()));
+            if fs::rename(&self.path, &path).is_ok() {
+                self.path = path;
+            }
+        }
+    }
 }
 
 impl Drop for Hold {
@@ -68,24 +91,94 @@ pub fn load(home: &Home, id: &ShellSessionId) -> Result<Option<ShellSession>, Re
     read().map_err(|cause| Refusal::storage(format_args!("read shell_sessions/{id}.json"), cause))
 }
 
-/// Stores the session if it is fresh, and holds it.
-pub fn open(home: &Home, permit: Permit<OpenShell>) -> Result<Hold, Refusal> {
-    let OpenShell { setting, fresh } = permit.into_action();
-    let session = setting.session;
-    let open = || {
-        let _turn = lock(home)?;
-        let record = record_file(home, &session.id);
-        if fresh && !record.try_exists()? {
-            store(home, &session)?;
+/// Stores the session if it is fresh or taken up, and holds it. `None` if another connection took it up first.
+pub fn open(home: &Home, permit: Permit<OpenShell>) -> Result<Option<Hold>, Refusal> {
+    let OpenShell { setting, opening } = permit.into_action();
+    let (session, failed) = (setting.session, |cause| Refusal::storage("store the shell session", cause));
+    let (_turn, record) = (lock(home).map_err(failed)?, record_file(home, &session.id));
+    match opening {
+        Opening::Fresh if !record.try_exists().map_err(failed)? => store(home, &session).map_err(failed)?,
+        Opening::Fresh | Opening::Resumed => {}
+        Opening::TakenUp(_) => {
+            let is_as_decided = |it: &ShellSession| {
+                (it.taken_up + 1, it.chosen) == (session.taken_up, session.chosen)
+                    && !has_client(home, &it.id)
+            };
+            let Some(stored) = load(home, &session.id)?.filter(is_as_decided) else { return Ok(None) };
+            let ShellSession { preset, taken_up, taken_by, .. } = session.clone();
+            store(home, &ShellSession { preset, taken_up, taken_by, ..stored }).map_err(failed)?;
         }
+    }
+    let hold = || {
         File::open(record)?.set_modified(SystemTime::now())?;
-        let holder = if fresh && session.run_token.is_some() { "run".to_owned() } else { random_hex::<8>() };
+        fs::remove_file(left_file(home, &session.id)).ok();
+        let is_the_run = matches!(opening, Opening::Fresh) && session.run_token.is_some();
+        let holder = if is_the_run { "run".to_owned() } else { random_hex::<8>() };
         let path = folder(home).join(format!("live/{}.{holder}", session.id));
         let lock = File::options().write(true).create_new(true).mode(0o600).open(&path)?;
         lock.lock()?;
-        Ok::<_, io::Error>(Hold { path, _lock: lock })
+        Ok::<_, io::Error>(Some(Hold { path, _lock: lock }))
     };
-    open().map_err(|cause| Refusal::storage("store the shell session", cause))
+    hold().map_err(failed)
+}
+
+fn left_file(home: &Home, id: &ShellSessionId) -> PathBuf {
+    folder(home).join("left").join(id.as_str())
+}
+
+/// Puts the session among those that a new connection asks about. Without this it can still be resumed.
+pub fn note_use(home: &Home, id: &ShellSessionId, now: Timestamp) {
+    let note = || {
+        let file =
+            File::options().write(true).create(true).truncate(false).mode(0o600).open(left_file(home, id))?;
+        file.set_modified(now.try_into().map_err(io::Error::other)?)
+    };
+    if let Err(cause) = note() {
+        tracing::debug!(%cause, session = %id, "will not be taken up");
+    }
+}
+
+pub fn noted_use(home: &Home, id: &ShellSessionId) -> Option<Timestamp> {
+    fs::metadata(left_file(home, id)).and_then(|file| file.modified()).ok()?.try_into().ok()
+}
+
+/// Those sessions with their last use, the latest first. It clears away old notes.
+pub fn noted(home: &Home, now: Timestamp) -> Vec<(Timestamp, ShellSessionId)> {
+    let read = |entry: fs::DirEntry| {
+        let id = id_of(&entry.path())?;
+        let used = noted_use(home, &id)?;
+        if now.duration_since(used) > LEFT_KEPT {
+            fs::remove_file(entry.path()).ok();
+            return None;
+        }
+        Some((used, id))
+    };
+    let entries = fs::read_dir(folder(home).join("left")).into_iter().flatten().flatten();
+    let mut noted: Vec<_> = entries.filter_map(read).collect();
+    noted.sort_by_key(|(used, _)| std::cmp::Reverse(*used));
+    noted
+}
+
+/// Whether a client is using the session, through any gateway. In doubt one is.
+pub fn has_client(home: &Home, id: &ShellSessionId) -> bool {
+    let Ok(holds) = fs::read_dir(folder(home).join("live")) else { return true };
+    let mut holds = holds.flatten().map(|entry| entry.path());
+    holds.any(|path| id_of(&path).as_ref() == Some(id) && is_a_clients(&path) && is_held(&path))
+}
+
+fn is_a_clients(hold: &Path) -> bool {
+    hold.extension().is_some_and(|holder| !holder.to_string_lossy().starts_with(NO_CLIENT))
+}
+
+/// The session that the bridge with this key took up.
+pub fn taken_by(home: &Home, key: &ShellSessionId) -> Option<ShellSessionId> {
+    records(home).find(|session| session.taken_by.as_ref() == Some(key)).map(|session| session.id)
+}
+
+/// Those that can be read.
+fn records(home: &Home) -> impl Iterator<Item = ShellSession> {
+    let entries = fs::read_dir(folder(home)).into_iter().flatten().flatten();
+    entries.filter_map(|entry| load(home, &id_of(&entry.path())?).ok()?)
 }
 
 /// The sessions that some process holds. It clears away what dead ones left.
@@ -141,16 +234,17 @@ pub fn forget(home: &Home, permit: Permit<ForgetShell>) {
     fs::remove_file(record_file(home, &permit.into_action().id)).ok();
 }
 
-/// The sessions that a client or a `cedarchest run` is using.
+/// The sessions that a client, a job or a `cedarchest run` is using.
 pub fn list(home: &Home, _: &Permit<ListSessions>) -> Result<BTreeSet<ShellSessionId>, Refusal> {
     live(home)
 }
 
 /// The widest preset among the sessions that the employee of a stopped one could take up.
 pub fn widest_preset(home: &Home, permit: &Permit<EndSession>) -> Option<Preset> {
-    let records = fs::read_dir(folder(home)).into_iter().flatten().flatten();
-    let sessions = records.filter_map(|entry| load(home, &id_of(&entry.path())?).ok()?);
-    sessions.filter(|it| it.employee == permit.action().employee && !it.stopped).map(|it| it.preset).max()
+    records(home)
+        .filter(|it| it.employee == permit.action().employee && !it.stopped)
+        .map(|it| it.preset)
+        .max()
 }
 
 pub fn count(home: &Home) -> Result<usize, Refusal> {
@@ -164,7 +258,7 @@ pub fn change_preset(home: &Home, permit: Permit<ChangePreset>) -> Result<ShellS
         if session.preset < setting.session.preset {
             return Err(Refusal::new(Code::Conflict, "The preset has just been changed. Look at it again."));
         }
-        session.preset = preset;
+        (session.preset, session.chosen) = (preset, Some(preset));
         Ok(())
     })
 }
@@ -174,6 +268,7 @@ pub fn set_preset(home: &Home, permit: &Permit<SetPreset>) -> Result<(), Refusal
     let set = |session: &mut ShellSession| {
         // A narrowing may be stored late, after a further one.
         session.preset = if action.narrows() { action.preset.min(session.preset) } else { action.preset };
+        session.chosen.take_if(|chosen| *chosen < session.preset);
         Ok(())
     };
     update(home, &action.session.id, set).map(drop)
@@ -238,5 +333,6 @@ fn lock(home: &Home) -> io::Result<FileLock> {
 
 fn lock_within(home: &Home, patience: Duration) -> io::Result<FileLock> {
     durable::create_dirs(&folder(home).join("live"))?;
+    durable::create_dirs(&folder(home).join("left"))?;
     FileLock::acquire(File::open(folder(home))?, Access::Exclusive, patience)
 }

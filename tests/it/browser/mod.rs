@@ -2,6 +2,7 @@
 //! on loopback. `tests/setup/browser` builds the image.
 
 mod approvals;
+mod attaching;
 mod container;
 mod engine_proxy;
 mod image;

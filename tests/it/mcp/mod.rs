@@ -8,6 +8,9 @@ mod http;
 mod limits;
 mod protocol;
 mod python;
+mod telling;
+mod versions;
+mod windows;
 
 use serde_json::{Value, json};
 

@@ -9,7 +9,7 @@ use crate::support::{Client, Server, TestHome, finish, unfence, wait_for, wait_u
 const EVERYTHING: &str = "[capabilities]\ncomputer_use = true\nshell = true\n\
                           [capabilities.computer_use_config]\nworkspace = true\n";
 
-fn newest(mut params: Value) -> Value {
+pub fn newest(mut params: Value) -> Value {
     params["_meta"] = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": {},

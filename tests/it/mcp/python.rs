@@ -16,7 +16,8 @@ fn main_job(transport: &str) {
             .arg(BINARY)
             .arg(home.path())
             .args([transport, mode]);
-        finish(&mut python, "").exits(0).says("the notes survived");
+        let finished = finish(&mut python, "").exits(0).says("the notes survived");
+        assert!(!finished.stderr.contains("termination failed"), "{finished:?}");
     }
 }
 

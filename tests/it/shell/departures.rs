@@ -53,7 +53,7 @@ fn bridge_with(rig: &Rig, arguments: Value) -> Child {
 
 #[test]
 #[ignore = "needs bubblewrap"]
-fn over_http_a_command_ends_with_its_request_and_a_job_with_its_session() {
+fn over_http_a_command_ends_with_its_request_or_its_session_and_a_job_goes_on() {
     let rig = Rig::new();
     let server = rig.serve();
     let mut ann = rig.home.http(&server.url, "ann");
@@ -65,7 +65,7 @@ fn over_http_a_command_ends_with_its_request_and_a_job_with_its_session() {
     assert!(rig.is_locked("job") && ann.ok("job_output", job)["status"] == "running");
     ann.begin("bash", lingering());
     ends_when(&rig, || drop(ann));
-    wait_until("the job's end", || !rig.is_locked("job"));
+    assert!(rig.is_locked("job"));
 }
 
 #[test]

@@ -86,7 +86,7 @@ fn a_command_without_a_sandbox_is_frozen_with_all_that_it_started_and_thawed_aft
         if !by_pause {
             rig.answer_card(true);
         }
-        let (job, names) = (ann.answer(call).value, ["own", "detached"]);
+        let (job, names) = (json!({"job_id": ann.answer(call).value["job_id"]}), ["own", "detached"]);
         wait_until("the job", || names.iter().all(|name| lines(&rig, name) > 0));
         let stands_still = |name: &&str| {
             let pid = std::fs::read_to_string(rig.root.join(format!("{name}.pid"))).unwrap();

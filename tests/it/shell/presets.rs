@@ -227,7 +227,7 @@ fn a_record_is_deleted_by_a_logged_decision_once_it_has_gone_unused_for_30_days(
     let id_of = |client: &mut Client| permission(client)["session_id"].as_str().unwrap().to_owned();
     let record = |id: &str| rig.home.path().join(format!("shell_sessions/{id}.json"));
     let server = rig.serve();
-    let [old, recent, held] = [(); 3].map(|()| id_of(&mut rig.connect(&[])));
+    let [old, recent, held] = [(); 3].map(|()| rig.connect(&[])).each_mut().map(id_of);
     drop(server);
 
     let _server = rig.serve();
@@ -237,7 +237,7 @@ fn a_record_is_deleted_by_a_logged_decision_once_it_has_gone_unused_for_30_days(
         let then = SystemTime::now() - Duration::from_hours(days * 24);
         File::open(record(id)).unwrap().set_modified(then).unwrap();
     }
-    permission(&mut rig.connect(&[]));
+    permission(&mut rig.connect(&["--root", rig.home.beside("root/other").to_str().unwrap()]));
 
     assert_eq!([&old, &recent, &held].map(|id| record(id).exists()), [false, true, true]);
     let rows = rig.home.rows("decisions.jsonl");

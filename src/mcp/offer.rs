@@ -1,0 +1,100 @@
+//! The tools that one employee is shown, and telling a client when they change.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rmcp::{Peer, RoleServer};
+
+use super::tools::{ServedTool, all_tools};
+use crate::base::EmployeeName;
+use crate::guard::{Caller, Guard};
+use crate::policy::Engine;
+
+/// Settings and policies are files that anybody may edit, so they are polled.
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+
+/// It is the same allocation for as long as it holds the same tools.
+pub type Listed = Arc<[&'static ServedTool]>;
+
+pub struct Offers {
+    guard: Arc<Guard>,
+    each: Mutex<HashMap<EmployeeName, Arc<Offer>>>,
+}
+
+impl Offers {
+    pub fn new(guard: Arc<Guard>) -> Self {
+        Self { guard, each: Mutex::default() }
+    }
+
+    pub fn to(&self, employee: &EmployeeName) -> Arc<Offer> {
+        let new = || {
+            Arc::new(Offer {
+                guard: Arc::clone(&self.guard),
+                employee: employee.clone(),
+                last: Mutex::default(),
+            })
+        };
+        Arc::clone(self.each.lock().entry(employee.clone()).or_insert_with(new))
+    }
+}
+
+/// All of an employee's connections share one. It is worked out again only when something that it rests on has changed.
+pub struct Offer {
+    guard: Arc<Guard>,
+    employee: EmployeeName,
+    last: Mutex<Option<(Basis, Arc<Engine>, Listed)>>,
+}
+
+/// The employee's facts, the workspaces' switch, and which tools can work.
+type Basis = (Option<String>, bool, Vec<bool>);
+
+impl Offer {
+    /// The tools that this employee could be allowed, in some state and with some arguments.
+    pub fn tools(&self) -> Listed {
+        let (guard, mut last) = (&self.guard, self.last.lock());
+        let caller = |tool| Caller::new(self.employee.clone(), tool);
+        let look = || {
+            let (facts, config) = (guard.gather(&caller("")).ok(), guard.settings.config());
+            let can_work = all_tools().iter().map(|tool| (tool.can_work)(&config)).collect();
+            let basis: Basis =
+                (facts.map(|it| format!("{:?}", it.call.employee)), config.limits().enabled, can_work);
+            (basis, guard.engine())
+        };
+        loop {
+            let (basis, engine) = look();
+            if let Some((_, _, listed)) =
+                last.as_ref().filter(|it| it.0 == basis && Arc::ptr_eq(&it.1, &engine))
+            {
+                return Arc::clone(listed);
+            }
+            if let Some(Err(invalid)) = guard.settings.agent(&self.employee) {
+                tracing::warn!("{invalid} Until it is mended, the employee is offered no tools.");
+            }
+            let working = all_tools().iter().zip(&basis.2).filter_map(|(tool, works)| works.then_some(tool));
+            let listed: Listed =
+                working.filter(|it| guard.could_allow(&caller(it.description.name), it.action)).collect();
+            let before = last.take().map(|it| it.2).filter(|before| names(before).eq(names(&listed)));
+            // The next turn returns it, unless a file was saved meanwhile.
+            *last = Some((basis, engine, before.unwrap_or(listed)));
+        }
+    }
+
+    /// Tells `peer` whenever the tools are no longer those that it was `told`.
+    pub async fn announce_changes(self: Arc<Self>, mut told: Listed, peer: Peer<RoleServer>) {
+        loop {
+            tokio::time::sleep(LOOK_EVERY).await;
+            let offer = Arc::clone(&self);
+            let Ok(listed) = tokio::task::spawn_blocking(move || offer.tools()).await else { return };
+            if !Arc::ptr_eq(&listed, &told) && peer.notify_tool_list_changed().await.is_err() {
+                return;
+            }
+            told = listed;
+        }
+    }
+}
+
+pub fn names(listed: &[&'static ServedTool]) -> impl Iterator<Item = &'static str> {
+    listed.iter().map(|tool| tool.description.name)
+}

@@ -1,0 +1,55 @@
+//! Tells a client that its call is still alive, which keeps many from giving up on it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use rmcp::model::{ProgressNotificationParam, ProgressToken};
+use rmcp::{Peer, RoleServer};
+
+/// The shortest time-out that a framework has by default is 5 s.
+const EVERY: Duration = Duration::from_secs(2);
+
+pub struct Progress {
+    /// A client that wants no progress gives none.
+    token: Option<ProgressToken>,
+    peer: Peer<RoleServer>,
+    awaits_a_yes: AtomicBool,
+}
+
+impl Progress {
+    pub fn new(token: Option<ProgressToken>, peer: Peer<RoleServer>) -> Self {
+        Self { token, peer, awaits_a_yes: AtomicBool::new(false) }
+    }
+
+    pub fn is_wanted(&self) -> bool {
+        self.token.is_some()
+    }
+
+    pub fn set_awaits_a_yes(&self, awaits: bool) {
+        self.awaits_a_yes.store(awaits, Ordering::Relaxed);
+    }
+
+    /// Runs `call`. Its progress is the seconds that it has taken.
+    pub async fn during<T>(&self, call: impl Future<Output = T>) -> T {
+        let report = async {
+            let Some(token) = &self.token else { return std::future::pending().await };
+            let began = Instant::now();
+            loop {
+                tokio::time::sleep(EVERY).await;
+                let message = if self.awaits_a_yes.load(Ordering::Relaxed) {
+                    "Waiting for approval"
+                } else {
+                    "Running"
+                };
+                let progress =
+                    ProgressNotificationParam::new(token.clone(), began.elapsed().as_secs() as f64);
+                let _ = self.peer.notify_progress(progress.with_message(message)).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            done = call => done,
+            never = report => never,
+        }
+    }
+}
