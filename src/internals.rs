@@ -77,6 +77,7 @@ pub use crate::guard::{
     Approved, Attempt, Call, Caller, Employee, Gated, Operator, Permit, Role, Ruling, Scope, Surface,
 };
 pub use crate::home::{AgentConfig, Config, Credentials, Home, Limits, Preset, Settings, Switch, Threat};
+pub use crate::hook::HostToolCall;
 pub use crate::http::local_url;
 pub use crate::mcp::all_tools;
 pub use crate::oversight::ReadMetrics;

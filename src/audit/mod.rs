@@ -27,6 +27,7 @@ mod writer;
 pub use entry::{DecisionEntry, Entry, Filter, Page, SecurityEntry};
 pub use event::{SecurityEvent, Severity, TERMINAL, TERMINAL_PRINCIPAL};
 pub use log::Log;
+pub use logs::ALARM_FILE;
 pub use logs::Logs;
 pub use masks::SALT_FILE;
 pub use position::{Position, Row};
@@ -36,7 +37,6 @@ pub use row::MAX_ROW_BYTES;
 #[cfg(feature = "internals")]
 pub use tally::Counts;
 pub use tally::{Bucket, Tally};
-pub use logs::ALARM_FILE;
 #[cfg(feature = "internals")]
 pub use verify::{FaultKind, Verification};
 pub use writer::Submitted;

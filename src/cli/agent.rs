@@ -19,10 +19,10 @@ use crate::sessions::Sessions;
 
 const EXAMPLES: &str = "\
 Examples:
-  cedarchest agent add ann --workspaces             an employee with a browser and workspaces
-  cedarchest agent add coder --shell ~/src/site     one with a sandboxed shell in that folder
-  cedarchest agent token ann                        its bearer token, for MCP over HTTP
-  cedarchest agent token ann --rotate               a new one, which ends all that the old one started";
+  cedarchest agent add ann --workspaces             # an employee with a browser and workspaces
+  cedarchest agent add dev --shell ~/code/app       # one with a sandboxed shell in that folder
+  cedarchest agent token ann                        # its bearer token, for MCP over HTTP
+  cedarchest agent token ann --rotate               # a new one, which ends all that the old one started";
 
 /// Add, list, suspend and remove employees
 #[derive(clap::Args)]

@@ -25,8 +25,9 @@ const LINE_EVERY: Duration = Duration::from_secs(2);
 /// settings, accounts, tokens and logs, unencrypted, so keep it as private as the home.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  mkdir -p ~/backups
   cedarchest backup ~/backups/cedarchest-$(date +%F).tar.gz
-  cedarchest backup --overwrite --json /mnt/backups/latest.tar.gz")]
+  cedarchest backup --overwrite --json ~/backups/cedarchest.tar.gz")]
 pub struct Args {
     /// The archive to create, outside the home
     file: PathBuf,

@@ -9,6 +9,7 @@ use super::terminal;
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  mkdir -p ~/.local/share/bash-completion/completions ~/.config/fish/completions
   cedarchest completions bash > ~/.local/share/bash-completion/completions/cedarchest
   cedarchest completions fish > ~/.config/fish/completions/cedarchest.fish")]
 pub struct Args {

@@ -2,13 +2,13 @@
 
 use std::io::{self, Read, Write};
 
+use super::hook_relay;
 use super::outcome::{Exit, Outcome};
 use super::terminal;
 use crate::base::Refusal;
 use crate::gateway::{Gateway, Options};
-use crate::guard::Permit;
 use crate::home::Home;
-use crate::hook::UseHostTool;
+use crate::hook::HostToolCall;
 
 const MAX_INPUT_BYTES: u64 = 8 << 20;
 const BLOCK: Exit = Exit::Status(2);
@@ -29,7 +29,7 @@ enum Which {
     /// A PreToolUse hook: it reads the event as JSON on stdin, and exits 0 to allow the call or 2, with the
     /// reason on stderr, to block it. It is a speed bump; `cedarchest run` is the boundary.
     #[command(after_help = "Examples:
-  cedarchest connect claude-code --agent assistant     print the settings that register this hook
+  cedarchest connect claude-code --agent assistant     # print the settings that register this hook
   echo '{\"tool_name\":\"Bash\",\"tool_input\":{\"command\":\"ls\"}}' | cedarchest hook agent-file-guard --agent assistant")]
     AgentFileGuard {
         /// The employee that Claude Code works as
@@ -41,7 +41,7 @@ enum Which {
 pub fn run(home: io::Result<Home>, args: Args) -> Outcome {
     let Which::AgentFileGuard { agent } = args.hook;
     let refusal = match guard(home, &agent) {
-        Ok(_go_ahead) => return Ok(Exit::Done),
+        Ok(()) => return Ok(Exit::Done),
         Err(refusal) => refusal,
     };
     let policies = refusal.policies.iter().map(|id| format!(" [{id}]")).collect::<String>();
@@ -49,7 +49,7 @@ pub fn run(home: io::Result<Home>, args: Args) -> Outcome {
     Ok(BLOCK)
 }
 
-fn guard(home: io::Result<Home>, agent: &str) -> Result<Permit<UseHostTool>, Refusal> {
+fn guard(home: io::Result<Home>, agent: &str) -> Result<(), Refusal> {
     let home = home.map_err(|cause| Refusal::storage("find the home", cause))?;
     let mut input = Vec::new();
     io::stdin()
@@ -59,5 +59,9 @@ fn guard(home: io::Result<Home>, agent: &str) -> Result<Permit<UseHostTool>, Ref
     if input.len() as u64 > MAX_INPUT_BYTES {
         return Err(Refusal::invalid("This call is over 8 MiB, too large to check. Split it."));
     }
-    Gateway::open(home, Options::default())?.hook.guard_host_tool(&agent.parse()?, &input)
+    let call = HostToolCall::read(&input, home.root())?;
+    if let Ok(address) = std::env::var(hook_relay::VARIABLE) {
+        return hook_relay::ask(&address, &call);
+    }
+    Gateway::open(home, Options::default())?.hook.guard_host_tool(&agent.parse()?, call).map(|_go_ahead| ())
 }

@@ -20,8 +20,8 @@ const LAST_LINES: usize = 15;
 /// Build the Docker image that holds the browser
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  cedarchest image build --use      build it and switch config.toml to it
-  cedarchest image build --fresh    get Chromium's latest security updates")]
+  cedarchest image build --use      # build it and switch config.toml to it
+  cedarchest image build --fresh    # get Chromium's latest security updates")]
 pub struct Args {
     #[command(subcommand)]
     command: Command,

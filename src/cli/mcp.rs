@@ -15,7 +15,7 @@ use crate::mcp::{Dialer, bridge};
 #[command(after_help = "\
 Examples:
   cedarchest mcp --agent assistant
-  cedarchest mcp --agent coder --root ~/src/app
+  cedarchest mcp --agent dev --root ~/code/app
 
 With CEDARCHEST_URL and CEDARCHEST_AGENT_TOKEN set, it uses that gateway and token and does not read the home.")]
 pub struct Args {

@@ -15,6 +15,7 @@ mod connect;
 mod doctor;
 mod gateway;
 mod hook;
+mod hook_relay;
 mod image;
 mod mcp;
 mod moment;
@@ -45,17 +46,18 @@ use crate::shell::supervise_if_asked;
 
 const EXAMPLES: &str = "\
 Examples:
-  cedarchest up                                        set up a home and run the gateway
-  cedarchest connect claude-code --agent assistant     print a client's configuration
+  cedarchest up                                        # set up a home and run the gateway
+  cedarchest connect claude-code --agent assistant     # print a client's configuration
   cedarchest call --agent assistant computer_workspace_list
-  cedarchest doctor                                    check the installation
+  cedarchest doctor                                    # check the installation
 
 Exit status: 0 done; 1 refused, failed or found something; 2 wrong usage; 3 waiting for an approval.
 CEDARCHEST_LOG sets what is logged to stderr, for example `debug`.";
 
 /// Durable workspaces, a browser and a shell for AI agents, with every action decided by Cedar.
 #[derive(Parser)]
-#[command(name = "cedarchest", version, after_help = EXAMPLES, max_term_width = 110)]
+// Help is not wrapped, since an example that is broken over two lines cannot be pasted.
+#[command(name = "cedarchest", version, after_help = EXAMPLES)]
 struct Cli {
     /// The folder that holds the configuration, workspaces and logs [default: $CEDARCHEST_HOME, else ~/.cedarchest]
     #[arg(long, global = true, value_name = "DIR")]

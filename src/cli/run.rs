@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use nix::sys::signal::{SigSet, Signal, killpg};
 use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
@@ -9,8 +10,8 @@ use nix::unistd::{getpgrp, tcgetpgrp, tcsetpgrp};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use super::ops;
 use super::outcome::{Exit, Failure, Outcome, block_on};
+use super::{hook_relay, ops};
 use crate::base::EmployeeName;
 use crate::base::locale::{Language, say};
 use crate::home::{Home, running_gateways};
@@ -23,8 +24,12 @@ use crate::shell::RunOptions;
 /// only the hosts that are listed or that --host names. Inside, `cedarchest mcp` works as this employee and no other. Exits with the program's status.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  cedarchest run --agent assistant -- make test
-  cedarchest run --agent assistant --state ~/.codex --host api.openai.com --env OPENAI_API_KEY -- codex")]
+  cedarchest agent add dev --shell ~/code/app    # once: `run` needs an employee with a shell
+  cedarchest run --agent dev -- make test
+  cedarchest run --agent dev --state ~/.claude --state ~/.claude.json --host api.anthropic.com --host platform.claude.com -- claude
+  cedarchest run --agent dev --state ~/.codex --host api.openai.com --host chatgpt.com --host auth.openai.com -- codex --no-daemon --sandbox danger-full-access
+
+Log in to Claude Code or Codex first, outside. A second sandbox cannot start inside this one, so Codex's own is off.")]
 pub struct Args {
     /// The employee to run as
     #[arg(long, value_name = "NAME")]
@@ -32,7 +37,8 @@ pub struct Args {
     /// The folder to work in [default: this one if it is within the employee's roots, else the first of them]
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
-    /// A folder or file of the program's own that it may write too; a missing one is made as a folder
+    /// A folder or file of the program's own that it may write too. A missing one is made: as a file if its name
+    /// is like app.json or .apprc, else as a folder, which a final / insists on
     #[arg(long, value_name = "PATH")]
     state: Vec<PathBuf>,
     /// A host that it may connect to, besides the employee's allowed_domains
@@ -51,25 +57,30 @@ pub fn run(home: Home, args: Args) -> Outcome {
     let mut variables: Vec<_> =
         args.env.iter().map(|given| variable(given, language)).collect::<Result<_, _>>()?;
     let url = running_gateways(&home).into_iter().next().map(|gateway| gateway.url);
-    let gateway = url.as_ref().and_then(|url| url.strip_prefix("http://")?.parse().ok());
+    let address = url.as_ref().and_then(|url| url.strip_prefix("http://")?.parse().ok());
     match url {
         Some(url) => variables.push((URL_VARIABLE.to_owned(), url)),
         None => writeln!(io::stderr(), "cedarchest: {}", say!(language, "run-no-gateway"))?,
     }
-    let launch = RunOptions {
-        employee: args.agent,
-        root: args.root.map(std::path::absolute).transpose()?,
-        cwd: std::env::current_dir()?,
-        arguments: args.command,
-        state: args.state.iter().map(std::path::absolute).collect::<Result<_, _>>()?,
-        hosts: args.host,
-        gateway,
-        variables,
-        token_variable: TOKEN_VARIABLE,
-    };
+    // A shell leaves the `~` of `--state=~/.app` as it is.
+    let place = |path: PathBuf| if path.starts_with("~") { Ok(path) } else { std::path::absolute(path) };
     let terminal = tcgetattr(io::stdin());
     let gateway = ops::open(home)?;
     block_on(async {
+        let hook = hook_relay::answer(Arc::clone(&gateway), args.agent.clone());
+        variables.push((hook_relay::VARIABLE.to_owned(), hook.address.to_string()));
+        let launch = RunOptions {
+            employee: args.agent,
+            root: args.root.map(std::path::absolute).transpose()?,
+            cwd: std::env::current_dir()?,
+            arguments: args.command,
+            state: args.state.into_iter().map(place).collect::<Result<_, _>>()?,
+            hosts: args.host,
+            gateway: address,
+            hook,
+            variables,
+            token_variable: TOKEN_VARIABLE,
+        };
         let ended = gateway.shells.run_agent(launch, stop_on_signals()?).await;
         // A program that was killed has had no chance to put the terminal's settings back.
         let killed = !ended.as_ref().is_ok_and(|(exit, _)| exit.code.is_some());

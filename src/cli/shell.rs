@@ -20,8 +20,9 @@ use crate::mcp::{Client, Dialer};
 /// `/permission PRESET` changes it: a narrower one at once, a wider one when an Admin approves it in the dashboard.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  cedarchest shell --agent assistant
-  cedarchest shell --agent assistant --session sh-0123456789abcdef0123456789abcdef")]
+  cedarchest agent add dev --shell ~/code/app    # once: an employee with a shell
+  cedarchest shell --agent dev
+  cedarchest shell --agent dev --session ID      # resume the session that it showed")]
 pub struct Args {
     /// The employee to work as
     #[arg(long, value_name = "NAME")]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::connect::ClientCommand;
+use super::connect::{ClientCommand, FIRST_EMPLOYEE};
 use super::gateway::ListenAddress;
 use super::outcome::{Failure, Outcome, block_on};
 use super::terminal;
@@ -15,8 +15,6 @@ use crate::guard::Operator;
 use crate::home::{Home, Runtime};
 use crate::people::NewEmployee;
 
-const FIRST_EMPLOYEE: &str = "assistant";
-
 /// Set up an empty home, then run the gateway
 ///
 /// On a home without a config.toml this switches workspaces on and adds the employee `assistant`. An existing
@@ -26,7 +24,7 @@ const FIRST_EMPLOYEE: &str = "assistant";
 Examples:
   cedarchest up
   cedarchest up --runtime none --listen 127.0.0.1:8000
-  cedarchest --home /srv/cedarchest up")]
+  cedarchest --home ~/.cedarchest-trial up --listen 127.0.0.1:7879")]
 pub struct Args {
     #[command(flatten)]
     address: ListenAddress,

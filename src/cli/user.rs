@@ -20,9 +20,9 @@ const MAX_INPUT_BYTES: u64 = 4096;
 
 const EXAMPLES: &str = "\
 Examples:
-  cedarchest user add ada --password-stdin                  type the password; it is not shown
+  cedarchest user add ada --password-stdin                  # type the password; it is not shown
   cedarchest user add ada --password-stdin < password.txt
-  cedarchest user reset-password ada --password-stdin       with the gateway stopped";
+  cedarchest user reset-password ada --password-stdin       # with the gateway stopped";
 
 /// Create the first Admin, or reset a lost password
 #[derive(clap::Args)]

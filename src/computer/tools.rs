@@ -58,6 +58,7 @@ fn stop() -> ComputerTool {
             computers.stop_session(&call.caller).await
         },
     )
+    .destructive()
 }
 
 fn navigate() -> ComputerTool {
@@ -90,7 +91,6 @@ fn page() -> ComputerTool {
             computers.read_page(&call.caller, arguments, &call.cancelled).await
         },
     )
-    .destructive()
 }
 
 fn screenshot() -> ComputerTool {

@@ -161,8 +161,12 @@ fn tool_names(section: &mut Section, key: &'static str) -> Result<Vec<String>, I
     if names.iter().any(|name| name.contains([',', '，', '*']) && !name.contains('(')) {
         return Err(section.complain(key, "takes whole names without wildcards, each in its own quotes"));
     }
-    let plain =
-        |name: &String| name.trim().to_ascii_lowercase().trim_start_matches("mcp__cedarchest__").to_owned();
+    let plain = |name: &String| {
+        let name = name.trim().to_ascii_lowercase();
+        let shown = name.strip_prefix("mcp__cedarchest").and_then(|rest| rest.rsplit_once("__"));
+        let ours = shown.filter(|(employee, _)| employee.is_empty() || employee.starts_with('-'));
+        ours.map_or(name.as_str(), |(_, tool)| tool).to_owned()
+    };
     Ok(names.iter().map(plain).collect())
 }
 

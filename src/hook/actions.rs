@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::base::EmployeeName;
 use crate::guard::{Action, Employee, EmployeeAttributes};
@@ -16,7 +16,7 @@ signatures! {
 
 /// What a call of a coding agent's own tool would reach. It holds folders that exist and command names, and
 /// none of the call's text, which may be a file's content or a secret.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Exposure {
     /// Every folder that holds, at any depth, a path that the call names.
     pub folders: BTreeSet<String>,

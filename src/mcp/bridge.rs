@@ -39,14 +39,13 @@ pub fn run(target: Dialer) -> Result<(), Refusal> {
         // A client that stopped reading ends the bridge.
         let _ = io::stdout().write_all(line);
     });
-    match bridge.connect() {
-        Err(down) if down.code == Code::GatewayUnavailable => tracing::warn!("{}", down.message),
-        other => other?,
-    }
+    // It serves even an employee that is refused: Codex does not start while a server that it waits for exits.
+    let refused = bridge.connect().err().inspect(|refusal| tracing::warn!("{}", refusal.message));
     thread::spawn(exit_with_the_client);
     let copied = bridge.copy(&mut io::stdin().lock());
     bridge.finish();
-    copied.map_err(|error| Refusal::new(Code::Internal, format!("cannot read stdin: {error}")))
+    copied.map_err(|error| Refusal::new(Code::Internal, format!("cannot read stdin: {error}")))?;
+    refused.filter(|refusal| refusal.code != Code::GatewayUnavailable).map_or(Ok(()), Err)
 }
 
 /// A client that was killed reads our stdout no more. Exiting closes the connection, which cancels its calls.

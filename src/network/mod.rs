@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 pub use actions::Connect;
 pub use actions::{Egress, GivenHosts, Via};
 pub use endpoint::{Endpoint, is_listed, pattern};
-pub use host::{CONFINED, Names, OwnServers, Upstream, relay_to_gateway, system_addresses};
+pub use host::{CONFINED, Doorway, Names, OwnServers, Upstream, relay_to_gateway, system_addresses};
 pub use traffic::{Blocked, Traffic};
 
 use self::host::Proxies;

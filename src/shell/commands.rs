@@ -119,8 +119,8 @@ impl Shells {
         permit: Permit<Exec>,
     ) -> Result<StartedCommand, Refusal> {
         let Exec { setting, view, streams, .. } = permit.action();
-        let (listed, gateway) = match streams {
-            Streams::Terminal { hosts, gateway, .. } => (hosts.clone(), *gateway),
+        let (listed, gateway, hook) = match streams {
+            Streams::Terminal { hosts, gateway, hook, .. } => (hosts.clone(), *gateway, Some(hook.clone())),
             _ => Default::default(),
         };
         let given = view.as_ref().map(|view| setting.given_hosts(view)).unwrap_or_default();
@@ -138,6 +138,7 @@ impl Shells {
             Arc::clone(&live.sandboxes.names),
             Arc::clone(&live.connections),
             gateway,
+            hook,
         );
         StartedCommand::start(permit, &live.sandboxes, connections, live.ended.clone())
     }

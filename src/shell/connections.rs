@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::hints::NO_NETWORK;
 use super::host::sandbox::{Dialing, Runner, Running};
 use crate::base::{Code, Refusal};
-use crate::network::{Endpoint, Names, Traffic, relay_to_gateway};
+use crate::network::{Doorway, Endpoint, Names, Traffic, relay_to_gateway};
 
 /// How long what a command has sent may take to leave, once it has ended.
 const DRAIN: Duration = Duration::from_secs(5);
@@ -21,6 +21,8 @@ pub(super) struct Connections {
     room: Arc<Semaphore>,
     /// Where the program of `cedarchest run` finds the gateway's MCP routes.
     gateway: Option<SocketAddr>,
+    /// Where its hook finds the `run` itself.
+    hook: Option<Doorway>,
     closed: CancellationToken,
 }
 
@@ -30,8 +32,9 @@ impl Connections {
         names: Arc<Names>,
         room: Arc<Semaphore>,
         gateway: Option<SocketAddr>,
+        hook: Option<Doorway>,
     ) -> Self {
-        Self { traffic: Arc::new(traffic), names, room, gateway, closed: CancellationToken::new() }
+        Self { traffic: Arc::new(traffic), names, room, gateway, hook, closed: CancellationToken::new() }
     }
 
     /// Never returns.
@@ -41,18 +44,20 @@ impl Connections {
             let (endpoints, place) =
                 (self.names.endpoints(dialing.peer), Arc::clone(&self.room).try_acquire_owned());
             let gateway = self.gateway.filter(|gateway| *gateway == dialing.peer);
+            let hook = self.hook.clone().filter(|hook| hook.address == dialing.peer);
             let has_network = running.runner == Some(Runner::Bubblewrap);
             tokio::spawn(closed.clone().run_until_cancelled_owned(async move {
                 let _ends = closed.clone().drop_guard();
-                let refusal = match (place, gateway) {
-                    (Ok(_held), Some(gateway)) => {
+                let refusal = match (place, gateway, hook) {
+                    (Ok(_held), _, Some(hook)) => return drop(hook.admit(dialing.accept()).await),
+                    (Ok(_held), Some(gateway), None) => {
                         return drop(relay_to_gateway(gateway, dialing.accept()).await);
                     }
-                    (Ok(_held), None) if has_network => {
+                    (Ok(_held), None, None) if has_network => {
                         return carry(&traffic, endpoints, dialing, closed).await;
                     }
-                    (Ok(_), None) => Refusal::new(Code::SandboxUnavailable, NO_NETWORK),
-                    (Err(_), _) => Refusal::new(
+                    (Ok(_), None, None) => Refusal::new(Code::SandboxUnavailable, NO_NETWORK),
+                    (Err(_), ..) => Refusal::new(
                         Code::Busy,
                         "The session has as many connections open as it may. Close some.",
                     ),

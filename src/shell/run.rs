@@ -22,7 +22,7 @@ use super::{Shells, places};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Caller, ClientAnswer};
-use crate::network::Endpoint;
+use crate::network::{Doorway, Endpoint};
 use crate::tool::{Arguments, ToolCall};
 
 const TOKEN_PREFIX: &str = "run-";
@@ -34,12 +34,14 @@ pub struct RunOptions {
     pub root: Option<PathBuf>,
     pub cwd: PathBuf,
     pub arguments: Vec<String>,
-    /// Files and folders of the program's own, writable in any preset. A missing one is made as a folder.
+    /// Files and folders of the program's own, writable in any preset. Missing ones are made.
     pub state: Vec<PathBuf>,
     /// What it may connect to, besides the employee's `allowed_domains`.
     pub hosts: Vec<String>,
     /// The gateway whose MCP routes it may reach.
     pub gateway: Option<SocketAddr>,
+    /// Where its hook has calls decided.
+    pub hook: Doorway,
     pub variables: Vec<(String, String)>,
     /// The variable in which the program finds its token.
     pub token_variable: &'static str,
@@ -60,6 +62,7 @@ impl Shells {
             state,
             hosts,
             gateway,
+            hook,
             mut variables,
             token_variable,
         } = launch;
@@ -75,12 +78,16 @@ impl Shells {
         let shown = Arguments::from_iter(shown.map(|(name, value)| (name.to_owned(), value)));
         let start = |caller| {
             let (seat, call) = (&seat, ToolCall { caller, cancelled: cancelled.clone() });
-            let (arguments, state, hosts, variables) =
-                (arguments.clone(), state.clone(), hosts.clone(), variables.clone());
+            let (arguments, state, hosts, variables, hook) =
+                (arguments.clone(), state.clone(), hosts.clone(), variables.clone(), hook.clone());
             let start = move |shells: &Arc<Self>, live: &Live, setting: Setting| {
-                let state =
-                    state.iter().map(|path| Ok(places::asked(&setting, &path.to_string_lossy())?.real));
-                let (state, mode) = (state.collect::<Result<Vec<_>, Refusal>>()?, setting.preset());
+                let (given, mut state, mut folders) = (state, Vec::new(), Vec::new());
+                for path in given.iter().map(|path| path.to_string_lossy()) {
+                    let real = places::asked(&setting, &path)?.real;
+                    folders.extend(path.ends_with('/').then(|| real.clone()));
+                    state.push(real);
+                }
+                let mode = setting.preset();
                 let exec = Exec {
                     mode,
                     view: live.view(&setting, mode, &Asked::default(), &state, Purpose::Changing)?,
@@ -88,7 +95,7 @@ impl Shells {
                     arguments,
                     workdir: live.root.clone(),
                     time_limit: None,
-                    streams: Streams::Terminal { variables, state, hosts, gateway },
+                    streams: Streams::Terminal { variables, state, folders, hosts, gateway, hook },
                 };
                 shells.start(live, shells.guard.authorize(exec)?)
             };

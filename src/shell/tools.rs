@@ -32,7 +32,7 @@ fn job_list() -> ShellTool {
 
 fn job_kill() -> ShellTool {
     let text = "End a background job.";
-    Tool::new("job_kill", VIEW_SHELL.name, text, Seat::job_kill)
+    Tool::new("job_kill", VIEW_SHELL.name, text, Seat::job_kill).destructive()
 }
 
 fn read() -> ShellTool {
@@ -53,5 +53,5 @@ fn edit() -> ShellTool {
 
 fn permission() -> ShellTool {
     let text = "Show your shell session's root and preset, or change the preset. A wider one needs an Admin.";
-    Tool::new("permission", VIEW_SHELL.name, text, Seat::permission)
+    Tool::new("permission", VIEW_SHELL.name, text, Seat::permission).destructive()
 }

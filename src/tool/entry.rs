@@ -42,7 +42,7 @@ pub struct Description {
     pub text: &'static str,
     pub parameters: Parameters,
     pub read_only: bool,
-    /// It may overwrite or remove something.
+    /// It may overwrite, remove or end something.
     pub destructive: bool,
     /// It may reach beyond this machine.
     pub open_world: bool,

@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Workspaces;
 use super::actions::{FileReader, ReadFile};
 use super::path::WorkspacePath;
-use super::{MAX_FILE_BYTES, Workspaces};
+use super::workspace::MAX_FILE_BYTES;
 use crate::base::injection::{self, Scan};
 use crate::base::{FileWindow, Refusal, WorkspaceId, fit, text};
 use crate::guard::Caller;

@@ -52,7 +52,7 @@ fn edit() -> WorkspaceTool {
 
 fn rename() -> WorkspaceTool {
     let text = "Move or rename a file in the attached workspace. It never overwrites.";
-    Tool::blocking("computer_workspace_move", REMOVE.name, text, Workspaces::move_file)
+    Tool::blocking("computer_workspace_move", REMOVE.name, text, Workspaces::move_file).destructive()
 }
 
 fn remove() -> WorkspaceTool {

@@ -5,6 +5,7 @@ mod analysis;
 mod audit;
 mod backup;
 mod browser;
+mod clients;
 mod dashboard;
 mod doctor;
 mod hook;

@@ -1,18 +1,19 @@
 //! The README and the pages in `docs/` are true: their commands run, their settings load and their links lead somewhere.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use cedarchest::internals::{Home, Settings};
 use regex::Regex;
 
 use crate::support::{BINARY, Finished, TestHome, finish};
 
-/// These never end, or need Docker, a solver, a terminal or another program. Other tests run their like; here
-/// only their options are checked.
-const NOT_RUN: [&str; 6] =
-    ["--follow", "gateway", "image build", "policy prove", "shell --agent", "run --agent"];
+/// These need Docker, a solver or another program, or never end. Other tests run them or their like; here only their
+/// options are checked.
+const NOT_RUN: [&str; 7] =
+    ["--follow", "--wait", "image build", "computer_screenshot", "policy prove", "-- claude", "-- codex"];
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -43,19 +44,63 @@ impl Reader {
         let folder = home.beside("reader");
         std::os::unix::fs::symlink(home.path(), folder.join(".cedarchest")).unwrap();
         std::os::unix::fs::symlink(repository().join("policies"), folder.join("policies")).unwrap();
-        for made in ["backups", "code/app", "elsewhere", ".local/share/bash-completion/completions"] {
+        for made in ["backups", "code/app", "elsewhere"] {
             fs::create_dir_all(folder.join(made)).unwrap();
         }
+        fs::write(folder.join("code/app/Makefile"), "test:\n\ttouch tested\n").unwrap();
         Self { home, folder }
     }
 
-    fn types(&self, line: &str) -> Finished {
+    fn shell(&self, words: &[&str]) -> Command {
         let path =
             format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
-        let mut shell = Command::new("sh");
-        shell.args(["-c", line]).current_dir(&self.folder).env_clear();
-        finish(shell.env("HOME", &self.folder).env("PATH", path), "")
+        let mut shell = Command::new(words[0]);
+        shell.args(&words[1..]).current_dir(&self.folder).env_clear();
+        shell.env("HOME", &self.folder).env("PATH", path);
+        shell
     }
+
+    fn types(&self, line: &str) -> Finished {
+        finish(&mut self.shell(&["sh", "-c", line]), "")
+    }
+
+    /// Gives the commands that look at a refusal one to look at.
+    fn is_refused(&self, employee: &str) {
+        let read = format!(r#"{{"workspace_id": "ws-{:032}", "path": "a.md"}}"#, 0);
+        self.home.cli(&["call", "--agent", employee, "computer_workspace_read", &read]).exits(1);
+    }
+
+    /// Demands that a printed line does its work.
+    fn follows(&self, line: &str) {
+        let command = line.split(" #").next().unwrap();
+        if command.split(' ').any(|word| word == "up" || word == "gateway") {
+            return Self::new().serves(command);
+        }
+        let typed = if NOT_RUN.iter().any(|words| command.contains(words)) {
+            format!("{} --help", command.split(" -- ").next().unwrap())
+        } else {
+            line.replace("/mnt/elsewhere", "elsewhere")
+        };
+        let finished = finish(&mut self.shell(&["sh", "-c", &typed]), typed_into(command));
+        let awaits_approval = command.contains(" revoke ") && !command.contains("--wait");
+        assert_eq!(finished.status, if awaits_approval { 3 } else { 0 }, "{line}: {finished:?}");
+    }
+
+    /// In a network of its own, where the usual port is free.
+    fn serves(&self, command: &str) {
+        let alone = ["bwrap", "--unshare-net", "--unshare-pid", "--die-with-parent", "--dev-bind", "/", "/"];
+        let mut shell = self.shell(&[&alone[..], &["sh", "-c", &format!("{command} 2>&1")]].concat());
+        let mut gateway = shell.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(gateway.stdout.take().unwrap()).lines();
+        let listens = lines.any(|line| line.unwrap().starts_with("listening on "));
+        gateway.kill().unwrap();
+        gateway.wait().unwrap();
+        assert!(listens, "{command}");
+    }
+}
+
+fn typed_into(command: &str) -> &str {
+    if command.contains("--password-stdin") { "a dummy passphrase\n" } else { "" }
 }
 
 #[test]
@@ -79,12 +124,15 @@ fn the_readmes_transcript_is_what_the_commands_print() {
 }
 
 #[test]
-#[ignore = "needs jq"]
+#[ignore = "needs bubblewrap, jq and make"]
 fn every_command_in_the_manual_runs() {
     let mut ran = 0;
-    for (path, page) in pages() {
+    for (_, page) in pages() {
         let commands = blocks(&page, "sh").concat();
-        let commands: Vec<_> = commands.lines().filter(|line| line.starts_with("cedarchest ")).collect();
+        let commands: Vec<_> = commands
+            .lines()
+            .filter(|line| line.starts_with("cedarchest ") || line.starts_with("mkdir "))
+            .collect();
         if commands.is_empty() {
             continue;
         }
@@ -95,21 +143,90 @@ fn every_command_in_the_manual_runs() {
             blocks(&page, "cedar").first().map_or("", String::as_str),
         )
         .unwrap();
-        // A refusal of ann's, for the commands that look at one.
-        let write = format!(r#"{{"workspace_id": "ws-{:032}", "path": "a.md"}}"#, 0);
-        reader.home.cli(&["call", "--agent", "ann", "computer_workspace_read", &write]).exits(1);
+        reader.is_refused("ann");
         for command in commands {
-            let typed = if NOT_RUN.iter().any(|words| command.contains(words)) {
-                format!("{} --help", command.split(" #").next().unwrap().split(" -- ").next().unwrap())
-            } else {
-                command.replace("/mnt/elsewhere", "elsewhere")
-            };
-            let finished = reader.types(&typed);
-            assert_eq!(finished.status, 0, "{}: {command}: {finished:?}", path.display());
+            reader.follows(command);
             ran += 1;
         }
     }
     assert!(ran > 20, "{ran}");
+}
+
+/// The lines under `Examples:` in the help of a command and of all beneath it, each once.
+fn examples(reader: &Reader, command: &str, found: &mut Vec<String>) {
+    let help = reader.types(&format!("COLUMNS=60 {command} --help")).exits(0).stdout;
+    let under = |heading: &str| {
+        let rest = help.split_once(heading).map_or("", |(_, rest)| rest);
+        rest.lines().take_while(|line| !line.is_empty()).map(str::trim)
+    };
+    let bare = |line: &str| line.split(" #").next().unwrap().trim().to_owned();
+    for line in under("Examples:\n") {
+        if found.iter().all(|earlier| bare(earlier) != bare(line)) {
+            found.push(line.to_owned());
+        }
+    }
+    for verb in under("Commands:\n").filter_map(|line| line.split(' ').next()).filter(|verb| *verb != "help")
+    {
+        examples(reader, &format!("{command} {verb}"), found);
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap, jq, make and man"]
+fn every_example_in_the_help_runs_as_it_is_printed() {
+    let reader = Reader::new();
+    fs::remove_dir_all(reader.home.path().join("agents/ann")).unwrap();
+    let (mut server, mut lines) = (reader.home.serve(), Vec::new());
+    examples(&reader, "cedarchest", &mut lines);
+    assert!(lines.len() > 50, "{lines:?}");
+    // Employees are added first. An Admin comes last, since orders would wait for one.
+    lines.sort_by_key(|line| (!line.contains(" agent add "), line.contains(" user ")));
+
+    let start = ["call", "--agent", "assistant", "computer_session_start", r#"{"workspace": "new"}"#];
+    let workspace = reader.home.cli(&start).exits(0).json()["workspace_id"].as_str().unwrap().to_owned();
+    reader.home.cli(&["call", "--agent", "assistant", "computer_session_stop"]).exits(0);
+    reader.is_refused("assistant");
+    let rule = include_str!("../../policies/examples/protected-folder.cedar");
+    let event = r#"{"tool_name": "Read", "tool_input": {"file_path": "a.md"}}"#;
+    fs::create_dir(reader.folder.join("draft")).unwrap();
+    fs::create_dir_all(reader.home.path().join("policies")).unwrap();
+    for (name, text) in [
+        ("new.cedar", rule),
+        ("draft/new.cedar", rule),
+        ("event.json", event),
+        ("password.txt", "a dummy passphrase"),
+    ] {
+        fs::write(reader.folder.join(name), text).unwrap();
+    }
+    let refusal =
+        reader.home.rows("decisions.jsonl").into_iter().find(|row| row["verdict"] == "deny").unwrap();
+    let mut attached = String::new();
+    for line in lines {
+        let id = match &line {
+            line if line.contains("--session ID") => {
+                let shown = reader.home.cli(&["call", "--agent", "dev", "permission"]).exits(0).json();
+                shown["session_id"].as_str().unwrap().to_owned()
+            }
+            line if line.contains("explain ID") => refusal["id"].as_str().unwrap().to_owned(),
+            _ => workspace.clone(),
+        };
+        let line = line.replace(" ID", &format!(" {id}"));
+        if line.contains("computer_session_start") {
+            attached = reader.types(&line).exits(0).json()["workspace_id"].as_str().unwrap().to_owned();
+            continue;
+        }
+        let note = format!(r#"{{"workspace_id": "{attached}", "path": "a.md", "content": "hello"}}"#);
+        fs::write(reader.folder.join("arguments.json"), note).unwrap();
+        if line.contains(" user ") {
+            server.kill();
+        }
+        // It is a second way to add the first Admin.
+        if line.contains("password.txt") {
+            fs::remove_file(reader.home.path().join("accounts.json")).unwrap();
+        }
+        reader.follows(&line);
+    }
+    assert!(reader.folder.join("code/app/tested").exists());
 }
 
 #[test]

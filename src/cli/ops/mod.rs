@@ -28,8 +28,8 @@ pub struct Args {
 const EXAMPLES: &str = "\
 Examples:
   cedarchest ops computer-workspaces list --owner ann
-  cedarchest ops computer-workspaces revoke ID           ask; run it again once approved
-  cedarchest ops computer-workspaces revoke ID --wait    ask, and act on the Admin's yes
+  cedarchest ops computer-workspaces revoke ID           # ask; run it again once approved
+  cedarchest ops computer-workspaces revoke ID --wait    # ask, and act on the Admin's yes
 
 Every command but `list` needs an Admin's approval. In an emergency, act in the dashboard.";
 

@@ -9,9 +9,9 @@ use crate::guard::Operator;
 
 const EXAMPLES: &str = "\
 Examples:
-  cedarchest policy explain                    the last refusal of any employee
-  cedarchest policy explain 1042-9f3a1c        a decision, by the id that `audit tail` shows
-  cedarchest policy explain --agent ann --action write --workspace ws-… --path notes/a.md";
+  cedarchest policy explain                    # the last refusal of any employee
+  cedarchest policy explain ID                 # a decision, by the id that `audit tail` shows
+  cedarchest policy explain --agent ann --action write --workspace ID --path notes/a.md";
 
 /// Show the facts of a decision, the policies that made it, and what would have to change
 #[derive(clap::Args)]

@@ -20,11 +20,11 @@ use crate::home::Home;
 
 const EXAMPLES: &str = "\
 Examples:
-  cedarchest policy prove                              prove what is claimed of the policies
-  cedarchest policy explain --agent assistant          why its last refused call was refused
-  cedarchest policy replay new.cedar --since 24h       what a new rule would have broken
-  cedarchest policy diff ~/.cedarchest/policies draft  whether a change allows more
-  cedarchest policy install new.cedar                  check a rule, then put it in force";
+  cedarchest policy prove                              # prove what is claimed of the policies
+  cedarchest policy explain --agent assistant          # why its last refused call was refused
+  cedarchest policy replay new.cedar --since 24h       # what a new rule would have broken
+  cedarchest policy diff ~/.cedarchest/policies draft  # whether a change allows more
+  cedarchest policy install new.cedar                  # check a rule, then put it in force";
 
 /// Check, explain, prove and install policies
 #[derive(clap::Args)]

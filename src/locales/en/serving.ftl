@@ -23,3 +23,4 @@ connect-not-utf8 = { $path } is not UTF-8, so it cannot be written into a config
 connect-add-to = Add this to { $file }:
 connect-or-run = Instead of editing .mcp.json, you can run:
 connect-then = Then restart the client, and keep `cedarchest up` running.
+connect-then-run = Then install what its first line names, set OPENAI_API_KEY, keep `cedarchest up` running, and run `python agent.py "your task"`.

@@ -23,3 +23,4 @@ connect-not-utf8 = { $path } 不是 UTF-8，無法寫進設定。請移到 UTF-8
 connect-add-to = 請把以下內容加入 { $file }：
 connect-or-run = 也可以不編輯 .mcp.json，改為執行：
 connect-then = 接著重新啟動用戶端，並讓 `cedarchest up` 保持執行。
+connect-then-run = 接著安裝第一行列出的套件、設定 OPENAI_API_KEY，讓 `cedarchest up` 保持執行，再執行 `python agent.py "你的任務"`。

@@ -11,7 +11,7 @@ use super::context::{Acting, Places, and_above, texts};
 use crate::base::{Code, Needs, Reach};
 use crate::guard::{Action, EmployeeAttributes, InCall, TokenFacts};
 use crate::home::{Preset, Threat};
-use crate::network::Endpoint;
+use crate::network::{Doorway, Endpoint};
 use crate::policy::{NoFacts, Reference, TypedRequest, signatures};
 use crate::shell::confinement::Openness;
 use crate::shell::session::ShellSessionAttributes;
@@ -40,8 +40,11 @@ pub enum Streams {
     Terminal {
         variables: Vec<(String, String)>,
         state: Vec<PathBuf>,
+        /// Those of `state` that were named as folders, with a `/` at the end.
+        folders: Vec<PathBuf>,
         hosts: Vec<String>,
         gateway: Option<SocketAddr>,
+        hook: Doorway,
     },
 }
 

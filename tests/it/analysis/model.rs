@@ -134,8 +134,10 @@ impl Model {
         if workspace.owner != Some(who) {
             return vec![Code::NotFound];
         }
-        let state =
-            reasons([(workspace.revoked, Code::Revoked), (workspace.state(self.enabled) == "expired", Code::Expired)]);
+        let state = reasons([
+            (workspace.revoked, Code::Revoked),
+            (workspace.state(self.enabled) == "expired", Code::Expired),
+        ]);
         [state, self.against_changes(who), more].concat()
     }
 
@@ -229,8 +231,11 @@ impl Run {
             model.sessions[who].is_some_and(|session| Some(session.workspace) != at),
             Code::SessionActive,
         )]);
-        let counted =
-            model.workspaces.iter().filter(|one| one.owner == Some(who) && one.state(model.enabled) != "expired").count();
+        let counted = model
+            .workspaces
+            .iter()
+            .filter(|one| one.owner == Some(who) && one.state(model.enabled) != "expired")
+            .count();
         let expected = match at {
             Some(at) => model.against_using(who, at, busy),
             None => [
@@ -299,7 +304,13 @@ impl Run {
         });
         let own = self.ids.iter().zip(&self.model.workspaces).filter(|(_, one)| one.owner == Some(who));
         let expected = own.map(|(id, one)| {
-            (id, (one.state(self.model.enabled), one.files.keys().filter(|_| !one.revoked).map(ToString::to_string).collect()))
+            (
+                id,
+                (
+                    one.state(self.model.enabled),
+                    one.files.keys().filter(|_| !one.revoked).map(ToString::to_string).collect(),
+                ),
+            )
         });
         assert_eq!(real.collect::<BTreeMap<_, _>>(), expected.collect());
     }

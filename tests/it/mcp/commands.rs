@@ -55,7 +55,7 @@ fn up_never_changes_an_existing_configuration() {
     assert_eq!(home.read("config.toml"), "# mine\r\n[computer_use]\r\nruntime = \"none\"");
     assert!(!home.path().join("agents/assistant").exists());
     assert!(server.output().contains("--runtime was not applied"), "{}", server.output());
-    launch(&first_json(&server.output())["mcpServers"]["cedarchest"]).refused(
+    launch(&first_json(&server.output())["mcpServers"]["cedarchest-ann"]).refused(
         START,
         json!({"workspace": "new"}),
         "disabled",
@@ -128,7 +128,7 @@ fn every_clients_configuration_starts_a_working_bridge_and_holds_no_token() {
         let printed = home.cli(&["connect", client, "--agent", "ann"]).exits(0).stdout;
         assert!(!printed.contains(&token));
         let config = if client == "codex" { toml::from_str(&printed).unwrap() } else { first_json(&printed) };
-        launch(&config[key]["cedarchest"]).ok(LIST, json!({}));
+        launch(&config[key]["cedarchest-ann"]).ok(LIST, json!({}));
     }
     home.cli(&["connect", "cursor", "--agent", "anne"]).exits(1).says("no employee anne");
 

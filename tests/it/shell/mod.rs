@@ -50,7 +50,7 @@ mod network;
 mod presets;
 mod protected;
 mod results;
-mod rig;
+pub mod rig;
 mod runners;
 mod taking_up;
 mod terminal;

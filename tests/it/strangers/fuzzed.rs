@@ -6,8 +6,8 @@ use std::fs;
 use std::io::{Read, Write};
 
 use cedarchest::internals::{
-    AgentConfig, Code, Config, Credentials, Edit, EmployeeName, Gateway, Home, Key, Log, Logs, Operator,
-    Options, Position, Ref, Row, WorkspaceId, lines, parse_url,
+    AgentConfig, Code, Config, Credentials, Edit, EmployeeName, Gateway, Home, HostToolCall, Key, Log, Logs,
+    Operator, Options, Position, Ref, Row, WorkspaceId, lines, parse_url,
 };
 use cedarchest::policy::{Engine, Source};
 use proptest::prelude::*;
@@ -186,7 +186,8 @@ fn the_hook_sees_the_home_whatever_stands_around_its_path() {
     proptest!(cases(200), |(before in damaged("echo 'a b' \"$(c)\" && cd"), after in damaged("| sort >d"))| {
         let command = format!("{before} {}/config.toml {after}", home.path().display());
         let event = json!({"tool_name": "Bash", "cwd": project, "tool_input": {"command": command}});
-        prop_assert!(gateway.hook.guard_host_tool(&"ann".parse().unwrap(), event.to_string().as_bytes()).is_err());
+        let call = HostToolCall::read(event.to_string().as_bytes(), home.path()).unwrap();
+        prop_assert!(gateway.hook.guard_host_tool(&"ann".parse().unwrap(), call).is_err());
     });
 }
 

@@ -145,6 +145,7 @@ fn a_slip_in_an_agent_file_never_lifts_a_restriction_in_silence() {
     names(agent(utf16(AGENT)), &["save it as UTF-8"]);
     assert_eq!(agent(format!("{AGENT}[editor]\nhide = true\n")), agent(AGENT));
     assert_eq!(agent(AGENT.replace("bash", "mcp__cedarchest__bash")), agent(AGENT));
+    assert_eq!(agent(AGENT.replace("bash", "mcp__cedarchest-ann__bash")), agent(AGENT));
 }
 
 #[test]

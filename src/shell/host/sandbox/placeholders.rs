@@ -8,6 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use crate::home::durable;
 use crate::shell::confinement::{Confinement, Openness};
 
 #[derive(Default)]
@@ -67,6 +68,23 @@ impl Drop for Placeholders {
         }
         self.folders.iter().filter(|_| self.are_for_once).for_each(|folder| drop(fs::remove_dir(folder)));
     }
+}
+
+/// Makes what `run --state` names, for its owner alone. Programs take an empty `.json` file for a damaged one.
+pub(super) fn make_state(paths: &[PathBuf], folders: &[PathBuf]) -> io::Result<()> {
+    for path in paths.iter().filter(|path| !path.exists()) {
+        let holds_another = paths.iter().any(|other| other != path && other.starts_with(path));
+        let made = if folders.contains(path) || holds_another || !is_meant_as_a_file(path, "") {
+            durable::create_dirs(path)
+        } else {
+            durable::create_file(
+                path,
+                if path.extension().is_some_and(|it| it == "json") { "{}\n" } else { "" },
+            )
+        };
+        made.map_err(|cause| io::Error::other(format!("{} cannot be made: {cause}", path.display())))?;
+    }
+    Ok(())
 }
 
 /// By what the command does with the name, and else by the name's ending.

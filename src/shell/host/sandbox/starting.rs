@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::environment;
 use super::files::FileState;
-use super::placeholders::Placeholders;
+use super::placeholders::{Placeholders, make_state};
 use super::pool::{Sandboxes, Tenure};
 use super::probe::chosen;
 use super::runner::Runner;
@@ -13,7 +13,6 @@ use super::running::{Running, too_slow, unavailable};
 use super::wire::{FileTask, Program};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
-use crate::home::durable;
 use crate::shell::actions::{Exec, FileAccess, FileOperation, Streams};
 use crate::shell::confinement::{Confinement, Openness, SETTINGS};
 use crate::shell::setting::Setting;
@@ -26,8 +25,8 @@ impl Sandboxes {
     pub fn exec(&self, permit: Permit<Exec>) -> Result<Running, Refusal> {
         let (command, mut placeholders) = (permit.action().command(), Placeholders::default());
         let Exec { setting, view, arguments, workdir, time_limit, streams, .. } = permit.into_action();
-        let (on_terminal, variables, state) = match streams {
-            Streams::Terminal { variables, state, .. } => (true, variables, state),
+        let (on_terminal, variables, state, folders) = match streams {
+            Streams::Terminal { variables, state, folders, .. } => (true, variables, state, folders),
             _ => Default::default(),
         };
         let mut program = Program { arguments, workdir, on_terminal, ..Program::default() };
@@ -41,11 +40,7 @@ impl Sandboxes {
             Some(view) => {
                 let tenure = if on_terminal { Tenure::OnTerminal } else { tenure(&view) };
                 let (runner, confinement) = self.prepare(&setting, view, &state)?;
-                for path in state.iter().filter(|path| !path.exists()) {
-                    let about =
-                        |cause| io::Error::other(format!("{} cannot be made: {cause}", path.display()));
-                    durable::create_dirs(path).map_err(about).map_err(cannot_make)?;
-                }
+                make_state(&state, &folders).map_err(cannot_make)?;
                 placeholders =
                     Placeholders::make(&confinement, &setting.session.root, &command, tenure == Tenure::Once)
                         .map_err(cannot_make)?;
