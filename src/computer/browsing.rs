@@ -181,8 +181,7 @@ impl Computers {
             return Err(Refusal::new(Code::NoSession, why));
         }
         let wanted = TextWanted {
-            // Whatever is awaited may stand in any part.
-            bytes: if wait_for.is_some() { MAX_PARTS } else { part } * PART_BYTES,
+            bytes: part * PART_BYTES,
             clean_bytes: save_to.as_ref().map(|_| MAX_LARGE_FILE_BYTES),
             awaited: wait_for,
         };

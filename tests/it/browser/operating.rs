@@ -53,7 +53,10 @@ fn listeners_menus_and_cards_can_be_used() {
 fn a_result_says_when_the_page_did_otherwise() {
     let page = r#"<input aria-label=Short maxlength=8><input aria-label=Count type=number><input aria-label=Free>
         <input aria-label=Pin type=password maxlength=4><input type=checkbox aria-label=Stuck onclick="return false">
-        <input type=checkbox aria-label=Loose><select onchange="this.selectedIndex = 0"><option>One<option>Two</select>"#;
+        <input type=checkbox aria-label=Loose><select onchange="this.selectedIndex = 0"><option>One<option>Two</select>
+        <input type=date aria-label=Day onchange="this.value = '2030-01-01'"><button role=switch aria-checked=false>Wifi</button>
+        <p oninput="this.innerHTML = '<input>'"><input aria-label=Redrawn></p><p draggable=true>Card</p>
+        <form><input required><button>Send</button></form><input aria-label=Full maxlength=3 value=100>"#;
     let mut run = Browsing::start(Site::serve(&[("/", page)]), json!({}));
     run.open("/");
     let mut fill = |control: &str, text: &str| -> Value {
@@ -63,11 +66,40 @@ fn a_result_says_when_the_page_did_otherwise() {
     assert_eq!(unfence(&fill("Short", "1234567890123")["holds"]), "12345678");
     assert_eq!(unfence(&fill("Count", "a12")["holds"]), "12");
     assert_eq!(fill("Free", "as typed").get("notes"), None);
+    assert_eq!(unfence(&fill("Day", "2031-05-05")["holds"]), "2030-01-01");
+    assert_mentions(&fill("Redrawn", "hello")["notes"], "replaced");
     let pin = fill("Pin", "hunter2");
     assert!(pin["notes"].to_string().contains("does not hold") && !pin.to_string().contains("hunt"), "{pin}");
     assert_mentions(&run.click("Stuck")["notes"], "as it was");
     assert_mentions(&run.click("\"Two\"")["notes"], "as it was");
     assert_eq!(run.click("Loose").get("notes"), None);
+    assert_mentions(&run.click("Wifi")["notes"], "as it was");
+    assert_mentions(&run.click("Send")["notes"], "did not send");
+    run.click("Full");
+    assert_eq!(unfence(&run.ann.ok("computer_type", json!({"text": "0"}))["holds"]), "100");
+    let card = before(&mut run, "Card");
+    assert_mentions(
+        &run.ann.ok("computer_click", json!({"ref": card, "drag_to": "900,600"}))["notes"],
+        "drop",
+    );
+}
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn a_click_works_the_control_that_was_meant_or_none() {
+    let page = r##"<p onclick="document.title ||= 'row'" style="display: flex; justify-content: space-between; width: 300px">
+        <b>Invoice</b><button onclick="document.title = 'deleted'">Delete</button><b>Jan 2030</b></p>
+        <p style="position: relative" onmouseenter="buy.hidden = false"><button>Open</button>
+        <button id=buy hidden style="position: absolute; inset: 0; width: 100%" onclick="document.title = 'bought'">Buy</button></p>
+        <img usemap=#m width=200 height=100 src="data:image/svg+xml,<svg xmlns='http://www.w3.org/2000/svg'/>">
+        <map name=m><area coords=0,0,50,50 href=#north alt=North></map>"##;
+    let mut run = Browsing::start(Site::serve(&[("/", page)]), json!({}));
+    run.open("/");
+    let (row, open) = (before(&mut run, "Invoice"), run.find("Open"));
+    assert_eq!(run.ann.ok("computer_click", json!({"ref": row}))["title"], "row");
+    run.ann.refused("computer_click", json!({"ref": open}), "invalid_arguments");
+    let north = run.click("North");
+    assert_eq!((&north["url"], &north["title"]), (&json!(run.site.url("/#north")), &json!("row")));
 }
 
 #[test]

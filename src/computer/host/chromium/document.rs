@@ -20,7 +20,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/tables.js"),
     include_str!("page/reading.js"),
     include_str!("page/acting.js"),
-    "return { learn, read, aim, focus, outcome, drawn, status };",
+    "return { learn, read, words, aim, focus, outcome, drawn, status };",
 );
 const MAX_FRAMES: usize = 32;
 const MAX_TITLE_BYTES: usize = 256;
@@ -60,6 +60,20 @@ enum Control {
     /// What a field holds, which is not what was typed.
     Holds(String),
     OtherSecret,
+    /// The field went away before it had the whole text.
+    Replaced,
+    /// The form has an invalid field.
+    Unsent,
+    Undropped,
+}
+
+/// What a text holds besides the page's words.
+#[derive(Clone, Copy)]
+pub(super) enum Marks<'a> {
+    /// With the number of the next one.
+    Refs(&'a AtomicU64),
+    Links,
+    None,
 }
 
 /// An expression for one of the script's functions. It is kept under a symbol, since an element's id could take any name.
@@ -100,20 +114,26 @@ impl Document<'_> {
         self.run(&self.tab.target, "status()").await
     }
 
-    /// The page's text and then its frames', stopping soon after `enough` bytes. Without `next_ref` it has no refs.
-    pub async fn text(&self, next_ref: Option<&AtomicU64>, enough: usize) -> Result<String, CallFault> {
+    /// The page's text and then its frames', stopping soon after `enough` bytes.
+    pub async fn text(&self, marks: Marks<'_>, enough: usize) -> Result<String, CallFault> {
         let mut all = String::new();
         for frame in self.frames().await? {
             let Some(room) = enough.checked_sub(all.len()) else { break };
             let main = frame.id == self.tab.target;
-            let call = format!("read({}, {room})", json!(next_ref.map(|it| it.load(Ordering::Relaxed))));
+            let call = match marks {
+                Marks::Refs(next) => format!("read({}, {room})", next.load(Ordering::Relaxed)),
+                Marks::Links => format!("read(null, {room})"),
+                Marks::None => format!("words({room})"),
+            };
             let Text { text, next } = match self.run(&frame.id, &call).await {
                 // Advertisements come and go while the page is read.
                 Err(CallFault::Changed(_)) if !main => continue,
                 read => read?,
             };
-            next_ref.zip(next).inspect(|(next_ref, next)| next_ref.store(*next, Ordering::Relaxed));
-            if !main && !text.is_empty() {
+            if let (Marks::Refs(next_ref), Some(next)) = (marks, next) {
+                next_ref.store(next, Ordering::Relaxed);
+            }
+            if !main && !text.is_empty() && !matches!(marks, Marks::None) {
                 all.push_str(&format!("\n\nframe {:?}\n", frame.url));
             }
             all.push_str(&text);
@@ -136,6 +156,16 @@ impl Document<'_> {
             }
             (Control::Done, _) => Ok(None),
             (obstacle, _) => Err(obstacle.refusal()),
+        }
+    }
+
+    /// Moves the pointer to `point` and aims again, since that can bring up something else in the control's place.
+    pub async fn approach(&self, control: Ref, point: Point) -> Result<Point, Refusal> {
+        self.hover(point).await?;
+        match self.aim(control, false).await {
+            // Some pages draw a control anew under the pointer.
+            Err(refusal) if refusal.code == Code::StaleRef => Ok(point),
+            aimed => Ok(aimed?.unwrap_or(point)),
         }
     }
 
@@ -188,6 +218,13 @@ impl Document<'_> {
             Control::Unchanged => ("The page left that box or option as it was.", None),
             Control::Holds(text) => ("The field does not hold what was typed: see `holds`.", Some(text)),
             Control::OtherSecret => ("The password field does not hold what was typed.", None),
+            Control::Replaced => {
+                ("The page replaced the field during the typing. Read what it holds now.", None)
+            }
+            Control::Unsent => {
+                ("The form has an invalid field, so the browser did not send it. Read the page.", None)
+            }
+            Control::Undropped => ("Nothing there took the drop.", None),
             _ => return Ok(()),
         };
         self.devtools.tabs.send_modify(|tabs| {
@@ -262,7 +299,8 @@ impl Control {
                 "That control takes no text. Use computer_click for it, or give a text field's ref."
             }
             Self::Misformatted => {
-                "That field takes a fixed format, such as 2030-12-31, 23:59, 2030-12-31T23:59, 2030-12 or #00ff00."
+                "That field takes a fixed format, such as 2030-12-31, 23:59, 2030-12-31T23:59, 2030-12 or #00ff00. A \
+                 slider takes a number within its range and on one of its steps."
             }
             _ => {
                 let why =

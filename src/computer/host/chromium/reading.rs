@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::Chromium;
 use super::devtools::CallFault;
-use super::document::Document;
+use super::document::{Document, Marks};
 use super::steps::{Place, STEP_LIMIT};
 use crate::base::text::excerpt;
 use crate::base::{Code, Refusal};
@@ -14,6 +14,7 @@ use crate::computer::actions::Look;
 use crate::guard::Permit;
 
 const LOOK_AGAIN: Duration = Duration::from_millis(300);
+const MAX_SEARCHED_BYTES: usize = 1 << 20;
 
 /// Reading stops soon after so many bytes.
 pub struct TextWanted {
@@ -32,30 +33,30 @@ pub struct Texts {
 impl Chromium {
     pub async fn text(&self, permit: Permit<Look>, wanted: &TextWanted) -> Result<(Texts, Place), Refusal> {
         permit.into_action();
-        let began = Instant::now();
-        loop {
-            let read = async { Ok(self.steadily(|page| self.read(page, wanted)).await?) };
-            let texts = self.within(STEP_LIMIT, read).await?;
-            match &wanted.awaited {
-                Some(awaited) if !loosely(&texts.all).contains(&loosely(awaited)) => {
-                    if began.elapsed() >= STEP_LIMIT {
-                        return Err(never_shown(awaited));
-                    }
-                    tokio::time::sleep(LOOK_AGAIN).await;
-                }
-                _ => return Ok((texts, self.within(STEP_LIMIT, self.place(None)).await?)),
-            }
+        if let Some(awaited) = &wanted.awaited {
+            self.wait_for(awaited).await?;
         }
+        let read = async { Ok(self.steadily(|page| self.read(page, wanted)).await?) };
+        Ok((self.within(STEP_LIMIT, read).await?, self.within(STEP_LIMIT, self.place(None)).await?))
+    }
+
+    async fn wait_for(&self, awaited: &str) -> Result<(), Refusal> {
+        let began = Instant::now();
+        let shown = || self.within(STEP_LIMIT, async { Ok(self.steadily(words).await?) });
+        while !loosely(&shown().await?).contains(&loosely(awaited)) {
+            if began.elapsed() >= STEP_LIMIT {
+                return Err(never_shown(awaited));
+            }
+            tokio::time::sleep(LOOK_AGAIN).await;
+        }
+        Ok(())
     }
 
     async fn read(&self, page: Document<'_>, wanted: &TextWanted) -> Result<Texts, CallFault> {
-        let is_whole = match page.reveal().await {
-            Err(CallFault::Changed(_)) => false,
-            revealed => revealed?,
-        };
-        let all = page.text(Some(&self.next_ref), wanted.bytes).await?;
+        let is_whole = reveal(&page).await?;
+        let all = page.text(Marks::Refs(&self.next_ref), wanted.bytes).await?;
         let clean = match wanted.clean_bytes {
-            Some(bytes) => Some(page.text(None, bytes).await?),
+            Some(bytes) => Some(page.text(Marks::Links, bytes).await?),
             None => None,
         };
         if !is_whole {
@@ -65,9 +66,21 @@ impl Chromium {
     }
 }
 
-/// Whoever waits for a text knows neither its letter case nor where its lines break.
+async fn reveal(page: &Document<'_>) -> Result<bool, CallFault> {
+    match page.reveal().await {
+        Err(CallFault::Changed(_)) => Ok(false),
+        revealed => revealed,
+    }
+}
+
+async fn words(page: Document<'_>) -> Result<String, CallFault> {
+    reveal(&page).await?;
+    page.text(Marks::None, MAX_SEARCHED_BYTES).await
+}
+
+/// Whoever waits for a text knows neither its letter case, nor where its lines break, nor how it will be marked.
 fn loosely(text: &str) -> String {
-    text.split_whitespace().collect::<String>().to_lowercase()
+    text.replace(" <br> ", "").replace(|c: char| c.is_whitespace() || r"^_|~\".contains(c), "").to_lowercase()
 }
 
 fn never_shown(awaited: &str) -> Refusal {

@@ -107,8 +107,10 @@ impl Chromium {
         }
         let deadline = Instant::now() + limit;
         let acted = self.within(limit, async {
-            let is_checked =
-                matches!(step, Step::Type { .. } | Step::Click { target: ClickTarget::Control(_), .. });
+            let is_checked = matches!(
+                step,
+                Step::Type { .. } | Step::Drag { .. } | Step::Click { target: ClickTarget::Control(_), .. }
+            );
             let cause = self.act(step).await?;
             self.react(is_checked).await.map(|()| cause)
         });
@@ -191,7 +193,7 @@ impl Chromium {
             }
             Step::Click { target: ClickTarget::Control(control), button, double, .. } => {
                 match page.aim(control, matches!((button, double), (Button::Left, false))).await? {
-                    Some(point) => page.click(point, button, double).await,
+                    Some(point) => page.click(page.approach(control, point).await?, button, double).await,
                     None => Ok(()),
                 }
             }

@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use super::troubles::Troubles;
-use crate::computer::step::{Viewport, clip};
+use crate::computer::step::{Viewport, clip, without_login};
 
 pub(super) const DOWNLOAD_REFUSED: &str = "A download was refused: the browser keeps no files.";
 const MAX_TABS: usize = 8;
@@ -101,7 +101,10 @@ impl Tabs {
                 let outcome =
                     if accept { "accepted" } else { "dismissed; to accept it, repeat with accept_dialog" };
                 self.note(format!("A dialog ({kind}) was {outcome}."));
-                remember(&mut self.dialogs, format!("{kind}: {}", clip(text(&params["message"]))));
+                remember(
+                    &mut self.dialogs,
+                    format!("{kind}: {}", clip(&without_login(text(&params["message"])))),
+                );
             }
             "Page.fileChooserOpened" => {
                 self.note("The page asked for a file, and the browser cannot upload any.")

@@ -17,9 +17,10 @@ impl Troubles {
     pub fn observe(&mut self, event: &str, params: &Value) {
         let line = match event {
             "Runtime.consoleAPICalled" if matches!(text(&params["type"]), "error" | "assert") => {
-                let words: Vec<String> =
-                    params["args"].as_array().into_iter().flatten().take(8).map(shown).collect();
-                format!("console: {}", words.join(" "))
+                format!(
+                    "console: {}",
+                    formatted(params["args"].as_array().into_iter().flatten().take(8).map(shown))
+                )
             }
             "Runtime.exceptionThrown" => {
                 let details = &params["exceptionDetails"];
@@ -38,7 +39,8 @@ impl Troubles {
             }
             _ => return,
         };
-        let line = clip_at(&without_login(line.lines().next().unwrap_or_default()), MAX_LINE_BYTES);
+        let said = line.lines().take_while(|line| !line.starts_with("    at ")).take(MAX_LINES);
+        let line = clip_at(&without_login(&said.collect::<Vec<_>>().join(" ")), MAX_LINE_BYTES);
         match self.lines.contains(&line) {
             false if self.lines.len() < MAX_LINES => self.lines.push(line),
             false => self.left_out += 1,
@@ -53,8 +55,27 @@ impl Troubles {
     }
 }
 
+/// As the console puts the later arguments into the first. `%c` takes a style.
+fn formatted(mut arguments: impl Iterator<Item = String>) -> String {
+    let first = arguments.next().unwrap_or_default();
+    let mut pieces = first.split('%');
+    let mut line = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.starts_with(['s', 'd', 'i', 'f', 'o', 'O', 'c']).then(|| arguments.next()).flatten() {
+            Some(argument) => line.extend([if piece.starts_with('c') { "" } else { &argument }, &piece[1..]]),
+            None => line.extend(["%", piece]),
+        }
+    }
+    arguments.fold(line, |line, argument| line + " " + &argument)
+}
+
 fn shown(object: &Value) -> String {
+    let fields = object["preview"]["properties"].as_array().filter(|_| object["subtype"] != "error");
     match &object["value"] {
+        Value::Null if let Some(fields) = fields => {
+            let fields = fields.iter().map(|it| format!("{}: {}", text(&it["name"]), text(&it["value"])));
+            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+        }
         Value::Null => text(&object["description"]).to_owned(),
         Value::String(text) => text.clone(),
         other => other.to_string(),

@@ -15,8 +15,8 @@ const MAX_HINTS: usize = 5000;
 const CALLS_AT_ONCE: usize = 64;
 const GROUP: &str = "unseen";
 /// A listener on one of these says nothing new.
-const PLAIN: [&str; 10] =
-    ["#document", "HTML", "BODY", "FORM", "BUTTON", "INPUT", "SELECT", "OPTION", "TEXTAREA", "LABEL"];
+const PLAIN: [&str; 9] =
+    ["#document", "HTML", "BODY", "FORM", "BUTTON", "INPUT", "SELECT", "OPTION", "TEXTAREA"];
 
 #[derive(Deserialize)]
 struct Snapshot {

@@ -7,6 +7,8 @@ const ROLES = new Set(('button checkbox combobox link menuitem menuitemcheckbox 
   'searchbox slider spinbutton switch tab textbox treeitem').split(' '));
 const BUTTONS = new Set(['button', 'submit', 'reset', 'image']);
 const UNTYPED = new Set([...BUTTONS, 'checkbox', 'radio', 'file', 'range', 'color']);
+const REVEALING = ['display', 'visibility', 'opacity', 'max-height', 'left', 'top', 'content'];
+const MAX_SELECTOR_CHARACTERS = 4000;
 
 // Controls are remembered by ref until the document is replaced.
 const elements = new Map();
@@ -25,6 +27,7 @@ const secrets = new WeakSet();
 const isSecret = (element) => secrets.has(element) || ((element.type === 'password' ||
   /-password/.test(element.autocomplete) || getComputedStyle(element).webkitTextSecurity !== 'none') &&
   !!secrets.add(element));
+const isDisabled = (element) => element.matches(':disabled, [aria-disabled=true], [inert], [inert] *');
 const isEditor = (element) => element.isContentEditable && !element.parentElement?.isContentEditable;
 const takesText = (element) => !element.disabled && !element.readOnly && (element.isContentEditable ||
   element.localName === 'textarea' || (element.localName === 'input' && !UNTYPED.has(element.type)));
@@ -45,32 +48,44 @@ function roleOf(element) {
   const declared = element.getAttribute('role');
   if (tag === 'input') return BUTTONS.has(element.type) ? 'button' : element.type.replace(/^text$/, 'textbox');
   if (tag === 'textarea' || isEditor(element)) return 'textbox';
-  if (tag === 'select' || tag === 'option' || tag === 'button') return tag;
+  if (tag === 'select' || tag === 'option') return tag;
   if (ROLES.has(declared)) return declared;
   if (tag === 'a' && element.hasAttribute('href')) return 'link';
-  return tag === 'summary' ? 'button' : null;
+  return tag === 'button' || tag === 'summary' ? 'button' : null;
 }
 
-/** The elements over which the pointer makes a style sheet show something else. */
-function hoverTriggers() {
+/** The links of an image map. */
+const areasOf = (image) => [...image.getRootNode().querySelectorAll(`map[name="${CSS.escape(image.useMap.slice(1))}"] area[href]`)];
+
+/** The elements of a document or a shadow root over which the pointer makes a style sheet show something else. */
+function hoverTriggers(root) {
   const found = new Set();
-  const lists = [...document.styleSheets];
+  const lists = [...root.styleSheets, ...root.adoptedStyleSheets].map((sheet) => [sheet, null]);
   while (lists.length) {
+    const [list, outer] = lists.pop();
     let rules = [];
     // Another origin's sheet cannot be read.
-    try { rules = lists.pop().cssRules ?? []; } catch { continue; }
+    try { rules = list.cssRules ?? []; } catch { continue; }
     for (const rule of rules) {
-      if (rule.cssRules?.length || rule.styleSheet) lists.push(rule.styleSheet ?? rule);
-      const reveals = rule.selectorText?.includes(':hover') &&
-        ['display', 'visibility', 'opacity', 'max-height'].some((name) => rule.style.getPropertyValue(name));
-      for (const selector of reveals ? rule.selectorText.split(',') : []) {
-        const [, trigger, shown] = selector.match(/^(.+?):hover([\s>+~:].+)$/) ?? [];
+      const whole = cut(rule.selectorText?.replaceAll('&', () => outer ?? '') ?? outer ?? '', MAX_SELECTOR_CHARACTERS);
+      if (rule.cssRules?.length || rule.styleSheet) lists.push([rule.styleSheet ?? rule, whole]);
+      const reveals = whole.includes(':hover') && REVEALING.some((name) => rule.style?.getPropertyValue(name));
+      for (const selector of reveals ? whole.split(',') : []) {
+        const [, trigger] = selector.match(/:is\((.+?):hover[\s~]/) ?? selector.match(/^(.+?):hover[\s>+~:]./) ?? [];
         // A selector that the comma cut in half does not parse.
-        try { if (shown) document.querySelectorAll(trigger).forEach((element) => found.add(element)); } catch {}
+        try { if (trigger) root.querySelectorAll(trigger).forEach((element) => found.add(element)); } catch {}
       }
     }
   }
   return found;
+}
+
+/** `triggers` keeps those of each root. A list's item with a hidden list of links is a menu, whatever sheet opens it. */
+function opensOnHover(element, triggers) {
+  const root = element.getRootNode();
+  if (!triggers.has(root)) triggers.set(root, hoverTriggers(root));
+  const menu = element.localName === 'li' && element.querySelector(':scope > ul:has(a[href])');
+  return triggers.get(root).has(element) || (menu && !menu.checkVisibility({ visibilityProperty: true }));
 }
 
 /** What can be done with an element that has no role; `outer` is its parent's style. */
@@ -79,13 +94,15 @@ function usesOf(element, style, outer, triggers) {
   // One listener on a list or a table serves its items.
   const isList = element.matches('ul, ol, table, tbody');
   const isItem = element.matches('li, tr') && !element.querySelector('a[href], button, input, select') &&
-    (listens(element.parentElement, 'clickable') || listens(element.closest('table'), 'clickable'));
+    [element.parentElement, element.closest('ul, ol, table'), element.closest('ul, ol, table')?.parentElement]
+      .some((above) => listens(above, 'clickable'));
   const shows = (...cursors) => cursors.includes(style.cursor) && outer?.cursor !== style.cursor;
   const isClickable = isItem || shows('pointer') || element.hasAttribute('onclick') ||
-    element.matches('video[controls], audio[controls]') || (!isList && listens(element, 'clickable'));
+    element.matches('video[controls], audio[controls], [role=gridcell][tabindex], [role=separator][tabindex]') ||
+    (!isList && !element.control && listens(element, 'clickable'));
   return [
     isClickable && 'clickable',
-    (triggers.has(element) || element.hasAttribute('aria-haspopup') || listens(element, 'hoverable')) && 'hoverable',
+    (opensOnHover(element, triggers) || element.hasAttribute('aria-haspopup') || listens(element, 'hoverable')) && 'hoverable',
     (element.getAttribute('draggable') === 'true' || shows('grab', 'move')) && 'draggable',
     listens(element, 'dropzone') && 'dropzone',
   ].filter(Boolean);
@@ -100,15 +117,14 @@ function nameOf(element, shown) {
   const label = [...(element.labels ?? [])].map((label) => label.contains(element) ? plainText(label, element) : textOf(label));
   return [
     labelled, element.getAttribute('aria-label'), label.join(' '),
-    element.localName === 'option' && element.label,
+    element.localName === 'option' && element.label, element.localName === 'area' && element.alt,
     field ? BUTTONS.has(element.type) && (element.value || element.alt || element.type) : shown,
-    element.getAttribute('placeholder'), element.getAttribute('title'), element.querySelector('img[alt]')?.alt,
-    element.querySelector('svg > title')?.textContent, element.getAttribute('name'),
+    element.getAttribute('placeholder'), element.getAttribute('title'), element.getAttribute('name'),
   ].map((text) => squeeze(text || '')).find(Boolean) ?? '';
 }
 
 /** Within the page the fragment says it all, and a table of contents would repeat the URL on every line. */
-const hrefOf = (link) => link.href.replace(/^([a-z]+:\/\/)[^/?#]*@/, '$1').replace(`${location.href.split('#')[0]}#`, '#');
+const hrefOf = (link) => link.href.replace(/^([a-z0-9+.-]+:\/\/)[^/?#]*@/, '$1').replace(`${location.href.split('#')[0]}#`, '#');
 
 function stateOf(element, role) {
   const states = [];
@@ -118,6 +134,8 @@ function stateOf(element, role) {
     // A fixed mask, so that not even the length of a password shows.
     const shown = isSecret(element) ? '********' : element.value;
     if (element.value) states.push(`value=${quote(shown, Infinity)}`);
+    else if (element.placeholder && squeeze(element.placeholder) !== nameOf(element)) states.push(`placeholder=${quote(element.placeholder)}`);
+    if (element.list) states.push(`suggests=${quote([...element.list.options].map((it) => it.value).join(', '))}`);
   } else if (aria('valuetext') ?? aria('valuenow')) {
     states.push(`value=${quote(aria('valuetext') ?? aria('valuenow'))}`);
   } else if (element.matches('meter, progress[value]')) {
@@ -144,7 +162,7 @@ function stateOf(element, role) {
     current: !['false', null].includes(aria('current')),
     required: element.required === true || aria('required') === 'true',
     readonly: element.readOnly === true || aria('readonly') === 'true',
-    disabled: element.matches(':disabled') || aria('disabled') === 'true',
+    disabled: isDisabled(element),
   };
   if (['ascending', 'descending'].includes(aria('sort'))) states.push(`sorted=${aria('sort')}`);
   return [...states, ...Object.keys(flags).filter((flag) => flags[flag])];
