@@ -89,6 +89,16 @@ when {
   ![Preset::"read-only", context.takeUp.fresh.preset].contains(resource.preset)
 };
 
+@id("a-yes-is-not-inherited")
+@code("sandbox_denied")
+@reason("A new connection has taken up its session, and the job had more than that one may.")
+forbid (principal, action == Action::"keep_command", resource)
+when { context has inherited }
+unless {
+  context has inherited && !context.inherited.askedOnce &&
+  (resource.preset == Preset::"danger-full-access" || [Preset::"read-only", resource.preset].contains(context.mode))
+};
+
 @id("left-jobs-run-out")
 @code("no_session")
 @reason("Its session has had no client for ten minutes, or its `cedarchest run` is over.")

@@ -183,6 +183,16 @@ when {
     (context.takeUp.fresh.preset == Preset::"workspace-write" && resource.preset == Preset::"danger-full-access"))
 };
 
+@id("no-inherited-job-is-wider")
+@says("In a session that was taken up, no earlier job goes on with a wider mode than the preset, or with what was approved for its call alone.")
+forbid (principal, action == Action::"keep_command", resource)
+when {
+  context has inherited &&
+  (context.inherited.askedOnce ||
+    (resource.preset == Preset::"read-only" && context.mode != Preset::"read-only") ||
+    (resource.preset == Preset::"workspace-write" && context.mode == Preset::"danger-full-access"))
+};
+
 @id("no-job-is-left-for-long")
 @says("No job goes on once its session has had no client for ten minutes, or has none and its `cedarchest run` is over.")
 forbid (principal, action == Action::"keep_command", resource)

@@ -28,9 +28,9 @@ when { principal.surface == Surface::"terminal" && !principal.agentIdentity }
 unless { context has entries && context.entries != 0 };
 
 @id("a-brake-reaches-the-hook")
-@says("Under a pause, YELLOW or RED the hook passes no command and no change of a file.")
+@says("Under a pause, YELLOW or RED the hook passes only the tools that read.")
 forbid (principal, action == Action::"use_host_tool", resource)
-when { ["Bash", "Write", "Edit", "MultiEdit", "NotebookEdit"].contains(context.hostTool) }
+when { context.hostTool != "Read" && context.hostTool != "Grep" && context.hostTool != "Glob" }
 when { (principal has paused && principal.paused) || (context has threat && context.threat != Threat::"GREEN") };
 
 @id("the-hook-passes-ordinary-work")

@@ -11,7 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::outcome::{Exit, Failure, Outcome, block_on};
-use super::{hook_relay, ops};
+use super::{hook_relay, ops, terminal};
 use crate::base::EmployeeName;
 use crate::base::locale::{Language, say};
 use crate::home::{Home, running_gateways};
@@ -66,13 +66,18 @@ pub fn run(home: Home, args: Args) -> Outcome {
     let place = |path: PathBuf| if path.starts_with("~") { Ok(path) } else { std::path::absolute(path) };
     let terminal = tcgetattr(io::stdin());
     let gateway = ops::open(home)?;
+    let cwd = std::env::current_dir()?;
+    if let Some(root) = gateway.shells.root_instead_of(&args.agent, &cwd).filter(|_| args.root.is_none()) {
+        let said = say!(language, "run-elsewhere", root = root.display().to_string());
+        writeln!(io::stderr(), "cedarchest: {}", terminal::line(&said))?;
+    }
     block_on(async {
         let hook = hook_relay::answer(Arc::clone(&gateway), args.agent.clone());
         variables.push((hook_relay::VARIABLE.to_owned(), hook.address.to_string()));
         let launch = RunOptions {
             employee: args.agent,
             root: args.root.map(std::path::absolute).transpose()?,
-            cwd: std::env::current_dir()?,
+            cwd,
             arguments: args.command,
             state: args.state.into_iter().map(place).collect::<Result<_, _>>()?,
             hosts: args.host,

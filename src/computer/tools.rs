@@ -31,7 +31,7 @@ pub fn browser_tools() -> Vec<ComputerTool> {
 }
 
 fn start() -> ComputerTool {
-    let text = "Start your one computer session, which holds your browser, and attach a workspace so that you can change \
+    let text = "Start your one computer session, which holds any browser, and attach a workspace so that you can change \
          its files. To switch workspaces, stop it first.";
     Tool::new(
         "computer_session_start",
@@ -46,7 +46,7 @@ fn start() -> ComputerTool {
 }
 
 fn stop() -> ComputerTool {
-    let text = "End your computer session and close its browser. The workspace's files stay.";
+    let text = "End your computer session and any browser. The workspace's files stay.";
     Tool::new(
         "computer_session_stop",
         START.name,

@@ -18,6 +18,7 @@ use super::message::{self, MAX_MESSAGE_BYTES};
 use crate::base::secret::random_hex;
 use crate::base::{Code, EmployeeName, Refusal};
 use crate::home::{Home, Settings, running_gateways};
+use crate::shell::RUN_TOKEN_PREFIX;
 
 pub(super) const PATH: &str = "/mcp/bridge";
 pub(super) const PROTOCOL: &str = "cedarchest-bridge/1";
@@ -81,6 +82,11 @@ impl Dialer {
     }
 
     pub(super) fn no_gateway(&self) -> Refusal {
+        if std::env::var(TOKEN_VARIABLE).is_ok_and(|token| token.starts_with(RUN_TOKEN_PREFIX)) {
+            let message = "No gateway was running when this `cedarchest run` began, so nothing was done. Ask the user \
+                           to start one with `cedarchest up`, and then to start the run again.";
+            return Refusal::new(Code::GatewayUnavailable, message);
+        }
         let home = self.home.root().to_string_lossy();
         let message = format!(
             "No cedarchest gateway is running, so nothing was done. Start one in a terminal with \

@@ -57,6 +57,8 @@ impl Handler {
     ) -> Result<Reply, Refusal> {
         let has_session = context.protocol_version().is_none_or(|version| version.has_initialize());
         let connection = if has_session { &self.connection } else { &self.sessionless };
+        // Nothing else tells when such a client has gone.
+        let _line = (!has_session).then(|| connection.seat.line());
         let window = connection.window(|| Some(context.client_info()?.name));
         let caller = Caller { window, ..connection.visitor.caller(tool.description.name) };
         let bytes = compact_size(&arguments);

@@ -12,6 +12,7 @@ use super::confinement::Confinement;
 use super::connections::Connections;
 use super::hints::{self, BlockedHost};
 use super::host::quota::Allotment;
+use super::host::repository;
 use super::host::sandbox::{CommandExit, Output, Runner, Running, Sandboxes};
 use super::outcome::Outcome;
 use crate::base::{Reach, Refusal, ShellSessionId};
@@ -61,6 +62,10 @@ pub(super) struct StartedCommand {
     pub whole_agent: bool,
     /// What its sandbox has by the settings and the grants, which can be taken back.
     pub held: Reach,
+    /// Whether it has more than that, by a yes for its call alone.
+    pub asked_once: bool,
+    /// How often its session had been taken up when it started.
+    pub taken_up: u64,
     pub quota: Arc<Allotment>,
     pub scratch_bytes_at_start: u64,
     pub caller: Caller,
@@ -87,6 +92,8 @@ impl StartedCommand {
             started_under: setting.preset(),
             whole_agent: matches!(streams, Streams::Terminal { .. }),
             held: view.as_ref().map(|_| setting.allowed()).unwrap_or_default(),
+            asked_once: view.as_ref().is_some_and(|view| view.is_for_once),
+            taken_up: setting.session.taken_up,
             caller: Caller {
                 token_id: setting.token_id.clone(),
                 ..Caller::new(setting.call.employee.name.clone(), setting.call.tool)
@@ -159,7 +166,13 @@ impl StartedCommand {
             // Seatbelt has no broker to report what it refuses.
             let unclear =
                 (runner == Some(Runner::Seatbelt) && outcome.complains()).then(|| hints::UNCLEAR.to_owned());
-            hints.extend(missed.map(hints::about_missed).or(unclear));
+            let unseen = || {
+                let around =
+                    repository(&self.workdir, &["/".into()]).filter(|it| !confinement.shows(&it.git));
+                around.map(|it| hints::about_repository(&it.work_tree))
+            };
+            let unseen = outcome.is_fatal_to_git().then(unseen).flatten();
+            hints.extend(unseen.or(missed.map(hints::about_missed)).or(unclear));
         }
         hints
     }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::actions::{Exec, KeepCommand, Streams, UsageFacts};
+use super::actions::{Exec, InheritedFacts, KeepCommand, Streams, UsageFacts};
 use super::command::{CommandReport, StartedCommand};
 use super::connections::Connections;
 use super::escalation::{Asked, Escalation};
@@ -207,9 +207,11 @@ impl Shells {
         if let Some((live, confinement)) = self.open(&command.session).zip(command.confinement.as_ref()) {
             uncovered.extend(live.uncovered(&setting, confinement)?);
         }
-        let StartedCommand { mode, started_under, whole_agent, .. } = *command;
+        let StartedCommand { mode, started_under, whole_agent, asked_once, .. } = *command;
         let Caller { employee, token_id, .. } = &command.caller;
         let mut keep = KeepCommand {
+            inherited: (setting.session.taken_up != command.taken_up)
+                .then_some(InheritedFacts { asked_once }),
             left: self.left(&setting.session),
             setting,
             mode,

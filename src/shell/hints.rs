@@ -8,11 +8,14 @@ use serde_json::json;
 
 use super::confinement::{Confinement, SETTINGS};
 use super::host::sandbox::{Obstacle, RefusedChange};
-use crate::base::Code;
+use crate::base::{Code, fit};
 use crate::network::Blocked;
 
+/// For the paths that one hint names.
+const MAX_LIST_BYTES: usize = 1000;
+
 pub(super) const CUT: &str = "The middle of the output was left out. To get it, narrow the output with grep or sed, or \
-     end the command with `> $TMPDIR/out.log 2>&1` and use `read` on that file.";
+     end the command with `> $TMPDIR/out.log 2>&1` and `read` /tmp/out.log.";
 pub(super) const FROZEN: &str =
     "It has no sandbox, so it is frozen while the session is paused or the threat level is not GREEN.";
 
@@ -69,13 +72,8 @@ pub(super) fn about_files(
     });
     let paths = |why| {
         let paths: Vec<&str> = refused.iter().filter(|it| it.why == why).map(|it| it.path.as_str()).collect();
-        (!paths.is_empty()).then(|| json!(paths))
-    };
-    let advice = match may_write {
-        true => {
-            "If that is needed, ask a person by repeating the call with a `justification` and, in `write_paths`, those or the folder that they are in."
-        }
-        false => "Your `max_preset` allows no more, so do without it or tell the user.",
+        let named = fit::count(paths.iter().map(fit::size), MAX_LIST_BYTES).max(1);
+        paths.get(..named).map(|paths| json!(paths))
     };
     // Repeating a checkout that has skipped a file does nothing.
     let way_on = match has_succeeded {
@@ -84,6 +82,12 @@ pub(super) fn about_files(
              `git clean -f` on those paths), ask a person by making that call"
         }
         false => "If it is needed, ask a person by repeating the call",
+    };
+    let advice = match may_write {
+        true => format!(
+            "{way_on} with a `justification` and, in `write_paths`, those or the folder that they are in."
+        ),
+        false => "Your `max_preset` allows no more, so do without it or tell the user.".to_owned(),
     };
     let protected = paths(Obstacle::Protected).map(|paths| {
         format!(
@@ -119,6 +123,14 @@ pub(super) fn about_missed((path, is_hidden): (PathBuf, bool)) -> String {
              `read_paths`, and a `justification`."
         ),
     }
+}
+
+pub(super) fn about_repository(top: &Path) -> String {
+    format!(
+        "Your root lies in the repository {}, which is not within your `roots`, so git cannot see it. Do not make \
+         another: ask the user to add that folder to `roots`.",
+        json!(top.to_string_lossy())
+    )
 }
 
 pub(super) fn about_limits([out_of_memory, no_fork]: [bool; 2]) -> Vec<String> {

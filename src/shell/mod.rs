@@ -43,7 +43,7 @@ pub use facts::preset_from_environment;
 pub use host::apparmor::apparmor_remedy;
 pub use host::limits::enforced as limits_enforced;
 pub use host::{Runner, probe_sandbox, supervise_if_asked};
-pub use run::RunOptions;
+pub use run::{RUN_TOKEN_PREFIX, RunOptions};
 pub use seat::{Origin, Seat};
 pub use tools::shell_tools;
 

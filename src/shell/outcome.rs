@@ -30,6 +30,10 @@ impl Outcome<'_> {
         self.exit.is_some_and(|exit| exit.code != Some(0) && !exit.timed_out)
     }
 
+    pub(super) fn is_fatal_to_git(&self) -> bool {
+        self.exit.is_some_and(|exit| exit.code == Some(128)) && self.stderr.contains("git")
+    }
+
     /// Words that stand in the command are its own, not the kernel's.
     pub(super) fn says(&self, words: &str) -> bool {
         !self.command.contains(words) && self.prints(words)
@@ -49,8 +53,13 @@ impl Outcome<'_> {
         if matches!(refused.why, Obstacle::Protected | Obstacle::Unclear) {
             return true;
         } else if self.has_succeeded() {
-            // A pipeline has the status of its last part.
-            return self.command.replace("||", "").contains('|') && is_told();
+            // It does so too with a file of the repository that lies outside the root.
+            let zone = confinement.zone(Path::new(&refused.path));
+            let is_of_project = zone.is_some_and(|(top, _)| self.workdir.starts_with(top));
+            // A pipeline has the status of its last part, and `echo $?` its own.
+            let hides_status = self.command.contains('|') || self.command.contains("$?");
+            return is_of_project && self.mentions("git") && !self.stderr.is_empty()
+                || hides_status && !self.command.contains("||") && is_told();
         } else if !self.has_failed() {
             return is_told();
         }

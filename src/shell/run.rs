@@ -4,7 +4,7 @@
 //! inside can open another session, resume a wider one, or pass for a client with a person at it.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::json;
@@ -22,10 +22,11 @@ use super::{Shells, places};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Caller, ClientAnswer};
+use crate::home::resolve;
 use crate::network::{Doorway, Endpoint};
 use crate::tool::{Arguments, ToolCall};
 
-const TOKEN_PREFIX: &str = "run-";
+pub const RUN_TOKEN_PREFIX: &str = "run-";
 
 /// What `cedarchest run` was asked to do.
 #[derive(Debug)]
@@ -67,7 +68,7 @@ impl Shells {
             token_variable,
         } = launch;
         let id = ShellSessionId::random();
-        let token = format!("{TOKEN_PREFIX}{id}:{}", random_hex::<32>());
+        let token = format!("{RUN_TOKEN_PREFIX}{id}:{}", random_hex::<32>());
         let origin = Origin { root, cwd: Some(cwd), ..Origin::default() };
         let seat = Arc::new(Seat::for_run(Arc::clone(self), origin, id, sha256_hex(&token)));
         variables.push((token_variable.to_owned(), token));
@@ -109,10 +110,16 @@ impl Shells {
         Ok((exit, blocked.filter(|it| it.refusal.code == Code::HostDenied).map(|it| it.endpoint).collect()))
     }
 
+    /// The root of a run that names none, if `cwd` is not in it.
+    pub fn root_instead_of(&self, employee: &EmployeeName, cwd: &Path) -> Option<PathBuf> {
+        let root = self.choose_root(employee, None, Some(cwd)).ok()?;
+        (root.is_absolute() && !resolve(cwd).ok()?.real.starts_with(&root)).then_some(root)
+    }
+
     /// The employee and the session of a token that a `cedarchest run`, still running, handed out.
     pub fn run_identity(&self, token: &str) -> Option<(EmployeeName, String)> {
         let home = self.guard.home();
-        let id = token.strip_prefix(TOKEN_PREFIX)?.split_once(':')?.0.parse().ok()?;
+        let id = token.strip_prefix(RUN_TOKEN_PREFIX)?.split_once(':')?.0.parse().ok()?;
         let session = sessions::load(home, &id).ok()??;
         let current =
             session.run_token? == sha256_hex(token) && !session.stopped && sessions::run_is_alive(home, &id);

@@ -2,7 +2,7 @@
 //! another.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -11,6 +11,7 @@ use tokio::runtime::Handle;
 use super::Shells;
 use super::host::sessions;
 use super::live::Live;
+use super::session::ShellSession;
 use super::setting::Setting;
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId, blocking};
 use crate::guard::{CallSummary, Caller, CardKind};
@@ -45,6 +46,8 @@ pub struct Seat {
     /// Random. Without a key, it is also that of its fresh session.
     pub(super) id: ShellSessionId,
     live: Mutex<Option<Arc<Live>>>,
+    /// How often that session had been taken up when the seat last used it.
+    taken_up: AtomicU64,
     has_left: AtomicBool,
     lines: AtomicUsize,
     root_note: Mutex<Option<String>>,
@@ -52,9 +55,9 @@ pub struct Seat {
 
 impl Seat {
     pub fn new(shells: Arc<Shells>, origin: Origin) -> Self {
-        let (run_token, live, has_left, lines, root_note) = Default::default();
+        let (run_token, live, taken_up, has_left, lines, root_note) = Default::default();
         let (runtime, id) = (Handle::current(), ShellSessionId::random());
-        Self { shells, runtime, origin, run_token, id, live, has_left, lines, root_note }
+        Self { shells, runtime, origin, run_token, id, live, taken_up, has_left, lines, root_note }
     }
 
     pub(super) fn for_run(
@@ -85,8 +88,8 @@ impl Seat {
         act: impl FnOnce(&Arc<Shells>, &Live, Setting) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let _entered = self.runtime.enter();
-        let (shells, live) = (&self.shells, self.take(caller)?);
-        act(shells, &live, shells.setting(caller, shells.stored_session(&live.id)?)?)
+        let (live, session) = self.take(caller)?;
+        act(&self.shells, &live, self.shells.setting(caller, session)?)
     }
 
     /// What a person is shown of a call. An escalation means the same in any session on the same root; a preset is
@@ -147,17 +150,32 @@ impl Seat {
         })
     }
 
-    /// The seat's session, which is opened if this is its first call.
-    fn take(&self, caller: &Caller) -> Result<Arc<Live>, Refusal> {
+    /// The seat's session, which is opened if this is its first call, or if another connection has taken it up.
+    fn take(&self, caller: &Caller) -> Result<(Arc<Live>, ShellSession), Refusal> {
         let mut taken = self.live.lock();
         if self.has_left.load(Ordering::SeqCst) {
             return Err(stopped_by_cancellation());
         }
-        let is_in = |live: &&Arc<Live>| !live.has_ended() && live.attendance.lock().attend(&self.id);
-        let live = match taken.as_ref().filter(is_in) {
-            Some(live) => Arc::clone(live),
-            None => self.shells.open_for(self, taken.as_ref().map(|live| &live.id), caller)?,
+        let Origin { run, resume, key, .. } = &self.origin;
+        let is_named = run.is_some() || resume.is_some() || key.is_some();
+        let is_lost =
+            |session: &ShellSession| !is_named && session.taken_up != self.taken_up.load(Ordering::SeqCst);
+        let is_in =
+            taken.as_ref().is_some_and(|live| !live.has_ended() && live.attendance.lock().attend(&self.id));
+        let had = taken.as_ref().map(|live| self.shells.stored(&live.id)).transpose()?.flatten();
+        let open = |id: Option<&ShellSessionId>| {
+            let live = self.shells.open_for(self, id, caller)?;
+            self.shells.stored_session(&live.id).map(|session| (live, session))
         };
+        let (live, session) = match (taken.as_ref(), had) {
+            (Some(live), Some(had)) if is_lost(&had) => {
+                live.attendance.lock().leave(&self.id, self.shells.guard.now());
+                open(Some(&ShellSessionId::random()))?
+            }
+            (Some(live), Some(had)) if is_in => (Arc::clone(live), had),
+            (live, _) => open(live.map(|live| &live.id))?,
+        };
+        self.taken_up.store(session.taken_up, Ordering::SeqCst);
         if taken.replace(Arc::clone(&live)).is_none() {
             *self.root_note.lock() = self.elsewhere(&live.root);
         }
@@ -165,7 +183,7 @@ impl Seat {
         if self.origin.key.is_none() {
             self.note_use(&live);
         }
-        Ok(live)
+        Ok((live, session))
     }
 
     fn follow_lines(&self) {

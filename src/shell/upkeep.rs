@@ -51,6 +51,7 @@ impl Shells {
             usage: None,
             token: None,
             frozen: false,
+            inherited: None,
             left: self.left(&setting.session),
             setting,
         })

@@ -199,7 +199,9 @@ fn usual(setting: &Setting, mode: Preset) -> View {
     for stand_in in machine.settings.iter().filter(|it| it.name != "known_hosts") {
         // cargo looks in every folder above the one that it runs in, and its own home is the employee's cache.
         let above = if stand_in.name == "cargo.toml" { Path::new("/") } else { &machine.user_home };
-        confinement.links.push((above.join(stand_in.usual_place()), Path::new(SETTINGS).join(stand_in.name)));
+        confinement
+            .links
+            .push((above.join(stand_in.usual_place()), Path::new(SETTINGS).join(&stand_in.name)));
     }
     confinement
         .links

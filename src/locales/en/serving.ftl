@@ -21,6 +21,6 @@ call-bad-json = The arguments must be one JSON object: { $cause }
 connect-no-employee = There is no employee { $name } in { $home }. Run `cedarchest up` on a new home, or `cedarchest agent add { $name } --workspaces`.
 connect-not-utf8 = { $path } is not UTF-8, so it cannot be written into a configuration. Move it to a path that is.
 connect-add-to = Add this to { $file }:
-connect-or-run = Instead of editing .mcp.json, you can run:
+connect-or-run = Instead of editing .mcp.json, you can add it to every project. Claude Code then asks before it uses a tool, and `claude -p` refuses to, unless `permissions` is in ~/.claude/settings.json too:
 connect-then = Then restart the client, and keep `cedarchest up` running.
 connect-then-run = Then install what its first line names, set OPENAI_API_KEY, keep `cedarchest up` running, and run `python agent.py "your task"`.

@@ -8,6 +8,7 @@ shell-blocked = no connection to { $hosts }; see allowed_domains under [capabili
 shell-timed-out = killed after 10 minutes
 shell-exited = exit { $status }
 shell-signalled = signal { $signal }
+run-elsewhere = This folder is not within the employee's roots, so the program runs in { $root }.
 run-no-gateway = No gateway is running, so `cedarchest mcp` will not work inside. Start one first with `cedarchest up` if the program needs it.
 run-hosts-refused = The program tried hosts that are not listed. If it should reach them, add: { $flags }
 run-no-variable = --env { $name }: no such variable is set. Set it, or write --env { $name }=VALUE.

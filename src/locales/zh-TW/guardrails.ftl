@@ -83,6 +83,7 @@ policy-modes-bound-what-is-writable = 沙箱可寫入的範圍會超過它的模
 policy-a-whole-agent-stays-confined = `cedarchest run` 一律把程式限制在沙箱裡，任何核准都不能解除。
 policy-only-a-left-shell-is-taken-up = 新的連線只能接續同一個根目錄下、沒有用戶端佔用、十分鐘內用過的工作階段；`run` 的或權杖已更換的工作階段不能接續。
 policy-taking-up-widens-nothing = 接續的工作階段，其存取權限不能比新開的更寬。
+policy-a-yes-is-not-inherited = 新的連線已接手它的工作階段，而這項工作的權限超出該連線所能擁有的。
 policy-left-jobs-run-out = 它的工作階段已有十分鐘沒有用戶端，或它的 `cedarchest run` 已經結束。
 policy-no-full-access-under-run = `cedarchest run` 的工作階段不能以完整存取權開啟。請選擇較窄的存取權限。
 policy-hidden-paths-cannot-be-asked-for = 這次呼叫要求的路徑對沙箱是隱藏的，任何核准都不能解除。

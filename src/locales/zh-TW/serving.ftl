@@ -21,6 +21,6 @@ call-bad-json = 參數必須是一個 JSON 物件：{ $cause }
 connect-no-employee = { $home } 中沒有員工 { $name }。新的資料目錄請先執行 `cedarchest up`，或執行 `cedarchest agent add { $name } --workspaces`。
 connect-not-utf8 = { $path } 不是 UTF-8，無法寫進設定。請移到 UTF-8 的路徑。
 connect-add-to = 請把以下內容加入 { $file }：
-connect-or-run = 也可以不編輯 .mcp.json，改為執行：
+connect-or-run = 也可以不編輯 .mcp.json，改為加到所有專案。除非 ~/.claude/settings.json 也有 `permissions`，否則 Claude Code 使用工具前會先詢問，`claude -p` 則會拒絕：
 connect-then = 接著重新啟動用戶端，並讓 `cedarchest up` 保持執行。
 connect-then-run = 接著安裝第一行列出的套件、設定 OPENAI_API_KEY，讓 `cedarchest up` 保持執行，再執行 `python agent.py "你的任務"`。

@@ -8,6 +8,7 @@ shell-blocked = 未能連線到 { $hosts }；請查看 [capabilities.shell_confi
 shell-timed-out = 超過 10 分鐘，已終止
 shell-exited = 結束碼 { $status }
 shell-signalled = 訊號 { $signal }
+run-elsewhere = 這個資料夾不在該員工的 roots 之內，因此程式會在 { $root } 執行。
 run-no-gateway = 目前沒有閘道在執行，沙箱內的 `cedarchest mcp` 將無法使用。若程式需要它，請先執行 `cedarchest up`。
 run-hosts-refused = 這個程式嘗試連線到未列出的主機。若應允許，請加上：{ $flags }
 run-no-variable = --env { $name }：沒有這個環境變數。請先設定，或寫成 --env { $name }=VALUE。

@@ -5,8 +5,8 @@ mod running;
 mod session;
 
 pub use running::{
-    EXEC, Exec, FileAccess, FileOperation, KeepCommand, KillJob, LeftFacts, READ_FILE, Streams, UsageFacts,
-    WRITE_FILE,
+    EXEC, Exec, FileAccess, FileOperation, InheritedFacts, KeepCommand, KillJob, LeftFacts, READ_FILE,
+    Streams, UsageFacts, WRITE_FILE,
 };
 pub use session::{
     ChangePreset, ForgetShell, OpenShell, Opening, SetDefault, SetPreset, StoredShell, TakeUp, VIEW_SHELL,

@@ -147,6 +147,14 @@ pub struct KeepCommand {
     /// Whether it asks only to stay, with its processes stopped.
     pub frozen: bool,
     pub left: Option<LeftFacts>,
+    pub inherited: Option<InheritedFacts>,
+}
+
+/// Of a command that started before its session was taken up.
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InheritedFacts {
+    pub asked_once: bool,
 }
 
 /// Of a session that has no client.
@@ -189,6 +197,7 @@ struct KeepCommandContext {
     token: Option<TokenFacts>,
     frozen: Option<bool>,
     left: Option<LeftFacts>,
+    inherited: Option<InheritedFacts>,
 }
 
 impl Action for KeepCommand {
@@ -206,6 +215,7 @@ impl Action for KeepCommand {
             token: self.token.clone(),
             frozen: Some(self.frozen),
             left: self.left,
+            inherited: self.inherited,
         };
         vec![self.setting.request(KEEP_COMMAND, context)]
     }

@@ -74,7 +74,7 @@ impl Scratch {
         let settings = self.folder.join("settings").join(&digest[..16]);
         if !settings.is_dir() {
             let draft = tempfile::tempdir_in(self.folder.join("settings"))?;
-            machine.settings.iter().try_for_each(|it| fs::write(draft.path().join(it.name), &it.text))?;
+            machine.settings.iter().try_for_each(|it| fs::write(draft.path().join(&it.name), &it.text))?;
             let own = git_settings(if are_moved { Path::new(SETTINGS) } else { &settings });
             for (name, more) in [
                 ("gitconfig", own),

@@ -152,7 +152,7 @@ impl Store {
     ) -> Result<(), Refusal> {
         let failed = io_failure("write to the workspace");
         for step in steps {
-            step.new.as_ref().map(|new| files.stage(new)).transpose().map_err(&failed)?;
+            step.new.as_ref().map(|new| files.stage(&step.path, new)).transpose().map_err(&failed)?;
             if *begun == 0 {
                 self.confirm(seen, leased)?;
             }
@@ -217,7 +217,7 @@ impl Store {
                 files.sync_above(&row.path).map_err(&failed)?;
             } else {
                 let old = self.replaced(seen, row)?.unwrap_or_default();
-                files.stage(&old).and_then(|()| files.install(&row.path)).map_err(&failed)?;
+                files.stage(&row.path, &old).and_then(|()| files.install(&row.path)).map_err(&failed)?;
             }
         }
         self.registry

@@ -14,7 +14,7 @@ use nix::sys::statvfs::fstatvfs;
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
 use crate::base::{Faults, WorkspaceId};
-use crate::home::{Home, has_writer};
+use crate::home::{Home, has_writer, take_after};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage};
 
@@ -160,8 +160,8 @@ impl<'a> Files<'a> {
         Ok(walk)
     }
 
-    /// Writes and syncs the content that the next [`Files::install`] puts in place.
-    pub fn stage(&self, content: &[u8]) -> io::Result<()> {
+    /// Writes and syncs the content that the next [`Files::install`] puts at `path`.
+    pub fn stage(&self, path: &WorkspacePath, content: &[u8]) -> io::Result<()> {
         self.faults.step("create the temporary file")?;
         let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
         let create = || openat(self.workspace, INCOMING, flags, Mode::S_IRUSR | Mode::S_IWUSR);
@@ -171,8 +171,22 @@ impl<'a> Files<'a> {
         });
         self.faults.step("write the temporary file")?;
         file.write_all(content)?;
+        if let Some(old) = self.replaced(path) {
+            // If the gateway may not give it that owner or group, it stays private.
+            take_after(&file, &old).ok();
+        }
         self.faults.step("sync the temporary file")?;
         file.sync_all()
+    }
+
+    fn replaced(&self, path: &WorkspacePath) -> Option<File> {
+        let mut held: Option<File> = None;
+        for name in path.parent().iter().flat_map(WorkspacePath::names) {
+            held = Some(open_folder(held.as_ref().unwrap_or(&self.data), name).ok()?);
+        }
+        let flags = OFlag::O_RDONLY | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
+        let file = openat(held.as_ref().unwrap_or(&self.data), path.file_name(), flags, Mode::empty());
+        Some(File::from(file.ok()?)).filter(|file| file.metadata().is_ok_and(|found| found.is_file()))
     }
 
     pub fn discard_staged(&self) -> io::Result<()> {

@@ -1,5 +1,8 @@
 //! How commands and jobs start, speak and end.
 
+use std::fs::File;
+use std::time::{Duration, SystemTime};
+
 use serde_json::json;
 
 use super::rig::{Rig, Shell, holds};
@@ -29,7 +32,11 @@ fn nothing_outlives_its_call_its_session_or_the_gateway(rig: Rig) {
 
     ann.job(&format!("{} sleep 600", detach("job")));
     wait_until("the job to start", || rig.is_locked("job"));
+    let id = ann.ok("permission", json!({}))["session_id"].take();
     drop(ann);
+    let left = rig.home.path().join("shell_sessions/left").join(id.as_str().unwrap());
+    wait_until("the session to be left", || left.exists());
+    File::open(left).unwrap().set_modified(SystemTime::now() - Duration::from_mins(10)).unwrap();
     wait_until("the job to end with its session", || !rig.is_locked("job"));
 
     let mut ann = rig.connect(&[]);
@@ -49,6 +56,7 @@ fn a_command_s_output_and_end_are_reported_as_they_were() {
         "exit_code": 137, "signal": null, "timed_out": false, "stdout": "hi\n", "stderr": "a\u{fffd}b", "truncated": false,
         "sandbox": {"mode": "workspace-write", "runner": "bubblewrap", "denied": false},
     });
+    ann.ok("job_list", json!({}));
     assert_eq!(ann.bash("cat; echo hi; printf 'a\\xffb' >&2; exit 137"), expected);
     for signal in [9, 40] {
         let killed = ann.bash(&format!("kill -{signal} $$"));

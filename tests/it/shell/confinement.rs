@@ -148,7 +148,7 @@ pub fn assert_sockets_are_closed(rig: &Rig, ann: &mut crate::support::Client) {
         "socket(AF_UNIX).connect(\"../outside/stream\")",
         "socket(AF_UNIX).connect(\"stream\")",
         &format!("socket(AF_UNIX).connect(\"\\0{name}\")"),
-        "socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b\"x\", \"datagram\")",
+        "socket(AF_UNIX, SOCK_DGRAM).sendto(b\"x\", \"datagram\")",
     ] {
         let stderr = ann.fails(&python(code))["stderr"].take();
         assert!(
@@ -156,6 +156,10 @@ pub fn assert_sockets_are_closed(rig: &Rig, ann: &mut crate::support::Client) {
             "{code}: {stderr}"
         );
     }
+    let pair =
+        "a, b = socketpair(AF_UNIX, SOCK_DGRAM); a.send(b\"1\"); a.send(b\"2\"); print(b.recv(9).decode())";
+    let sent = ann.bash(&python(&format!("{pair}; a.sendto(b\"x\", \"datagram\")")));
+    assert_eq!(sent["stdout"], "1\n", "{sent}");
     let own = "s = socket(AF_UNIX); s.bind(name); s.listen(); socket(AF_UNIX).connect(s.getsockname()); socketpair()";
     for name in ["\"own\"", "os.environ[\"TMPDIR\"] + \"/s\""] {
         ann.succeeds(&python(&format!("import os; name = {name}; {own}")));

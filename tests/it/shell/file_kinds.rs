@@ -205,3 +205,13 @@ fn a_picture_is_read_as_an_image_that_a_model_can_take() {
     rig.file("root/words.gif", "GIF89a is a format");
     assert_eq!(unfence(&ann.ok("read", json!({"file_path": "words.gif"}))["content"]), "GIF89a is a format");
 }
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn git_passes_over_what_a_hidden_link_leads_to() {
+    let rig = Rig::new().with_git();
+    rig.user_runs("git init -q; echo dummy > .env.local; ln -s .env.local .env; touch plain");
+    rig.configure("hide = [\".env\"]");
+    let (_server, mut ann) = rig.start();
+    assert_eq!(ann.succeeds("git add -A && git ls-files"), "plain\n");
+}

@@ -114,7 +114,7 @@ fn a_run_s_session_keeps_its_jobs_while_it_runs_and_is_not_taken_up() {
         in_the_background("flock job sleep 600")
     );
     let mut run = rig.command(&["run", "--agent", "ann", "--", "sh", "-c", &script]);
-    finish(&mut run, "").exits(0).says("running");
+    finish(&mut run, "").exits(0).says("running").says("so the program runs in");
     wait_until("the job's end", || !rig.is_locked("job"));
     let shown = std::fs::read_to_string(rig.root.join("id")).unwrap();
     assert!(shown.contains("sh-") && !shown.contains(&next_id(&rig)));
@@ -162,6 +162,31 @@ fn a_session_is_taken_up_with_no_more_than_a_fresh_one_would_get() {
     assert_eq!((&shown["session_id"], &shown["preset"]), (&json!(id), &json!("workspace-write")));
     wait_until("the end of the job without a sandbox", || !rig.is_locked("job"));
     assert!(rig.home.rows("security_audit.jsonl").iter().any(|row| row["details"]["by"] == "take-up"));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_job_with_a_yes_for_once_is_not_inherited() {
+    let rig = Rig::new();
+    rig.add_admin();
+    let (server, data) = (rig.serve(), rig.file("data/a.txt", "figures"));
+    let mut ann = rig.home.http(&server.url, "ann");
+    ann.job("flock plain sleep 600");
+    for (name, asked) in [("sandbox_permissions", json!("danger-full-access")), ("read_paths", json!([data]))]
+    {
+        let command = format!("flock {name} sleep 600");
+        let call = ann.begin(
+            "bash",
+            json!({"command": command, name: asked, "justification": "j", "run_in_background": true}),
+        );
+        rig.answer_card(true);
+        assert!(!ann.answer(call).is_error);
+        wait_until("the job", || rig.is_locked(name));
+    }
+    drop(ann);
+    next_id(&rig);
+    wait_until("their end", || !rig.is_locked("sandbox_permissions") && !rig.is_locked("read_paths"));
+    assert!(rig.is_locked("plain"));
 }
 
 #[test]
@@ -253,6 +278,7 @@ fn an_http_client_that_ends_without_a_word_leaves_its_session() {
         holders.push(rig.connect(&[]));
         holders.last_mut().map(id_of) == Some(id.clone())
     });
+    assert_ne!(id_of(&mut ann), id);
 }
 
 #[test]

@@ -12,6 +12,8 @@ under_every_runner!(
     what_is_about_to_end_is_heard_and_what_is_killed_is_reported,
     a_worktree_commits_and_git_s_other_everyday_work_goes_through,
     npm_installs_a_program_for_the_employee_alone,
+    a_commit_is_by_whom_the_user_is_in_that_repository,
+    a_checkout_from_a_subfolder_names_what_it_skipped,
 );
 
 const CONFLICT: &str = "git init -q; echo 1 > a; git add a; git commit -qm One; git switch -qc side; echo 2 > a; \
@@ -80,6 +82,7 @@ fn a_hint_comes_when_a_refusal_made_the_command_fail_and_only_then(rig: Rig) {
         for (command, advice) in [
             ("touch /usr/made", "`write_paths`"),
             ("touch /usr/made 2>&1 | tail -1", "`write_paths`"),
+            ("touch /usr/made; echo $?", "`write_paths`"),
             ("node -e 'fs.writeFileSync(\"/usr/made\", \"\")'", "`write_paths`"),
             ("mkdir ~/.tool", "`write_paths`"),
             ("cat ~/notes", "`read_paths`"),
@@ -95,7 +98,7 @@ fn a_hint_comes_when_a_refusal_made_the_command_fail_and_only_then(rig: Rig) {
         for command in [
             "echo 1 > /proc/self/oom_score_adj; true",
             "echo 1 > /proc/self/oom_score_adj; false",
-            "touch /usr/made || true",
+            "touch /usr/made || true; echo a | cat",
             "echo > script; ./script",
             "ls absent /absent",
             "touch ~/.$((1))history 2> /dev/null; echo 'a test failed'; exit 1",
@@ -140,6 +143,27 @@ fn a_worktree_commits_and_git_s_other_everyday_work_goes_through(rig: Rig) {
         let result = ann.bash(&format!("set -e; {command}"));
         assert_eq!((&result["exit_code"], &result["hint"]), (&json!(0), &json!(null)), "{command}: {result}");
     }
+}
+
+fn a_commit_is_by_whom_the_user_is_in_that_repository(rig: Rig) {
+    let rig = rig.with_git();
+    rig.user_runs(
+        "git init -q; for name in root other; do git config -f ~/$name user.email $name@work.test; \
+         git config --global includeIf.gitdir:$name/.path $name; done; git config --global alias.last 'log -1'",
+    );
+    let (_server, mut ann) = rig.start();
+    assert_eq!(ann.succeeds("git commit -qm One --allow-empty; git last --format=%ae"), "root@work.test\n");
+}
+
+fn a_checkout_from_a_subfolder_names_what_it_skipped(rig: Rig) {
+    let rig = rig.with_git();
+    rig.user_runs(
+        "git init -q; mkdir part; echo 1 | tee top > part/a; git add .; git commit -qm One; git switch -qc side; \
+         echo 2 | tee top > part/a; git commit -qam Two",
+    );
+    let _server = rig.start();
+    let stale = rig.connect(&["--root", rig.root.join("part").to_str().unwrap()]).bash("git checkout main");
+    assert!(holds(&stale["hint"], "/top\"") && holds(&stale["hint"], "`write_paths`"), "{stale}");
 }
 
 fn npm_installs_a_program_for_the_employee_alone(rig: Rig) {

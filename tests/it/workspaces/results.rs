@@ -1,6 +1,7 @@
 //! Results that are longer than a client shows, blank arguments, and edits of files that are not plain LF text.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
@@ -105,4 +106,14 @@ fn an_edit_keeps_crlf_and_leaves_utf16_alone() {
     let edit = json!({"path": "wide.ini", "old_string": "1", "new_string": "80"});
     assert!(desk.refused("edit", edit, "not_text").contains("wide.ini"));
     assert_eq!(fs::read(file).unwrap(), bytes);
+}
+
+#[test]
+fn an_edit_keeps_the_mode_that_the_host_gave_the_file() {
+    let mut desk = Desk::new();
+    desk.write("tools/run.sh", "one");
+    let file = desk.data().join("tools/run.sh");
+    fs::set_permissions(&file, fs::Permissions::from_mode(0o750)).unwrap();
+    desk.ok("edit", json!({"path": "tools/run.sh", "old_string": "one", "new_string": "two"}));
+    assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, 0o750);
 }

@@ -235,6 +235,10 @@ fn git_keeps_identity_and_behaviour_and_nothing_that_logs_in_or_runs() {
         path = ~/root/planted
         [includeIf "gitdir:~/work/"]
         path = work
+        [alias]
+        st = status -s
+        up = !SECRET
+        get = -c http.extraHeader=SECRET fetch
         [credential]
         helper = SECRET
         [http]
@@ -260,6 +264,7 @@ fn git_keeps_identity_and_behaviour_and_nothing_that_logs_in_or_runs() {
         "gitconfig",
         &[r#"name = "Ann \"安\" Lee""#, "allow = \"always\"", "rebase = \"true\"", "[url \"git@git.test:\"]"],
     );
+    says(&machine, "gitconfig", &[r#"st = "status -s""#]);
     assert_eq!(stand_in(&machine, "gitignore"), "*.swp\n");
     assert_eq!(stand_in(&machine, "known_hosts"), "git.test ssh-ed25519 AAAA\n");
     for name in ["hooks", "more", "root/planted", "work"] {

@@ -33,24 +33,33 @@ const HARMLESS: &str = "user.name user.email author.name author.email committer.
     diff.renames commit.verbose commit.gpgsign tag.gpgsign tag.sort gc.auto maintenance.auto log.date \
     core.preloadindex core.fscache diff.noprefix diff.mnemonicprefix \
     diff.context diff.colormoved diff.renamelimit diff.indentheuristic merge.renamelimit merge.log merge.autostash \
-    rerere.autoupdate commit.cleanup status.short status.branch status.showuntrackedfiles status.submodulesummary \
-    log.decorate log.follow log.abbrevcommit blame.ignorerevsfile grep.linenumber apply.whitespace \
+    rerere.autoupdate commit.cleanup \
+    log.decorate log.follow log.abbrevcommit blame.ignorerevsfile apply.whitespace \
     checkout.defaultremote user.useconfigonly http.postbuffer http.version http.lowspeedlimit http.lowspeedtime \
     pack.threads pack.windowmemory gc.autodetach i18n.commitencoding i18n.logoutputencoding lfs.*.locksverify \
     lfs.repositoryformatversion lfs.*.access \
+    diff.submodule diff.ignoresubmodules diff.relative fetch.recursesubmodules fetch.parallel fetch.all \
+    fetch.writecommitgraph fetch.fsckobjects transfer.fsckobjects push.recursesubmodules push.useforceifincludes \
+    rebase.missingcommitscheck rebase.abbreviatecommands rebase.stat rebase.forkpoint merge.renames merge.stat \
+    merge.renormalize remote.*.skipdefaultupdate remote.*.skipfetchall remote.*.prunetags submodule.fetchjobs \
+    submodule.*.fetchrecursesubmodules core.ignorestat core.trustctime core.checkstat core.commitgraph \
     options.no-commit options.edit options.signoff options.record-origin options.allow-ff options.mainline \
     options.allow-empty options.allow-empty-message options.keep-redundant-commits options.drop-redundant-commits \
     options.strategy-option options.allow-rerere-auto options.default-msg-cleanup";
+/// All that starts so is harmless.
+const HARMLESS_SECTIONS: [&str; 7] =
+    ["advice.", "color.", "column.", "feature.", "grep.", "stash.", "status."];
 
 impl Variable {
     pub fn is_harmless(&self) -> bool {
-        let Self { name, value, .. } = self;
+        let Self { name, subsection, value } = self;
         let is_listed = HARMLESS.split(' ').any(|listed| listed == name)
-            || name.starts_with("advice.")
-            || name.starts_with("color.");
+            || HARMLESS_SECTIONS.iter().any(|section| name.starts_with(section))
+            || name.starts_with("gitflow.") && ["branch", "prefix"].contains(&subsection.as_str());
         // `name::address` starts a remote helper. An IPv6 address has a bracket before its colons.
         let names_helper = value.split_once("::").is_some_and(|(before, _)| !before.contains(['[', ' ']));
-        let signs = name.ends_with(".gpgsign") && value != "false";
+        let signs = name.ends_with(".gpgsign")
+            && !["false", "no", "off", "0"].contains(&value.to_lowercase().as_str());
         is_listed && !value.starts_with(['!', '-']) && !names_helper && !signs
             || (is_listed && name.ends_with(".tagopt"))
     }
@@ -160,6 +169,7 @@ mod tests {
             "\u{feff}[User]\r\n\tName = Ann ; who\r\n",
             "[remote \"origin\"]\nurl = ssh://[::1]/x\ntagOpt = --no-tags\n[branch \"a\\\"b\"] merge = refs/heads/a",
             "[submodule \"lib\"]\nupdate = rebase\n[commit]\ngpgsign = false",
+            "[tag]\ngpgSign = No\n[status]\nrelativePaths = false\n[gitflow \"branch\"]\nmaster = main",
         ] {
             assert!(harmless(text), "{text}");
         }
@@ -172,6 +182,7 @@ mod tests {
             "[submodule \"lib\"]\nupdate = \"!x\"",
             "[includeIf \"gitdir:/\"]\npath = x",
             "[user]\nname = a\r[core]\rpager = x",
+            "[gitflow \"path\"]\nhooks = x",
             "name = a",
         ] {
             assert!(!harmless(text), "{text}");

@@ -2,18 +2,17 @@
 //!
 //! A sandbox cannot name another user or group, so only the second keeps those, or an ACL that has them.
 
-use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{File, Metadata};
 use std::io::{self, Write};
-use std::os::unix::fs::{FileExt as _, MetadataExt, fchown};
+use std::os::unix::fs::{FileExt as _, MetadataExt};
 
 use nix::fcntl::{OFlag, openat, renameat};
 use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, unlinkat};
-use xattr::FileExt as _;
 
 use crate::base::secret::random_hex;
+use crate::home::take_after;
 use crate::shell::host::protection::RESERVED;
 
 /// What a user namespace shows for every id that it does not know.
@@ -38,25 +37,10 @@ impl<'a> Draft<'a> {
         Ok(draft)
     }
 
-    /// Takes the owner, group, extended attributes and mode of `old`. Says whether the two now look alike.
+    /// Says whether the two now look alike.
     pub(super) fn take_after(&self, old: &File) -> io::Result<bool> {
-        let (was, draft) = (old.metadata()?, &self.file);
-        fchown(draft, Some(was.uid()), Some(was.gid()))?;
-        let names = |file: &File| match file.list_xattr() {
-            Err(error) if error.kind() == io::ErrorKind::Unsupported => Ok(BTreeSet::new()),
-            names => names.map(BTreeSet::from_iter),
-        };
-        for name in names(old)?.union(&names(draft)?) {
-            match old.get_xattr(name)? {
-                // Setting a label takes a right of its own, even if it changes nothing.
-                Some(value)
-                    if name == "security.selinux" && draft.get_xattr(name)?.as_ref() == Some(&value) => {}
-                Some(value) => draft.set_xattr(name, &value)?,
-                None => draft.remove_xattr(name)?,
-            }
-        }
-        draft.set_permissions(was.permissions())?;
-        Ok(draft.metadata()?.mode() == was.mode() && have_same_flags(old, draft))
+        take_after(&self.file, old)?;
+        Ok(self.file.metadata()?.mode() == old.metadata()?.mode() && have_same_flags(old, &self.file))
     }
 
     pub(super) fn sync(&self) -> io::Result<()> {

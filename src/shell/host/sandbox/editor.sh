@@ -10,6 +10,6 @@ else
 fi
 program=${editor%% *}
 case ${program##*/}${editor#"$program"} in
-vi | vim | nvim | nano | pico | emacs | "emacs -nw" | micro | hx | editor | *" --wait") ;;
+vi | vim | "vim -f" | "gvim -f" | nvim | nano | pico | emacs | "emacs -nw" | micro | hx | editor | *" --wait" | "code -w" | "subl -w") ;;
 *) eval "$editor" '"$@"' ;;
 esac

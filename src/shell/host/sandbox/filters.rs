@@ -141,7 +141,7 @@ impl Matches {
     }
 }
 
-pub(super) fn brokered(runner: Runner) -> io::Result<BpfProgram> {
+pub(super) fn brokered(runner: Runner, tells_sockets_apart: bool) -> io::Result<BpfProgram> {
     let mut calls = Matches::default();
     calls.always(CHANGES);
     calls.always(legacy::CHANGES);
@@ -153,6 +153,10 @@ pub(super) fn brokered(runner: Runner) -> io::Result<BpfProgram> {
     }
     calls.when(libc::SYS_write, &[(0, Eq, DRAFT as u64)])?;
     calls.when(libc::SYS_prctl, &[(0, Eq, libc::PR_SET_DUMPABLE as u64)])?;
+    if !tells_sockets_apart {
+        let datagrams = [(0, Eq, libc::AF_UNIX as u64), (1, MaskedEq(0xF), libc::SOCK_DGRAM as u64)];
+        calls.when(libc::SYS_socketpair, &datagrams)?;
+    }
     if runner == Runner::Landlock {
         calls.always(&[libc::SYS_fchown, libc::SYS_fchownat, libc::SYS_utimensat, libc::SYS_listen]);
         calls.always(legacy::OWNERS);
@@ -172,10 +176,10 @@ pub(super) fn refusing(runner: Runner, tells_sockets_apart: bool) -> io::Result<
     let last = if alone { unix } else { netlink };
     calls.when(libc::SYS_socket, &[(0, Ne, unix), (0, Ne, ipv4), (0, Ne, ipv6), (0, Ne, last)])?;
     // A datagram names its peer where the broker cannot safely look. SOCK_RAW is a second name for one.
-    for kind in [libc::SOCK_DGRAM, libc::SOCK_RAW].into_iter().filter(|_| !tells_sockets_apart) {
-        for call in [libc::SYS_socket, libc::SYS_socketpair] {
-            calls.when(call, &[(0, Eq, unix), (1, MaskedEq(0xF), kind as u64)])?;
-        }
+    let (single, pair) = (libc::SYS_socket, libc::SYS_socketpair);
+    let unseen = [(single, libc::SOCK_DGRAM), (single, libc::SOCK_RAW), (pair, libc::SOCK_RAW)];
+    for (call, kind) in unseen.into_iter().filter(|_| !tells_sockets_apart) {
+        calls.when(call, &[(0, Eq, unix), (1, MaskedEq(0xF), kind as u64)])?;
     }
     // The arguments of `openat2` lie in memory, where a filter cannot read them. Its callers fall back.
     let mut absent = vec![(libc::SYS_openat2, libc::ENOSYS)];

@@ -13,6 +13,7 @@ mod bubblewrap;
 mod channel;
 mod clerk;
 mod confining;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has the broker"))]
 mod desk;
 mod draft;
 mod environment;

@@ -100,9 +100,10 @@ fn is_meant_as_a_file(path: &Path, command: &str) -> bool {
             }
         });
     told.unwrap_or_else(|| {
-        path.extension().is_some_and(|it| it != "d" && it != "git")
+        path.extension()
+            .is_some_and(|it| it != "d" && it != "git" && !it.to_string_lossy().starts_with(char::is_numeric))
             || name.starts_with('.')
-                && ["rc", "profile", "env", "login", "logout", "aliases", "gitconfig"]
+                && ["rc", "profile", "env", "login", "logout", "aliases", "gitconfig", "_history"]
                     .iter()
                     .any(|it| name.ends_with(it))
     })
@@ -122,6 +123,8 @@ mod tests {
             ("/o/.npmrc", "npm config set a b", true),
             ("/o/.npm", "npm install", false),
             ("/o/.npm", "npm install --cache /o/.npm", false),
+            ("/o/.bash_history", "", true),
+            ("/o/app-1.2", "", false),
             ("/o/.zshenv", "./script", true),
             ("/o/LICENSE", "cp s /o/LICENSE", true),
             ("/o/docs", "cp -r s /o/docs", false),

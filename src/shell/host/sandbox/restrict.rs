@@ -32,8 +32,7 @@ pub(super) struct Restrictions {
 
 impl Restrictions {
     pub(super) fn for_command(runner: Runner, confinement: &Confinement) -> io::Result<Self> {
-        // From ABI 9 on, the kernel tells a socket that is served inside the sandbox from one that is served outside.
-        let sockets = strict().handle_access(AccessFs::ResolveUnix).ok();
+        let sockets = socket_rules();
         let filter = filters::refusing(runner, sockets.is_some())?;
         let ruleset = match runner {
             Runner::Landlock => Some(ruleset(confinement, BitFlags::empty(), sockets.is_some())?),
@@ -69,6 +68,11 @@ pub(super) fn give_up_privileges() -> io::Result<()> {
     nix::sys::prctl::set_no_new_privs()?;
     let none = CapabilitySet::empty();
     Ok(set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
+}
+
+/// From ABI 9 on, the kernel tells a socket that is served inside the sandbox from one that is served outside.
+pub(super) fn socket_rules() -> Option<Ruleset> {
+    strict().handle_access(AccessFs::ResolveUnix).ok()
 }
 
 fn strict() -> Ruleset {

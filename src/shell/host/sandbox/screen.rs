@@ -1,6 +1,7 @@
 //! Turns a stream into what a terminal would leave standing: the last frame of whatever is redrawn, without colours.
 //!
 //! A row that is drawn again is replaced whole, since what is left of a longer frame would read as part of the new one.
+//! A lone carriage return also occurs in data, and before a warning, so a frame with other words than its successors stays.
 //! A stream with no escape, backspace or lone carriage return passes unchanged.
 
 use memchr::{memchr3, memrchr};
@@ -14,6 +15,8 @@ const BELL: u8 = 0x07;
 const WINDOW_BYTES: usize = 32 * 1024;
 /// Anything longer is no escape sequence, and is shown.
 const MAX_SEQUENCE_BYTES: usize = 4096;
+/// More different frames than this are an animation.
+const MAX_FRAMES_KEPT: usize = 8;
 const WHOLE_ROW: usize = usize::MAX;
 
 #[derive(Debug, Default)]
@@ -28,6 +31,9 @@ pub(super) struct Screen {
     /// A carriage return that is part of the line's end if a line feed follows.
     has_returned: bool,
     is_redrawn: bool,
+    /// What carriage returns have taken from the last row, and nothing like it has replaced.
+    frames: Vec<Vec<u8>>,
+    is_animated: bool,
     /// An escape sequence that has not ended.
     sequence: Vec<u8>,
     overwritten: usize,
@@ -66,6 +72,7 @@ impl Screen {
         if ended {
             self.show_sequence();
         }
+        self.restore_frames();
         while self.go_down() {}
         self.capture.push(&std::mem::take(&mut self.text));
         &mut self.capture
@@ -84,13 +91,37 @@ impl Screen {
 
     fn draw(&mut self, text: &[u8]) {
         if !text.is_empty() {
+            if self.has_returned && self.rewound > 0 && self.below.is_empty() && !self.is_animated {
+                self.keep_frame();
+            }
             self.erase();
             self.has_returned = false;
             self.text.extend_from_slice(text);
         }
     }
 
+    fn keep_frame(&mut self) {
+        let frame = &self.text[self.row_start()..];
+        if !frame.trim_ascii().is_empty() {
+            self.frames.retain(|earlier| !are_alike(earlier, frame));
+            self.frames.push(frame.to_vec());
+        }
+        if self.frames.len() > MAX_FRAMES_KEPT {
+            (self.frames, self.is_animated) = (Vec::new(), true);
+        }
+    }
+
+    /// Puts them before the row, each with its carriage return.
+    fn restore_frames(&mut self) {
+        let (mut frames, start) = (std::mem::take(&mut self.frames), self.row_start());
+        frames.retain(|frame| !are_alike(frame, &self.text[start..]));
+        self.overwritten = self.overwritten.saturating_sub(frames.len());
+        self.is_animated = false;
+        self.text.splice(start..start, frames.into_iter().flat_map(|frame| frame.into_iter().chain([b'\r'])));
+    }
+
     fn end_line(&mut self) {
+        self.restore_frames();
         let is_crlf = self.has_returned && !self.is_redrawn;
         if !self.go_down() {
             self.text.extend_from_slice(if is_crlf { b"\r\n" } else { b"\n" });
@@ -118,6 +149,7 @@ impl Screen {
     }
 
     fn go_up(&mut self) -> bool {
+        self.frames.clear();
         self.rewound = WHOLE_ROW;
         let above = self.row_start().checked_sub(1).filter(|_| self.below.len() < WINDOW_BYTES);
         above.map(|end| self.below.extend(self.text.drain(end..))).is_some()
@@ -197,6 +229,13 @@ impl Screen {
     }
 }
 
+/// Whether two frames have words, and the same ones.
+fn are_alike(one: &[u8], other: &[u8]) -> bool {
+    let words = |frame| String::from_utf8_lossy(frame).replace(|c: char| !c.is_alphabetic() && c != '%', "");
+    let own = words(one);
+    !own.is_empty() && own == words(other)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -215,7 +254,10 @@ mod tests {
         for (stream, expected) in [
             ("one\r\n\r\ntwo\n\0\x07", "one\r\n\r\ntwo\n\0\x07"),
             ("left: 1000\rleft: 99\r\ndone\r", "left: 99\ndone"),
-            ("10%\r\x1b[Kwarning\n\r20%\r   \r", "warning\n   "),
+            ("10%\r\x1b[Kwarning\n\r20%\r   \r", "warning\n20%\r   "),
+            ("at 10%\rdisk is bad\rat 20%\rat 30%\r\n", "disk is bad\rat 30%\n"),
+            ("name\r id\n5\r 1\na,b\r1,2\r3,4\r", "name\r id\n5\r 1\na,b\r1,2\r3,4"),
+            ("1\r2\r3\r4\r5\r6\r7\r8\r9\r10\r11\n", "11\n"),
             ("\x1b[1;31merror\x1b(B\x1b[m\x1b[K: x\x1b[?25h\n", "error: x\n"),
             ("\x1b]8;;http://a.test\x1b\\link\x1b]8;;\x07", "link"),
             ("a 1\nb 1\n\x1b[2Aa 2\nb 2\nend", "a 2\nb 2\nend"),

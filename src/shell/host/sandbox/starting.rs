@@ -15,6 +15,7 @@ use crate::base::{Code, Refusal};
 use crate::guard::Permit;
 use crate::shell::actions::{Exec, FileAccess, FileOperation, Streams};
 use crate::shell::confinement::{Confinement, Openness, SETTINGS};
+use crate::shell::host::repository;
 use crate::shell::setting::Setting;
 use crate::shell::view::View;
 
@@ -133,11 +134,9 @@ impl Sandboxes {
         }
         let runner = chosen().map_err(unavailable)?;
         self.quota.group.set(setting.limits.of_processes());
-        let settings = self
-            .quota
-            .scratch
-            .furnish(&setting.machine, &setting.config.hide, runner == Runner::Bubblewrap)
-            .map_err(unavailable)?;
+        let (scratch, are_moved) = (&self.quota.scratch, runner == Runner::Bubblewrap);
+        let settings =
+            scratch.furnish(&setting.machine, &hidden_from_git(setting), are_moved).map_err(unavailable)?;
         confinement.zones.entry(SETTINGS.into()).and_modify(|zone| zone.source = Some(settings));
         Ok((runner, confinement))
     }
@@ -154,4 +153,17 @@ fn named(runner: Runner, confinement: &Confinement, path: &Path) -> PathBuf {
 
 fn cannot_make(cause: io::Error) -> Refusal {
     Refusal::new(Code::InvalidPath, format!("{cause}."))
+}
+
+/// What `hide` lists, and the files that it stands for as git names them: a link's target, or one in a subfolder.
+fn hidden_from_git(setting: &Setting) -> Vec<String> {
+    let (root, mut names) = (&setting.session.root, setting.config.hide.clone());
+    if !names.is_empty() {
+        let top = repository(root, &setting.roots).map_or_else(|| root.clone(), |it| it.work_tree);
+        let inside = setting.hidden.iter().filter_map(|path| path.strip_prefix(&top).ok()?.to_str());
+        names.extend(
+            inside.filter(|name| !name.is_empty() && !name.contains(['*', '?', '['])).map(str::to_owned),
+        );
+    }
+    names
 }

@@ -49,7 +49,7 @@ pub struct GitSettings {
 /// How much of a file is believed.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Belief {
-    /// It applies to some repositories only, or a command chose which file it is.
+    /// A command chose which file it is.
     Nothing,
     /// A command may have written it.
     Identity,
@@ -68,27 +68,34 @@ pub(in super::super) fn git(sources: &mut Sources, entries: &[String]) -> GitSet
     };
     let (text, run, relative_hooks, ignore) =
         (String::new(), BTreeSet::new(), None, user.config("git/ignore"));
-    let mut reading = Reading { sources, program, text, run, relative_hooks, ignore, files: 0 };
+    let conditional = Vec::new();
+    let mut reading = Reading { sources, program, text, conditional, run, relative_hooks, ignore, files: 0 };
     for file in [PathBuf::from("/etc/gitconfig")].iter().chain(&global) {
         if resolve(file).is_ok_and(|found| !found.links.is_empty() && found.real.is_file()) {
             reading.note_run(file);
         }
         reading.file(file, Belief::Harmless, 0);
     }
-    let Reading { text, run, relative_hooks, ignore, .. } = reading;
+    let Reading { text, conditional, run, relative_hooks, ignore, .. } = reading;
     // This one is copied whole.
     let is_secret = resolve(&ignore).is_ok_and(|found| sources.view.is_credential(&found.real));
     let ignored = if is_secret { String::new() } else { sources.text(&ignore) };
     let hosts = known_hosts(&sources.text(&user.home.join(".ssh/known_hosts")));
     let stand_ins = [("gitconfig", text), ("gitignore", ignored), ("known_hosts", hosts)];
-    let stand_ins = stand_ins.into_iter().filter_map(|(name, text)| StandIn::of(name, text)).collect();
-    GitSettings { stand_ins, run: run.into_iter().collect(), relative_hooks }
+    let stand_ins = stand_ins.into_iter().filter_map(|(name, text)| StandIn::of(name, text));
+    GitSettings {
+        stand_ins: stand_ins.chain(conditional).collect(),
+        run: run.into_iter().collect(),
+        relative_hooks,
+    }
 }
 
 struct Reading<'a, 'b> {
     sources: &'a mut Sources<'b>,
     program: Option<PathBuf>,
     text: String,
+    /// Of the files that apply to some repositories only.
+    conditional: Vec<StandIn>,
     run: BTreeSet<PathBuf>,
     relative_hooks: Option<PathBuf>,
     ignore: PathBuf,
@@ -112,9 +119,15 @@ impl Reading<'_, '_> {
             let named = self.sources.user.expand(value);
             if is_among(key, "include.path includeif.*.path") && !value.is_empty() {
                 let target = named.unwrap_or_else(|| file.with_file_name(value));
-                let is_believed = key == "include.path" && belief == Belief::Harmless;
+                let belief = if belief == Belief::Harmless { belief } else { Belief::Nothing };
                 self.note_run(&target);
-                self.file(&target, if is_believed { belief } else { Belief::Nothing }, depth + 1);
+                match split(key).1 {
+                    None => self.file(&target, belief, depth + 1),
+                    Some(condition) => {
+                        let here = format!(":{}/", file.parent().unwrap_or(file).display());
+                        self.file_if(&condition.replacen(":./", &here, 1), &target, belief, depth + 1);
+                    }
+                }
             } else if key == "core.hookspath" && !value.is_empty() {
                 match named {
                     Some(folder) => self.note_run(&folder),
@@ -128,9 +141,26 @@ impl Reading<'_, '_> {
         }
     }
 
+    /// Such a file often holds who the user is at work. It gets a stand-in of its own, under the same condition.
+    fn file_if(&mut self, condition: &str, file: &Path, belief: Belief, depth: usize) {
+        let name = format!(".gitconfig-{}", self.files);
+        let outer = (std::mem::take(&mut self.text), self.ignore.clone());
+        self.file(file, belief, depth);
+        let own = StandIn::of(&name, std::mem::take(&mut self.text));
+        (self.text, self.ignore) = outer;
+        if let Some(own) = own.filter(|_| !has_login(condition)) {
+            self.keep(&format!("includeif.{condition}.path"), &name);
+            self.conditional.push(own);
+        }
+    }
+
     fn setting(&mut self, key: &str, value: &str, named: Option<PathBuf>) {
         let is_plain = !split(key).1.is_some_and(has_login);
+        // `!` starts a program, and `-c` can carry a login.
+        let is_plain_alias =
+            key.starts_with("alias.") && !value.contains(['!', '@']) && !value.contains("-c ");
         if is_among(key, BEHAVIOUR)
+            || is_plain_alias
             || LFS.contains(&(key, value))
             || is_among(key, REWRITES) && is_plain && !has_login(value)
         {

@@ -2,19 +2,19 @@
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StandIn {
-    pub name: &'static str,
+    pub name: String,
     pub text: String,
 }
 
 impl StandIn {
     /// `None` if there is nothing to say.
-    pub(super) fn of(name: &'static str, text: String) -> Option<Self> {
-        (!text.trim().is_empty()).then_some(Self { name, text })
+    pub(super) fn of(name: &str, text: String) -> Option<Self> {
+        (!text.trim().is_empty()).then(|| Self { name: name.to_owned(), text })
     }
 
     /// Where its program looks for it, counted from the home, if no variable says otherwise.
-    pub fn usual_place(&self) -> &'static str {
-        match self.name {
+    pub fn usual_place(&self) -> &str {
+        match self.name.as_str() {
             "gitconfig" => ".gitconfig",
             "gitignore" => ".config/git/ignore",
             "known_hosts" => ".ssh/known_hosts",

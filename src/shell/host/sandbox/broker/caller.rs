@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::{self, IoSliceMut, Read};
+use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::os::fd::{OwnedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Component, Path, PathBuf};
@@ -14,7 +14,7 @@ use nix::errno::Errno;
 use nix::fcntl::{AtFlags, OFlag};
 use nix::libc;
 use nix::sys::stat::{FileStat, Mode, fstatat, umask};
-use nix::sys::uio::{RemoteIoVec, process_vm_readv};
+use nix::sys::uio::{RemoteIoVec, process_vm_readv, process_vm_writev};
 use rustix::process::{PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 use super::notices::Notices;
@@ -63,6 +63,13 @@ impl Waiter {
         let thread = nix::unistd::Pid::from_raw(self.thread);
         let read = process_vm_readv(thread, &mut [IoSliceMut::new(&mut bytes)], &[remote])?;
         if read == length { Ok(bytes) } else { Err(Errno::EFAULT.into()) }
+    }
+
+    pub(super) fn store(self, address: u64, bytes: &[u8]) -> io::Result<()> {
+        let remote = RemoteIoVec { base: address as usize, len: bytes.len() };
+        let written =
+            process_vm_writev(nix::unistd::Pid::from_raw(self.thread), &[IoSlice::new(bytes)], &[remote])?;
+        if written == bytes.len() { Ok(()) } else { Err(Errno::EFAULT.into()) }
     }
 
     pub(super) fn text(self, address: u64) -> io::Result<PathBuf> {

@@ -29,6 +29,7 @@ use self::metadata::Alteration;
 use self::notices::{Notices, Reply};
 use super::desk::Desk;
 use super::filters::{self, FCHMODAT2, RENAMEAT};
+use super::restrict::socket_rules;
 use super::runner::Runner;
 use super::wire::Program;
 
@@ -47,7 +48,7 @@ impl Brokerage {
         // The broker starts first, or it would be waiting on itself.
         let ((hand_over, handed), shared) = (mpsc::channel::<Arc<Notices>>(), Arc::clone(&this.broker));
         std::thread::Builder::new().spawn(move || handed.recv().map(|notices| serve(&notices, &shared)))?;
-        let notices = Arc::new(Notices::install(filters::brokered(runner)?)?);
+        let notices = Arc::new(Notices::install(filters::brokered(runner, socket_rules().is_some())?)?);
         let (streams, made, drafts, reported) = Default::default();
         let (has_namespaces, scratch_is_full) = (runner == Runner::Bubblewrap, false);
         let broker = Broker {
@@ -147,6 +148,7 @@ fn perform(
         libc::SYS_lremovexattr => broker.alter(waiter, here(a), STAYS, Alteration::NoAttribute(b)),
         libc::SYS_fremovexattr => broker.alter(waiter, Named(a, 0), 0, Alteration::NoAttribute(b)),
         libc::SYS_bind => broker.bind(waiter, a, b, c),
+        libc::SYS_socketpair => broker.pair(waiter, b, d),
         libc::SYS_listen => broker.listen(waiter, a, b),
         libc::SYS_connect => broker.connect(waiter, a, b, c),
         // A process that hid its memory from the broker could write no file. It is told that it has.

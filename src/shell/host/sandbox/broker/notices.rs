@@ -64,6 +64,26 @@ impl Notices {
         unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0 }
     }
 
+    /// Puts a copy of `file` among the caller's descriptors, and says under which number.
+    pub(super) fn give(
+        &self,
+        id: u64,
+        file: &OwnedFd,
+        close_on_exec: bool,
+        number: Option<RawFd>,
+        flags: libc::c_ulong,
+    ) -> nix::Result<RawFd> {
+        let request = libc::seccomp_notif_addfd {
+            id,
+            flags: (flags | number.map_or(0, |_| libc::SECCOMP_ADDFD_FLAG_SETFD)) as u32,
+            srcfd: file.as_raw_fd().cast_unsigned(),
+            newfd: number.unwrap_or(0).cast_unsigned(),
+            newfd_flags: if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
+        };
+        // SAFETY: this request reads exactly one `seccomp_notif_addfd`.
+        Errno::result(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) })
+    }
+
     pub(super) fn answer(&self, id: u64, reply: io::Result<Reply>) {
         let mut answer = libc::seccomp_notif_resp { id, val: 0, error: 0, flags: 0 };
         match reply {
@@ -73,17 +93,7 @@ impl Notices {
             Ok(Reply::File { file, close_on_exec, number, is_program }) => {
                 // A program cannot start while we have it open for writing, so its caller waits until we have not.
                 let answers = if is_program { 0 } else { libc::SECCOMP_ADDFD_FLAG_SEND };
-                let request = libc::seccomp_notif_addfd {
-                    id,
-                    flags: (answers | number.map_or(0, |_| libc::SECCOMP_ADDFD_FLAG_SETFD)) as u32,
-                    srcfd: file.as_raw_fd().cast_unsigned(),
-                    newfd: number.unwrap_or(0).cast_unsigned(),
-                    newfd_flags: if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
-                };
-                // SAFETY: this request reads exactly one `seccomp_notif_addfd`.
-                match Errno::result(unsafe {
-                    libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request)
-                }) {
+                match self.give(id, &file, close_on_exec, number, answers) {
                     Ok(_) if !is_program => return,
                     Ok(given) => answer.val = given.into(),
                     Err(error) => answer.error = -(error as i32),

@@ -18,7 +18,7 @@ use nix::libc;
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::stat::Mode;
 use parking_lot::Mutex;
-use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketType, sockopt};
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType, sockopt};
 
 use super::caller::Waiter;
 use super::judge::Broker;
@@ -70,6 +70,17 @@ impl Address {
 }
 
 impl Broker {
+    /// Stands in for a pair of datagram sockets, which could send to any other. These keep messages apart too, and
+    /// reach only each other.
+    pub(super) fn pair(&self, waiter: Waiter, kind: u64, address: u64) -> io::Result<Reply> {
+        let asked = SocketFlags::from_bits_retain(kind as u32 & !0xF);
+        let (one, other) =
+            net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, asked | SocketFlags::CLOEXEC, None)?;
+        let give = |end| self.notices.give(waiter.id, end, asked.contains(SocketFlags::CLOEXEC), None, 0);
+        let numbers = [give(&one)?, give(&other)?].map(i32::to_ne_bytes);
+        waiter.store(address, numbers.as_flattened()).map(|()| Reply::Value(0))
+    }
+
     pub(super) fn bind(&mut self, waiter: Waiter, socket: u64, at: u64, length: u64) -> io::Result<Reply> {
         let (socket, address) = (waiter.borrow(socket, &self.notices)?, Address::read(waiter, at, length)?);
         let Some(name) = address.file() else {
