@@ -69,7 +69,8 @@ def read_many(workspace, calls, window=50):
 
 
 def memory(bench):
-    home, calls = bench.home(), bench.count(bench.options.calls, 500)
+    # By default one employee is slowed after some 100,000 calls in a row.
+    home, calls = bench.home(f"[audit]\nmax_bytes = {1 << 40}"), bench.count(bench.options.calls, 500)
     workspace = Workspace(home)
     workspace.tool("write", path="small.md", content="a short note\n")
     idle = resident_mib(home.gateway.pid)
