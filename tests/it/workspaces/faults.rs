@@ -8,7 +8,7 @@ use serde_json::json;
 use super::files_holding;
 use super::rig::{Rig, admin, ann, arguments};
 use super::saboteur::Saboteur;
-use crate::support::{TestHome, wait_until};
+use crate::support::TestHome;
 
 /// Calls `round(saboteur, rig, n, crash)` until it reports that there is no `n`th step, and checks the count.
 fn for_every_step(steps: usize, mut round: impl FnMut(&Saboteur, &mut Option<Rig>, usize, bool) -> bool) {
@@ -171,9 +171,7 @@ fn an_attach_that_fails_keeps_no_lease() {
         slot.as_ref().unwrap().stop();
         let outcome = saboteur.strike(slot, n, crash, |rig| rig.start(id.as_str()));
         let rig = slot.as_ref().unwrap();
-        assert!(outcome.as_ref().is_none_or(Result::is_err), "step {n}");
-        // Like every brake, the release is waited for only briefly.
-        wait_until("the lease's end", || outcome.is_none() || !rig.workspace(&id).leased);
+        assert!(outcome.as_ref().is_none_or(|started| started.is_err() && !rig.workspace(&id).leased));
         rig.start(id.as_str()).unwrap();
         rig.assert_sound(&id);
         rig.order(&id, Order::Delete).unwrap();

@@ -8,6 +8,7 @@ use cedarchest::internals::Faults;
 use parking_lot::Mutex;
 
 use super::rig::Rig;
+use crate::support::wait_until;
 
 #[derive(Default)]
 struct Plan {
@@ -44,10 +45,18 @@ impl Saboteur {
     ) -> Option<T> {
         *self.0.lock() = Plan { remaining: Some(n), crash, struck: false };
         let outcome = act(rig.as_ref().unwrap());
+        // A brake that failed is retried on a thread of its own, which a real crash would end.
+        let guard = &rig.as_ref().unwrap().gateway.guard;
+        let (brakes, guard) = (Arc::clone(&guard.settings.brakes), Arc::downgrade(guard));
+        if crash {
+            brakes.abandon();
+        }
         let struck = std::mem::take(&mut *self.0.lock()).struck;
         if crash {
             *rig = rig.take().map(|rig| rig.restart(self.faults()));
+            wait_until("the old gateway's end", || guard.strong_count() == 0);
         }
+        wait_until("the brakes to be stored", || brakes.held().is_empty());
         struck.then_some(outcome)
     }
 }
