@@ -143,14 +143,15 @@ impl<'a> Files<'a> {
 
     /// Whether a program on the host has the file open for writing. What it writes next would go to a replaced file.
     pub fn is_being_saved(&self, path: &WorkspacePath) -> bool {
-        let open = || {
-            let mut held: Option<File> = None;
-            for name in path.parent().iter().flat_map(WorkspacePath::names) {
-                held = Some(open_folder(held.as_ref().unwrap_or(&self.data), name)?);
-            }
-            openat(held.as_ref().unwrap_or(&self.data), path.file_name(), FILE, Mode::empty())
-        };
-        open().is_ok_and(|file| has_writer(&file.into()))
+        self.open_file(path).is_ok_and(|file| has_writer(&file))
+    }
+
+    fn open_file(&self, path: &WorkspacePath) -> nix::Result<File> {
+        let mut held: Option<File> = None;
+        for name in path.parent().iter().flat_map(WorkspacePath::names) {
+            held = Some(open_folder(held.as_ref().unwrap_or(&self.data), name)?);
+        }
+        openat(held.as_ref().unwrap_or(&self.data), path.file_name(), FILE, Mode::empty()).map(File::from)
     }
 
     pub fn walk(&self) -> io::Result<Walk> {
@@ -171,22 +172,14 @@ impl<'a> Files<'a> {
         });
         self.faults.step("write the temporary file")?;
         file.write_all(content)?;
-        if let Some(old) = self.replaced(path) {
+        if let Ok(old) = self.open_file(path)
+            && old.metadata().is_ok_and(|found| found.is_file())
+        {
             // If the gateway may not give it that owner or group, it stays private.
             take_after(&file, &old).ok();
         }
         self.faults.step("sync the temporary file")?;
         file.sync_all()
-    }
-
-    fn replaced(&self, path: &WorkspacePath) -> Option<File> {
-        let mut held: Option<File> = None;
-        for name in path.parent().iter().flat_map(WorkspacePath::names) {
-            held = Some(open_folder(held.as_ref().unwrap_or(&self.data), name).ok()?);
-        }
-        let flags = OFlag::O_RDONLY | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_CLOEXEC;
-        let file = openat(held.as_ref().unwrap_or(&self.data), path.file_name(), flags, Mode::empty());
-        Some(File::from(file.ok()?)).filter(|file| file.metadata().is_ok_and(|found| found.is_file()))
     }
 
     pub fn discard_staged(&self) -> io::Result<()> {

@@ -1,11 +1,10 @@
 //! Shortens a command's two streams until they fit in one result together. Each keeps its start and its end.
 
-use super::output::Output;
+use super::output::{GAP, Output};
 use crate::base::fit;
 
 /// The rest is for hints and refused hosts.
 const ROOM: usize = fit::ROOM - 2000;
-const GAP: [&str; 2] = ["\n[... ", " bytes left out ...]\n"];
 
 pub(super) fn fit_together(streams: [(String, bool); 2], overwritten: usize) -> Output {
     let wanted = streams.each_ref().map(|(text, _)| fit::size(text));

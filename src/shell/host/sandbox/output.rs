@@ -4,6 +4,8 @@
 
 const HEAD_BYTES: usize = 16 * 1024;
 const TAIL_BYTES: usize = 16 * 1024;
+/// Stands around the count of what was left out.
+pub(super) const GAP: [&str; 2] = ["\n[... ", " bytes left out ...]\n"];
 
 /// What one stream has said since it was last taken.
 #[derive(Debug, Default)]
@@ -60,7 +62,7 @@ impl Capture {
             dropped_bytes += head.len() - head_end + tail_start;
             head.truncate(head_end);
             tail.drain(..tail_start);
-            head.extend_from_slice(format!("\n[... {dropped_bytes} bytes left out ...]\n").as_bytes());
+            head.extend_from_slice(format!("{}{dropped_bytes}{}", GAP[0], GAP[1]).as_bytes());
         }
         head.append(&mut tail);
         if !ended {
