@@ -84,6 +84,6 @@ pub use crate::oversight::ReadMetrics;
 pub use crate::people::{Identity, NewEmployee};
 pub use crate::sessions::{Lease, SessionFacts};
 pub use crate::workspaces::{
-    Footprint, Moment, Namesake, Order, State, Version, Workspace, WorkspaceListing, Written, read_request,
-    write_request,
+    Arrival, Footprint, Moment, Namesake, Order, State, Version, Workspace, WorkspaceListing, Written,
+    read_request, write_request,
 };

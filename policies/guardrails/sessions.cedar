@@ -12,9 +12,10 @@ unless { context has joining && context.joining.started && context.joining.bring
 
 @id("session-limit")
 @code("busy")
-@reason("The gateway already runs `max_sessions` sessions. Try again when one has ended.")
+@reason("The gateway already runs `max_sessions` browsers. Try again when one has ended, or start with `browser: false`.")
 forbid (principal, action == Action::"start", resource)
-when { !context.session.running && context.sessions >= context.maxSessions };
+when { !context.session.running && context.sessions >= context.maxSessions }
+unless { context has browser && !context.browser };
 
 @id("one-session-per-workspace")
 @code("lease_held")

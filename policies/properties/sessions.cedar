@@ -14,9 +14,12 @@ unless { principal.computerUse }
 unless { context has via && context.via == "shell" };
 
 @id("no-session-past-the-limits")
-@says("A new session starts only under a valid configuration, below `max_sessions`, for an employee that has none.")
+@says("A new session starts only under a valid configuration, for an employee that has none, and with a browser only below `max_sessions`.")
 forbid (principal, action == Action::"start", resource)
-unless { context.configured && !context.session.running && context.sessions < context.maxSessions }
+unless {
+  context.configured && !context.session.running &&
+  (context.sessions < context.maxSessions || (context has browser && !context.browser))
+}
 // Asking for the workspace that is attached already starts nothing new.
 unless {
   context.configured && context.session.running &&
@@ -47,12 +50,12 @@ unless { context has token && context.token.current == context.token.startedWith
 // ---- Always ----
 
 @id("an-employee-can-start")
-@says("An employee that has no session can start one while the configuration is valid and the gateway has room.")
+@says("An employee that has no session can start one while the configuration is valid, and one with a browser while the gateway has room.")
 permit (principal, action == Action::"start", resource)
 when {
   principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
   context.configured && context.threat == Threat::"GREEN" &&
-  !context.session.running && context.sessions < context.maxSessions
+  !context.session.running && (context.sessions < context.maxSessions || (context has browser && !context.browser))
 }
 unless { principal has suspended };
 

@@ -1,10 +1,15 @@
 //! The part of a file that a read shows, and the way to the rest. Following that way gives every byte once.
 
+use std::io::{self, BufRead, BufReader, Read};
+
 use serde::{Deserialize, Serialize};
 
 use super::fit;
 use super::refusal::Refusal;
-use super::text::{LineRange, lines};
+use super::text::{LineRange, as_text, lines};
+
+/// What is taken of a stream. It is more than any answer holds, so [`FileWindow::cut`] always ends it.
+const PART_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FileWindow {
@@ -45,6 +50,37 @@ impl FileWindow {
         Ok((shown, Self { range, first_column, truncated, next_offset, next_column, notice }))
     }
 
+    /// As [`FileWindow::on`], for a text that is too large to hold. Only the part that is taken has to be UTF-8.
+    pub fn on_stream(
+        text: impl Read,
+        offset: Option<usize>,
+        column: Option<usize>,
+        limit: Option<usize>,
+    ) -> Result<(String, Self), Refusal> {
+        let (first_line, first_column) = (offset.unwrap_or(1).max(1), column.filter(|column| *column > 1));
+        let (mut part, total_lines) =
+            part_of(BufReader::with_capacity(PART_BYTES, text), first_line, first_column)
+                .map_err(|error| Refusal::storage("read the file", error))?;
+        if first_line > total_lines {
+            return Err(Refusal::invalid(format!(
+                "`offset` is past the end: the file has {total_lines} lines."
+            )));
+        }
+        if part.is_empty() {
+            return Err(Refusal::invalid(format!("`column` is past the end of line {first_line}.")));
+        }
+        if let Err(error) = str::from_utf8(&part)
+            && error.error_len().is_none()
+            && part.len() == PART_BYTES
+        {
+            part.truncate(error.valid_up_to());
+        }
+        let (shown, mut window) = Self::on(as_text(&part)?, None, None, limit)?;
+        (window.range.first_line, window.range.total_lines, window.first_column) =
+            (first_line, total_lines, first_column);
+        Ok((shown.to_owned(), window))
+    }
+
     /// Keeps of `shown` at most `max_lines` lines that fit in `room`. Only a line that cannot fit alone is split.
     pub fn cut<'a>(&mut self, shown: &'a str, max_lines: usize, room: usize) -> &'a str {
         let fitting = fit::start(shown, room);
@@ -66,6 +102,36 @@ impl FileWindow {
     }
 }
 
+/// Up to [`PART_BYTES`] from that place on, or nothing if there is no such place; and how many lines there are.
+fn part_of(mut text: impl BufRead, line: usize, column: Option<usize>) -> io::Result<(Vec<u8>, usize)> {
+    let (mut part, mut passed, mut is_open) = (Vec::new(), 0, false);
+    let mut to_skip = Some(column.unwrap_or(1) - 1);
+    loop {
+        let chunk = text.fill_buf()?;
+        let Some(last) = chunk.last() else { return Ok((part, passed + usize::from(is_open))) };
+        is_open = *last != b'\n';
+        let ends = || memchr::memchr_iter(b'\n', chunk);
+        let start =
+            (line - 1).checked_sub(passed + 1).map_or(Some(0), |nth| ends().nth(nth).map(|at| at + 1));
+        let mut rest = &chunk[start.unwrap_or(chunk.len())..];
+        while part.is_empty()
+            && let (Some(left), Some((byte, after))) = (to_skip, rest.split_first())
+        {
+            let begins = byte & 0xC0 != 0x80;
+            if left == 0 && (begins || column.is_none()) {
+                break;
+            }
+            (to_skip, rest) = ((*byte != b'\n').then(|| left - usize::from(begins)), after);
+        }
+        if to_skip.is_some() {
+            part.extend_from_slice(&rest[..rest.len().min(PART_BYTES - part.len())]);
+        }
+        passed += ends().count();
+        let length = chunk.len();
+        text.consume(length);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -73,6 +139,13 @@ mod tests {
     use super::*;
 
     proptest! {
+        #[test]
+        fn a_stream_gives_the_part_that_the_text_does(text in "[a界\n]{1,12}", line in 1..5_usize, column in 1..5_usize, chunk in 1..6_usize) {
+            let (part, total_lines) = part_of(BufReader::with_capacity(chunk, text.as_bytes()), line, Some(column)).unwrap();
+            let expected = FileWindow::on(&text, Some(line), Some(column), None).map_or("", |(shown, _)| shown);
+            prop_assert_eq!((str::from_utf8(&part).unwrap(), total_lines), (expected, text.split_inclusive('\n').count()));
+        }
+
         #[test]
         fn the_parts_fit_and_make_up_the_text(text in "[a界\"\r\n\u{1}]{0,40}", max_lines in 1..4_usize, room in 7..30_usize) {
             let (mut joined, mut next) = (String::new(), (Some(1), None));

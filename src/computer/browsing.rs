@@ -23,7 +23,7 @@ use crate::base::{Code, Refusal, SessionId, WorkspaceId, blocking, fit};
 use crate::guard::{Action, Caller, Gathered, Permit};
 use crate::home::AgentConfig;
 use crate::network::{Blocked, Egress, Via};
-use crate::workspaces::{MAX_LARGE_FILE_BYTES, WorkspacePath, Written};
+use crate::workspaces::{MAX_TEXT_BYTES, WorkspacePath, Written};
 
 /// As [`fit`] counts them. The rest of a result is for the address, the title and what the page reported.
 const PART_BYTES: usize = fit::ROOM - 3000;
@@ -182,7 +182,7 @@ impl Computers {
         }
         let wanted = TextWanted {
             bytes: part * PART_BYTES,
-            clean_bytes: save_to.as_ref().map(|_| MAX_LARGE_FILE_BYTES),
+            clean_bytes: save_to.as_ref().map(|_| MAX_TEXT_BYTES),
             awaited: wait_for,
         };
         let read = cancelled.run_until_cancelled(browser.chromium.text(permit, &wanted));
@@ -264,8 +264,12 @@ impl Computers {
         };
         let permit = blocking(decide).await?;
         let (browser, steps) = browser.zip(steps).ok_or_else(|| {
-            let why = "This session has no browser, because config.toml says runtime = \"none\". An operator runs \
-                       `cedarchest image build --use`; sessions that start after that have one.";
+            let why = if self.guard.settings.config().uses_docker() {
+                "This session was started without a browser. Stop it, and start one that has a browser."
+            } else {
+                "This session has no browser, because config.toml says runtime = \"none\". An operator runs \
+                 `cedarchest image build --use`; sessions that start after that have one."
+            };
             Refusal::new(Code::RuntimeUnavailable, why)
         })?;
         Ok(Turn { browser, steps, permit })

@@ -23,6 +23,8 @@ pub struct Session {
     pub lease: OnceLock<Lease>,
     /// Whether it had that from the start. Nothing can be mounted into a running container.
     pub started_attached: bool,
+    /// Whether it has one, or is starting one.
+    pub has_container: bool,
     pub windows: Mutex<Windows>,
     pub started_at: Timestamp,
     pub deadline: Timestamp,
@@ -46,6 +48,7 @@ impl Session {
             token_id,
             started_attached: lease.is_some(),
             lease: lease.map(OnceLock::from).unwrap_or_default(),
+            has_container: permit.action().image().is_some(),
             windows: Mutex::default(),
             started_at: call.now,
             deadline: *deadline,

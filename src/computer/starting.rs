@@ -20,16 +20,19 @@ use crate::guard::{Action, Caller, Gathered};
 use crate::network::Traffic;
 use crate::policy::TypedRequest;
 use crate::sessions::{Lease, START_BUDGET_SECONDS, SessionFacts, no_such_session};
-use crate::workspaces::{Attach, Attachable, Mount, WorkspaceStatus};
+use crate::workspaces::{Attach, Attachable, Mount, WorkspaceName, WorkspaceStatus};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct StartArguments {
-    /// "new" creates a workspace. An id (ws-…) from computer_workspace_list attaches that one. Left out, the
-    /// session has no workspace and cannot save files.
+    /// "new", or an id (ws-…) from computer_workspace_list. Without one, no file can be saved.
     pub workspace: Option<String>,
-    /// The browser's width in pixels: 1280 unless given.
+    /// What to call a new workspace.
+    pub name: Option<String>,
+    /// false if you only need files.
+    pub browser: Option<bool>,
+    /// In pixels, default 1280.
     pub width: Option<i64>,
-    /// The browser's height in pixels: 800 unless given.
+    /// In pixels, default 800.
     pub height: Option<i64>,
 }
 
@@ -53,7 +56,7 @@ pub struct Attached {
 /// The workspace that a start asks for.
 pub enum Wanted {
     Nothing,
-    New,
+    New(Option<WorkspaceName>),
     Existing(WorkspaceId),
 }
 
@@ -87,9 +90,16 @@ impl Computers {
             width: pixels("width", arguments.width, 1280, 3840)?,
             height: pixels("height", arguments.height, 800, 2160)?,
         };
+        let viewport = arguments.browser.unwrap_or(true).then_some(viewport);
+        let name = arguments.name.as_deref().map(str::parse).transpose()?;
         let wanted = match arguments.workspace.as_deref().map(str::trim) {
+            Some(word) if word.eq_ignore_ascii_case("new") => Wanted::New(name),
+            _ if name.is_some() => {
+                let message =
+                    "`name` is for a new workspace. Set `workspace` to \"new\", or leave `name` out.";
+                return Err(Refusal::invalid(message));
+            }
             None => Wanted::Nothing,
-            Some(word) if word.eq_ignore_ascii_case("new") => Wanted::New,
             Some(id) => Wanted::Existing(
                 id.parse()
                     .map_err(|bad| Refusal::invalid(format!("`workspace` is \"new\" or an id, and {bad}")))?,
@@ -139,7 +149,7 @@ impl Computers {
     ) -> Result<Vec<TypedRequest>, Refusal> {
         let workspace = self.attachable(&gathered.call.employee.name, wanted)?;
         let (start, attach) =
-            self.starting(gathered, session, true, wanted, workspace, Viewport { width: 0, height: 0 });
+            self.starting(gathered, session, true, wanted, workspace, Some(Viewport { width: 0, height: 0 }));
         Ok(attach.iter().flat_map(Attach::requests).chain(start.requests()).collect())
     }
 
@@ -152,7 +162,7 @@ impl Computers {
         self: &Arc<Self>,
         caller: &Caller,
         wanted: Wanted,
-        viewport: Viewport,
+        viewport: Option<Viewport>,
     ) -> Result<Admitted, Refusal> {
         let employee = &caller.employee;
         if let Some(session) = self.of(employee) {
@@ -222,7 +232,7 @@ impl Computers {
     fn attachable(&self, employee: &EmployeeName, wanted: &Wanted) -> Result<Option<Attachable>, Refusal> {
         match wanted {
             Wanted::Nothing => Ok(None),
-            Wanted::New => self.workspaces.propose(employee).map(Some),
+            Wanted::New(name) => self.workspaces.propose(employee, name.clone()).map(Some),
             Wanted::Existing(id) => self.workspaces.reserve(id).map(Some),
         }
     }
@@ -235,7 +245,7 @@ impl Computers {
         started: bool,
         wanted: &Wanted,
         workspace: Option<Attachable>,
-        viewport: Viewport,
+        viewport: Option<Viewport>,
     ) -> (StartSession, Option<Attach>) {
         let start = StartSession {
             call: call.clone(),
@@ -243,7 +253,7 @@ impl Computers {
             current: current.clone(),
             workspace: if let Wanted::Existing(id) = wanted { Some(id.clone()) } else { None },
             joining: current.running.then_some(Joining { started, brings_workspace: workspace.is_some() }),
-            sessions: self.live.lock().len(),
+            sessions: self.live.lock().values().filter(|session| session.has_container).count(),
             computer_use: config.computer_use.clone().ok(),
             viewport,
             deadline: call.now + SignedDuration::from_mins(agent.max_session_minutes),

@@ -12,11 +12,12 @@ use minijinja::context;
 
 use super::cookies;
 use super::render::Reader;
-use super::respond::{on_a_thread, status_of};
+use super::respond::on_a_thread;
 use super::visit::{Fields, Visit};
 use crate::base::{Refusal, refusal};
 use crate::gateway::Gateway;
 use crate::http::Peer;
+use crate::http::status_of;
 use crate::people::{Entered, SIGN_IN_SECONDS};
 
 pub(super) fn routes() -> Router<Arc<Gateway>> {

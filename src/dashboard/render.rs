@@ -11,12 +11,13 @@ use include_dir::{Dir, include_dir};
 use minijinja::value::{Kwargs, Serde};
 use minijinja::{Environment, Error, State, Value, context, escape_formatter};
 
-use super::respond::{refused, status_of};
+use super::respond::refused;
 use super::{assets, cookies, highlight};
 use crate::audit::TERMINAL;
 use crate::base::locale::{self, Language};
 use crate::base::text::spell_out;
 use crate::base::{Code, Refusal};
+use crate::http::status_of;
 
 pub(super) const THEMES: [&str; 3] = ["system", "light", "dark"];
 

@@ -8,7 +8,7 @@ use axum::http::header::WWW_AUTHENTICATE;
 use axum::response::{IntoResponse, Response};
 
 use crate::base::{Code, Refusal};
-use crate::http::{DEADLINE, refuse};
+use crate::http::{DEADLINE, refuse, status_of};
 
 /// No form or method takes more than a few short fields.
 const MAX_BODY_BYTES: usize = 64 * 1024;
@@ -26,23 +26,6 @@ pub(super) async fn with_whole_body(request: Request) -> Result<Request, Respons
             let message = format!("The body did not arrive in full within {} s.", DEADLINE.as_secs());
             Err(refuse(StatusCode::REQUEST_TIMEOUT, Code::InvalidArguments, &message))
         }
-    }
-}
-
-pub(super) fn status_of(refusal: &Refusal) -> StatusCode {
-    match refusal.code {
-        Code::Unauthorized | Code::Throttled => StatusCode::UNAUTHORIZED,
-        Code::Forbidden
-        | Code::AgentIdentity
-        | Code::PolicyDenied
-        | Code::SandboxDenied
-        | Code::ApprovalRequired
-        | Code::AcknowledgementRequired => StatusCode::FORBIDDEN,
-        Code::NotFound => StatusCode::NOT_FOUND,
-        Code::InvalidArguments | Code::InvalidPath => StatusCode::BAD_REQUEST,
-        Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::LogUnavailable | Code::StorageFailed | Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-        _ => StatusCode::CONFLICT,
     }
 }
 

@@ -6,10 +6,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
+use rusqlite::functions::FunctionFlags;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use super::durable;
 use super::lock::{Access, FileLock, PATIENCE};
+use crate::base::secret::sha256_hex;
 use crate::base::{Code, Refusal};
 
 #[derive(Debug, thiserror::Error)]
@@ -24,7 +26,7 @@ pub enum OpenError {
     Io(#[from] std::io::Error),
 }
 
-/// Creates the file if it is absent. `migrations[n]` takes format `n` to `n + 1`.
+/// Creates the file if it is absent. `migrations[n]` takes format `n` to `n + 1`, and may call `sha256(blob)`.
 pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection, OpenError> {
     if !path.exists() {
         // SQLite would create it 0644, and gives its side files the mode of this one.
@@ -44,6 +46,9 @@ pub fn open(path: &Path, migrations: &[&str]) -> Result<Connection, OpenError> {
         let _turn =
             FileLock::acquire(File::open(path.parent().unwrap_or(path))?, Access::Exclusive, PATIENCE)?;
         connection.pragma_update(None, "journal_mode", "WAL")?;
+        connection.create_scalar_function("sha256", 1, FunctionFlags::SQLITE_DIRECTONLY, |call| {
+            Ok(sha256_hex(call.get_raw(0).as_blob()?))
+        })?;
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for (from, migration) in (0_i64..).zip(migrations).skip(format(&transaction, migrations)?) {
             transaction.execute_batch(migration)?;

@@ -93,15 +93,16 @@ async fn connection(
         if let Some(objection) = rebinding::objection(request.headers(), local, &named) {
             return refused(StatusCode::FORBIDDEN, Code::Forbidden, objection);
         }
-        let is_for_mcp = request.uri().path().split('/').nth(1) == Some("mcp");
-        if is_confined && !is_for_mcp {
+        let entrance = request.uri().path().split('/').nth(1);
+        let is_for_employees = matches!(entrance, Some("mcp" | "files"));
+        if is_confined && entrance != Some("mcp") {
             return refused(StatusCode::NOT_FOUND, Code::NotFound, "A sandbox reaches only /mcp.");
         }
         let peer = Peer::of(connected, request.headers(), !named.is_empty());
         request.extensions_mut().insert(peer);
         spot.go_last();
         // Those routes turn a stranger away at once, and count what each employee has open.
-        let serving = is_for_mcp.then(|| spot.serve());
+        let serving = is_for_employees.then(|| spot.serve());
         Either::Right(routes.call(request).map_ok(|response| until_sent(response, serving)))
     });
     let served = hyper::server::conn::http1::Builder::new()

@@ -5,8 +5,10 @@ mod listener;
 mod peer;
 mod rebinding;
 mod room;
+mod streams;
 
-pub use headers::{bearer, refuse};
+pub use headers::{bearer, refuse, status_of};
 pub use listener::{DEADLINE, MAX_CONNECTIONS, listen, local_url};
 pub use peer::Peer;
 pub use rebinding::host_name;
+pub use streams::{BodyReader, attachment};

@@ -14,6 +14,8 @@ const BYTES_PER_CALL: usize = 256 << 10;
 const CONNECTIONS: usize = 512;
 const THREADS: usize = 4;
 const LARGE_MESSAGES: usize = 2;
+/// Files on their way in or out. One that comes in holds a thread, and room on the disk.
+const TRANSFERS: usize = 4;
 /// Answers that its bridges have not collected.
 const UNSENT_BYTES: usize = 32 << 20;
 
@@ -22,6 +24,7 @@ pub struct Allowance {
     connections: Arc<Semaphore>,
     threads: Semaphore,
     large_messages: Semaphore,
+    transfers: Arc<Semaphore>,
     unsent_bytes: AtomicUsize,
 }
 
@@ -32,6 +35,7 @@ impl Default for Allowance {
             connections: Arc::new(Semaphore::new(CONNECTIONS)),
             threads: Semaphore::new(THREADS),
             large_messages: Semaphore::new(LARGE_MESSAGES),
+            transfers: Arc::new(Semaphore::new(TRANSFERS)),
             unsent_bytes: AtomicUsize::new(0),
         }
     }
@@ -65,6 +69,10 @@ impl Allowance {
     /// Waits for a turn to read a large message into memory.
     pub async fn large_message(&self) -> Option<SemaphorePermit<'_>> {
         self.large_messages.acquire().await.ok()
+    }
+
+    pub async fn transfer(&self) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(&self.transfers).acquire_owned().await.ok()
     }
 
     pub fn unsent(self: &Arc<Self>, line: Vec<u8>) -> Unsent {

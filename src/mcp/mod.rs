@@ -1,4 +1,5 @@
-//! The agents' entrance: MCP over Streamable HTTP, and over stdio through a bridge.
+//! The agents' entrance: MCP over Streamable HTTP, and over stdio through a bridge. Beside it,
+//! `files.rs` carries whole files.
 //!
 //! ```text
 //! client ── stdio ── bridge ── dial ──▶ upgrade ────┐
@@ -15,6 +16,7 @@ mod client;
 mod connection;
 mod dial;
 mod elicitation;
+mod files;
 mod handler;
 mod handshake;
 mod identity;
@@ -51,6 +53,7 @@ pub fn mcp_routes(gateway: Arc<Gateway>, stopping: CancellationToken, tasks: Tas
     Router::new()
         .route("/mcp", any(streamable::serve).layer(Extension(Arc::new(TokenServices::default()))))
         .route(dial::PATH, get(upgrade::serve))
+        .route("/files/{workspace_id}/{*path}", get(files::get).put(files::put))
         .layer(Extension(offers))
         .with_state(Arc::new(Entrance { gateway, allowances: Mutex::default(), stopping, tasks }))
 }

@@ -69,7 +69,7 @@ impl Oversight {
         let call = |what| self.workspaces.rehearse(&gathered, session.clone(), what);
         let requests = match rehearsed {
             Rehearsed::Start => start(Wanted::Nothing),
-            Rehearsed::Create => start(Wanted::New),
+            Rehearsed::Create => start(Wanted::New(None)),
             Rehearsed::Attach => start(Wanted::Existing(id()?)),
             Rehearsed::Enumerate => call(WorkspaceCall::Enumerate),
             Rehearsed::Status => call(WorkspaceCall::Status(id()?)),

@@ -231,9 +231,9 @@ impl Engine {
         } else {
             vec![&request.paths]
         };
-        for paths in groups {
-            let path = paths.first().map(|path| ("path", Value::from(path.as_str())));
-            let overrides: Vec<_> = path.into_iter().chain(assumed.map(|yes| (yes, true.into()))).collect();
+        for (at, paths) in groups.into_iter().enumerate() {
+            let overrides: Vec<_> =
+                request.facts_of_path(at).chain(assumed.map(|yes| (yes, true.into()))).collect();
             let question = self.translator().request(request, &overrides)?;
             let answer = evaluate(&question, slice, &entities, &mut allowed.shadow);
             if answer.allowed {

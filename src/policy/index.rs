@@ -96,7 +96,10 @@ fn principal_id(rule: &Rule) -> Option<String> {
     }
 }
 
-/// Looks at the JSON form, in which escapes are resolved and every attribute's name is a string of its own.
+/// Or its size. Looks at the JSON form, in which escapes are resolved and every attribute's name is a string of its own.
 fn mentions_path(rule: &Rule) -> bool {
-    rule.policy.to_json().map_or(true, |json| json["conditions"].to_string().contains("\"path\""))
+    rule.policy.to_json().map_or(true, |json| {
+        let conditions = json["conditions"].to_string();
+        conditions.contains("\"path\"") || conditions.contains("\"size\"")
+    })
 }

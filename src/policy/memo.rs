@@ -40,14 +40,16 @@ impl Memo {
 }
 
 fn same_question(last: &Request, next: &Request, path_matters: bool) -> bool {
-    let Request { principal, action, resource, context, paths, sift } = next;
+    let Request { principal, action, resource, context, paths, sizes, sift } = next;
     let same_fact = |((name, fact), (last_name, last_fact)): (
         (&String, &serde_json::Value),
         (&String, &serde_json::Value),
     )| {
-        name == last_name && (fact == last_fact || (!path_matters && name == "path" && fact.is_string()))
+        let is_of_the_path = || (name == "path" && fact.is_string()) || (name == "size" && fact.is_i64());
+        name == last_name && (fact == last_fact || (!path_matters && is_of_the_path()))
     };
-    (action, paths, sift, context.len()) == (&last.action, &last.paths, &last.sift, last.context.len())
+    (action, paths, sizes, sift, context.len())
+        == (&last.action, &last.paths, &last.sizes, &last.sift, last.context.len())
         && context.iter().zip(&last.context).all(same_fact)
         && (principal, resource) == (&last.principal, &last.resource)
 }

@@ -51,6 +51,9 @@ pub struct Request {
     /// When not empty, the question is put once for each of these as `context.path`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,
+    /// For each of `paths`, its `context.size`, if it has one. Empty if none has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sizes: Vec<Option<i64>>,
     /// Whether a refused path is only withheld, instead of refusing the whole batch.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sift: bool,
@@ -59,7 +62,15 @@ pub struct Request {
 impl Request {
     /// One question.
     pub fn new(principal: Entity, action: &str, resource: Entity, context: Facts) -> Self {
-        Self { principal, action: action.to_owned(), resource, context, paths: Vec::new(), sift: false }
+        Self {
+            principal,
+            action: action.to_owned(),
+            resource,
+            context,
+            paths: Vec::new(),
+            sizes: Vec::new(),
+            sift: false,
+        }
     }
 
     /// The same question for each of `paths`, or no question at all when there are none.
@@ -77,12 +88,27 @@ impl Request {
         (!paths.is_empty()).then_some(Self { paths, sift: true, ..self })
     }
 
+    /// Gives the paths that it has been given their sizes.
+    pub(crate) fn sized(mut self, sizes: Vec<Option<i64>>) -> Self {
+        match (self.paths.is_empty(), sizes.iter().flatten().next().copied()) {
+            (true, size) => self.context.extend(size.map(|size| ("size".to_owned(), size.into()))),
+            (false, Some(_)) => self.sizes = sizes,
+            (false, None) => {}
+        }
+        self
+    }
+
+    /// The facts that the question about `paths[at]` adds to `context`.
+    pub(crate) fn facts_of_path(&self, at: usize) -> impl Iterator<Item = (&str, Value)> {
+        let path = self.paths.get(at).map(|path| ("path", path.as_str().into()));
+        path.into_iter().chain(self.sizes.get(at).copied().flatten().map(|size| ("size", size.into())))
+    }
+
     /// The request as single questions, one for each of its paths.
     pub(crate) fn questions(&self) -> impl Iterator<Item = Self> {
-        let paths = self.paths.iter().map(Some).chain(self.paths.is_empty().then_some(None));
-        paths.map(|path| {
+        (0..self.paths.len().max(1)).map(|at| {
             let mut context = self.context.clone();
-            context.extend(path.map(|path| ("path".to_owned(), path.as_str().into())));
+            context.extend(self.facts_of_path(at).map(|(name, fact)| (name.to_owned(), fact)));
             Self::new(self.principal.clone(), &self.action, self.resource.clone(), context)
         })
     }

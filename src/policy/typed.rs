@@ -53,6 +53,18 @@ impl TypedRequest {
         self.0.for_paths(paths).map(Self)
     }
 
+    /// As [`Request::for_paths`], and each path's size, if it has one, is its `context.size`.
+    pub fn for_files(self, files: Vec<(String, Option<i64>)>) -> Option<Self> {
+        let (paths, sizes) = files.into_iter().unzip();
+        self.0.for_paths(paths).map(|request| Self(request.sized(sizes)))
+    }
+
+    /// As [`Request::sifting`], with sizes.
+    pub fn sifting_files(self, files: Vec<(String, Option<i64>)>) -> Option<Self> {
+        let (paths, sizes) = files.into_iter().unzip();
+        self.0.sifting(paths).map(|request| Self(request.sized(sizes)))
+    }
+
     /// See [`Request::sifting`].
     pub fn sifting(self, paths: Vec<String>) -> Option<Self> {
         self.0.sifting(paths).map(Self)

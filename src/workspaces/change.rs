@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::Workspaces;
 use super::actions::{Author, ChangeFiles};
-use super::host::{Changed, FileChange};
+use super::host::{Changed, FileChange, Locked, NewContent};
 use super::path::WorkspacePath;
-use super::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage};
+use super::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES, Usage};
 use crate::base::{Code, Edit, Refusal, WorkspaceId};
 use crate::guard::{Caller, Gathered};
 use crate::home::Access;
@@ -138,13 +138,12 @@ impl Workspaces {
         let path: WorkspacePath = path.parse()?;
         if content.len() > MAX_FILE_BYTES {
             let message = format!(
-                "The content is {} bytes, and a file holds at most {MAX_FILE_BYTES} (48 KiB). Split it over several files.",
+                "The content is {} bytes, and one call writes at most {MAX_FILE_BYTES} (48 KiB). Split it over several files.",
                 content.len()
             );
             return Err(Refusal::new(Code::TooLarge, message));
         }
-        let change = FileChange::Write { path: path.clone(), content };
-        Ok(written(path, self.change(caller, &workspace_id, change, expected_revision)?))
+        self.put_file(caller, &workspace_id, path, NewContent::of(content.into_bytes()), expected_revision)
     }
 
     /// Writes a text that did not come through the model, and may be large.
@@ -155,15 +154,27 @@ impl Workspaces {
         path: WorkspacePath,
         content: String,
     ) -> Result<Written, Refusal> {
-        if content.len() > MAX_LARGE_FILE_BYTES {
+        if content.len() > MAX_TEXT_BYTES {
             let message = format!(
-                "The text is over {} MiB, which no file holds, so nothing was saved. Write the parts that you need.",
-                MAX_LARGE_FILE_BYTES >> 20
+                "The text is over {} MiB, which is the most that is saved at once, so nothing was saved. Write the parts that you need.",
+                MAX_TEXT_BYTES >> 20
             );
             return Err(Refusal::new(Code::TooLarge, message));
         }
+        self.put_file(caller, id, path, NewContent::of(content.into_bytes()), None)
+    }
+
+    /// Every way of giving a file a whole new content ends here.
+    pub fn put_file(
+        &self,
+        caller: &Caller,
+        id: &WorkspaceId,
+        path: WorkspacePath,
+        content: NewContent,
+        expected_revision: Option<i64>,
+    ) -> Result<Written, Refusal> {
         let change = FileChange::Write { path: path.clone(), content };
-        Ok(written(path, self.change(caller, id, change, None)?))
+        Ok(written(path, self.change(caller, id, change, expected_revision)?))
     }
 
     pub fn edit_file(&self, caller: &Caller, arguments: EditArguments) -> Result<Written, Refusal> {
@@ -198,14 +209,24 @@ impl Workspaces {
         expected_revision: Option<i64>,
     ) -> Result<Changed, Refusal> {
         self.minding_the_host(id, |drift| {
-            let locked = self.lock(id, Access::Exclusive)?;
-            let (Gathered { mut call, config, .. }, holders) = (self.guard.gather(caller)?, self.holders());
-            let session = holders.as_ref().map(|holders| holders.session_of(&mut call)).unwrap_or_default();
-            let by = Author::Employee { call: Box::new(call), limits: config.limits(), session };
-            let plan = self.store.plan(locked, change.clone(), expected_revision);
-            let permit = self.guard.authorize(ChangeFiles { by, plan });
-            holders.inspect(|holders| holders.after_change(&caller.employee, permit.is_ok()));
+            let planned =
+                self.planned(caller, self.lock(id, Access::Exclusive)?, change.clone(), expected_revision)?;
+            let permit = self.guard.authorize(planned);
+            self.holders().inspect(|holders| holders.after_change(&caller.employee, permit.is_ok()));
             self.store.change_files(permit?, drift)
         })
+    }
+
+    pub(super) fn planned(
+        &self,
+        caller: &Caller,
+        locked: Locked,
+        change: FileChange,
+        expected_revision: Option<i64>,
+    ) -> Result<ChangeFiles, Refusal> {
+        let Gathered { mut call, config, .. } = self.guard.gather(caller)?;
+        let session = self.holders().map(|holders| holders.session_of(&mut call)).unwrap_or_default();
+        let by = Author::Employee { call: Box::new(call), limits: config.limits(), session };
+        Ok(ChangeFiles { by, plan: self.store.plan(locked, change, expected_revision) })
     }
 }

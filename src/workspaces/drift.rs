@@ -30,7 +30,7 @@ impl Workspaces {
     /// For maintenance. A workspace that is in order is only looked at.
     pub(super) fn catch_up(&self, id: &WorkspaceId) -> Result<(), Refusal> {
         let locked = self.lock(id, Access::Shared)?;
-        let is_due = locked.workspace().is_tracked() && self.store.has_unrecorded_files(&locked)?;
+        let is_due = locked.workspace().is_tracked() && self.store.needs_catching_up(&locked)?;
         drop(locked);
         if is_due { self.record_drift(id, Drift::new(), false).map(drop) } else { Ok(()) }
     }

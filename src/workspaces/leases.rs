@@ -3,6 +3,7 @@
 use super::Workspaces;
 use super::actions::{Attach, Attachable, Chore, HoldLease};
 use super::host::Mount;
+use super::name::WorkspaceName;
 use super::status::WorkspaceStatus;
 use crate::base::{Code, EmployeeName, Refusal, WorkspaceId};
 use crate::guard::{Call, Permit};
@@ -11,8 +12,8 @@ use crate::sessions::{EndSession, Lease, SessionFacts};
 
 impl Workspaces {
     /// A workspace for `owner` that does not exist yet.
-    pub fn propose(&self, owner: &EmployeeName) -> Result<Attachable, Refusal> {
-        self.store.propose(owner).map(Attachable::New)
+    pub fn propose(&self, owner: &EmployeeName, name: Option<WorkspaceName>) -> Result<Attachable, Refusal> {
+        self.store.propose(owner, name).map(Attachable::New)
     }
 
     pub fn reserve(&self, id: &WorkspaceId) -> Result<Attachable, Refusal> {

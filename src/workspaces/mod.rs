@@ -11,6 +11,7 @@ mod history;
 mod host;
 mod leases;
 mod list;
+mod name;
 mod orders;
 mod oversight;
 mod paging;
@@ -21,6 +22,7 @@ mod rehearsal;
 mod search;
 mod status;
 mod tools;
+mod transfer;
 mod upkeep;
 mod workspace;
 
@@ -44,13 +46,15 @@ pub use host::{
 pub use list::ListArguments;
 #[cfg(feature = "internals")]
 pub use list::WorkspaceListing;
+pub use name::WorkspaceName;
 pub use orders::WorkspaceRow;
 pub use oversight::Version;
 pub use path::WorkspacePath;
 pub use rehearsal::WorkspaceCall;
 pub use status::WorkspaceStatus;
 pub use tools::workspace_tools;
-pub use workspace::{Lost, MAX_LARGE_FILE_BYTES, State, Workspace};
+pub use transfer::Arrival;
+pub use workspace::{Lost, MAX_TEXT_BYTES, State, Workspace};
 #[cfg(feature = "internals")]
 pub use workspace::{Moment, Namesake};
 

@@ -8,8 +8,10 @@ use super::Workspaces;
 use super::actions::{Archive, Author, ChangeFiles, FileReader, Purge, ReadFile};
 use super::change::{RestoreArguments, Revised};
 use super::history::{History, HistoryArguments};
+use super::host::ContentReader;
 use super::list::{ListArguments, WorkspaceListing};
 use super::path::WorkspacePath;
+use super::workspace::MAX_TEXT_BYTES;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, Refusal, WorkspaceId};
 use crate::guard::Operator;
@@ -25,6 +27,8 @@ pub enum Version {
     /// Dropped from history, or purged.
     Gone,
     NotText,
+    /// Over 4 MiB.
+    TooLarge,
 }
 
 #[derive(Debug, Serialize)]
@@ -45,9 +49,20 @@ struct Intervention<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Deed<'a> {
-    Restored { path: Option<&'a str>, restored_revision: i64, data_revision: i64 },
-    Purged { path: &'a str, versions: usize },
-    Downloaded {},
+    Restored {
+        path: Option<&'a str>,
+        restored_revision: i64,
+        data_revision: i64,
+    },
+    Purged {
+        path: &'a str,
+        versions: usize,
+    },
+    /// Without a path, all the files.
+    Downloaded {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        path: Option<&'a str>,
+    },
 }
 
 impl SecurityEvent for Intervention<'_> {
@@ -55,7 +70,7 @@ impl SecurityEvent for Intervention<'_> {
         match self.deed {
             Deed::Restored { .. } => ("computer_workspace_restored", Severity::Warning),
             Deed::Purged { .. } => ("computer_workspace_purged", Severity::Warning),
-            Deed::Downloaded {} => ("computer_workspace_downloaded", Severity::Info),
+            Deed::Downloaded { .. } => ("computer_workspace_downloaded", Severity::Info),
         }
     }
 }
@@ -80,18 +95,47 @@ impl Workspaces {
         path: &str,
         revision: Option<i64>,
     ) -> Result<Version, Refusal> {
-        let path: WorkspacePath = path.parse()?;
-        let read = self.minding_the_host(id, |drift| {
-            let (by, locked) = (FileReader::Operator(operator.clone()), self.lock(id, Access::Shared)?);
-            let permit = self.guard.authorize(ReadFile { by, path: path.clone(), revision, locked })?;
-            Ok(self.store.read_file(permit, drift))
-        })?;
-        match read {
-            Ok((content, _)) => Ok(String::from_utf8(content).map_or(Version::NotText, Version::Text)),
+        match self.inspect(operator, id, &path.parse()?, revision)?.1 {
+            Ok(content) if content.size > MAX_TEXT_BYTES as i64 => Ok(Version::TooLarge),
+            Ok(content) => {
+                let whole = content.whole().map_err(|error| Refusal::storage("read the file", error))?;
+                Ok(String::from_utf8(whole).map_or(Version::NotText, Version::Text))
+            }
             Err(refusal) if refusal.code == Code::NotFound => Ok(Version::Absent),
             Err(refusal) if refusal.code == Code::HistoryGone => Ok(Version::Gone),
             Err(refusal) => Err(refusal),
         }
+    }
+
+    /// A file as it is now, of any kind and size.
+    pub fn download_file(
+        &self,
+        operator: &Operator,
+        id: &WorkspaceId,
+        path: &WorkspacePath,
+    ) -> Result<ContentReader, Refusal> {
+        let (owner, content) = self.inspect(operator, id, path, None)?;
+        let (content, deed) = (content?, Deed::Downloaded { path: Some(path.as_str()) });
+        self.guard.record(&owner, &Intervention { operator: &operator.name, workspace_id: id, deed });
+        Ok(content)
+    }
+
+    /// The workspace's owner, and what came of the read once it was allowed.
+    fn inspect(
+        &self,
+        operator: &Operator,
+        id: &WorkspaceId,
+        path: &WorkspacePath,
+        revision: Option<i64>,
+    ) -> Result<(String, Result<ContentReader, Refusal>), Refusal> {
+        self.minding_the_host(id, |drift| {
+            let (by, locked) = (FileReader::Operator(operator.clone()), self.lock(id, Access::Shared)?);
+            let owner = locked.workspace().owner.clone();
+            let permit = self
+                .guard
+                .authorize(ReadFile { by, file: self.store.locate(locked, path.clone(), revision) })?;
+            Ok((owner, self.store.read_file(permit, drift)))
+        })
     }
 
     /// What `revision` did to `path`.
@@ -164,7 +208,11 @@ impl Workspaces {
         self.store.archive(self.guard.authorize(archive)?, into)?;
         self.guard.record(
             &owner,
-            &Intervention { operator: &operator.name, workspace_id: id, deed: Deed::Downloaded {} },
+            &Intervention {
+                operator: &operator.name,
+                workspace_id: id,
+                deed: Deed::Downloaded { path: None },
+            },
         );
         Ok(())
     }

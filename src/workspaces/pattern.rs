@@ -1,6 +1,7 @@
 //! Finding lines. Time is linear in the text, and composed and decomposed accents match each other.
 
 use std::borrow::Cow;
+use std::io::Read;
 use std::iter::once;
 use std::sync::LazyLock;
 
@@ -15,6 +16,9 @@ const MAX_QUERY_BYTES: usize = 1000;
 /// How much of a matching line is shown, and how much of that comes before the match.
 const SHOWN_BYTES: usize = 240;
 const LEAD_BYTES: usize = 80;
+/// How much of a file is searched at once. A longer line is searched in parts that overlap.
+const PART_BYTES: usize = 4 << 20;
+const OVERLAP_BYTES: usize = 16 * MAX_QUERY_BYTES;
 
 /// The characters that composing always replaces, such as CJK compatibility ideographs, and what they become.
 static REPLACED: LazyLock<Vec<(char, String)>> = LazyLock::new(|| {
@@ -78,8 +82,45 @@ impl Pattern {
         })
     }
 
-    /// Up to `limit` line numbers, each with the part of its line around the match. What is not UTF-8 has none.
-    pub fn matching_lines(&self, content: &[u8], limit: usize) -> Vec<(usize, String)> {
+    /// As [`Pattern::matching_lines`], for a file of any `size`, from line `first` on. If it stops because it
+    /// `is_late` at a line, that line comes too.
+    pub fn search(
+        &self,
+        size: i64,
+        mut file: impl Read,
+        first: usize,
+        limit: usize,
+        is_late: impl Fn(usize) -> bool,
+    ) -> (Vec<(usize, String)>, Option<usize>) {
+        let mut part = Vec::with_capacity(PART_BYTES.min(size.unsigned_abs() as usize + 1));
+        let (mut found, mut lines_before, mut next) = (Vec::new(), 0, first);
+        loop {
+            let room = (PART_BYTES - part.len()) as u64;
+            let is_last =
+                !file.by_ref().take(room).read_to_end(&mut part).is_ok_and(|read| read as u64 == room);
+            let boundary = |at: usize| (at - 3..=at).rev().find(|at| part[*at] & 0xC0 != 0x80).unwrap_or(at);
+            let (end, done) = match memchr::memrchr(b'\n', &part) {
+                _ if is_last => (part.len(), part.len()),
+                Some(at) => (at + 1, at + 1),
+                None => (boundary(PART_BYTES - 1), boundary(PART_BYTES - OVERLAP_BYTES)),
+            };
+            let left = limit - found.len();
+            let lines = self.matching_lines(&part[..end], next.saturating_sub(lines_before), left);
+            found.extend(lines.into_iter().map(|(line, text)| (lines_before + line, text)));
+            if is_last || found.len() == limit {
+                return (found, None);
+            }
+            lines_before += memchr::memchr_iter(b'\n', &part[..done]).count();
+            next = found.last().map_or(first, |(line, _)| line + 1).max(lines_before + 1);
+            if is_late(next) {
+                return (found, Some(next));
+            }
+            part.drain(..done);
+        }
+    }
+
+    /// Up to `limit` line numbers from `first` on, each with the part of its line around the match. What is not UTF-8 has none.
+    fn matching_lines(&self, content: &[u8], first: usize, limit: usize) -> Vec<(usize, String)> {
         let content = bytes_without_bom(content);
         let possible = match &self.sieve {
             Sieve::Part(part) => part.is_match(content),
@@ -96,7 +137,7 @@ impl Pattern {
             let cut = |is_cut: bool| if is_cut { "…" } else { "" };
             Some((number, format!("{}{}{}", cut(start > 0), &line[start..end], cut(end < line.len()))))
         };
-        (1..).zip(text.lines()).filter_map(matching).take(limit).collect()
+        (1..).zip(text.lines()).skip(first.saturating_sub(1)).filter_map(matching).take(limit).collect()
     }
 }
 
@@ -128,7 +169,7 @@ mod tests {
             for query in &spellings {
                 let pattern = Pattern::new(query, is_regex, case_sensitive).unwrap();
                 for text in &spellings {
-                    let found = pattern.matching_lines(format!("-\n{text}\r\n").as_bytes(), 9);
+                    let found = pattern.matching_lines(format!("-\n{text}\r\n").as_bytes(), 1, 9);
                     prop_assert_eq!(found, [(2, spellings[0].clone())], "{:?} in {:?}", query, text);
                 }
             }
@@ -162,7 +203,7 @@ mod tests {
     }
 
     fn lines(query: &str, is_regex: bool, text: &str) -> Vec<usize> {
-        let found = Pattern::new(query, is_regex, false).unwrap().matching_lines(text.as_bytes(), 10);
+        let found = Pattern::new(query, is_regex, false).unwrap().matching_lines(text.as_bytes(), 1, 10);
         found.into_iter().map(|(line, _)| line).collect()
     }
 
@@ -176,6 +217,20 @@ mod tests {
     }
 
     #[test]
+    fn a_match_is_found_once_wherever_the_parts_of_a_large_file_meet() {
+        let pattern = Pattern::new("世界", false, true).unwrap();
+        for before in [OVERLAP_BYTES + 3, OVERLAP_BYTES - 30, 6, 3, 0] {
+            let text = format!("{}世界 and more\nno\n世界", "一".repeat((PART_BYTES - before) / 3));
+            let (found, stopped) = pattern.search(text.len() as i64, text.as_bytes(), 1, 9, |_| false);
+            assert_eq!(
+                (Vec::from_iter(found.iter().map(|it| it.0)), stopped),
+                (vec![1, 3], None),
+                "{before}"
+            );
+        }
+    }
+
+    #[test]
     fn a_literal_query_is_no_pattern() {
         assert_eq!(lines("a.c(", false, "abc(\na.c("), [2]);
     }
@@ -183,7 +238,7 @@ mod tests {
     #[test]
     fn a_long_line_is_cut_between_characters_around_the_match() {
         let text = format!("{0}世{0}", "界".repeat(1000));
-        let found = Pattern::new("世", false, false).unwrap().matching_lines(text.as_bytes(), 1);
+        let found = Pattern::new("世", false, false).unwrap().matching_lines(text.as_bytes(), 1, 1);
         assert_eq!(found, [(1, format!("…{}世{}…", "界".repeat(27), "界".repeat(52)))]);
     }
 }

@@ -4,13 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Workspaces;
-use super::actions::{FileReader, ReadFile};
 use super::path::WorkspacePath;
-use super::workspace::MAX_FILE_BYTES;
+use super::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES};
 use crate::base::injection::{self, Scan};
 use crate::base::{FileWindow, Refusal, WorkspaceId, fit, text};
 use crate::guard::Caller;
-use crate::home::Access;
 use crate::tool::Divisible;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -32,7 +30,7 @@ pub struct ReadArguments {
 #[derive(Debug, Serialize)]
 pub struct FileText {
     pub path: WorkspacePath,
-    /// Of the whole file, as are `bytes` and the scan.
+    /// Of the whole file, as is `bytes`. So is the scan, unless the file is over 4 MiB.
     pub sha256: String,
     pub bytes: usize,
     /// The workspace's revision now, whichever was read.
@@ -56,27 +54,31 @@ impl Divisible for FileText {
 impl Workspaces {
     pub fn read_file(&self, caller: &Caller, arguments: ReadArguments) -> Result<FileText, Refusal> {
         let path: WorkspacePath = arguments.path.parse()?;
-        let (id, revision) = (&arguments.workspace_id, arguments.revision);
-        let (data_revision, (content, sha256)) = self.minding_the_host(id, |drift| {
-            let locked = self.lock(id, Access::Shared)?;
-            let (by, data_revision) =
-                (FileReader::Employee(self.guard.gather(caller)?.call), locked.workspace().data_revision);
-            let permit = self.guard.authorize(ReadFile { by, locked, path: path.clone(), revision })?;
-            Ok((data_revision, self.store.read_file(permit, drift)?))
-        })?;
-        let whole = text::as_text(&content)?;
-        let (wanted, window) = FileWindow::on(whole, arguments.offset, arguments.column, arguments.limit)?;
+        let ReadArguments { workspace_id, revision, offset, column, limit, .. } = arguments;
+        let (content, data_revision) = self.get_file(caller, &workspace_id, &path, revision)?;
+        let (sha256, bytes) = (content.sha256.clone(), content.size.unsigned_abs() as usize);
+        let (wanted, window, injection_scan) = if bytes <= MAX_TEXT_BYTES {
+            let whole = content.whole().map_err(|error| Refusal::storage("read the file", error))?;
+            let whole = text::as_text(&whole)?;
+            let (wanted, window) = FileWindow::on(whole, offset, column, limit)?;
+            (wanted.to_owned(), window, injection::scan(whole))
+        } else {
+            let (wanted, window) = FileWindow::on_stream(content, offset, column, limit)?;
+            let scan = injection::scan(&wanted);
+            (wanted, window, scan)
+        };
+        let (content, is_long) = (text::fence(&wanted), wanted.len() > MAX_FILE_BYTES);
         let file = FileText {
             path,
             sha256,
-            bytes: whole.len(),
+            bytes,
             data_revision,
             window,
-            injection_scan: injection::scan(whole),
-            content: text::fence(wanted),
-            unfenced: wanted.to_owned(),
+            injection_scan,
+            content,
+            unfenced: wanted,
         };
         // No model could have written so much in one call, and none is handed it in one.
-        Ok(if wanted.len() > MAX_FILE_BYTES { file.first_part() } else { file })
+        Ok(if is_long { file.first_part() } else { file })
     }
 }

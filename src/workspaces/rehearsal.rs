@@ -2,8 +2,8 @@
 //! permit is ever asked for them.
 
 use super::Workspaces;
-use super::actions::{Author, ChangeFiles, Enumerate, SeeStatus, list_request, read_request};
-use super::host::FileChange;
+use super::actions::{Author, ChangeFiles, Enumerate, FileReader, ReadFile, SeeStatus, list_request};
+use super::host::{FileChange, NewContent};
 use super::path::WorkspacePath;
 use crate::base::{Refusal, WorkspaceId};
 use crate::guard::{Action, Gathered};
@@ -40,9 +40,12 @@ impl Workspaces {
             WorkspaceCall::Status(id) => Ok(SeeStatus { call, workspace: look(id)? }.requests()),
             WorkspaceCall::List(id) => Ok(vec![list_request(call, &look(id)?)]),
             WorkspaceCall::Read(id, path) => {
-                Ok(Vec::from_iter(read_request(call, &look(id)?).for_paths(vec![path.to_string()])))
+                let file = self.store.locate(self.lock(&id, Access::Shared)?, path, None);
+                Ok(ReadFile { by: FileReader::Employee(call.clone()), file }.requests())
             }
-            WorkspaceCall::Write(id, path) => change(id, FileChange::Write { path, content: "x".to_owned() }),
+            WorkspaceCall::Write(id, path) => {
+                change(id, FileChange::Write { path, content: NewContent::of(*b"x") })
+            }
             WorkspaceCall::Remove(id, path) => change(id, FileChange::Remove { path }),
         }
     }

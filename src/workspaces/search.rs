@@ -75,13 +75,13 @@ pub struct Match {
 }
 
 impl Matches {
-    /// The first `limit` of `hits`. `stopped_at` is the first file that there was no time for.
-    fn of(mut hits: Vec<Hit>, limit: usize, stopped_at: Option<&WorkspacePath>) -> Self {
+    /// The first `limit` of `hits`. `stopped_at` is the first line that there was no time for.
+    fn of(mut hits: Vec<Hit>, limit: usize, stopped_at: Option<&(WorkspacePath, usize)>) -> Self {
         let beyond = hits.get(limit).map(|hit| cursor(&hit.path, hit.line));
         let more = beyond
             .as_ref()
             .map(|_| "There are more matches. Repeat the search with `next_cursor` as `cursor`.");
-        let next_cursor = beyond.or_else(|| stopped_at.map(|path| cursor(path, 1)));
+        let next_cursor = beyond.or_else(|| stopped_at.map(|(path, line)| cursor(path, *line)));
         let notice = more.map(String::from).or_else(|| next_cursor.as_deref().map(out_of_time));
         hits.truncate(limit);
         let text = hits.iter().map(line_of).collect::<Vec<_>>().join("\n");
@@ -149,7 +149,8 @@ impl Workspaces {
         let from = (path.as_str(), line);
         let id = &arguments.workspace_id;
         let locked = self.lock_within(id, Access::Shared, Duration::from_millis(patience))?;
-        let is_wanted = |path: &WorkspacePath| path.as_str().starts_with(&prefix) && path.as_str() >= from.0;
+        let is_wanted =
+            |(path, _): &(WorkspacePath, i64)| path.as_str().starts_with(&prefix) && path.as_str() >= from.0;
         let paths = self.store.paths(locked).map(|paths| paths.into_iter().filter(is_wanted).collect());
 
         let Searched { hits, stopped_at } =
@@ -191,7 +192,10 @@ impl Workspaces {
                 || hits.len() >= wanted
                 || slice_ms < SHORTEST_SLICE_MS
             {
-                return Ok(Searched { hits, stopped_at: searched.stopped_at.or_else(|| next.cloned()) });
+                return Ok(Searched {
+                    hits,
+                    stopped_at: searched.stopped_at.or_else(|| next.map(|(path, _)| (path.clone(), 1))),
+                });
             }
             size = size * slice_ms as usize / (now_ms - began_ms).max(1) as usize;
         }
@@ -203,7 +207,7 @@ impl Workspaces {
 }
 
 /// A folder that cannot be listed is reported only after the decision.
-type Paths = Result<Vec<WorkspacePath>, Refusal>;
+type Paths = Result<Vec<(WorkspacePath, i64)>, Refusal>;
 
 fn out_of_time(cursor: &str) -> String {
     format!(

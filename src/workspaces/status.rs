@@ -11,6 +11,7 @@ use crate::home::Config;
 #[derive(Debug, Serialize)]
 pub struct WorkspaceStatus {
     pub workspace_id: WorkspaceId,
+    pub name: Option<String>,
     pub state: State,
     pub data_revision: i64,
     #[serde(flatten)]
@@ -32,6 +33,7 @@ impl WorkspaceStatus {
         let limits = config.workspaces.as_ref().ok();
         Self {
             workspace_id: workspace.id.clone(),
+            name: workspace.name.clone(),
             state: workspace.state,
             data_revision: workspace.data_revision,
             usage: workspace.usage,

@@ -13,9 +13,12 @@ use crate::guard::Binding;
 use crate::home::{Brake, Limits};
 use crate::policy::{EntityType, Reference, TypedEntity};
 
+/// What a model writes in one call, and the most that the registry holds of one file.
 pub const MAX_FILE_BYTES: usize = 48 * 1024;
-/// For a text that the gateway itself brings in, such as a saved page.
-pub const MAX_LARGE_FILE_BYTES: usize = 4 << 20;
+/// A text that is held in memory whole: to edit it, to show it, or because the gateway made it, as a saved page.
+pub const MAX_TEXT_BYTES: usize = 4 << 20;
+/// The most that `max_file_bytes` can be.
+pub const MAX_LARGE_FILE_BYTES: usize = 1 << 30;
 
 /// The limits that may cost history or expire a workspace. Those of a missing, empty or invalid config.toml are
 /// stand-ins that nobody chose, and each of those is off.
@@ -73,6 +76,7 @@ pub enum Lost {
 #[derive(Clone, Debug)]
 pub struct Workspace {
     pub id: WorkspaceId,
+    pub name: Option<String>,
     pub owner: String,
     /// The digest of the owner's credential.
     pub credential: String,
@@ -168,6 +172,7 @@ impl Workspace {
     pub fn absent(id: WorkspaceId) -> Self {
         Self {
             id,
+            name: None,
             owner: String::new(),
             credential: "absent".to_owned(),
             state: State::Ownerless,

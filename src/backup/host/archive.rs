@@ -24,6 +24,7 @@ use tar::{EntryType, Header};
 
 use crate::backup::report::{ArchiveError, Contents};
 use crate::base::WorkspaceId;
+use crate::base::secret::Hashed;
 
 const FORMAT: u64 = 1;
 const LABEL: &str = "cedarchest-backup.json";
@@ -33,29 +34,8 @@ const SUMS: &str = "SHA256SUMS";
 const MAX_TEXT_BYTES: u64 = 4096;
 
 /// Hashes and counts what is read through it.
-struct Hashed<R> {
-    inner: R,
-    hash: Sha256,
-    bytes: u64,
-}
-
-impl<R: Read> Hashed<R> {
-    fn new(inner: R) -> Self {
-        Self { inner, hash: Sha256::new(), bytes: 0 }
-    }
-
-    fn sum_line(self, name: &Path) -> Vec<u8> {
-        [hex::encode(self.hash.finalize()).as_bytes(), b"  ", name.as_os_str().as_bytes(), b"\n"].concat()
-    }
-}
-
-impl<R: Read> Read for Hashed<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.inner.read(buffer)?;
-        self.hash.update(&buffer[..count]);
-        self.bytes += count as u64;
-        Ok(count)
-    }
+fn sum_line<R>(hashed: &Hashed<R>, name: &Path) -> Vec<u8> {
+    [hashed.sha256().as_bytes(), b"  ", name.as_os_str().as_bytes(), b"\n"].concat()
 }
 
 /// Calls `moved` with the size of each read.
@@ -128,7 +108,7 @@ impl<'a> Writer<'a> {
                 name.display()
             )));
         }
-        self.sums.write_all(&content.sum_line(name))
+        self.sums.write_all(&sum_line(&content, name))
     }
 
     fn header(&self, kind: EntryType, bytes: u64) -> Header {
@@ -160,7 +140,7 @@ pub(super) fn read(archive: impl Read, visit: VisitEntry) -> Result<Contents, Ar
     let first = entries.next().and_then(Result::ok).filter(|entry| *entry.path_bytes() == *LABEL.as_bytes());
     let mut label = Hashed::new(first.ok_or(ArchiveError::NotABackup)?.take(MAX_TEXT_BYTES));
     let mut contents = read_label(&mut label)?;
-    sums.update(label.sum_line(Path::new(LABEL)));
+    sums.update(sum_line(&label, Path::new(LABEL)));
 
     let mut long_name = None;
     let listed = loop {
@@ -177,7 +157,7 @@ pub(super) fn read(archive: impl Read, visit: VisitEntry) -> Result<Contents, Ar
         let mut content = Hashed::new(entry);
         if name == Path::new(SUMS) {
             io::copy(&mut content, &mut io::sink()).map_err(damaged)?;
-            break content.hash.finalize();
+            break content.sha256();
         }
         let path = within_home(&name)
             .filter(|_| kind.is_file() || kind.is_dir())
@@ -186,10 +166,10 @@ pub(super) fn read(archive: impl Read, visit: VisitEntry) -> Result<Contents, Ar
         io::copy(&mut content, &mut io::sink()).map_err(damaged)?;
         tally(&mut contents, path, kind.is_file().then_some(content.bytes));
         if kind.is_file() {
-            sums.update(content.sum_line(&name));
+            sums.update(sum_line(&content, &name));
         }
     };
-    if listed != sums.finalize() {
+    if listed != hex::encode(sums.finalize()) {
         return Err(damaged(format!("its files do not match its {SUMS}")));
     }
     if entries.next().is_some() {

@@ -119,7 +119,8 @@ impl Copier<'_> {
         if let Some((name, text)) = &spooled.mark {
             self.file(&data.with_file_name(name), text.len() as u64, text.as_bytes())?;
         }
-        spooled.files.iter().try_for_each(|(path, bytes)| self.file(&data.join(path.as_str()), *bytes, spool))
+        let folder = self.relative(&self.home.workspace_dir(id));
+        spooled.files.iter().try_for_each(|(path, bytes)| self.file(&folder.join(path), *bytes, spool))
     }
 
     /// Copies what a folder of the home holds.

@@ -25,11 +25,12 @@ pub struct StartSession {
     pub workspace: Option<WorkspaceId>,
     /// `None` if it has none.
     pub joining: Option<Joining>,
-    /// How many sessions this gateway runs.
+    /// How many sessions with a browser this gateway runs.
     pub sessions: usize,
     /// `None` while `[computer_use]` is invalid.
     pub computer_use: Option<ComputerUse>,
-    pub viewport: Viewport,
+    /// `None` if it asks for no browser.
+    pub viewport: Option<Viewport>,
     pub deadline: Timestamp,
 }
 
@@ -38,6 +39,7 @@ pub struct StartSession {
 pub struct StartContext {
     configured: bool,
     session: OwnSession,
+    browser: Option<bool>,
     sessions: usize,
     max_sessions: i64,
     workspace: Option<Reference<WorkspaceId>>,
@@ -56,7 +58,7 @@ impl StartSession {
     pub fn image(&self) -> Option<&str> {
         self.computer_use
             .as_ref()
-            .filter(|config| config.runtime == Runtime::Docker)
+            .filter(|config| config.runtime == Runtime::Docker && self.viewport.is_some())
             .map(|config| config.image.as_str())
     }
 }
@@ -66,6 +68,7 @@ impl Action for StartSession {
         let context = StartContext {
             configured: self.computer_use.is_some(),
             session: self.current.own(),
+            browser: Some(self.image().is_some()),
             sessions: self.sessions,
             max_sessions: self.computer_use.as_ref().map_or(0, |config| config.max_sessions),
             workspace: self.workspace.as_ref().map(Reference::to),

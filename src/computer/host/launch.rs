@@ -21,7 +21,7 @@ pub struct Launch {
 }
 
 impl Launch {
-    /// `None` when the runtime is `none`.
+    /// `None` for a session without a browser.
     pub fn of(permit: Permit<StartSession>, instance: &InstanceId, mount: Option<Mount>) -> Option<Self> {
         let image = permit.action().image()?.to_owned();
         let StartSession { call, id: session, viewport, deadline, .. } = permit.into_action();
@@ -29,7 +29,7 @@ impl Launch {
             session,
             employee: call.employee.name,
             image,
-            viewport,
+            viewport: viewport?,
             deadline,
             instance: instance.clone(),
             mount,

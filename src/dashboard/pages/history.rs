@@ -31,6 +31,7 @@ pub(super) fn history(visit: &Visit) -> PageResult {
             next => history.next_cursor.as_deref(),
             chosen => Serde(chosen),
             hunks => Serde(hunks),
+            is_gone => versions.before == Version::Gone || versions.after == Version::Gone,
         })
     })
 }
@@ -39,6 +40,6 @@ fn text(version: &Version) -> Option<&str> {
     match version {
         Version::Text(text) => Some(text),
         Version::Absent => Some(""),
-        Version::Gone | Version::NotText => None,
+        Version::Gone | Version::NotText | Version::TooLarge => None,
     }
 }

@@ -31,6 +31,7 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
             "/workspaces/{id}/archive",
             page(workspaces::archive).merge(form(|visit, _| workspaces::archive(visit))),
         )
+        .route("/workspaces/{id}/download", form(|visit, _| workspaces::download(visit)))
         .route("/workspaces/{id}/history", page(history::history))
         .route("/sessions", page(sessions::sessions))
         .route("/sessions/{id}/screenshot", page(sessions::screenshot))

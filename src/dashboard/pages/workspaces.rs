@@ -14,9 +14,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::base::{Code, Refusal, WorkspaceId, refusal};
 use crate::dashboard::paging::Paged;
-use crate::dashboard::respond::status_of;
 use crate::dashboard::visit::{PageResult, Visit, connect_command};
-use crate::workspaces::{ListArguments, State, Version};
+use crate::http::{attachment, status_of};
+use crate::workspaces::{ListArguments, State, Version, WorkspacePath};
 
 /// The most that `max_files` can be.
 const ALL_FILES: usize = 10_000;
@@ -28,6 +28,7 @@ pub(super) fn list(visit: &Visit) -> PageResult {
     rows.retain(|row| {
         state.is_none_or(|state| state == row.status.state)
             && (row.owner.to_lowercase().contains(&wanted)
+                || row.status.name.as_ref().is_some_and(|name| name.to_lowercase().contains(&wanted))
                 || row.status.workspace_id.as_str().starts_with(&wanted))
     });
     match visit.query.text("order") {
@@ -88,10 +89,19 @@ pub(super) fn file(visit: &Visit) -> PageResult {
     tab(visit, "file", |id| {
         match visit.gateway.workspaces.inspect_file(&visit.operator, &id, visit.query.text("path"), None)? {
             Version::Text(text) => Ok(context! { text => text.replace("\r\n", "\n") }),
-            Version::NotText => Err(refusal!(NotText, "dash-not-text")),
+            Version::NotText => Ok(context! { unshown => "not-text" }),
+            Version::TooLarge => Ok(context! { unshown => "too-large" }),
             Version::Absent | Version::Gone => Err(Refusal::not_found()),
         }
     })
+}
+
+/// A form's, so that no link on another site can put a row in the security log.
+pub(super) fn download(visit: &Visit) -> PageResult {
+    let (id, path) = (visit.subject.parse()?, visit.query.text("path").parse::<WorkspacePath>()?);
+    let content = visit.gateway.workspaces.download_file(&visit.operator, &id, &path)?;
+    let size = content.size;
+    Ok(attachment(path.file_name(), content, size, ()))
 }
 
 /// Packed into a nameless file first, so that a slow download holds up no write.

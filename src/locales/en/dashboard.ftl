@@ -85,7 +85,8 @@ dash-problem = That was not done
 dash-problem-missing = Not found
 dash-no-page = There is no page at this address.
 dash-foreign-form = That form came from another site. Sign in here instead.
-dash-not-text = This file is not UTF-8 text. Download the workspace to see it.
+dash-too-large = This file is over 4 MiB, too large to show. Download it to see it.
+dash-not-text = This file is not UTF-8 text. Download it to see it.
 dash-refused-not_found = It does not exist.
 dash-refused-invalid_arguments = Some input is not valid.
 dash-refused-revision_conflict = The workspace has changed.
@@ -217,6 +218,7 @@ dash-delete-about = This erases { $owner }’s { $files ->
        *[other] { $files } files
     } ({ $size }) and all history. It cannot be undone.
 dash-revision = Revision { $revision }
+dash-download-file = Download this file
 dash-download = Download
 dash-files-search = Part of a path
 dash-files-none = No files yet
@@ -246,6 +248,7 @@ dash-restore-after = After this change
 dash-restore-file = Restore file to #{ $revision }
 dash-restore-all = Restore workspace to #{ $revision }
 dash-restore-none = Nothing to restore
+dash-diff-not-text = Only text of up to 4 MiB is compared. This version can be restored all the same.
 dash-diff-gone = This text is no longer kept: it was purged, or made room for newer versions.
 dash-diff-same = The text did not change.
 dash-purge = Purge history

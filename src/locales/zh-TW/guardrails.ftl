@@ -39,7 +39,7 @@ policy-disk-reserve = 主機的剩餘空間會低於 `min_free_bytes`，因此�
 ## Sessions
 
 policy-one-session-per-employee = 每位員工同時只能有一個電腦操作的工作階段，而目前已有一個在執行。
-policy-session-limit = Gateway 的工作階段數量已達 `max_sessions`，請等其中一個結束。
+policy-session-limit = Gateway 的瀏覽器數量已達 `max_sessions`，請等其中一個結束，或以 `browser: false` 啟動。
 policy-one-session-per-workspace = 另一個工作階段正掛著這個工作區。現在可以列出與讀取，等它結束才能掛載。
 policy-changes-need-a-session = 這位員工沒有掛著這個工作區的工作階段。請呼叫 computer_session_start，並以 `workspace` 指定它的 id。
 policy-no-changes-while-paused = 工作階段已被操作者暫停。列出與讀取不受影響，繼續之後才能變更。

@@ -24,6 +24,8 @@ signatures! {
 #[serde(rename_all = "camelCase")]
 pub struct WriteContext {
     path: EachPath,
+    /// Filled in with the path.
+    size: Option<i64>,
     enabled: bool,
     session: OwnSession,
     bytes_before: i64,
@@ -53,6 +55,7 @@ pub fn write_request(
 ) -> TypedRequest {
     let context = WriteContext {
         path: EachPath,
+        size: None,
         enabled: limits.enabled,
         session: session.own(),
         bytes_before: room.before.bytes_used,
@@ -96,7 +99,7 @@ impl Action for ChangeFiles {
         };
         // A restore that finds nothing to change still makes a revision, so it is a write of no path.
         let writes = if touched.writes.is_empty() && touched.removes.is_empty() {
-            vec![String::new()]
+            vec![(String::new(), None)]
         } else {
             touched.writes.clone()
         };
@@ -105,12 +108,12 @@ impl Action for ChangeFiles {
             REMOVE.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(context))
         };
         // Reads go first: to whoever may not read a file, a refusal must not tell whether an edit matched.
-        let ask = |paths: Vec<String>, request: &dyn Fn() -> TypedRequest| {
-            if paths.is_empty() { None } else { request().for_paths(paths) }
+        let ask = |paths: Vec<(String, Option<i64>)>, request: &dyn Fn() -> TypedRequest| {
+            if paths.is_empty() { None } else { request().for_files(paths) }
         };
         [
             ask(touched.reads.clone(), &|| read_request(call, workspace)),
-            ask(touched.removes.clone(), &remove),
+            ask(touched.removes.iter().map(|path| (path.clone(), None)).collect(), &remove),
             ask(writes, &|| write_request(call, workspace, limits, session, room)),
         ]
         .into_iter()

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::base::{Code, Refusal};
 use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes};
 use crate::policy::{EachPath, NoFacts, TheGateway, TypedRequest, signatures};
-use crate::workspaces::host::{Locked, Timeline};
+use crate::workspaces::host::{Located, Locked, Timeline};
 use crate::workspaces::paging::PageBounds;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::pattern::Pattern;
@@ -24,6 +24,8 @@ signatures! {
 #[derive(Serialize, JsonSchema)]
 pub struct ReadContext {
     path: EachPath,
+    /// Filled in with the path.
+    size: Option<i64>,
 }
 
 pub fn list_request(call: &Call, workspace: &Workspace) -> TypedRequest {
@@ -35,7 +37,7 @@ pub fn read_request(call: &Call, workspace: &Workspace) -> TypedRequest {
     READ.request(
         call.employee.entity_for(&workspace.id),
         workspace.entity(),
-        call.context(ReadContext { path: EachPath }),
+        call.context(ReadContext { path: EachPath, size: None }),
     )
 }
 
@@ -129,17 +131,14 @@ impl Action for ListFiles {
 
 pub struct ReadFile {
     pub by: FileReader,
-    pub locked: Locked,
-    pub path: WorkspacePath,
-    /// `None` for the file as it is now.
-    pub revision: Option<i64>,
+    pub file: Located,
 }
 
 impl Action for ReadFile {
     fn requests(&self) -> Vec<TypedRequest> {
-        let workspace = self.locked.workspace();
+        let (workspace, path, size) = self.file.facts();
         self.by.requests(workspace, |call| {
-            Vec::from_iter(read_request(call, workspace).for_paths(vec![self.path.to_string()]))
+            Vec::from_iter(read_request(call, workspace).for_files(vec![(path.to_string(), size)]))
         })
     }
 
@@ -152,8 +151,8 @@ impl Action for ReadFile {
 pub struct SearchFiles<'a> {
     pub call: Call,
     pub workspace: Workspace,
-    /// Sorted. A folder that cannot be listed is reported only after the decision.
-    pub paths: Result<Vec<WorkspacePath>, Refusal>,
+    /// Sorted, with their sizes. A folder that cannot be listed is reported only after the decision.
+    pub paths: Result<Vec<(WorkspacePath, i64)>, Refusal>,
     /// A path, and the first of its lines that counts.
     pub from: (&'a str, usize),
     pub pattern: &'a Pattern,
@@ -165,16 +164,17 @@ pub struct SearchFiles<'a> {
 impl Action for SearchFiles<'_> {
     fn requests(&self) -> Vec<TypedRequest> {
         let (call, workspace) = (&self.call, &self.workspace);
-        let paths = self.paths.iter().flatten().map(|path| path.as_str().to_owned()).collect();
+        let paths =
+            self.paths.iter().flatten().map(|(path, size)| (path.as_str().to_owned(), Some(*size))).collect();
         [list_request(call, workspace)]
             .into_iter()
-            .chain(read_request(call, workspace).sifting(paths))
+            .chain(read_request(call, workspace).sifting_files(paths))
             .collect()
     }
 
     fn withhold(&mut self, withheld: &[String]) {
         if let Ok(paths) = &mut self.paths {
-            paths.retain(|path| !is_among(withheld, path));
+            paths.retain(|(path, _)| !is_among(withheld, path));
         }
     }
 

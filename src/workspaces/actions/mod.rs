@@ -9,8 +9,10 @@ mod managing;
 pub use changing::write_request;
 pub use changing::{Author, ChangeFiles, Purge, REMOVE, WRITE};
 pub use leasing::{Attach, Attachable, HoldLease};
+#[cfg(feature = "internals")]
+pub use looking::read_request;
 pub use looking::{
     Archive, ENUMERATE, Enumerate, FileReader, ListFiles, ListWorkspaces, READ, ReadFile, ReadHistory,
-    SearchFiles, SeeStatus, list_request, read_request,
+    SearchFiles, SeeStatus, list_request,
 };
 pub use managing::{Administer, Chore, Order, RecordDrift, Tidy};

@@ -1,20 +1,24 @@
 //! Carries out a planned change, all of it or none, even across a crash.
 //!
-//! 1. The intent, with the texts that it brings, is synced to the registry.
+//! 1. History gets a copy of each content that comes or goes, and the intent is synced to the registry.
 //! 2. Each new file is written beside `data/`, synced and renamed into place, and its folder is synced.
 //! 3. The intent becomes a revision. This needs no sync: an intent whose files are all in place is
 //!    completed by [`Store::settle`], and any other is undone.
 
+use std::io;
+
 use super::files::{Files, Found};
 use super::mark;
 use super::plan::{FileSwap, Plan};
+use super::reading::no_longer_kept;
 use super::registry::history::{self, ChangeRow};
-use super::registry::{Commit, ledger, versions, workspaces};
+use super::registry::{Commit, contents, ledger, versions, workspaces};
+use super::staging::{NewContent, Origin};
 use super::store::{Locked, Store, io_failure, lease_lost};
-use crate::base::secret::sha256_hex;
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
 use crate::workspaces::actions::{Author, ChangeFiles};
+use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{Drift, Usage, Workspace};
 
 #[derive(Debug)]
@@ -46,9 +50,9 @@ impl Store {
             kind: kind.to_owned(),
             author: author.clone(),
             at_ms,
-            size: step.new.as_ref().map_or(0, |new| new.len() as i64),
-            sha256: step.new.as_ref().map(sha256_hex),
-            old_sha256: step.old.as_ref().map(sha256_hex),
+            size: step.new.as_ref().map_or(0, NewContent::size),
+            sha256: step.new.as_ref().map(|new| new.sha256().to_owned()),
+            old_sha256: step.old.as_ref().map(|old| old.sha256.clone()),
         };
         let mut rows: Vec<ChangeRow> = steps.iter().map(row).collect();
         drift.extend(self.registry.read(|db| replacing_drift(db, seen, &rows))?);
@@ -58,9 +62,11 @@ impl Store {
         let sha256 = rows.last().and_then(|row| row.sha256.clone());
         // Giving a file the text that it has counts as a revision, and takes no room in history.
         rows.retain(|row| row.sha256 != row.old_sha256);
-        steps.retain(|step| step.new != step.old);
+        steps.retain(|step| step.new.as_ref().map(|new| &new.fingerprint) != step.old.as_ref());
 
-        self.record_intent(seen, &rows, &steps)?;
+        self.keep_contents(&locked, &steps)
+            .and_then(|()| self.record_intent(seen, &rows, &steps))
+            .inspect_err(|_| self.try_to_sweep(&seen.id))?;
         let (leased, mut begun) = (matches!(by, Author::Employee { .. }), 0);
         if let Err(mut refusal) = self.apply(&files, seen, &steps, leased, &mut begun, drift) {
             if self.undo(&files, seen, &rows[..begun]).is_err() {
@@ -96,9 +102,8 @@ impl Store {
         }
         let failed = io_failure("complete a change that was cut off");
         for row in &rows {
-            let found = files.find(&row.path).map_err(&failed)?;
-            let is_gone = found == Found::Nothing;
-            if found.into_file().map(sha256_hex) != row.sha256 {
+            let is_gone = matches!(files.find(&row.path).map_err(&failed)?, Found::Nothing);
+            if self.hash_at(seen, &files, &row.path)?.flatten() != row.sha256 {
                 return self.undo(&files, seen, &rows);
             }
             if is_gone {
@@ -118,10 +123,41 @@ impl Store {
         if touched.everything {
             return Ok(self.compare(locked, &Drift::new())?.drift().collect());
         }
-        let named = [&touched.reads, &touched.removes, &touched.writes].into_iter().flatten();
+        let named = touched.reads.iter().chain(&touched.writes).map(|(path, _)| path).chain(&touched.removes);
         let paths: Drift =
             named.filter(|_| plan.steps.is_err()).filter_map(|path| path.parse().ok()).collect();
         self.drift_among(locked, &paths)
+    }
+
+    /// Gives history the contents that go, if it lacks them, and the large ones that come.
+    fn keep_contents(&self, locked: &Locked, steps: &[FileSwap]) -> Result<(), Refusal> {
+        let id = &locked.workspace.id;
+        let lacking = |step: &FileSwap| match &step.old {
+            Some(old) if !self.is_kept(id, old)? => {
+                let now = self.current(locked, &step.path)?.filter(|now| now.sha256 == old.sha256);
+                now.map(Some).ok_or_else(changed_on_the_host)
+            }
+            _ => Ok(None),
+        };
+        self.keep_all(id, steps.iter().filter_map(|step| lacking(step).transpose()))?;
+        let keep = |new: &NewContent| match &new.source {
+            Origin::Announced(_) => Err(io::Error::other("the content has not arrived")),
+            Origin::Memory(bytes) if !new.fingerprint.is_small() => {
+                self.keep_blob(id, new.sha256(), &**bytes)
+            }
+            // A second try of one change takes the other draft, and then copies the blob to `data/`.
+            Origin::Staged(drafts) => {
+                let draft = drafts.lock().iter_mut().find_map(Option::take);
+                self.blobs(id)
+                    .keep(draft.ok_or_else(|| io::Error::other("send the file again"))?, new.sha256())
+            }
+            _ => Ok(()),
+        };
+        steps
+            .iter()
+            .flat_map(|step| &step.new)
+            .try_for_each(keep)
+            .map_err(io_failure("write to the workspace"))
     }
 
     fn record_intent(&self, seen: &Workspace, rows: &[ChangeRow], steps: &[FileSwap]) -> Result<(), Refusal> {
@@ -133,7 +169,12 @@ impl Store {
                 if let Some(old) = &step.old {
                     versions::add_if_missing(db, &seen.id, &row.path, seen.data_revision, old)?;
                 }
-                history::intend(db, &seen.id, row, step.new.as_deref())?;
+                if let Some(NewContent { fingerprint, source: Origin::Memory(bytes) }) = &step.new
+                    && fingerprint.is_small()
+                {
+                    contents::add(db, &seen.id, &fingerprint.sha256, bytes)?;
+                }
+                history::intend(db, &seen.id, row)?;
             }
             Ok(true)
         })?;
@@ -152,13 +193,13 @@ impl Store {
     ) -> Result<(), Refusal> {
         let failed = io_failure("write to the workspace");
         for step in steps {
-            step.new.as_ref().map(|new| files.stage(&step.path, new)).transpose().map_err(&failed)?;
+            step.new.as_ref().map(|new| self.stage_for(files, seen, &step.path, new)).transpose()?;
             if *begun == 0 {
                 self.confirm(seen, leased)?;
             }
             // The host takes no lock, and the syncs since the plan have given it time.
-            let found = files.find(&step.path).map_err(&failed)?;
-            if found == Found::Unprocessable || found.into_file() != step.old {
+            if self.hash_at(seen, files, &step.path)? != Some(step.old.as_ref().map(|old| old.sha256.clone()))
+            {
                 drift.insert(step.path.clone());
                 return Err(changed_on_the_host());
             }
@@ -170,6 +211,25 @@ impl Store {
                 .map_err(&failed)?;
         }
         Ok(())
+    }
+
+    fn stage_for(
+        &self,
+        files: &Files,
+        of: &Workspace,
+        path: &WorkspacePath,
+        new: &NewContent,
+    ) -> Result<(), Refusal> {
+        let draft = if let Origin::Staged(drafts) = &new.source { drafts.lock()[1].take() } else { None };
+        let staged = match (&new.source, draft) {
+            (Origin::Memory(bytes), _) => files.stage(path, &**bytes),
+            (_, Some(draft)) => files.stage_draft(path, draft),
+            _ => {
+                let kept = self.open_kept(&of.id, new.fingerprint.clone())?;
+                files.stage(path, kept.ok_or_else(changed_on_the_host)?)
+            }
+        };
+        staged.map_err(io_failure("write to the workspace"))
     }
 
     /// The last check before the commit point: the lease and state that were decided on still stand.
@@ -190,11 +250,14 @@ impl Store {
         max_history_bytes: Option<i64>,
     ) -> Result<(), Refusal> {
         let seen = &locked.workspace;
-        self.registry.write("record the revision", Commit::Lazy, |db| {
-            history::close_intent(db, seen, rows, max_history_bytes)?;
-            if leased { history::note_if_late(db, seen) } else { Ok(()) }
+        let thinned = self.registry.write("record the revision", Commit::Lazy, |db| {
+            let thinned = history::close_intent(db, seen, rows, max_history_bytes)?;
+            if leased { history::note_if_late(db, seen).map(|()| thinned) } else { Ok(thinned) }
         })?;
         self.mark(locked, seen.data_revision + 1);
+        if thinned {
+            self.try_to_sweep(&seen.id);
+        }
         Ok(())
     }
 
@@ -204,9 +267,8 @@ impl Store {
         let (created, replaced): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.old_sha256.is_none());
         let mut outcome_unknown = false;
         for row in created.into_iter().chain(replaced) {
-            let found = files.find(&row.path).map_err(&failed)?;
-            let foreign = found == Found::Unprocessable;
-            let hash = found.into_file().map(sha256_hex);
+            let found = self.hash_at(seen, files, &row.path)?;
+            let (foreign, hash) = (found.is_none(), found.flatten());
             if foreign || (hash != row.sha256 && hash != row.old_sha256) {
                 // Someone on the host has put this here since. It is left as it is, for `doctor` to report.
                 outcome_unknown = true;
@@ -217,11 +279,14 @@ impl Store {
                 files.sync_above(&row.path).map_err(&failed)?;
             } else {
                 let old = self.replaced(seen, row)?.unwrap_or_default();
-                files.stage(&row.path, &old).and_then(|()| files.install(&row.path)).map_err(&failed)?;
+                let old = self.open_kept(&seen.id, old)?.ok_or_else(|| no_longer_kept(seen.data_revision))?;
+                files.stage(&row.path, old).and_then(|()| files.install(&row.path)).map_err(&failed)?;
             }
         }
         self.registry
-            .write("drop the intent", Commit::Synced, |db| history::drop_intent(db, seen, outcome_unknown))
+            .write("drop the intent", Commit::Synced, |db| history::drop_intent(db, seen, outcome_unknown))?;
+        self.try_to_sweep(&seen.id);
+        Ok(())
     }
 }
 

@@ -11,6 +11,7 @@ use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{EmployeeName, InstanceId, Refusal, WorkspaceId};
 use crate::home::{Access, Credentials, FileLock, PATIENCE, durable};
 use crate::sessions::Lease;
+use crate::workspaces::name::WorkspaceName;
 use crate::workspaces::workspace::{State, Workspace};
 
 /// The folder to mount, and the identity that it had while the workspace was locked.
@@ -38,7 +39,7 @@ pub struct Proposal {
 }
 
 impl Store {
-    pub fn propose(&self, owner: &EmployeeName) -> Result<Proposal, Refusal> {
+    pub fn propose(&self, owner: &EmployeeName, name: Option<WorkspaceName>) -> Result<Proposal, Refusal> {
         let owner_lock = self.lock_owner(owner);
         let counts = |workspace: &&Workspace| {
             matches!(workspace.state, State::Ready | State::Revoked)
@@ -47,6 +48,7 @@ impl Store {
         let owned = self.workspaces(Some(owner.as_str()))?.iter().filter(counts).count() as i64;
         let credential = random_hex::<32>();
         let workspace = Workspace {
+            name: name.map(|name| name.0),
             owner: owner.to_string(),
             credential: sha256_hex(&credential),
             state: State::Creating,

@@ -1,15 +1,17 @@
 //! Finds what was done to `data/` from the host, and makes a revision of it.
 //!
-//! A path has drifted when its file no longer has the ledger's hash. The text that the ledger means is in the
-//! registry, so it becomes an earlier version like any other.
+//! A path has drifted when its file no longer has the ledger's hash. History has the content that the ledger
+//! means, so it becomes an earlier version like any other.
 
-use super::files::{Files, Found, WalkedFile};
+use std::io;
+
+use super::content::{ContentReader, Fingerprint};
+use super::files::{Files, WalkedFile};
 use super::mark;
 use super::registry::history::{self, ChangeRow};
 use super::registry::{Commit, ledger, versions, workspaces};
 use super::store::{Locked, Store, changed_meanwhile, io_failure};
 use crate::base::Refusal;
-use crate::base::secret::sha256_hex;
 use crate::guard::Permit;
 use crate::workspaces::actions::RecordDrift;
 use crate::workspaces::path::WorkspacePath;
@@ -46,15 +48,18 @@ pub(super) struct Finder<'a> {
 pub(super) const HOST: Finder = Finder { kind: "host", author: "host" };
 
 impl Store {
-    /// Whether a workspace has drifted, or has a file of which the registry has no copy.
-    pub fn has_unrecorded_files(&self, locked: &Locked) -> Result<bool, Refusal> {
+    /// Whether a workspace has drifted, has a file of which history has no copy, or a copy that nothing names.
+    pub fn needs_catching_up(&self, locked: &Locked) -> Result<bool, Refusal> {
         Ok(self.compare(locked, &Drift::new())?.drift().next().is_some()
-            || !self.registry.read(|db| versions::missing(db, &locked.workspace.id))?.is_empty())
+            || !self.registry.read(|db| versions::missing(db, &locked.workspace.id))?.is_empty()
+            || self.has_litter(&locked.workspace.id)?)
     }
 
     pub fn record_drift(&self, permit: Permit<RecordDrift>) -> Result<(), Refusal> {
         let RecordDrift { locked, drift, max_history_bytes, .. } = permit.into_action();
-        self.catch_up(&locked, &drift, HOST, max_history_bytes)
+        self.catch_up(&locked, &drift, HOST, max_history_bytes)?;
+        self.try_to_sweep(&locked.workspace.id);
+        Ok(())
     }
 
     /// Brings the registry in line with the folder. The files in `suspects` are read whatever their stamp.
@@ -69,10 +74,13 @@ impl Store {
         let drift = Vec::from_iter(found.drift());
         for paths in drift.chunks(FILES_AT_ONCE) {
             let mut texts = Vec::new();
-            for path in paths {
-                let found = if found.gone.contains(path) { Ok(Found::Nothing) } else { files.find(path) };
-                texts.push((path, found.map_err(io_failure("read the file"))?.into_file()));
-            }
+            let mut read = |path| {
+                let content = if found.gone.contains(path) { Ok(None) } else { read(&files, path) };
+                let content = content.map_err(io_failure("read the file"))?;
+                texts.push((path, content.as_ref().map(ContentReader::fingerprint)));
+                Ok(content)
+            };
+            self.keep_all(&locked.workspace.id, paths.iter().filter_map(|path| read(path).transpose()))?;
             self.record_found(locked, &texts, finder, max_history_bytes)?;
         }
         let uncopied = self.registry.read(|db| versions::missing(db, &locked.workspace.id))?;
@@ -87,7 +95,7 @@ impl Store {
     ) -> Result<Drift, Refusal> {
         let mut drift = Drift::new();
         for path in paths {
-            if self.current(locked, path)?.map(sha256_hex) != self.recorded(&locked.workspace, path)? {
+            if self.current(locked, path)?.map(|now| now.sha256) != self.recorded(&locked.workspace, path)? {
                 drift.insert(path.clone());
             }
         }
@@ -113,7 +121,7 @@ impl Store {
                 && recorded.as_ref().is_some_and(|it| (it.size, it.stamp) == (file.size, Some(file.stamp)));
             let mut sha256 = recorded.and_then(|recorded| recorded.sha256);
             if !is_vouched_for {
-                let read = files.find(&file.path).ok().and_then(Found::into_file).map(sha256_hex);
+                let read = read(&files, &file.path).ok().flatten().map(|content| content.sha256);
                 if read.is_some() && read != sha256 {
                     changed.insert(file.path.clone());
                 } else if read.is_some() && file.changed_s < settled_s {
@@ -141,11 +149,11 @@ impl Store {
         })
     }
 
-    /// One revision, in one transaction: the files are in place already.
+    /// One revision, in one transaction: the files are in place already, and history has their contents.
     pub(super) fn record_found(
         &self,
         locked: &Locked,
-        texts: &[(&WorkspacePath, Option<Vec<u8>>)],
+        texts: &[(&WorkspacePath, Option<Fingerprint>)],
         Finder { kind, author }: Finder,
         max_history_bytes: Option<i64>,
     ) -> Result<(), Refusal> {
@@ -160,28 +168,33 @@ impl Store {
                     kind: kind.to_owned(),
                     author: author.to_owned(),
                     at_ms,
-                    size: text.as_ref().map_or(0, |text| text.len() as i64),
-                    sha256: text.as_ref().map(sha256_hex),
+                    size: text.as_ref().map_or(0, |text| text.size),
+                    sha256: text.as_ref().map(|text| text.sha256.clone()),
                     old_sha256: ledger::sha256(db, id, path)?,
                 };
                 if row.sha256.is_none() || row.sha256 != row.old_sha256 {
-                    history::intend(db, id, &row, text.as_deref())?;
+                    history::intend(db, id, &row)?;
                     rows.push(row);
                 }
             }
-            history::close_intent(db, &seen, &rows, max_history_bytes).map(|()| Some(revision))
+            history::close_intent(db, &seen, &rows, max_history_bytes).map(|_| Some(revision))
         })?;
         self.mark(locked, revision.ok_or_else(changed_meanwhile)?);
         Ok(())
     }
 
     fn copy_in(&self, of: &Workspace, files: &Files, paths: &[WorkspacePath]) -> Result<(), Refusal> {
-        let read = |path| Some((path, files.find(path).ok()?.into_file()?));
-        let texts: Vec<_> = paths.iter().filter_map(read).collect();
+        let mut texts = Vec::new();
+        let found = paths.iter().filter_map(|path| {
+            let content = read(files, path).ok()??;
+            texts.push((path, content.fingerprint()));
+            Some(Ok(content))
+        });
+        self.keep_all(&of.id, found)?;
         self.registry.write("keep a copy of the files", Commit::Synced, |db| {
             let Some(seen) = still(db, of)? else { return Ok(()) };
             for (path, text) in &texts {
-                if ledger::sha256(db, &of.id, path)? == Some(sha256_hex(text)) {
+                if ledger::sha256(db, &of.id, path)?.as_ref() == Some(&text.sha256) {
                     versions::add_if_missing(db, &of.id, path, seen.data_revision, text)?;
                 }
             }
@@ -195,6 +208,11 @@ impl Store {
             tracing::warn!(workspace = %locked.workspace.id, "its revision was not marked: {error}");
         }
     }
+}
+
+/// The file as it is, whatever its stamp.
+fn read(files: &Files, path: &WorkspacePath) -> io::Result<Option<ContentReader>> {
+    files.find(path)?.into_file().map(|file| file.content(None)).transpose()
 }
 
 /// The row as it is now, unless an order has come since `seen`: a delete does not wait for a frozen process.

@@ -2,9 +2,10 @@
 //! read.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
-use std::path::Path;
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
 
+use super::blobs::{BLOBS, Blobs};
 use super::files::{self, Files};
 use super::mark::{self, MARK_FILE};
 use super::registry::{MIGRATIONS, RegistryCopy};
@@ -12,7 +13,6 @@ use super::store::Store;
 use crate::base::{Refusal, WorkspaceId};
 use crate::guard::{Action, Permit};
 use crate::home::{Access, FileLock, PATIENCE, database};
-use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::Workspace;
 
 /// An action that, once allowed, takes a copy of every workspace with its files and their history.
@@ -25,9 +25,10 @@ pub struct Export<'a> {
     workspaces: Vec<Workspace>,
 }
 
-/// One workspace's files, back to back from the start of a scratch file.
+/// One workspace's files and blobs, back to back from the start of a scratch file.
 pub struct Spooled {
-    pub files: Vec<(WorkspacePath, u64)>,
+    /// From the workspace's folder, each with its size.
+    pub files: Vec<(PathBuf, u64)>,
     pub unprocessable: usize,
     /// If the registry has lost track of it: the name and text of the file beside `data/` that shows so.
     pub mark: Option<(&'static str, String)>,
@@ -80,7 +81,11 @@ impl Export<'_> {
             }
             let mark = workspace.lost.map(|_| (MARK_FILE, mark::text(mark::read(home, id))));
             let spooled = lock.and_then(|lock| {
-                let spooled = spool_files(&self.store.files_in(lock.file(), &workspace)?, spool)?;
+                let spooled = spool_files(
+                    &self.store.files_in(lock.file(), &workspace)?,
+                    &self.store.blobs(id),
+                    spool,
+                )?;
                 Ok((spooled, lock))
             });
             if let (Ok(_), Some(registry)) = (&spooled, &mut registry) {
@@ -93,17 +98,22 @@ impl Export<'_> {
     }
 }
 
-fn spool_files(files: &Files, mut spool: &File) -> io::Result<Spooled> {
+fn spool_files(files: &Files, blobs: &Blobs, mut spool: &File) -> io::Result<Spooled> {
     spool.rewind()?;
     let walk = files.walk()?;
     let mut spooled = Spooled { files: Vec::new(), unprocessable: walk.unprocessable, mark: None };
     for entry in walk.files {
         match files.find(&entry.path)?.into_file() {
-            Some(content) => {
-                spool.write_all(&content)?;
-                spooled.files.push((entry.path, content.len() as u64));
+            Some(file) => {
+                let bytes = io::copy(&mut file.raw(), &mut spool)?;
+                spooled.files.push((Path::new("data").join(entry.path.as_str()), bytes));
             }
             None => spooled.unprocessable += 1,
+        }
+    }
+    for sha256 in blobs.all()? {
+        if let Some(mut blob) = blobs.open(&sha256)? {
+            spooled.files.push((Path::new(BLOBS).join(sha256), io::copy(&mut blob, &mut spool)?));
         }
     }
     spool.rewind().map(|()| spooled)

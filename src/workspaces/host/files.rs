@@ -2,7 +2,7 @@
 //! followed, and type and link count are checked on the open handle.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 
@@ -13,6 +13,9 @@ use nix::sys::stat::{FileStat, Mode, SFlag, fstatat, mkdirat};
 use nix::sys::statvfs::fstatvfs;
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
+use super::blobs::Draft;
+use super::content::{ContentReader, Fingerprint, in_chunks, write_paced};
+use crate::base::secret::Hashed;
 use crate::base::{Faults, WorkspaceId};
 use crate::home::{Home, has_writer, take_after};
 use crate::workspaces::path::WorkspacePath;
@@ -25,9 +28,8 @@ const FILE: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_NONBLOCK).union(OFlag::O_NO
 const INCOMING: &str = "incoming";
 
 /// What stands at a path.
-#[derive(Debug, PartialEq, Eq)]
 pub enum Found {
-    File(Vec<u8>),
+    File(OpenFile),
     Nothing,
     Folder,
     /// A file stands where the path has a folder.
@@ -36,12 +38,47 @@ pub enum Found {
 }
 
 impl Found {
-    pub fn into_file(self) -> Option<Vec<u8>> {
+    pub fn into_file(self) -> Option<OpenFile> {
         match self {
-            Self::File(content) => Some(content),
+            Self::File(file) => Some(file),
             _ => None,
         }
     }
+}
+
+/// A file of `data/`. The gateway replaces files and never writes into one, so it stays as it is without the lock.
+pub struct OpenFile {
+    file: File,
+    pub size: i64,
+    /// As [`WalkedFile::stamp`].
+    pub stamp: i64,
+}
+
+impl OpenFile {
+    /// Its bytes, unchecked.
+    pub fn raw(self) -> impl Read {
+        self.file.take(self.size.unsigned_abs())
+    }
+
+    /// Reads it once for its hash, unless that is `known`.
+    pub fn content(mut self, known: Option<String>) -> io::Result<ContentReader> {
+        if let Some(sha256) = known {
+            return Ok(ContentReader::new(Fingerprint { sha256, size: self.size }, self.file));
+        }
+        if self.size <= MAX_FILE_BYTES as i64 {
+            let mut bytes = vec![0; self.size.unsigned_abs() as usize];
+            return self.file.read_exact(&mut bytes).map(|()| ContentReader::of(bytes));
+        }
+        let mut hashed = Hashed::new((&self.file).take(self.size.unsigned_abs()));
+        in_chunks(&mut hashed, |_| Ok(()))?;
+        let fingerprint = Fingerprint::taken(&hashed);
+        self.file.rewind().map(|()| ContentReader::new(fingerprint, self.file))
+    }
+}
+
+fn stamp(stat: &FileStat) -> i64 {
+    let changed_ns = stat.st_ctime.wrapping_mul(1_000_000_000).wrapping_add(stat.st_ctime_nsec);
+    changed_ns ^ stat.st_ino.rotate_left(32).cast_signed()
 }
 
 pub struct WalkedFile {
@@ -162,21 +199,33 @@ impl<'a> Files<'a> {
     }
 
     /// Writes and syncs the content that the next [`Files::install`] puts at `path`.
-    pub fn stage(&self, path: &WorkspacePath, content: &[u8]) -> io::Result<()> {
+    pub fn stage(&self, path: &WorkspacePath, content: impl Read) -> io::Result<()> {
         self.faults.step("create the temporary file")?;
         let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
         let create = || openat(self.workspace, INCOMING, flags, Mode::S_IRUSR | Mode::S_IWUSR);
-        let mut file = File::from(match create() {
+        let file = File::from(match create() {
             Err(Errno::EEXIST) => self.discard_staged().and_then(|()| Ok(create()?))?,
             created => created?,
         });
         self.faults.step("write the temporary file")?;
-        file.write_all(content)?;
+        let mut written = 0;
+        in_chunks(content, |chunk| write_paced(&file, &mut written, chunk))?;
+        self.finish_staging(path, &file)
+    }
+
+    /// As [`Files::stage`], for a content that is on disk already.
+    pub fn stage_draft(&self, path: &WorkspacePath, draft: Draft) -> io::Result<()> {
+        self.faults.step("move a draft")?;
+        renameat(AT_FDCWD, draft.path(), self.workspace, INCOMING)?;
+        self.finish_staging(path, draft.file())
+    }
+
+    fn finish_staging(&self, path: &WorkspacePath, file: &File) -> io::Result<()> {
         if let Ok(old) = self.open_file(path)
             && old.metadata().is_ok_and(|found| found.is_file())
         {
             // If the gateway may not give it that owner or group, it stays private.
-            take_after(&file, &old).ok();
+            take_after(file, &old).ok();
         }
         self.faults.step("sync the temporary file")?;
         file.sync_all()
@@ -268,9 +317,7 @@ impl<'a> Files<'a> {
         if !self.is_processable(path, &stat)? {
             return Ok(if kind(&stat) == SFlag::S_IFDIR { Found::Folder } else { Found::Unprocessable });
         }
-        let mut content = vec![0; stat.st_size.unsigned_abs() as usize];
-        (&file).read_exact(&mut content)?;
-        Ok(Found::File(content))
+        Ok(Found::File(OpenFile { file, size: stat.st_size, stamp: stamp(&stat) }))
     }
 
     fn is_processable(&self, path: &WorkspacePath, stat: &FileStat) -> io::Result<bool> {
@@ -290,9 +337,7 @@ impl<'a> Files<'a> {
             let path = name.to_str().ok().and_then(|name| WorkspacePath::found(at, name));
             let taken = match (path, fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)) {
                 (Some(path), Ok(stat)) if self.is_processable(&path, &stat)? => {
-                    let changed_ns =
-                        stat.st_ctime.wrapping_mul(1_000_000_000).wrapping_add(stat.st_ctime_nsec);
-                    let stamp = changed_ns ^ stat.st_ino.rotate_left(32).cast_signed();
+                    let stamp = stamp(&stat);
                     walk.files.push(WalkedFile { path, size: stat.st_size, stamp, changed_s: stat.st_ctime });
                     true
                 }

@@ -76,6 +76,8 @@ impl Store {
         let erased = self
             .registry
             .write("purge a path", Commit::Synced, |db| history::purge(db, &locked.workspace.id, &path))?;
+        self.sweep(&locked.workspace.id)?;
+        self.registry.shrink()?;
         self.registry.scrub().map(|()| erased)
     }
 }
@@ -96,7 +98,7 @@ fn entry(
             let is_last = history::first_after(db, id, revision, Some(&row.path))?.is_empty();
             Ok::<_, rusqlite::Error>(is_last && ledger::sha256(db, id, &row.path)?.is_some())
         };
-        let is_kept = versions::span(db, id, &row.path, revision)?.is_some() || is_current()?;
+        let is_kept = versions::at(db, id, &row.path, revision)?.is_some() || is_current()?;
         if is_kept && !versions::is_in_gap(db, id, revision)? {
             restorable_file.push(revision);
         }

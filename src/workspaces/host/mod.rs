@@ -2,33 +2,41 @@
 //! or changes more than that takes a permit.
 
 mod administer;
+mod blobs;
 mod brakes;
 mod commit;
+mod content;
 mod create;
 mod drift;
 mod export;
 mod files;
 mod history;
+mod keeping;
 mod leases;
 mod listing;
+mod located;
 mod lost;
 mod mark;
 mod plan;
 mod reading;
 mod registry;
 mod search;
+mod staging;
 mod store;
 mod survey;
 mod tidy;
 mod timeline;
 
 pub use commit::Changed;
+pub use content::ContentReader;
 pub use create::{Mount, Proposal};
 pub use export::{CopiesEveryWorkspace, Export, Spooled};
 pub use history::ChangeEntry;
 pub use listing::FileEntry;
 pub use plan::{FileChange, Footprint, Plan};
+pub use located::Located;
 pub use search::{Hit, Searched};
+pub use staging::NewContent;
 pub use store::{Locked, Store};
 pub use survey::{Probed, ProbedHome, SeesEveryWorkspace, probe_workspaces};
 pub use timeline::{HistoryQuery, Timeline};

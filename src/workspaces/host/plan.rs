@@ -3,22 +3,23 @@
 
 use std::collections::BTreeSet;
 
+use super::content::{ContentReader, Fingerprint};
 use super::files::Found;
 use super::registry::history::PURGED;
 use super::registry::ledger;
+use super::staging::{NewContent, Origin};
 use super::store::{Locked, Store, io_failure};
-use crate::base::secret::sha256_hex;
 use crate::base::text::{excerpt, plain_text};
 use crate::base::{Code, Edit, Refusal};
 use crate::workspaces::path::WorkspacePath;
-use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage, Workspace};
+use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES, Usage, Workspace};
 
-#[derive(Clone, Debug, strum::IntoStaticStr)]
+#[derive(Clone, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum FileChange {
     Write {
         path: WorkspacePath,
-        content: String,
+        content: NewContent,
     },
     Edit {
         path: WorkspacePath,
@@ -41,8 +42,8 @@ pub enum FileChange {
 /// One path's content before and after; `None` is no file.
 pub(super) struct FileSwap {
     pub path: WorkspacePath,
-    pub old: Option<Vec<u8>>,
-    pub new: Option<Vec<u8>>,
+    pub old: Option<Fingerprint>,
+    pub new: Option<NewContent>,
 }
 
 /// How a change would alter the room that a workspace and the disk have left.
@@ -55,13 +56,24 @@ pub struct Footprint {
 
 #[derive(Default)]
 pub struct Touched {
-    pub reads: Vec<String>,
+    /// Each with the file's size, if there is a file.
+    pub reads: Vec<(String, Option<i64>)>,
     pub removes: Vec<String>,
-    pub writes: Vec<String>,
+    /// Each with the size that the file would have, unless the change fails before that is known.
+    pub writes: Vec<(String, Option<i64>)>,
     /// How many files a restore leaves as they are, because an Admin has erased what they held.
     pub purged: usize,
     /// Whether it is about every file, changed or not.
     pub everything: bool,
+}
+
+impl Touched {
+    /// Notes the size of the file that was last noted as written.
+    fn brings(&mut self, size: i64) {
+        if let Some((_, noted)) = self.writes.last_mut() {
+            *noted = Some(size);
+        }
+    }
 }
 
 pub struct Plan {
@@ -110,27 +122,39 @@ impl Store {
         let none = BTreeSet::new();
         match change {
             FileChange::Write { path, content } => {
-                touched.writes.push(path.to_string());
-                Ok(vec![self.put(locked, path, content.into_bytes(), &none)?])
+                touched.writes.push((path.to_string(), Some(content.size())));
+                Ok(vec![self.put(locked, path, content, &none)?])
             }
             FileChange::Edit { path, edit } => {
-                touched.reads.push(path.to_string());
-                touched.writes.push(path.to_string());
-                let old = self.existing(locked, &path)?;
-                let most = if old.len() > MAX_FILE_BYTES { MAX_LARGE_FILE_BYTES } else { MAX_FILE_BYTES };
+                touched.writes.push((path.to_string(), None));
+                let file = self.read_for(locked, &path, touched)?;
+                let old = file.fingerprint();
+                if old.size > MAX_TEXT_BYTES as i64 {
+                    let message = format!(
+                        "{path} is {} bytes, and only a text of up to {} MiB can be edited. Replace it whole.",
+                        old.size,
+                        MAX_TEXT_BYTES >> 20
+                    );
+                    return Err(Refusal::new(Code::TooLarge, message));
+                }
+                let most = if old.is_small() { MAX_FILE_BYTES } else { MAX_TEXT_BYTES };
                 let not_text = |why| {
                     let message = format!("{path} {why}. It can still be overwritten, moved or removed.");
                     Refusal::new(Code::NotText, message)
                 };
-                let new = edit.apply(plain_text(&old).map_err(not_text)?, most)?.into_bytes();
+                let text = file.whole().map_err(io_failure("read the file"))?;
+                let new =
+                    NewContent::of(edit.apply(plain_text(&text).map_err(not_text)?, most)?.into_bytes());
+                touched.brings(new.size());
                 Ok(vec![FileSwap { path, old: Some(old), new: Some(new) }])
             }
             FileChange::Move { from, to } => {
-                touched.reads.push(from.to_string());
                 touched.removes.push(from.to_string());
-                touched.writes.push(to.to_string());
-                let content = self.existing(locked, &from)?;
-                let arrival = self.put(locked, to, content.clone(), &BTreeSet::from([from.clone()]))?;
+                touched.writes.push((to.to_string(), None));
+                let content = self.read_for(locked, &from, touched)?.fingerprint();
+                touched.brings(content.size);
+                let arrival =
+                    self.put(locked, to, NewContent::kept(content.clone()), &BTreeSet::from([from.clone()]))?;
                 if arrival.old.is_some() || arrival.path == from {
                     return Err(conflict(
                         &arrival.path,
@@ -141,18 +165,19 @@ impl Store {
             }
             FileChange::Remove { path } => {
                 touched.removes.push(path.to_string());
-                Ok(vec![FileSwap { old: Some(self.existing(locked, &path)?), new: None, path }])
+                Ok(vec![FileSwap { old: Some(self.existing(locked, &path)?.fingerprint()), new: None, path }])
             }
             FileChange::Restore { revision, path: Some(path) } => {
-                touched.writes.push(path.to_string());
-                let content = self.text_at(locked, &path, revision)?.ok_or_else(|| {
+                touched.writes.push((path.to_string(), None));
+                let content = self.held_at(locked, &path, revision)?.ok_or_else(|| {
                     let message = format!(
                         "There was no such file at revision {revision}. To bring back a file that a revision \
                          removed or moved away, restore the revision before that one."
                     );
                     Refusal::new(Code::NotFound, message)
                 })?;
-                Ok(vec![self.put(locked, path, content, &none)?])
+                touched.brings(content.size);
+                Ok(vec![self.put(locked, path, NewContent::kept(content), &none)?])
             }
             FileChange::Restore { revision, path: None } => self.restore_all(locked, revision, touched),
         }
@@ -167,29 +192,41 @@ impl Store {
         let (mut steps, mut returning) = (Vec::new(), Vec::new());
         touched.everything = true;
         for change in self.changes_after(&locked.workspace, revision)? {
-            let current = self.current(locked, &change.path)?;
-            if current.as_ref().map(sha256_hex) == change.old_sha256 {
+            let current = self.current(locked, &change.path)?.map(|now| now.fingerprint());
+            if current.as_ref().map(|now| &now.sha256) == change.old_sha256.as_ref() {
                 continue;
             }
             if change.old_sha256.as_deref() == Some(PURGED) {
                 touched.purged += 1;
             } else if change.old_sha256.is_some() {
-                touched.writes.push(change.path.to_string());
-                returning.push(change);
+                let content = self.replaced(&locked.workspace, &change).map(Option::unwrap_or_default);
+                touched.writes.push((change.path.to_string(), content.as_ref().ok().map(|it| it.size)));
+                returning.push((change.path, content));
             } else {
                 touched.removes.push(change.path.to_string());
                 steps.push(FileSwap { path: change.path, old: current, new: None });
             }
         }
         let leaving = steps.iter().map(|step| step.path.clone()).collect();
-        for change in returning {
-            let content = self.replaced(&locked.workspace, &change)?.unwrap_or_default();
-            steps.push(self.put(locked, change.path, content, &leaving)?);
+        for (path, content) in returning {
+            steps.push(self.put(locked, path, NewContent::kept(content?), &leaving)?);
         }
         Ok(steps)
     }
 
-    fn existing(&self, locked: &Locked, path: &WorkspacePath) -> Result<Vec<u8>, Refusal> {
+    /// The file, noted as read whether or not it is there.
+    fn read_for(
+        &self,
+        locked: &Locked,
+        path: &WorkspacePath,
+        touched: &mut Touched,
+    ) -> Result<ContentReader, Refusal> {
+        let file = self.existing(locked, path);
+        touched.reads.push((path.to_string(), file.as_ref().ok().map(|file| file.size)));
+        file
+    }
+
+    fn existing(&self, locked: &Locked, path: &WorkspacePath) -> Result<ContentReader, Refusal> {
         match self.current(locked, path)? {
             Some(content) => Ok(content),
             None if self
@@ -208,7 +245,7 @@ impl Store {
         &self,
         locked: &Locked,
         path: WorkspacePath,
-        content: Vec<u8>,
+        content: NewContent,
         leaving: &BTreeSet<WorkspacePath>,
     ) -> Result<FileSwap, Refusal> {
         let files = self.files(locked)?;
@@ -216,7 +253,10 @@ impl Store {
         let old = match found {
             Found::Unprocessable => return Err(Refusal::not_found()),
             Found::File(old) if !(files.ignores_case() && self.is_alias(&locked.workspace, &path)?) => {
-                Some(old)
+                // Nothing is replaced on the strength of an announcement, so the file need not be read for one.
+                let is_announced = matches!(content.source, Origin::Announced(_));
+                let read = || self.content_of(&locked.workspace, &path, old).map(|old| old.fingerprint());
+                Some(if is_announced { Fingerprint::default() } else { read()? })
             }
             Found::Folder if !self.is_vacated(locked, &path, leaving)? => {
                 return Err(conflict(&path, "is a folder. Name a file inside it, or choose another name"));
@@ -272,11 +312,10 @@ impl Store {
             let mut room = Footprint { before, after: before, free_bytes_after: free_bytes };
             for step in steps {
                 let recorded = ledger::one(db, &locked.workspace.id, &step.path)?;
-                let written = step.new.as_ref().map_or(0, |new| new.len() as i64);
+                let written = step.new.as_ref().map_or(0, NewContent::size);
                 room.after.bytes_used += written - recorded.as_ref().map_or(0, |entry| entry.size);
                 room.after.files_used += i64::from(step.new.is_some()) - i64::from(recorded.is_some());
-                // Once in `data/`, and once in the registry.
-                room.free_bytes_after -= 2 * written;
+                room.free_bytes_after -= step.new.as_ref().map_or(0, NewContent::disk_bytes);
             }
             Ok(room)
         })

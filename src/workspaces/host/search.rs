@@ -3,7 +3,7 @@
 //! No lock is held, so no write waits. A file is replaced in one step and is thus read whole, and nothing that was
 //! found is given out unless the workspace's state and owner are still those that were decided on.
 
-use super::files;
+use super::files::{self, Found};
 use super::store::{Locked, Store, changed_meanwhile, io_failure};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
@@ -25,18 +25,18 @@ pub struct Hit {
 pub struct Searched {
     /// In order of path.
     pub hits: Vec<Hit>,
-    /// The first path that there was no time for.
-    pub stopped_at: Option<WorkspacePath>,
+    /// The first path and line that there was no time for.
+    pub stopped_at: Option<(WorkspacePath, usize)>,
 }
 
 impl Store {
-    /// Lets go of the lock, and gives the paths that a search could read, sorted. They are facts of its decisions.
-    pub fn paths(&self, locked: Locked) -> Result<Vec<WorkspacePath>, Refusal> {
+    /// Lets go of the lock, and gives the paths that a search could read, sorted, with their sizes. They are facts of its decisions.
+    pub fn paths(&self, locked: Locked) -> Result<Vec<(WorkspacePath, i64)>, Refusal> {
         drop(locked.lock?);
         let walk = files::open_workspace_dir(self.home(), &locked.workspace.id)
             .and_then(|folder| self.files_in(&folder, &locked.workspace)?.walk())
             .map_err(io_failure("list the workspace's folder"))?;
-        Ok(walk.files.into_iter().map(|file| file.path).collect())
+        Ok(walk.files.into_iter().map(|file| (file.path, file.size)).collect())
     }
 
     /// At least the first `wanted` matching lines, if there are that many and time allows.
@@ -45,21 +45,25 @@ impl Store {
         let (paths, failed) = (paths?, io_failure("open the workspace's data folder"));
         let folder = files::open_workspace_dir(self.home(), &workspace.id).map_err(&failed)?;
         let files = self.files_in(&folder, &workspace).map_err(&failed)?;
-        let search = |paths: &[WorkspacePath]| {
+        let search = |paths: &[(WorkspacePath, i64)]| {
             let mut hits = Vec::new();
-            for (at, path) in paths.iter().enumerate() {
+            for (at, (path, _)) in paths.iter().enumerate() {
                 if hits.len() >= wanted {
                     break;
                 }
-                // One file is searched in any case, so that going on gets somewhere.
-                if at > 0 && self.now_ms() > deadline_ms {
-                    return Searched { hits, stopped_at: Some(path.clone()) };
+                let first = if path.as_str() == from.0 { from.1 } else { 0 };
+                // One line is searched in any case, so that going on gets somewhere.
+                let is_late = |line| (at > 0 || line > first.max(1)) && self.now_ms() > deadline_ms;
+                if is_late(1) {
+                    return Searched { hits, stopped_at: Some((path.clone(), 1)) };
                 }
-                let content = files.find(path).ok().and_then(|found| found.into_file()).unwrap_or_default();
-                let (first, left) = (if path.as_str() == from.0 { from.1 } else { 0 }, wanted - hits.len());
-                let lines = pattern.matching_lines(&content, left.saturating_add(first));
-                let lines = lines.into_iter().filter(|(line, _)| *line >= first).take(left);
-                hits.extend(lines.map(|(line, text)| Hit { path: path.clone(), line, text }));
+                let Some(file) = files.find(path).ok().and_then(Found::into_file) else { continue };
+                let (lines, stopped) =
+                    pattern.search(file.size, file.raw(), first, wanted - hits.len(), is_late);
+                hits.extend(lines.into_iter().map(|(line, text)| Hit { path: path.clone(), line, text }));
+                if let Some(line) = stopped {
+                    return Searched { hits, stopped_at: Some((path.clone(), line)) };
+                }
             }
             Searched { hits, stopped_at: None }
         };

@@ -148,7 +148,7 @@ impl Store {
             let is_large = |size: i64| size > MAX_FILE_BYTES as i64;
             let known = self.registry.read(|db| {
                 // In this order, since an intent becomes the ledger's row.
-                Ok(history::intent(db, of)?.iter().any(|row| row.path == *path && is_large(row.size))
+                Ok(history::intended_size(db, of, path)?.is_some_and(is_large)
                     || ledger::one(db, &of.id, path)?.is_some_and(|entry| is_large(entry.size)))
             });
             known.map_err(|refusal| io::Error::other(refusal.message))

@@ -37,8 +37,12 @@ impl Store {
             }
         };
         remove_folder().map_err(io_failure("remove the workspace's folder"))?;
-        self.registry
-            .write("erase the ledger and history", Commit::Synced, |db| workspaces::erase_contents(db, id))?;
+        while self
+            .registry
+            .write_a_part("erase the ledger and history", |db| workspaces::erase_some_rows(db, id))?
+        {}
+        self.sweep(id)?;
+        self.registry.shrink()?;
         self.registry.scrub()?;
         self.registry.write("erase the workspace", Commit::Synced, |db| workspaces::erase(db, id))
     }

@@ -79,7 +79,7 @@ fn a_version_that_was_damaged_in_the_registry_is_neither_read_nor_restored() {
     desk.write("a.md", "one");
     desk.write("a.md", "two");
     let registry = rusqlite::Connection::open(desk.home.path().join("computer_workspaces.db")).unwrap();
-    registry.execute("UPDATE versions SET content = ?", [b"onf"]).unwrap();
+    registry.execute("UPDATE contents SET content = ?", [b"onf"]).unwrap();
     for verb in ["read", "restore"] {
         assert!(
             desk.refused(verb, json!({"path": "a.md", "revision": 1}), "storage_failed").contains("hash")

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use cedarchest::internals::{Faults, Order, Refusal, State, WorkspaceId, sha256_hex};
+use cedarchest::internals::{Arrival, Faults, Order, Refusal, State, WorkspaceId, sha256_hex};
 use serde_json::json;
 
 use super::files_holding;
@@ -21,6 +21,64 @@ fn for_every_step(steps: usize, mut round: impl FnMut(&Saboteur, &mut Option<Rig
             "the number of steps"
         );
     }
+}
+
+fn put(rig: &Rig, id: &WorkspaceId, path: &str, content: &str) -> Result<(), Refusal> {
+    let (workspaces, path) = (&rig.gateway.workspaces, path.parse().unwrap());
+    let content = workspaces.receive(&ann(), &Arrival { id, path: &path, size: None }, content.as_bytes())?;
+    workspaces.put_file(&ann(), id, path, content, None).map(drop)
+}
+
+/// `change` makes revision 3 of a workspace whose `a.md` has held two large texts.
+fn large_all_or_nothing(
+    steps: usize,
+    path: &str,
+    letter: &str,
+    change: fn(&Rig, &WorkspaceId) -> Result<(), Refusal>,
+) {
+    let file = |path: &str, letter: &str| vec![(path.to_owned(), Some(sha256_hex(letter.repeat(60_000))))];
+    for_every_step(steps, |saboteur, slot, n, crash| {
+        let id = slot.as_ref().unwrap().start_new();
+        ["x", "y"]
+            .iter()
+            .for_each(|it| put(slot.as_ref().unwrap(), &id, "a.md", &it.repeat(60_000)).unwrap());
+        let outcome = saboteur.strike(slot, n, crash, |rig| change(rig, &id));
+        let rig = slot.as_ref().unwrap();
+        rig.gateway.upkeep.reconcile().unwrap();
+        let listed = rig.list(&id);
+        let found: Vec<_> = listed.files.into_iter().map(|it| (it.path.to_string(), it.sha256)).collect();
+        let is_new = listed.status.data_revision == 3;
+        assert_eq!(found, if is_new { file(path, letter) } else { file("a.md", "y") }, "step {n}");
+        assert!(is_new == !matches!(outcome, Some(Err(_))) || (crash && is_new), "step {n}");
+        // No draft and no blob of a change that did not happen is left.
+        let folder = rig.home.path().join("computer_workspaces").join(id.as_str());
+        let kept = super::files_below(&folder).len();
+        assert_eq!(
+            kept,
+            ["revision", "the file", "x", "y"].len() + usize::from(is_new && letter == "z"),
+            "step {n}"
+        );
+        rig.order(&id, Order::Delete).unwrap();
+        outcome.is_some()
+    });
+}
+
+#[test]
+fn a_large_file_arrives_whole_or_not_at_all() {
+    large_all_or_nothing(14, "a.md", "z", |rig, id| put(rig, id, "a.md", &"z".repeat(60_000)));
+}
+
+#[test]
+fn a_large_file_is_restored_or_moved_whole_or_not_at_all() {
+    large_all_or_nothing(7, "a.md", "x", |rig, id| {
+        rig.gateway.workspaces.restore_files(&ann(), arguments(id, json!({"revision": 1}))).map(drop)
+    });
+    large_all_or_nothing(9, "b.md", "y", |rig, id| {
+        rig.gateway
+            .workspaces
+            .move_file(&ann(), arguments(id, json!({"from": "a.md", "to": "b.md"})))
+            .map(drop)
+    });
 }
 
 const OLD: [(&str, &str); 2] = [("a.md", "one"), ("x/y/b.md", "bee")];
@@ -225,7 +283,7 @@ fn a_create_that_fails_leaves_no_workspace() {
 
 #[test]
 fn a_delete_that_is_cut_off_is_finished_or_never_began() {
-    for_every_step(6, |saboteur, slot, n, crash| {
+    for_every_step(7, |saboteur, slot, n, crash| {
         let id = prepared(slot.as_ref().unwrap());
         let outcome = saboteur.strike(slot, n, crash, |rig| rig.order(&id, Order::Delete));
         let rig = slot.as_ref().unwrap();

@@ -1,5 +1,6 @@
 //! Workspaces: files, limits, owners, leases, history and what survives a crash.
 
+mod blobs;
 mod churn;
 mod crashes;
 mod denied_tools;
@@ -10,6 +11,7 @@ mod history;
 mod host_edits;
 mod leases;
 mod model;
+mod names;
 mod owners;
 mod races;
 mod results;
@@ -20,6 +22,7 @@ mod seeded;
 mod site_policies;
 mod stand_ins;
 mod switches;
+mod transfers;
 
 use std::fs;
 use std::path::{Path, PathBuf};

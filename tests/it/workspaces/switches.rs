@@ -133,7 +133,7 @@ fn an_employee_has_one_session_and_only_so_many_workspaces() {
     desk.ann.new_workspace();
     desk.refused("write", json!({"path": "a.md", "content": "x"}), "no_session");
     desk.home.edit("config.toml", "runtime", "max_sessions = 1\nruntime");
-    desk.home.stdio("bob").refused(START, json!({}), "busy");
+    desk.home.stdio("bob").ok(START, json!({}));
     desk.ann.ok(STOP, json!({}));
     desk.ann.refused(START, json!({"workspace": "new"}), "workspace_limit");
     assert_eq!(desk.ann.ok(&tool("list"), json!({}))["workspaces"].as_array().unwrap().len(), 2);

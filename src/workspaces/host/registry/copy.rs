@@ -20,6 +20,7 @@ impl RegistryCopy {
     pub fn create(path: &Path, live: &Path) -> Result<Self> {
         let db = Connection::open(path)?;
         db.busy_timeout(Duration::from_secs(5))?;
+        db.execute_batch("PRAGMA main.auto_vacuum = INCREMENTAL")?;
         // The copy is scratch until the archive is synced.
         db.execute_batch("PRAGMA main.journal_mode = MEMORY; PRAGMA main.synchronous = OFF")?;
         db.execute("ATTACH CAST(? AS TEXT) AS live", [live.as_os_str().as_encoded_bytes()])?;

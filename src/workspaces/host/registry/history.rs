@@ -1,10 +1,11 @@
 //! Write intents and history, which are the same rows: an intent that is carried out becomes a revision.
 
-use rusqlite::{Connection, Result, Row, params};
+use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
 use super::ledger;
 use super::versions::{self, KEPT_REVISIONS};
 use crate::base::WorkspaceId;
+use crate::workspaces::host::content::Fingerprint;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::Workspace;
 
@@ -51,8 +52,8 @@ pub fn open_intent(db: &Connection, seen: &Workspace) -> Result<bool> {
     Ok(db.prepare_cached(open)?.execute(params![seen.id, seen.lease_epoch, seen.data_revision])? == 1)
 }
 
-/// Adds one path's change to the open intent, with the text that it brings.
-pub fn intend(db: &Connection, id: &WorkspaceId, row: &ChangeRow, new: Option<&[u8]>) -> Result<()> {
+/// Adds one path's change to the open intent. The content that it brings must be kept by the time this commits.
+pub fn intend(db: &Connection, id: &WorkspaceId, row: &ChangeRow) -> Result<()> {
     db.prepare_cached("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(params![
         id,
         row.revision,
@@ -64,7 +65,15 @@ pub fn intend(db: &Connection, id: &WorkspaceId, row: &ChangeRow, new: Option<&[
         row.sha256,
         row.old_sha256
     ])?;
-    new.map_or(Ok(()), |new| versions::add(db, id, &row.path, row.revision, new))
+    let new = row.sha256.clone().map(|sha256| Fingerprint { sha256, size: row.size });
+    new.map_or(Ok(()), |new| versions::add(db, id, &row.path, row.revision, &new))
+}
+
+/// The size that the open intent gives `path`.
+pub fn intended_size(db: &Connection, seen: &Workspace, path: &WorkspacePath) -> Result<Option<i64>> {
+    db.prepare_cached("SELECT size FROM changes WHERE workspace = ? AND revision = ? AND path = ?")?
+        .query_row(params![seen.id, seen.data_revision + 1, path], |row| row.get(0))
+        .optional()
 }
 
 pub fn intent(db: &Connection, seen: &Workspace) -> Result<Vec<ChangeRow>> {
@@ -73,22 +82,22 @@ pub fn intent(db: &Connection, seen: &Workspace) -> Result<Vec<ChangeRow>> {
         .collect()
 }
 
-/// Makes the intent a revision, and thins history if it has passed `max_bytes`.
+/// Makes the intent a revision, and thins history if it has passed `max_bytes`. Returns whether it did that.
 pub fn close_intent(
     db: &Connection,
     seen: &Workspace,
     changes: &[ChangeRow],
     max_bytes: Option<i64>,
-) -> Result<()> {
+) -> Result<bool> {
     let (id, revision, mut kept) = (&seen.id, seen.data_revision + 1, seen.history_bytes);
     for row in changes {
-        kept += versions::span(db, id, &row.path, seen.data_revision)?.map_or(0, |(_, size)| size);
+        kept += versions::at(db, id, &row.path, seen.data_revision)?.map_or(0, |held| held.size);
     }
     let close = "UPDATE workspaces SET unsettled = 0, data_revision = ?, history_bytes = ?
                  WHERE id = ? AND state != 'deleting'";
     // A delete does not wait for a frozen writer, which must not put names and hashes back when it wakes.
     if db.prepare_cached(close)?.execute(params![revision, kept, id])? == 0 {
-        return Ok(());
+        return Ok(false);
     }
     for row in changes {
         let entry = ledger::LedgerEntry { size: row.size, sha256: row.sha256.clone(), stamp: None };
@@ -96,11 +105,9 @@ pub fn close_intent(
     }
     let forgotten = revision - KEPT_REVISIONS;
     let is_due = |max: &i64| kept > *max || (forgotten > 0 && forgotten % FORGET_EVERY == 0);
-    if let Some(max_bytes) = max_bytes.filter(is_due) {
-        let left = versions::thin(db, id, max_bytes, forgotten)?;
-        db.execute("UPDATE workspaces SET history_bytes = ? WHERE id = ?", params![left, id])?;
-    }
-    Ok(())
+    let Some(max_bytes) = max_bytes.filter(is_due) else { return Ok(false) };
+    let left = versions::thin(db, id, max_bytes, forgotten)?;
+    db.execute("UPDATE workspaces SET history_bytes = ? WHERE id = ?", params![left, id]).map(|_| true)
 }
 
 /// Counts the write as late if the lease that it was made under has been voided since.

@@ -1,6 +1,7 @@
 //! `computer_workspaces.db`. It is created with the first workspace. A missing or damaged one is reported, and only
 //! an operator's order starts a missing one anew.
 
+pub mod contents;
 mod copy;
 pub mod history;
 pub mod ledger;
@@ -28,8 +29,13 @@ use crate::home::{Access, FileLock, Home, PATIENCE, database};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::State;
 
-pub const MIGRATIONS: &[&str] = &[include_str!("format-1.sql"), include_str!("format-2.sql")];
+pub const MIGRATIONS: &[&str] =
+    &[include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
 const IDLE_READERS: usize = 8;
+/// The free pages that one transaction gives back.
+const PAGES_AT_ONCE: i64 = 512;
+/// Between two transactions of one long job. Another process's writer only polls, so it needs a gap.
+const BREATH: Duration = Duration::from_millis(1);
 const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -126,6 +132,25 @@ impl Registry {
         run().map_err(sqlite_failure)
     }
 
+    /// One of many transactions of a long job. Whoever waits for the writer gets it before the next.
+    pub fn write_a_part<T>(
+        &self,
+        step: &'static str,
+        change: impl FnOnce(&Connection) -> rusqlite::Result<T>,
+    ) -> Result<T, Refusal> {
+        self.write(step, Commit::Lazy, change).inspect(|_| std::thread::sleep(BREATH))
+    }
+
+    /// Gives the free pages back to the file system, which sees that after the next checkpoint.
+    pub fn shrink(&self) -> Result<(), Refusal> {
+        let free: i64 = self.read(|db| db.query_row("PRAGMA freelist_count", [], |row| row.get(0)))?;
+        (0..free).step_by(PAGES_AT_ONCE as usize).try_for_each(|_| {
+            self.write_a_part("shrink the registry", |db| {
+                db.pragma(None, "incremental_vacuum", PAGES_AT_ONCE, |_| Ok(()))
+            })
+        })
+    }
+
     /// Empties the write-ahead log, which still holds the text of deleted rows. `secure_delete` has already
     /// zeroed their pages.
     pub fn scrub(&self) -> Result<(), Refusal> {
@@ -213,7 +238,7 @@ impl Registry {
         self.exists()?;
         let mut writer =
             self.writer.try_lock_for(PATIENCE).ok_or_else(|| failure("the database is locked"))?;
-        let connection = writer.take().map_or_else(|| self.connect(), Ok)?;
+        let connection = writer.take().map_or_else(|| self.connect().inspect(make_shrinkable), Ok)?;
         Ok(MutexGuard::map(writer, |slot| slot.insert(connection)))
     }
 
@@ -234,6 +259,17 @@ impl Registry {
             )),
             _ => Ok(false),
         }
+    }
+}
+
+/// Only a `VACUUM` can turn this on for a file that has tables. If that fails, the next process tries again.
+fn make_shrinkable(db: &Connection) {
+    if db.query_row("PRAGMA auto_vacuum", [], |row| row.get(0)) == Ok(0)
+        && let Err(error) = db
+            .execute_batch("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+            .and_then(|()| db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())))
+    {
+        tracing::warn!("the registry cannot give space back yet: {error}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! The texts that files hold and have held, and which revisions can still be had from them.
+//! Which contents files hold and have held, and which revisions can still be had from them.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,40 +7,28 @@ use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use super::thinning::{self, Earlier};
 use crate::base::WorkspaceId;
+use crate::workspaces::host::content::Fingerprint;
 use crate::workspaces::path::WorkspacePath;
 
 /// How many revisions back a workspace can be restored as a whole, and how many earlier versions it keeps.
 pub const KEPT_REVISIONS: i64 = 100_000;
 
-/// The first revision and the size of the text that `path` held at `revision`, if that is kept.
-pub fn span(
-    db: &Connection,
-    id: &WorkspaceId,
-    path: &WorkspacePath,
-    revision: i64,
-) -> Result<Option<(i64, i64)>> {
-    let query = "SELECT since, size, until FROM spans WHERE workspace = ? AND path = ? AND since <= ?
-                 ORDER BY since DESC LIMIT 1";
-    let latest: Option<(i64, i64, Option<i64>)> = db
-        .prepare_cached(query)?
-        .query_row(params![id, path, revision], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
-        .optional()?;
-    Ok(latest
-        .filter(|(.., until)| until.is_none_or(|until| until > revision))
-        .map(|(since, size, _)| (since, size)))
-}
-
 /// What `path` held at `revision`, if that is kept.
-pub fn text(
+pub fn at(
     db: &Connection,
     id: &WorkspaceId,
     path: &WorkspacePath,
     revision: i64,
-) -> Result<Option<Vec<u8>>> {
-    let Some((since, _)) = span(db, id, path, revision)? else { return Ok(None) };
-    db.prepare_cached("SELECT content FROM versions WHERE workspace = ? AND path = ? AND since = ?")?
-        .query_row(params![id, path, since], |row| row.get(0))
-        .optional()
+) -> Result<Option<Fingerprint>> {
+    let query = "SELECT sha256, size, until FROM spans WHERE workspace = ? AND path = ? AND since <= ?
+                 ORDER BY since DESC LIMIT 1";
+    let latest: Option<(Fingerprint, Option<i64>)> = db
+        .prepare_cached(query)?
+        .query_row(params![id, path, revision], |row| {
+            Ok((Fingerprint { sha256: row.get(0)?, size: row.get(1)? }, row.get(2)?))
+        })
+        .optional()?;
+    Ok(latest.filter(|(_, until)| until.is_none_or(|until| until > revision)).map(|(held, _)| held))
 }
 
 pub fn add(
@@ -48,28 +36,28 @@ pub fn add(
     id: &WorkspaceId,
     path: &WorkspacePath,
     since: i64,
-    content: &[u8],
+    held: &Fingerprint,
 ) -> Result<()> {
-    db.prepare_cached("INSERT INTO versions VALUES (?, ?, ?, ?)")?
-        .execute(params![id, path, since, content])
+    db.prepare_cached("INSERT INTO versions VALUES (?, ?, ?, ?, ?)")?
+        .execute(params![id, path, since, held.sha256, held.size])
         .map(drop)
 }
 
-/// Keeps what `path` holds at `revision`, the newest, unless that is kept already. Format 1 kept no current text.
+/// Notes what `path` holds at `revision`, the newest, unless that is noted already. Format 1 kept no current text.
 pub fn add_if_missing(
     db: &Connection,
     id: &WorkspaceId,
     path: &WorkspacePath,
     revision: i64,
-    content: &[u8],
+    held: &Fingerprint,
 ) -> Result<()> {
-    if span(db, id, path, revision)?.is_some() {
+    if at(db, id, path, revision)?.is_some() {
         return Ok(());
     }
     let written = "SELECT coalesce(max(revision), 0) FROM changes INDEXED BY changes_by_path
                    WHERE workspace = ? AND path = ? AND revision <= ?";
     let since = db.prepare_cached(written)?.query_row(params![id, path, revision], |row| row.get(0))?;
-    add(db, id, path, since, content)
+    add(db, id, path, since, held)
 }
 
 /// The files of the ledger whose current text is not kept.

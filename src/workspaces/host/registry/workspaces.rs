@@ -7,16 +7,7 @@ use crate::base::{InstanceId, WorkspaceId};
 use crate::sessions::Lease;
 use crate::workspaces::workspace::{Moment, State, Usage, Workspace};
 
-macro_rules! select {
-    ($rest:literal) => {
-        concat!(
-            "SELECT id, owner, credential, state, state_version, data_revision, bytes_used, files_used,
-                    history_bytes, owned_since_ms, last_attached_ms, lease_epoch, lease_holder, lease_until_ms,
-                    unsettled, unknown_writes, late_writes FROM workspaces ",
-            $rest
-        )
-    };
-}
+const ROWS_AT_ONCE: usize = 1000;
 
 /// The row as stored. What depends on the moment is filled in by the store.
 fn workspace(row: &Row) -> Result<Workspace> {
@@ -41,30 +32,40 @@ fn workspace(row: &Row) -> Result<Workspace> {
         unsettled: row.get(14)?,
         unknown_writes: row.get(15)?,
         late_writes: row.get(16)?,
+        // `doctor` reads earlier formats as they are.
+        name: if row.as_ref().column_count() > 17 { row.get(17)? } else { None },
         lost: None,
         moment: Moment::default(),
     })
 }
 
 pub fn one(db: &Connection, id: &WorkspaceId) -> Result<Option<Workspace>> {
-    db.prepare_cached(select!("WHERE id = ?"))?.query_row([id], workspace).optional()
+    db.prepare_cached("SELECT * FROM workspaces WHERE id = ?")?.query_row([id], workspace).optional()
 }
 
 /// Oldest first.
 pub fn all(db: &Connection, owner: Option<&str>) -> Result<Vec<Workspace>> {
     let query = match owner {
-        Some(_) => select!("WHERE owner = ? ORDER BY owned_since_ms, id"),
-        None => select!("ORDER BY owned_since_ms, id"),
+        Some(_) => "SELECT * FROM workspaces WHERE owner = ? ORDER BY owned_since_ms, id",
+        None => "SELECT * FROM workspaces ORDER BY owned_since_ms, id",
     };
     db.prepare_cached(query)?.query_map(rusqlite::params_from_iter(owner), workspace)?.collect()
 }
 
 pub fn insert(db: &Connection, new: &Workspace) -> Result<()> {
-    let insert = "INSERT INTO workspaces (id, owner, credential, state, state_version, owned_since_ms, last_attached_ms)
-                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)";
+    let insert = "INSERT INTO workspaces (id, owner, credential, state, state_version, owned_since_ms, last_attached_ms, name)
+                  VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7)";
     db.execute(
         insert,
-        params![new.id, new.owner, new.credential, new.state, new.state_version, new.owned_since_ms],
+        params![
+            new.id,
+            new.owner,
+            new.credential,
+            new.state,
+            new.state_version,
+            new.owned_since_ms,
+            new.name
+        ],
     )
     .map(drop)
 }
@@ -125,10 +126,23 @@ pub fn administer(db: &Connection, changed: &Workspace, fence: bool) -> Result<b
     Ok(db.execute(change, values)? == 1)
 }
 
-pub fn erase_contents(db: &Connection, id: &WorkspaceId) -> Result<()> {
-    ["versions", "changes", "files", "gaps"]
-        .iter()
-        .try_for_each(|table| db.execute(&format!("DELETE FROM {table} WHERE workspace = ?"), [id]).map(drop))
+/// Erases a part of the ledger and history. False once none of them is left.
+pub fn erase_some_rows(db: &Connection, id: &WorkspaceId) -> Result<bool> {
+    let tables = [
+        ("versions", "path, since"),
+        ("changes", "revision, path"),
+        ("files", "folded, path"),
+        ("gaps", "since"),
+    ];
+    let mut is_more = false;
+    for (table, key) in tables {
+        let erase = format!(
+            "DELETE FROM {table} WHERE (workspace, {key}) IN
+             (SELECT workspace, {key} FROM {table} WHERE workspace = ? LIMIT {ROWS_AT_ONCE})"
+        );
+        is_more |= db.execute(&erase, [id])? == ROWS_AT_ONCE;
+    }
+    Ok(is_more)
 }
 
 pub fn erase(db: &Connection, id: &WorkspaceId) -> Result<()> {

@@ -1,0 +1,32 @@
+//! A file that was found for a read, and is not yet read.
+
+use super::content::Fingerprint;
+use super::files::OpenFile;
+use super::store::Locked;
+use crate::base::Refusal;
+use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::workspace::Workspace;
+
+/// Its size is a fact of the decision; the rest stays sealed until that is an allow.
+pub struct Located {
+    pub(super) locked: Locked,
+    pub(super) path: WorkspacePath,
+    pub(super) found: Result<Where, Refusal>,
+}
+
+pub(super) enum Where {
+    Now(Option<OpenFile>),
+    Then(Option<Fingerprint>, i64),
+}
+
+impl Located {
+    pub fn facts(&self) -> (&Workspace, &WorkspacePath, Option<i64>) {
+        let size = match &self.found {
+            Ok(Where::Now(Some(OpenFile { size, .. })) | Where::Then(Some(Fingerprint { size, .. }), _)) => {
+                Some(*size)
+            }
+            _ => None,
+        };
+        (&self.locked.workspace, &self.path, size)
+    }
+}
