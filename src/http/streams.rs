@@ -12,6 +12,7 @@ use axum::http::header::{
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
 use tokio::runtime::Handle;
+use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::listener::DEADLINE;
@@ -84,22 +85,30 @@ impl Drop for BodyReader {
     }
 }
 
-/// An answer that a browser saves, and never shows or runs. If `content` fails, it ends short of its `size`.
-/// `held` is dropped when it has been sent.
-pub fn attachment(
+/// An answer that a browser saves, and never shows or runs. If `content` fails or the client stops reading, it
+/// ends short of its `size`. `held` is dropped when it has ended.
+pub fn attachment<R: Read + Send + 'static>(
     name: &str,
-    content: impl Read + Send + 'static,
+    content: R,
     size: i64,
     held: impl Send + 'static,
 ) -> Response {
-    let chunks = stream::try_unfold((content, held), async |(mut content, held)| {
-        tokio::task::spawn_blocking(move || {
+    let (sender, mut receiver) = mpsc::channel(1);
+    tokio::spawn(async move {
+        let (_held, mut content) = (held, content);
+        let next = |mut content: R| {
             let mut chunk = Vec::with_capacity(CHUNK_BYTES as usize);
-            let count = content.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk)?;
-            io::Result::Ok((count > 0).then_some((chunk, (content, held))))
-        })
-        .await?
+            (content.by_ref().take(CHUNK_BYTES).read_to_end(&mut chunk).map(|_| chunk), content)
+        };
+        while let Ok((chunk, rest)) = tokio::task::spawn_blocking(move || next(content)).await {
+            let is_more = chunk.as_ref().is_ok_and(|chunk| chunk.len() as u64 == CHUNK_BYTES);
+            if sender.send_timeout(chunk, DEADLINE).await.is_err() || !is_more {
+                break;
+            }
+            content = rest;
+        }
     });
+    let chunks = stream::poll_fn(move |context| receiver.poll_recv(context));
     let inert = [
         (CONTENT_TYPE, "application/octet-stream"),
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),

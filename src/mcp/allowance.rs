@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use crate::base::{Code, Refusal};
+use crate::http::DEADLINE;
 
 const CALLS: usize = 128;
 /// A call counts once more for each of these in its arguments, which bounds the bytes in flight.
@@ -71,8 +72,12 @@ impl Allowance {
         self.large_messages.acquire().await.ok()
     }
 
-    pub async fn transfer(&self) -> Option<OwnedSemaphorePermit> {
-        Arc::clone(&self.transfers).acquire_owned().await.ok()
+    pub async fn transfer(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        let turn = tokio::time::timeout(2 * DEADLINE, Arc::clone(&self.transfers).acquire_owned()).await;
+        turn.ok().and_then(Result::ok).ok_or_else(|| {
+            let message = format!("{TRANSFERS} files of yours are on their way. Retry when one has arrived.");
+            Refusal::new(Code::Busy, message)
+        })
     }
 
     pub fn unsent(self: &Arc<Self>, line: Vec<u8>) -> Unsent {

@@ -7,16 +7,16 @@ use axum::Json;
 use axum::body::{Body, HttpBody};
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
-use axum::http::HeaderMap;
 use axum::http::header::{
     CONTENT_ENCODING, CONTENT_RANGE, ETAG, IF_MATCH, IF_NONE_MATCH, IF_UNMODIFIED_SINCE,
 };
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::identity::{Entrance, Visitor};
-use crate::base::{Refusal, WorkspaceId, blocking};
+use crate::base::{Code, Refusal, WorkspaceId, blocking};
 use crate::guard::{CallSummary, Caller, ClientAnswer};
 use crate::http::{BodyReader, attachment, refuse, status_of};
 use crate::workspaces::{Arrival, WorkspacePath, Workspaces};
@@ -57,7 +57,7 @@ pub async fn put(
         }
         let (_open, caller) = (visitor.allowance.connection()?, visitor.caller("computer_workspace_write"));
         entrance.gateway.guard.pace(visitor.employee.as_str()).await?;
-        let turn = visitor.allowance.transfer().await;
+        let turn = visitor.allowance.transfer().await?;
         let (workspaces, by, place) = (entrance.gateway.workspaces.clone(), caller.clone(), (id.clone(), path.clone()));
         let (content, _turn) = blocking(move || {
             Ok((workspaces.receive(&by, &Arrival { id: &place.0, path: &place.1, size }, body)?, turn))
@@ -85,7 +85,7 @@ pub async fn get(
         let ((id, path), GetQuery { revision }) = understood(named, query)?;
         let (open, caller) = (visitor.allowance.connection()?, visitor.caller("computer_workspace_read"));
         entrance.gateway.guard.pace(visitor.employee.as_str()).await?;
-        let turn = visitor.allowance.transfer().await;
+        let turn = visitor.allowance.transfer().await?;
         let shown = json!({"workspace_id": id, "path": path, "revision": revision});
         let name = path.file_name().to_owned();
         let read =
@@ -131,4 +131,12 @@ async fn call<T: Send + 'static>(
 
 async fn answer(work: impl Future<Output = Result<Response, Refusal>>) -> Response {
     work.await.unwrap_or_else(|refusal| refuse(status_of(&refusal), refusal.code, &refusal.message))
+}
+
+pub async fn unnamed(_: Visitor) -> Response {
+    refuse(
+        StatusCode::BAD_REQUEST,
+        Code::InvalidPath,
+        "Name a file, as in /files/<workspace_id>/notes/plan.md.",
+    )
 }

@@ -54,6 +54,8 @@ pub fn mcp_routes(gateway: Arc<Gateway>, stopping: CancellationToken, tasks: Tas
         .route("/mcp", any(streamable::serve).layer(Extension(Arc::new(TokenServices::default()))))
         .route(dial::PATH, get(upgrade::serve))
         .route("/files/{workspace_id}/{*path}", get(files::get).put(files::put))
+        .route("/files/{workspace_id}", any(files::unnamed))
+        .route("/files/{workspace_id}/", any(files::unnamed))
         .layer(Extension(offers))
         .with_state(Arc::new(Entrance { gateway, allowances: Mutex::default(), stopping, tasks }))
 }

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::builtin::Builtin;
 use super::decision::{Decision, Verdict};
 use super::defaults::DefaultFact;
-use super::index::{Index, Slice};
+use super::index::{self, Index, Slice};
 use super::load::{self, LoadError, Rule, Source};
 use super::logging::{LogException, LogExceptions};
 use super::request::{Entity, Facts, Request};
@@ -108,6 +108,11 @@ impl Engine {
     #[doc(hidden)]
     pub fn site_binds(&self, action: &str) -> bool {
         self.base.actions.get(action).is_some_and(|notes| notes.site_binds)
+    }
+
+    /// Whether a policy may depend on this fact. It reads every policy.
+    pub(crate) fn mentions(&self, fact: &str) -> bool {
+        self.rules.iter().any(|rule| index::mentions(rule, &[fact]))
     }
 
     pub(crate) fn site_failure(&self) -> Option<&str> {

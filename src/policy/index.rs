@@ -70,7 +70,7 @@ impl Index {
             Slice {
                 enforced: set(false),
                 shadow: set(true),
-                mentions_path: members.iter().any(|rule| mentions_path(rule)),
+                mentions_path: members.iter().any(|rule| mentions(rule, &["path", "size"])),
                 memo: Memo::default(),
             }
         }))
@@ -96,10 +96,10 @@ fn principal_id(rule: &Rule) -> Option<String> {
     }
 }
 
-/// Or its size. Looks at the JSON form, in which escapes are resolved and every attribute's name is a string of its own.
-fn mentions_path(rule: &Rule) -> bool {
+/// Looks at the JSON form, in which escapes are resolved and every attribute's name is a string of its own.
+pub(super) fn mentions(rule: &Rule, facts: &[&str]) -> bool {
     rule.policy.to_json().map_or(true, |json| {
         let conditions = json["conditions"].to_string();
-        conditions.contains("\"path\"") || conditions.contains("\"size\"")
+        facts.iter().any(|fact| conditions.contains(&format!("\"{fact}\"")))
     })
 }

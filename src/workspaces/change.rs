@@ -138,7 +138,7 @@ impl Workspaces {
         let path: WorkspacePath = path.parse()?;
         if content.len() > MAX_FILE_BYTES {
             let message = format!(
-                "The content is {} bytes, and one call writes at most {MAX_FILE_BYTES} (48 KiB). Split it over several files.",
+                "The content is {} bytes, and one call writes at most {MAX_FILE_BYTES} (48 KiB). Split it over several files, or have a program send it by PUT.",
                 content.len()
             );
             return Err(Refusal::new(Code::TooLarge, message));

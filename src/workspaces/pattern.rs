@@ -93,7 +93,7 @@ impl Pattern {
         is_late: impl Fn(usize) -> bool,
     ) -> (Vec<(usize, String)>, Option<usize>) {
         let mut part = Vec::with_capacity(PART_BYTES.min(size.unsigned_abs() as usize + 1));
-        let (mut found, mut lines_before, mut next) = (Vec::new(), 0, first);
+        let (mut found, mut lines_before, mut next, mut is_cut) = (Vec::new(), 0, first, false);
         loop {
             let room = (PART_BYTES - part.len()) as u64;
             let is_last =
@@ -105,7 +105,22 @@ impl Pattern {
                 None => (boundary(PART_BYTES - 1), boundary(PART_BYTES - OVERLAP_BYTES)),
             };
             let left = limit - found.len();
-            let lines = self.matching_lines(&part[..end], next.saturating_sub(lines_before), left);
+            let mut text = Cow::from(&part[..end]);
+            // One stray byte must not hide the lines around it, which `read` would show.
+            if size > PART_BYTES as i64
+                && memchr::memchr(0, &text).is_none()
+                && let Cow::Owned(mended) = String::from_utf8_lossy(&text)
+            {
+                text = mended.into_bytes().into();
+            }
+            // An anchor must not take a cut for the end of the line.
+            let (begins_cut, ends_cut) = (is_cut, done < end);
+            if begins_cut || ends_cut {
+                let mark = |is_cut: bool| if is_cut { "…" } else { "" }.as_bytes();
+                text = [mark(begins_cut), &text, mark(ends_cut)].concat().into();
+            }
+            is_cut = ends_cut;
+            let lines = self.matching_lines(&text, next.saturating_sub(lines_before), left);
             found.extend(lines.into_iter().map(|(line, text)| (lines_before + line, text)));
             if is_last || found.len() == limit {
                 return (found, None);
@@ -227,6 +242,16 @@ mod tests {
                 (vec![1, 3], None),
                 "{before}"
             );
+        }
+    }
+
+    #[test]
+    fn in_a_large_file_a_cut_is_no_line_end_and_a_stray_byte_hides_nothing() {
+        let text = [&b"\xFF\nneedle\na"[..], "x".repeat(PART_BYTES + 9).as_bytes(), b"b"].concat();
+        for (query, lines) in [("needle", &[2][..]), ("^x", &[]), ("x$", &[]), ("^a", &[3]), ("b$", &[3])] {
+            let pattern = Pattern::new(query, true, true).unwrap();
+            let (found, _) = pattern.search(text.len() as i64, &*text, 1, 9, |_| false);
+            assert_eq!(Vec::from_iter(found.iter().map(|it| it.0)), lines, "{query}");
         }
     }
 

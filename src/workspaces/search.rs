@@ -153,11 +153,20 @@ impl Workspaces {
             |(path, _): &(WorkspacePath, i64)| path.as_str().starts_with(&prefix) && path.as_str() >= from.0;
         let paths = self.store.paths(locked).map(|paths| paths.into_iter().filter(is_wanted).collect());
 
+        let minds_sizes = &|| self.guard.engine().mentions("size");
         let Searched { hits, stopped_at } =
             self.in_slices(paths, limit + 1, deadline_ms, |paths, wanted| {
                 let (call, workspace) = (self.guard.gather(caller)?.call, self.store.workspace(id)?);
-                let search =
-                    SearchFiles { call, workspace, paths, from, pattern: &pattern, wanted, deadline_ms };
+                let search = SearchFiles {
+                    call,
+                    workspace,
+                    paths,
+                    from,
+                    pattern: &pattern,
+                    wanted,
+                    deadline_ms,
+                    minds_sizes,
+                };
                 self.store.search_files(self.guard.authorize(search)?)
             })?;
         let found = Matches::of(hits, limit, stopped_at.as_ref());

@@ -38,7 +38,7 @@ impl<R: Read, F: FnMut(i64) -> Result<(), Refusal>> Read for Metered<R, F> {
 
 impl Workspaces {
     /// Takes in a content for [`Workspaces::put_file`], without the workspace's lock. One that would be refused is
-    /// refused as early as that can be told. One that needs a yes is taken in, so that the yes is to its hash.
+    /// refused as early as a decision can tell. One that needs a yes is taken in, so that the yes is to its hash.
     pub fn receive(
         &self,
         caller: &Caller,
@@ -60,7 +60,7 @@ impl Workspaces {
                 return Ok(());
             }
             next_decision = arrived + DECIDE_EVERY;
-            self.foresee(caller, arrival, NewContent::announced(size, arrived))
+            self.foresee(caller, arrival, NewContent::announced(arrival.size, arrived))
         };
         check(0)?;
         self.store.stage(arrival.id, Metered { from, arrived: 0, check })
@@ -70,7 +70,11 @@ impl Workspaces {
         let (locked, path) = (self.lock(arrival.id, Access::Shared)?, arrival.path.clone());
         let decided =
             self.guard.recheck(self.planned(caller, locked, FileChange::Write { path, content }, None)?);
-        let decided = decided.or_else(|refusal| if refusal.asking.is_some() { Ok(()) } else { Err(refusal) });
+        // A site's rule may turn on the size, so without one its no is not final.
+        let may_change = |refusal: &Refusal| {
+            refusal.asking.is_some() || (refusal.code == Code::PolicyDenied && arrival.size.is_none())
+        };
+        let decided = decided.or_else(|refusal| if may_change(&refusal) { Ok(()) } else { Err(refusal) });
         self.holders().inspect(|holders| holders.after_change(&caller.employee, decided.is_ok()));
         decided
     }

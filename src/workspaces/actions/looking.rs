@@ -159,6 +159,8 @@ pub struct SearchFiles<'a> {
     /// How many matching lines are enough.
     pub wanted: usize,
     pub deadline_ms: i64,
+    /// Whether any policy looks at sizes.
+    pub minds_sizes: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl Action for SearchFiles<'_> {

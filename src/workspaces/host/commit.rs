@@ -129,11 +129,13 @@ impl Store {
         self.drift_among(locked, &paths)
     }
 
-    /// Gives history the contents that go, if it lacks them, and the large ones that come.
+    /// Gives history the contents that go, if it has no good copy, and the large ones that come.
     fn keep_contents(&self, locked: &Locked, steps: &[FileSwap]) -> Result<(), Refusal> {
         let id = &locked.workspace.id;
+        // A move, and the undoing of a first step, write from history's copy once the file has gone.
+        let is_safe = |old: &_| if steps.len() > 1 { self.is_intact(id, old) } else { self.is_kept(id, old) };
         let lacking = |step: &FileSwap| match &step.old {
-            Some(old) if !self.is_kept(id, old)? => {
+            Some(old) if !is_safe(old)? => {
                 let now = self.current(locked, &step.path)?.filter(|now| now.sha256 == old.sha256);
                 now.map(Some).ok_or_else(changed_on_the_host)
             }

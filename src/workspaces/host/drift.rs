@@ -11,7 +11,7 @@ use super::mark;
 use super::registry::history::{self, ChangeRow};
 use super::registry::{Commit, ledger, versions, workspaces};
 use super::store::{Locked, Store, changed_meanwhile, io_failure};
-use crate::base::Refusal;
+use crate::base::{Refusal, WorkspaceId};
 use crate::guard::Permit;
 use crate::workspaces::actions::RecordDrift;
 use crate::workspaces::path::WorkspacePath;
@@ -110,7 +110,7 @@ impl Store {
     /// Reads only `suspects` and the files whose stamp is not the ledger's.
     pub(super) fn compare(&self, locked: &Locked, suspects: &Drift) -> Result<Comparison, Refusal> {
         let (id, files) = (&locked.workspace.id, self.files(locked)?);
-        let settled_s = self.clock.now().as_second() - SETTLED_AFTER_SECONDS;
+        let settled_s = self.settled_s();
         let walk = files.walk().map_err(io_failure("list the workspace's folder"))?;
         let mut known = self.registry.read(|db| ledger::all(db, id))?;
         let (usage, mut hashed, mut changed, mut stamps) =
@@ -131,12 +131,7 @@ impl Store {
             }
             hashed.push((file, sha256));
         }
-        if !stamps.is_empty() {
-            // Stamps only save reading, so a full disk must not fail a look for their sake.
-            let _ = self.registry.write("note the stamps", Commit::Lazy, |db| {
-                stamps.iter().try_for_each(|(path, stamp)| ledger::stamp(db, id, path, *stamp))
-            });
-        }
+        self.note_stamps(id, &stamps);
         // A file in a folder that cannot be entered is not thereby gone.
         let gone =
             known.into_keys().filter_map(|path| path.parse().ok()).filter(|path| files.find(path).is_ok());
@@ -147,6 +142,20 @@ impl Store {
             changed,
             gone: gone.collect(),
         })
+    }
+
+    /// The stamp of a file that last changed before this second can vouch for it.
+    pub(super) fn settled_s(&self) -> i64 {
+        self.clock.now().as_second() - SETTLED_AFTER_SECONDS
+    }
+
+    pub(super) fn note_stamps(&self, id: &WorkspaceId, stamps: &[(WorkspacePath, i64)]) {
+        if !stamps.is_empty() {
+            // Stamps only save reading, so a full disk must not fail a look for their sake.
+            let _ = self.registry.write("note the stamps", Commit::Lazy, |db| {
+                stamps.iter().try_for_each(|(path, stamp)| ledger::stamp(db, id, path, *stamp))
+            });
+        }
     }
 
     /// One revision, in one transaction: the files are in place already, and history has their contents.

@@ -52,6 +52,7 @@ pub struct OpenFile {
     pub size: i64,
     /// As [`WalkedFile::stamp`].
     pub stamp: i64,
+    pub changed_s: i64,
 }
 
 impl OpenFile {
@@ -317,7 +318,7 @@ impl<'a> Files<'a> {
         if !self.is_processable(path, &stat)? {
             return Ok(if kind(&stat) == SFlag::S_IFDIR { Found::Folder } else { Found::Unprocessable });
         }
-        Ok(Found::File(OpenFile { file, size: stat.st_size, stamp: stamp(&stat) }))
+        Ok(Found::File(OpenFile { file, size: stat.st_size, stamp: stamp(&stat), changed_s: stat.st_ctime }))
     }
 
     fn is_processable(&self, path: &WorkspacePath, stat: &FileStat) -> io::Result<bool> {

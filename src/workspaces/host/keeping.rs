@@ -34,7 +34,12 @@ impl Store {
         Ok(blob.map(|blob| ContentReader::new(content, blob)))
     }
 
-    /// The small ones are durable with the registry's next synced commit.
+    /// As [`Store::is_kept`], but it reads the copy.
+    pub(super) fn is_intact(&self, id: &WorkspaceId, content: &Fingerprint) -> Result<bool, Refusal> {
+        Ok(self.open_kept(id, content.clone())?.is_some_and(|kept| in_chunks(kept, |_| Ok(())).is_ok()))
+    }
+
+    /// Replaces any copy that is there. The small ones are durable with the registry's next synced commit.
     pub(super) fn keep_all(
         &self,
         id: &WorkspaceId,
@@ -49,9 +54,6 @@ impl Store {
         for content in all {
             let content = content?;
             let fingerprint = content.fingerprint();
-            if self.is_kept(id, &fingerprint)? {
-                continue;
-            }
             if fingerprint.is_small() {
                 small.push((fingerprint.sha256, content.whole().map_err(&failed)?));
             } else {

@@ -122,7 +122,7 @@ impl Store {
         let none = BTreeSet::new();
         match change {
             FileChange::Write { path, content } => {
-                touched.writes.push((path.to_string(), Some(content.size())));
+                touched.writes.push((path.to_string(), content.final_size()));
                 Ok(vec![self.put(locked, path, content, &none)?])
             }
             FileChange::Edit { path, edit } => {

@@ -106,9 +106,15 @@ impl Store {
     ) -> Result<ContentReader, Refusal> {
         let is_large = file.size > MAX_FILE_BYTES as i64 && of.lost.is_none();
         let entry = if is_large { self.registry.read(|db| ledger::one(db, &of.id, path))? } else { None };
-        let known =
-            entry.filter(|it| (it.size, it.stamp) == (file.size, Some(file.stamp))).and_then(|it| it.sha256);
-        file.content(known).map_err(io_failure("read the file"))
+        let (stamp, is_settled) = (file.stamp, file.changed_s < self.settled_s());
+        let is_vouched_for = entry.as_ref().is_some_and(|it| (it.size, it.stamp) == (file.size, Some(stamp)));
+        let recorded = entry.and_then(|entry| entry.sha256);
+        let content =
+            file.content(recorded.clone().filter(|_| is_vouched_for)).map_err(io_failure("read the file"))?;
+        if !is_vouched_for && is_settled && recorded.as_ref() == Some(&content.sha256) {
+            self.note_stamps(&of.id, &[(path.clone(), stamp)]);
+        }
+        Ok(content)
     }
 
     /// The hash of the file at `path`, if there is one; `None` if what stands there is unprocessable.

@@ -41,13 +41,14 @@ impl Store {
 
     /// At least the first `wanted` matching lines, if there are that many and time allows.
     pub fn search_files(&self, permit: Permit<SearchFiles>) -> Result<Searched, Refusal> {
-        let SearchFiles { workspace, paths, from, pattern, wanted, deadline_ms, .. } = permit.into_action();
+        let SearchFiles { workspace, paths, from, pattern, wanted, deadline_ms, minds_sizes, .. } =
+            permit.into_action();
         let (paths, failed) = (paths?, io_failure("open the workspace's data folder"));
         let folder = files::open_workspace_dir(self.home(), &workspace.id).map_err(&failed)?;
         let files = self.files_in(&folder, &workspace).map_err(&failed)?;
         let search = |paths: &[(WorkspacePath, i64)]| {
             let mut hits = Vec::new();
-            for (at, (path, _)) in paths.iter().enumerate() {
+            for (at, (path, size)) in paths.iter().enumerate() {
                 if hits.len() >= wanted {
                     break;
                 }
@@ -58,6 +59,10 @@ impl Store {
                     return Searched { hits, stopped_at: Some((path.clone(), 1)) };
                 }
                 let Some(file) = files.find(path).ok().and_then(Found::into_file) else { continue };
+                // It was replaced since the decision, which may have been about its size.
+                if file.size != *size && minds_sizes() {
+                    continue;
+                }
                 let (lines, stopped) =
                     pattern.search(file.size, file.raw(), first, wanted - hits.len(), is_late);
                 hits.extend(lines.into_iter().map(|(line, text)| Hit { path: path.clone(), line, text }));

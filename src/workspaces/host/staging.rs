@@ -26,8 +26,8 @@ pub(super) enum Origin {
     Kept,
     /// A copy for history and one for `data/`, both synced. A change takes them as it uses them.
     Staged(Arc<Mutex<[Option<Draft>; 2]>>),
-    /// Only its size is known, and this much of it is still to come. It can be decided on, but not written.
-    Announced(i64),
+    /// It is on its way, and this much of it is still to come, if that is known. It can be decided on, but not written.
+    Announced(Option<i64>),
 }
 
 impl NewContent {
@@ -36,11 +36,10 @@ impl NewContent {
         Self { fingerprint: Fingerprint::of(&bytes), source: Origin::Memory(bytes) }
     }
 
-    pub fn announced(size: i64, arrived: i64) -> Self {
-        Self {
-            fingerprint: Fingerprint { size, ..Fingerprint::default() },
-            source: Origin::Announced(size - arrived),
-        }
+    /// Of `size` bytes, if the sender has said so, of which some have `arrived`.
+    pub fn announced(size: Option<i64>, arrived: i64) -> Self {
+        let fingerprint = Fingerprint { size: size.unwrap_or(arrived), ..Fingerprint::default() };
+        Self { fingerprint, source: Origin::Announced(size.map(|size| size - arrived)) }
     }
 
     pub(super) fn kept(fingerprint: Fingerprint) -> Self {
@@ -55,13 +54,18 @@ impl NewContent {
         self.fingerprint.size
     }
 
+    /// Unless more may come.
+    pub(super) fn final_size(&self) -> Option<i64> {
+        (!matches!(self.source, Origin::Announced(None))).then(|| self.size())
+    }
+
     /// What writing it would still take of the disk: a copy in `data/`, and one in history.
     pub(super) fn disk_bytes(&self) -> i64 {
         match self.source {
             Origin::Memory(_) => 2 * self.size(),
             Origin::Kept => self.size(),
             Origin::Staged(_) => 0,
-            Origin::Announced(to_come) => 2 * to_come,
+            Origin::Announced(to_come) => 2 * to_come.unwrap_or(0),
         }
     }
 }

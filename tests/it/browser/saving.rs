@@ -7,6 +7,30 @@ use crate::support::{TestHome, unfence};
 
 #[test]
 #[ignore = "needs Docker and the browser's image"]
+fn only_a_session_with_a_browser_counts_against_max_sessions() {
+    const START: &str = "computer_session_start";
+    let mut run = Browsing::start(Site::serve(&[("/", "<p>Hello")]), json!({}));
+    run.home.edit("config.toml", "runtime", "max_sessions = 1\nruntime");
+    run.home.write("agents/bea/agent.toml", run.home.read("agents/ann/agent.toml"));
+    let mut bea = run.home.stdio("bea");
+    assert!(bea.refused(START, json!({}), "busy")["message"].as_str().unwrap().contains("browser: false"));
+    let started = bea.ok(START, json!({"workspace": "new", "browser": false}));
+    assert_eq!(started["mount_path"], json!(null));
+    bea.ok(
+        "computer_workspace_write",
+        json!({"workspace_id": started["workspace_id"], "path": "a.md", "content": "x"}),
+    );
+    assert!(
+        bea.refused("computer_page", json!({}), "runtime_unavailable")
+            .to_string()
+            .contains("without a browser")
+    );
+    run.ann.ok("computer_session_stop", json!({}));
+    run.ann.ok(START, json!({}));
+}
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
 fn a_saved_page_is_whole_and_clean_and_lasts_like_any_file() {
     let paragraphs = |form: fn(usize) -> String| (0..3000).map(form).collect::<Vec<_>>().join("\n");
     let html = paragraphs(|n| {

@@ -201,6 +201,22 @@ fn a_workspace_offers_the_orders_that_fit_its_state() {
 }
 
 #[test]
+fn one_file_downloads_and_never_runs_as_a_page() {
+    let home = home();
+    let server = home.serve();
+    let (ada, mut ann) = (Visitor::login(&server.url, "ada"), home.stdio("ann"));
+    let id = ann.new_workspace();
+    write(&mut ann, &id, "一 a.html", "<script>alert(1)</script>");
+    let address = format!("/workspaces/{id}/download?path=%E4%B8%80+a.html");
+    let download = ada.post(&address, &[]).is(200);
+    assert_eq!(download.bytes, b"<script>alert(1)</script>");
+    assert_eq!(download.header("content-disposition"), "attachment; filename*=UTF-8''%E4%B8%80%20a.html");
+    assert_eq!(download.header("content-type"), "application/octet-stream");
+    assert_eq!(download.header("x-content-type-options"), "nosniff");
+    ada.post(&format!("/workspaces/{id}/download?path=b.md"), &[]).is(404);
+}
+
+#[test]
 fn a_workspace_downloads_as_an_archive() {
     let home = home();
     let server = home.serve();

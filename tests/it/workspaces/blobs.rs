@@ -51,6 +51,20 @@ fn a_damaged_or_missing_blob_is_not_restored() {
 }
 
 #[test]
+fn a_move_mends_a_damaged_copy_and_takes_no_room_in_history() {
+    let mut desk = Desk::with("max_bytes = 1048576");
+    let content = noise(1, 400_000);
+    desk.put("0.bin", &content);
+    fs::write(desk.blobs().remove(0), noise(2, 400_000)).unwrap();
+    for n in 0..5 {
+        desk.ok("move", json!({"from": format!("{n}.bin"), "to": format!("{}.bin", n + 1)}));
+    }
+    for n in 0..6 {
+        assert_eq!(desk.get(&format!("{n}.bin?revision={}", n + 1)), sha256_hex(&content));
+    }
+}
+
+#[test]
 fn blobs_go_with_their_versions_and_drafts_with_their_writer() {
     let mut desk = Desk::with("max_bytes = 1048576");
     for seed in 0..12 {

@@ -239,7 +239,7 @@ fn an_attach_that_fails_keeps_no_lease() {
 
 #[test]
 fn a_purge_that_is_cut_off_says_so_and_can_be_repeated() {
-    for_every_step(2, |saboteur, slot, n, crash| {
+    for_every_step(3, |saboteur, slot, n, crash| {
         let id = prepared(slot.as_ref().unwrap());
         for text in ["plum-4471", "gone"] {
             slot.as_ref().unwrap().write(&id, "key.md", text).unwrap();

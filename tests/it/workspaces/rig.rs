@@ -130,9 +130,11 @@ impl Rig {
         let folder = self.home.path().join("computer_workspaces").join(id.as_str());
         let files: Vec<_> = contents.iter().map(|(path, _)| folder.join("data").join(path)).collect();
         let strays = crate::doctor::tree(&folder).into_keys().filter(|found| {
-            !["data", "revision", "blobs"].iter().any(|name| *found == folder.join(name))
-                && !(found.parent() == Some(&folder.join("blobs")) && found.file_name().unwrap().len() == 64)
-                && !files.iter().any(|file| file.starts_with(found))
+            let is_blob =
+                found.parent() == Some(&folder.join("blobs")) && found.file_name().unwrap().len() == 64;
+            let is_known =
+                is_blob || ["data", "revision", "blobs"].iter().any(|name| *found == folder.join(name));
+            !is_known && !files.iter().any(|file| file.starts_with(found))
         });
         assert_eq!(strays.collect::<Vec<_>>(), [] as [PathBuf; 0]);
     }

@@ -105,6 +105,7 @@ fn a_transfer_is_decided_as_the_tools_are() {
         ("ann", "PUT", "a.bin?expected_revision=0", "409 revision_conflict"),
         ("ann", "PUT", "a.bin?expected=1", "400 invalid_arguments"),
         ("ann", "PUT", "%2E%2E/revision", "400 invalid_path"),
+        ("ann", "GET", "", "400 invalid_path"),
         ("ann", "GET", "b.bin", "404 not_found"),
         ("bob", "GET", "a.bin", "404 not_found"),
         ("bob", "PUT", "a.bin", "404 not_found"),
@@ -155,6 +156,9 @@ fn a_policy_on_size_holds_by_every_way() {
     }
     desk.refused("restore", json!({"revision": 3}), "policy_denied");
     desk.put("b.txt", &[0; 100]);
+
+    desk.home.write("policies/site.cedar", forbid("write").replace("when", "unless"));
+    assert!(desk.put_raw("Transfer-Encoding: chunked", &chunked, false).contains("200 OK"));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use super::thinning::{self, Earlier};
 use crate::base::WorkspaceId;
 use crate::workspaces::host::content::Fingerprint;
 use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::workspace::MAX_FILE_BYTES;
 
 /// How many revisions back a workspace can be restored as a whole, and how many earlier versions it keeps.
 pub const KEPT_REVISIONS: i64 = 100_000;
@@ -72,11 +73,14 @@ pub fn missing(db: &Connection, id: &WorkspaceId) -> Result<Vec<WorkspacePath>> 
 /// Drops earlier versions until they fit `max_bytes` with some room to spare, and the changes up to `forgotten` that
 /// replaced none of those that stay. Returns the bytes that are left.
 pub fn thin(db: &Connection, id: &WorkspaceId, max_bytes: i64, forgotten: i64) -> Result<i64> {
-    let query = "SELECT path, since, until, size, path NOT IN (SELECT path FROM files WHERE workspace = ?1)
+    // A blob that a file still holds takes no room of history's, so moving a large file costs it nothing.
+    let query = "SELECT path, since, until,
+                        iif(size > ?2 AND sha256 IN (SELECT sha256 FROM files WHERE workspace = ?1), 0, size),
+                        path NOT IN (SELECT path FROM files WHERE workspace = ?1)
                  FROM spans WHERE workspace = ?1 AND until IS NOT NULL";
     let earlier: Vec<Earlier> = db
         .prepare_cached(query)?
-        .query_map([id], |row| {
+        .query_map(params![id, MAX_FILE_BYTES as i64], |row| {
             let span = row.get(1)?..row.get(2)?;
             Ok(Earlier { path: row.get(0)?, span, size: row.get(3)?, removed: row.get(4)? })
         })?
