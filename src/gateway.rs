@@ -50,9 +50,9 @@ impl Gateway {
         let guard = Arc::new(Guard::open(home, clock)?);
         let gate = Arc::new(Gate::open(guard.clone(), faults.clone(), People::admin_exists)?);
         let network = Arc::new(Network::new(guard.clone(), resolver));
-        let workspaces = Arc::new(Workspaces::open(guard.clone(), gate.clone(), faults)?);
+        let workspaces = Arc::new(Workspaces::open(guard.clone(), gate.clone(), faults.clone())?);
         let computers = Computers::new(guard.clone(), workspaces.clone(), network.clone());
-        let shells = Arc::new(Shells::new(guard.clone(), gate.clone(), network));
+        let shells = Arc::new(Shells::new(guard.clone(), gate.clone(), network, faults));
         let sessions = Sessions::new(guard.clone(), gate.clone(), vec![computers.clone(), shells.clone()]);
         let people = People::open(guard.clone(), gate.clone(), shells.clone())?;
         let opens = |home| Self::open(home, Options::default())?.workspaces.check_registry();

@@ -83,6 +83,7 @@ pub use crate::mcp::all_tools;
 pub use crate::oversight::ReadMetrics;
 pub use crate::people::{Identity, NewEmployee};
 pub use crate::sessions::{Lease, SessionFacts};
+pub use crate::shell::WhichCheckpoint;
 pub use crate::workspaces::{
     Arrival, Footprint, Moment, Namesake, Order, State, Version, Workspace, WorkspaceListing, Written,
     read_request, write_request,

@@ -8,6 +8,7 @@ mod analysis;
 mod audit;
 mod backup;
 mod base;
+mod blobs;
 mod cli;
 mod computer;
 mod dashboard;

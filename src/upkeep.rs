@@ -109,7 +109,7 @@ impl Upkeep {
         self.computers.tend_where(&is_due);
     }
 
-    /// One pass over the registry, the inbox and the grants. A second gateway takes over here once the first has gone.
+    /// One pass over the checkpoints, the registry, the inbox and the grants. A second gateway takes over here once the first has gone.
     pub fn reconcile(&self) -> Result<(), Refusal> {
         let presence = &self.guard.presence;
         presence.try_instance_lock().map_err(|error| Refusal::storage("take the instance lock", error))?;
@@ -117,6 +117,7 @@ impl Upkeep {
         if !presence.holds_instance_lock() {
             return Ok(());
         }
+        self.shells.forget_checkpoints();
         self.workspaces.tidy_all()?;
         self.gate.tidy()?;
         self.gate.discard_ended_grants()

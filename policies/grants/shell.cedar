@@ -8,4 +8,11 @@ when { resource.employee == principal };
 permit (principal is Operator, action in [Action::"set_preset", Action::"set_default_preset"], resource);
 
 @id("maintenance-forgets-old-shells")
-permit (principal is Maintenance, action == Action::"forget_shell", resource);
+permit (principal is Maintenance, action in [Action::"forget_shell", Action::"forget_checkpoints"], resource);
+
+@id("operators-undo-commands")
+permit (
+  principal is Operator,
+  action in [Action::"list_checkpoints", Action::"inspect_checkpoint", Action::"restore_checkpoint"],
+  resource
+);

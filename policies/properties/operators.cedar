@@ -70,7 +70,7 @@ unless {
   action in [
     Action::"list_workspaces", Action::"list_sessions", Action::"list_approvals", Action::"list_employees",
     Action::"inspect", Action::"watch", Action::"read_logs", Action::"list_accounts", Action::"review_policies",
-    Action::"list_grants", Action::"read_metrics", Action::"ask", Action::"change_password"
+    Action::"list_grants", Action::"list_checkpoints", Action::"read_metrics", Action::"ask", Action::"change_password"
   ]
 }
 // Whoever follows the one-time link has no role yet.
@@ -213,14 +213,14 @@ permit (
 when { principal.surface == Surface::"terminal" && !principal.agentIdentity };
 
 @id("every-account-can-look")
-@says("An Admin or a viewer in the dashboard can always see the workspaces with their files, the sessions with their screens, the inbox, the grants, the employees, the accounts, the policies and the logs.")
+@says("An Admin or a viewer in the dashboard can always see the workspaces with their files, the sessions with their screens, the timelines of checkpoints, the inbox, the grants, the employees, the accounts, the policies and the logs.")
 @sites("any")
 permit (
   principal,
   action in [
     Action::"list_workspaces", Action::"inspect", Action::"list_sessions", Action::"watch", Action::"list_approvals",
     Action::"list_employees", Action::"list_accounts", Action::"review_policies", Action::"read_logs",
-    Action::"list_grants"
+    Action::"list_grants", Action::"list_checkpoints"
   ],
   resource
 )

@@ -36,7 +36,7 @@ impl<'a> Readers<'a> {
     pub fn misled_by(&self, gap: &Gap, requests: &[Request]) -> Option<&'a str> {
         let steps: Vec<&str> = gap.at.split('/').skip(1).collect();
         let (index, names) = match steps.as_slice() {
-            ["requests", index, "paths"] => (index, &["context", "path", "size"][..]),
+            ["requests", index, "paths"] => (index, &["context", "path", "pathAndAbove", "size"][..]),
             ["requests", index, "sizes"] => (index, &["size"][..]),
             ["requests", index, "context", _, ..] => (index, &steps[2..]),
             ["requests", index, "principal" | "resource", "attrs", _, ..] => (index, &steps[4..]),

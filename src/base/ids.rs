@@ -69,6 +69,12 @@ checked_text!(
     is_employee_name,
     "an employee name. Use up to 64 ASCII letters, digits, `-` and `_`, starting with a letter or a digit."
 );
+checked_text!(
+    /// Its first 16 digits name the store of its root's checkpoints.
+    CheckpointId,
+    |text: &str| is_random_id(text, "cp-"),
+    "a checkpoint's id, which is `cp-` and 32 hex digits. Take one from the list of checkpoints."
+);
 random_id!(
     WorkspaceId,
     "ws-",

@@ -20,7 +20,7 @@ pub use blocking::blocking;
 pub use clock::{Clock, SystemClock};
 pub use edit::Edit;
 pub use faults::Faults;
-pub use ids::{EmployeeName, InstanceId, SessionId, ShellSessionId, WorkspaceId};
+pub use ids::{CheckpointId, EmployeeName, InstanceId, SessionId, ShellSessionId, WorkspaceId};
 pub use reach::{Asking, Needs, Reach};
 pub(crate) use refusal::refusal;
 pub use refusal::{Code, Refusal};

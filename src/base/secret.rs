@@ -30,7 +30,11 @@ impl<R> Hashed<R> {
 
     /// Of what has been read so far.
     pub fn sha256(&self) -> String {
-        hex::encode(self.hash.clone().finalize())
+        hex::encode(self.digest())
+    }
+
+    pub fn digest(&self) -> [u8; 32] {
+        self.hash.clone().finalize().into()
     }
 }
 

@@ -18,6 +18,7 @@ use crate::mcp::{Client, Dialer};
 ///
 /// Each line runs as an agent's `bash` call would, through the running gateway. `/permission` shows the preset and
 /// `/permission PRESET` changes it: a narrower one at once, a wider one when an Admin approves it in the dashboard.
+/// `/undo` takes back the last change to the root, and then the one before; `/undo ID` restores that checkpoint.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   cedarchest agent add dev --shell ~/code/app    # once: an employee with a shell
@@ -83,6 +84,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
             ("/exit" | "/quit" | "exit", "") => return Ok(if interactive { Exit::Done } else { exit }),
             ("/help", _) => terminal::say(say!(language, "shell-help")).map(|()| Exit::Done),
             ("/permission", preset) => terminal.permission(preset.trim()),
+            ("/undo", id) => terminal.undo(id.trim()),
             _ => terminal.bash(line),
         };
         exit = done.unwrap_or_else(Failure::report);
@@ -122,6 +124,30 @@ impl Terminal {
         show_permission(&permission).map(|()| Exit::Done)
     }
 
+    fn undo(&mut self, id: &str) -> Outcome {
+        let (list, language) = (self.call("checkpoint_list", json!({}))?, self.language);
+        let Some(id) = Some(id).filter(|id| !id.is_empty()).or(list["undo"].as_str()) else {
+            return terminal::say(say!(language, "shell-nothing-to-undo")).map(|()| Exit::Failed);
+        };
+        let done = self.call("checkpoint_restore", json!({ "id": id }))?;
+        let text = |value: &Value| terminal::line(value.as_str().unwrap_or_default());
+        let listed = list["checkpoints"].as_array().into_iter().flatten().find(|it| it["id"] == id);
+        terminal::say(say!(
+            language,
+            "shell-undone",
+            command = listed.map_or(id.to_owned(), |it| text(&it["command"]))
+        ))?;
+        let left = done["not_restored"].as_array().map_or(&[][..], Vec::as_slice);
+        for it in left {
+            note(say!(language, "shell-not-restored", path = text(&it["path"]), why = text(&it["why"])))?;
+        }
+        let more = done["not_restored_count"].as_i64().unwrap_or_default() - left.len() as i64;
+        if more > 0 {
+            note(say!(language, "shell-more-not-restored", count = more))?;
+        }
+        Ok(Exit::Done)
+    }
+
     fn bash(&mut self, command: &str) -> Outcome {
         let result = self.call("bash", json!({"command": command, "timeout_ms": 600_000}))?;
         for (stream, out) in [("stdout", &mut io::stdout() as &mut dyn Write), ("stderr", &mut io::stderr())]
@@ -130,7 +156,7 @@ impl Terminal {
             let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
             write!(out, "{text}{end}")?;
         }
-        let note = |text: String| writeln!(io::stderr(), "[{text}]");
+        result["checkpoint_warning"].as_str().map(|warning| note(terminal::line(warning))).transpose()?;
         let blocked = result["blocked"].as_array().into_iter().flatten();
         let hosts: Vec<_> =
             blocked.map(|it| format!("{}:{}", it["host"].as_str().unwrap_or_default(), it["port"])).collect();
@@ -147,6 +173,10 @@ impl Terminal {
         }
         Ok(Exit::Failed)
     }
+}
+
+fn note(text: String) -> io::Result<()> {
+    writeln!(io::stderr(), "[{text}]")
 }
 
 /// The names are those of the security log's rows.

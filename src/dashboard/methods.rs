@@ -11,10 +11,11 @@ use super::cards::card_views;
 use super::grants::grant_views;
 use crate::base::locale::Language;
 use crate::base::text::excerpt;
-use crate::base::{Code, EmployeeName, Refusal, WorkspaceId};
+use crate::base::{CheckpointId, Code, EmployeeName, Refusal, WorkspaceId};
 use crate::gateway::Gateway;
 use crate::guard::{Attempt, Gated, Operator, Role, Ruling, Scope};
 use crate::home::{Preset, Switch, Threat};
+use crate::shell::{Cause, WhichCheckpoint};
 use crate::workspaces::Order;
 
 #[derive(Clone, Copy)]
@@ -58,6 +59,7 @@ pub(super) fn run(
     let mut answer = match method.split_once('.') {
         Some(("computer_workspaces", verb)) => call.on_workspaces(verb),
         Some(("sessions", verb)) => call.on_sessions(verb),
+        Some(("checkpoints", verb)) => call.on_checkpoints(verb),
         Some(("users", verb)) => call.on_accounts(verb),
         _ => call.on_the_rest(),
     }?;
@@ -129,6 +131,25 @@ impl MethodCall<'_> {
             None => Handle::current().block_on(gateway.sessions.stop(operator, &session_id))?,
         }
         Ok(json!({ "session_id": session_id }))
+    }
+
+    fn on_checkpoints(&self, verb: &str) -> Result<Value, Refusal> {
+        let Self { gateway, operator, arguments, .. } = *self;
+        match verb {
+            "list" => {
+                take!(arguments => employee: EmployeeName);
+                let mut list = gateway.shells.checkpoints(operator, Some(employee))?;
+                // Each of the others has a command.
+                list.checkpoints.retain(|checkpoint| checkpoint.cause != Cause::Outside);
+                Ok(json!(list))
+            }
+            "restore" => {
+                take!(arguments => id: CheckpointId, path: Option<String>, acknowledge: Option<bool>);
+                let which = WhichCheckpoint { id, path };
+                Ok(json!(gateway.shells.restore_checkpoint(operator, &which, acknowledge == Some(true))?))
+            }
+            _ => Err(self.unknown()),
+        }
     }
 
     fn on_accounts(&self, verb: &str) -> Result<Value, Refusal> {

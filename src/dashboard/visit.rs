@@ -135,6 +135,11 @@ impl Visit {
         Ok((cleared, self.reader.render(template, values)).into_response())
     }
 
+    /// Sends the browser back to the page that `form` came from, which then confirms `method`.
+    pub fn done(&self, method: &str, form: &Fields) -> Response {
+        ([cookies::set(&self.headers, cookies::DONE, method, 20)], Redirect::to(form.back())).into_response()
+    }
+
     /// What `frame.html` needs. It does not fail, so the threat switch is there when all else is broken.
     fn frame(&self) -> Value {
         let section = self.here.split(['/', '?']).nth(1).filter(|name| !name.is_empty());

@@ -11,6 +11,8 @@ use toml::Table;
 use super::preset::Preset;
 use super::section::{self, Invalid, Section};
 
+pub const DEFAULT_CHECKPOINT_MIB: i64 = 8192;
+
 /// An on/off setting in `agent.toml`, named as its key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
@@ -44,6 +46,8 @@ pub struct AgentConfig {
     pub max_memory_mib: i64,
     pub max_processes: i64,
     pub max_scratch_mib: i64,
+    /// For each root. Zero switches checkpoints off.
+    pub max_checkpoint_mib: i64,
     pub max_preset: Option<Preset>,
     pub ask_client: bool,
 }
@@ -71,7 +75,14 @@ impl AgentConfig {
             "capabilities.computer_use_config",
         )?;
         root.misplaced(
-            &["hide", "max_preset", "max_memory_mib", "max_processes", "max_scratch_mib"],
+            &[
+                "hide",
+                "max_preset",
+                "max_memory_mib",
+                "max_processes",
+                "max_scratch_mib",
+                "max_checkpoint_mib",
+            ],
             "capabilities.shell_config",
         )?;
         let read = Self {
@@ -93,6 +104,11 @@ impl AgentConfig {
             max_memory_mib: shell.number("max_memory_mib", 1..=PEBIBYTE_MIB, 4096)?,
             max_processes: shell.number("max_processes", 1..=MAX_PROCESSES, 1024)?,
             max_scratch_mib: shell.number("max_scratch_mib", 1..=PEBIBYTE_MIB, 10_240)?,
+            max_checkpoint_mib: shell.number(
+                "max_checkpoint_mib",
+                0..=PEBIBYTE_MIB,
+                DEFAULT_CHECKPOINT_MIB,
+            )?,
             max_preset: shell.choice("max_preset")?,
             ask_client: shell.switch("ask_client")?,
         };

@@ -7,6 +7,8 @@ use crate::base::{EmployeeName, WorkspaceId};
 
 /// Holds each employee's own `/tmp` and caches. Commands fill it, so nothing in it is read or backed up.
 pub const SCRATCH_FOLDER: &str = "shell_scratch";
+/// Holds the earlier states of the shells' roots. Like the roots themselves, they are not backed up.
+pub const CHECKPOINTS_FOLDER: &str = "checkpoints";
 
 /// An absolute path, which need not exist yet.
 #[derive(Clone, Debug)]
@@ -76,6 +78,10 @@ impl Home {
 
     pub fn data_dir(&self, id: &WorkspaceId) -> PathBuf {
         self.workspace_dir(id).join("data")
+    }
+
+    pub fn checkpoints_dir(&self) -> PathBuf {
+        self.0.join(CHECKPOINTS_FOLDER)
     }
 
     pub fn registry_file(&self) -> PathBuf {

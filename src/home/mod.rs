@@ -26,12 +26,12 @@ mod threat;
 mod tokens;
 mod watched;
 
-pub use agent::{AgentConfig, Switch};
+pub use agent::{AgentConfig, DEFAULT_CHECKPOINT_MIB, Switch};
 pub use brakes::Brake;
 pub use credentials::Credentials;
 pub use editor::set_key;
 pub use gateways::{GatewayRecord, running_gateways};
-pub use layout::{Home, SCRATCH_FOLDER};
+pub use layout::{CHECKPOINTS_FOLDER, Home, SCRATCH_FOLDER};
 pub use likeness::take_after;
 pub use links::{Resolved, is_loop, resolve, resolve_beneath, resolve_by};
 pub use loaded::{LoadedFiles, SettingsChange};

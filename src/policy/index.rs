@@ -70,7 +70,7 @@ impl Index {
             Slice {
                 enforced: set(false),
                 shadow: set(true),
-                mentions_path: members.iter().any(|rule| mentions(rule, &["path", "size"])),
+                mentions_path: members.iter().any(|rule| mentions(rule, &["path", "pathAndAbove", "size"])),
                 memo: Memo::default(),
             }
         }))

@@ -1,10 +1,14 @@
 //! A question for Cedar, as plain data. It is logged exactly as it is decided, so it can be replayed.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 /// Attributes in Cedar's JSON form: booleans, integers, strings, sets, records and [`reference()`]s.
 pub type Facts = Map<String, Value>;
+
+const AND_ABOVE: &str = "pathAndAbove";
 
 /// A fact that names an entity, such as `Threat::"GREEN"`.
 pub fn reference(kind: &str, id: impl AsRef<str>) -> Value {
@@ -48,7 +52,8 @@ pub struct Request {
     pub resource: Entity,
     /// The circumstances.
     pub context: Facts,
-    /// When not empty, the question is put once for each of these as `context.path`.
+    /// When not empty, the question is put once for each of these as `context.path`. A `context.pathAndAbove`
+    /// follows it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,
     /// For each of `paths`, its `context.size`, if it has one. Empty if none has.
@@ -75,7 +80,7 @@ impl Request {
 
     /// The same question for each of `paths`, or no question at all when there are none.
     pub fn for_paths(mut self, mut paths: Vec<String>) -> Option<Self> {
-        if paths.len() > 1 {
+        if paths.len() > 1 || self.context.contains_key(AND_ABOVE) && !paths.is_empty() {
             self.paths = paths;
         } else {
             self.context.insert("path".to_owned(), paths.pop()?.into());
@@ -101,7 +106,14 @@ impl Request {
     /// The facts that the question about `paths[at]` adds to `context`.
     pub(crate) fn facts_of_path(&self, at: usize) -> impl Iterator<Item = (&str, Value)> {
         let path = self.paths.get(at).map(|path| ("path", path.as_str().into()));
-        path.into_iter().chain(self.sizes.get(at).copied().flatten().map(|size| ("size", size.into())))
+        let above = self
+            .paths
+            .get(at)
+            .filter(|_| self.context.contains_key(AND_ABOVE))
+            .map(|path| (AND_ABOVE, Path::new(path).ancestors().map(Path::to_string_lossy).collect()));
+        path.into_iter()
+            .chain(above)
+            .chain(self.sizes.get(at).copied().flatten().map(|size| ("size", size.into())))
     }
 
     /// The request as single questions, one for each of its paths.

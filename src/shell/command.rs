@@ -11,6 +11,7 @@ use super::actions::{Exec, Streams};
 use super::confinement::Confinement;
 use super::connections::Connections;
 use super::hints::{self, BlockedHost};
+use super::host::checkpoints::Recording;
 use super::host::quota::Allotment;
 use super::host::repository;
 use super::host::sandbox::{CommandExit, Output, Runner, Running, Sandboxes};
@@ -39,6 +40,8 @@ pub struct CommandReport {
     blocked: Vec<BlockedHost>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checkpoint_warning: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -71,6 +74,7 @@ pub(super) struct StartedCommand {
     pub caller: Caller,
     pub session: ShellSessionId,
     pub session_ended: CancellationToken,
+    pub checkpoint_warning: Option<String>,
 }
 
 impl StartedCommand {
@@ -79,6 +83,7 @@ impl StartedCommand {
         sandboxes: &Sandboxes,
         connections: Connections,
         session_ended: CancellationToken,
+        (recording, checkpoint_warning): (Option<Recording>, Option<String>),
     ) -> Result<Self, Refusal> {
         let Exec { setting, mode, view, streams, workdir, .. } = permit.action();
         let quota = Arc::clone(&sandboxes.quota);
@@ -100,7 +105,8 @@ impl StartedCommand {
             },
             session: setting.session.id.clone(),
             session_ended,
-            running: sandboxes.exec(permit)?,
+            checkpoint_warning,
+            running: sandboxes.exec(permit, recording)?,
             scratch_bytes_at_start: quota.scratch_bytes_last(),
             quota,
         })
@@ -144,6 +150,7 @@ impl StartedCommand {
             sandbox,
             blocked,
             hint,
+            checkpoint_warning: self.checkpoint_warning.clone(),
         }
     }
 

@@ -60,7 +60,11 @@ pub struct Bash {
 #[serde(untagged)]
 pub enum BashResult {
     Finished(CommandReport),
-    Started { job_id: String },
+    Started {
+        job_id: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        checkpoint_warning: Option<String>,
+    },
 }
 
 impl Seat {
@@ -106,7 +110,10 @@ impl Seat {
             }
             Started::Job(job) => {
                 job.command.running.started().await?;
-                Ok(BashResult::Started { job_id: job.id.clone() })
+                Ok(BashResult::Started {
+                    job_id: job.id.clone(),
+                    checkpoint_warning: job.command.checkpoint_warning.clone(),
+                })
             }
         }
     }
@@ -140,7 +147,8 @@ impl Shells {
             gateway,
             hook,
         );
-        StartedCommand::start(permit, &live.sandboxes, connections, live.ended.clone())
+        let recorded = self.record(live, &permit)?;
+        StartedCommand::start(permit, &live.sandboxes, connections, live.ended.clone(), recorded)
     }
 
     /// Sees a job through in the background. It is `counted` among its employee's until it has ended.

@@ -49,7 +49,7 @@ impl Shells {
         }
     }
 
-    fn shell_config(&self, employee: &EmployeeName) -> Arc<AgentConfig> {
+    pub(super) fn shell_config(&self, employee: &EmployeeName) -> Arc<AgentConfig> {
         self.guard.settings.agent(employee).and_then(Result::ok).unwrap_or_default()
     }
 

@@ -75,6 +75,8 @@ pub struct FileResult {
     bytes: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
     notice: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checkpoint_warning: Option<String>,
     #[serde(skip)]
     shown: Option<Shown>,
 }
@@ -143,11 +145,7 @@ fn access(
             ));
         }
         let mode = asked.mode(setting.preset())?;
-        let purpose = if matches!(operation, FileOperation::Read { .. }) {
-            Purpose::Reading
-        } else {
-            Purpose::Changing
-        };
+        let purpose = if operation.writes() { Purpose::Changing } else { Purpose::Reading };
         let view = live.view(&setting, mode, &asked, &[], purpose)?;
         let path = places::argument(&setting, mode, view.as_ref(), &file_path)?;
         // Taken after any wait for a person, and kept until this operation's digest is noted.
@@ -163,12 +161,15 @@ fn access(
                 locked.is_some_and(|locked| Protection::new(locked).standing(&path).is_protected());
         }
         let access = FileAccess { setting, mode, view, path: path.clone(), is_protected, operation };
-        let FileState { sha256, bytes, shown, notice } =
-            live.sandboxes.access_file(shells.guard.authorize(access)?)?;
+        let permit = shells.guard.authorize(access)?;
+        let (recording, checkpoint_warning) =
+            if purpose == Purpose::Changing { shells.record(live, &permit)? } else { (None, None) };
+        recording.iter().for_each(|recording| recording.touch(path.clone()));
+        let FileState { sha256, bytes, shown, notice } = live.sandboxes.access_file(permit)?;
         if seen.len() >= MAX_SEEN {
             seen.clear();
         }
         seen.insert(path.clone(), sha256.clone());
-        Ok(FileResult { path, sha256, bytes, notice, shown })
+        Ok(FileResult { path, sha256, bytes, notice, checkpoint_warning, shown })
     }
 }

@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::attendance::Attendance;
+use super::host::checkpoints::RootCheckpoints;
 use super::host::lookout::Lookout;
 use super::host::quota::Allotment;
 use super::host::sandbox::Sandboxes;
@@ -27,6 +28,7 @@ pub(super) struct Live {
     /// The digest of each file as the session last saw it. File tools take turns by this lock.
     pub seen: Mutex<HashMap<PathBuf, String>>,
     pub sandboxes: Arc<Sandboxes>,
+    pub checkpoints: Arc<RootCheckpoints>,
     pub connections: Arc<Semaphore>,
     pub lookout: Mutex<Lookout>,
     pub ended: CancellationToken,
@@ -34,11 +36,27 @@ pub(super) struct Live {
 }
 
 impl Live {
-    pub(super) fn new(ShellSession { id, employee, root, .. }: ShellSession, quota: Arc<Allotment>) -> Self {
+    pub(super) fn new(
+        ShellSession { id, employee, root, .. }: ShellSession,
+        quota: Arc<Allotment>,
+        checkpoints: Arc<RootCheckpoints>,
+    ) -> Self {
         let (jobs, seen, lookout, ended, attendance) = Default::default();
         let (sandboxes, connections) =
             (Arc::new(Sandboxes::new(quota)), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
-        Self { id, employee, root, jobs, seen, sandboxes, connections, lookout, ended, attendance }
+        Self {
+            id,
+            employee,
+            root,
+            jobs,
+            seen,
+            sandboxes,
+            checkpoints,
+            connections,
+            lookout,
+            ended,
+            attendance,
+        }
     }
 
     pub(super) fn end(&self) {

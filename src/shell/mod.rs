@@ -5,10 +5,12 @@
 
 mod actions;
 mod attendance;
+mod checkpoint;
 mod command;
 mod commands;
 mod confinement;
 mod connections;
+mod covering;
 mod escalation;
 mod facts;
 mod files;
@@ -27,6 +29,7 @@ mod seat;
 mod session;
 mod setting;
 mod tools;
+mod undoing;
 mod upkeep;
 mod view;
 mod viewing;
@@ -39,18 +42,22 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
+pub use checkpoint::Cause;
 pub use facts::preset_from_environment;
 pub use host::apparmor::apparmor_remedy;
+pub use host::checkpoints::LEFT_OUT;
 pub use host::limits::enforced as limits_enforced;
 pub use host::{Runner, probe_sandbox, supervise_if_asked};
 pub use run::{RUN_TOKEN_PREFIX, RunOptions};
 pub use seat::{Origin, Seat};
 pub use tools::shell_tools;
+pub use undoing::WhichCheckpoint;
 
+use self::host::checkpoints::Shelf;
 use self::host::quota::Allotment;
 use self::live::Live;
 use self::setting::Untrusted;
-use crate::base::ShellSessionId;
+use crate::base::{Faults, ShellSessionId};
 use crate::guard::{Gate, Guard};
 use crate::network::Network;
 
@@ -64,14 +71,16 @@ pub struct Shells {
     quotas: Mutex<HashMap<PathBuf, Weak<Allotment>>>,
     /// With when it was read.
     untrusted: Mutex<Option<(Instant, Arc<Untrusted>)>>,
+    shelf: Shelf,
     commands: TaskTracker,
     pruned_at: Mutex<Option<Instant>>,
 }
 
 impl Shells {
-    pub fn new(guard: Arc<Guard>, gate: Arc<Gate>, network: Arc<Network>) -> Self {
+    pub fn new(guard: Arc<Guard>, gate: Arc<Gate>, network: Arc<Network>, faults: Faults) -> Self {
+        let shelf = Shelf::new(guard.home().clone(), Arc::clone(&guard.clock), faults);
         let (live, quotas, untrusted, commands, pruned_at) = Default::default();
-        Self { guard, gate, network, live, quotas, untrusted, commands, pruned_at }
+        Self { guard, gate, network, live, quotas, untrusted, shelf, commands, pruned_at }
     }
 
     fn open(&self, id: &ShellSessionId) -> Option<Arc<Live>> {

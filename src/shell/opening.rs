@@ -55,9 +55,9 @@ impl Shells {
             self.log_preset(&session, "session start")?;
             self.forget_unused();
         }
-        let quota = self.quota(&permit.action().setting);
+        let setting = permit.action().setting.clone();
         let hold = sessions::open(self.guard.home(), permit)?.ok_or_else(no_such_session)?;
-        Ok(self.enter(seat, session, hold, quota))
+        Ok(self.enter(seat, session, hold, &setting))
     }
 
     /// The latest session that Cedar lets the seat have in place of the `fresh` one. The others are not worth a row in
@@ -94,17 +94,19 @@ impl Shells {
                 self.log_preset(&session, "take-up")?;
             }
             if let Some(hold) = sessions::open(home, permit)? {
-                return Ok(Some(self.enter(seat, session, hold, self.quota(fresh))));
+                return Ok(Some(self.enter(seat, session, hold, fresh)));
             }
         }
         Ok(None)
     }
 
-    fn enter(&self, seat: &Seat, session: ShellSession, hold: Hold, quota: Arc<Allotment>) -> Arc<Live> {
+    fn enter(&self, seat: &Seat, session: ShellSession, hold: Hold, setting: &Setting) -> Arc<Live> {
+        let (quota, checkpoints) =
+            (self.quota(setting), self.shelf.of(&setting.call.employee, &session.root));
         let mut open = self.live.lock();
         open.retain(|_, live| !live.has_ended());
         let live = open.entry(session.id.clone()).or_insert_with(|| {
-            let live = Live::new(session, quota);
+            let live = Live::new(session, quota, checkpoints);
             self.network.offer(live.employee.clone(), Arc::downgrade(&live.sandboxes) as _);
             Arc::new(live)
         });

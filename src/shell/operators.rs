@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::Shells;
 use super::actions::{SetDefault, SetPreset};
+use super::checkpoint::Shortfall;
 use super::facts::preset_from_environment;
 use super::host::sessions;
 use super::session::ShellSession;
@@ -37,6 +38,8 @@ struct ShellParticulars<'a> {
     under_run: bool,
     /// The jobs that run on this gateway.
     jobs: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uncovered: Option<Shortfall>,
 }
 
 #[derive(Serialize)]
@@ -82,6 +85,7 @@ impl SessionKind for Shells {
                 max_preset,
                 under_run: session.run_token.is_some(),
                 jobs: self.open(&session.id).map_or(0, |live| live.jobs.lock().running()),
+                uncovered: self.open(&session.id).and_then(|live| live.checkpoints.shortfall()),
             });
             let ShellSession { id, employee, paused, started_at, .. } = session;
             SessionRow {

@@ -9,7 +9,18 @@ use crate::tool::Tool;
 type ShellTool = Tool<Arc<Seat>>;
 
 pub fn shell_tools() -> Vec<ShellTool> {
-    let tools = [bash(), job_output(), job_list(), job_kill(), read(), write(), edit(), permission()];
+    let tools = [
+        bash(),
+        job_output(),
+        job_list(),
+        job_kill(),
+        read(),
+        write(),
+        edit(),
+        permission(),
+        checkpoint_list(),
+        checkpoint_restore(),
+    ];
     tools.map(|tool| tool.summarised_by(|seat, arguments| seat.summary(arguments))).into()
 }
 
@@ -54,4 +65,14 @@ fn edit() -> ShellTool {
 fn permission() -> ShellTool {
     let text = "Show your shell session's root and preset, or change the preset. A wider one needs an Admin.";
     Tool::new("permission", VIEW_SHELL.name, text, Seat::permission).destructive()
+}
+
+fn checkpoint_list() -> ShellTool {
+    let text = "List your root's states from before each change, newest first.";
+    Tool::new("checkpoint_list", VIEW_SHELL.name, text, Seat::checkpoint_list).read_only()
+}
+
+fn checkpoint_restore() -> ShellTool {
+    let text = "Undo: put your root back to a checkpoint.";
+    Tool::new("checkpoint_restore", WRITE_FILE.name, text, Seat::checkpoint_restore).destructive()
 }

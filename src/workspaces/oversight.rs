@@ -8,12 +8,12 @@ use super::Workspaces;
 use super::actions::{Archive, Author, ChangeFiles, FileReader, Purge, ReadFile};
 use super::change::{RestoreArguments, Revised};
 use super::history::{History, HistoryArguments};
-use super::host::ContentReader;
 use super::list::{ListArguments, WorkspaceListing};
 use super::path::WorkspacePath;
 use super::workspace::MAX_TEXT_BYTES;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, Refusal, WorkspaceId};
+use crate::blobs::ContentReader;
 use crate::guard::Operator;
 use crate::home::Access;
 

@@ -4,9 +4,10 @@ use std::io::{self, Read};
 
 use super::Workspaces;
 use super::actions::{FileReader, ReadFile};
-use super::host::{ContentReader, FileChange, NewContent};
+use super::host::{FileChange, NewContent};
 use super::path::WorkspacePath;
 use crate::base::{Code, Refusal, WorkspaceId};
+use crate::blobs::ContentReader;
 use crate::guard::Caller;
 use crate::home::Access;
 

@@ -17,7 +17,7 @@ use crate::backup::actions::BackUp;
 use crate::backup::report::{ArchiveError, BackedUp, Progress};
 use crate::base::WorkspaceId;
 use crate::guard::Permit;
-use crate::home::{Home, SCRATCH_FOLDER, Settings, durable};
+use crate::home::{CHECKPOINTS_FOLDER, Home, SCRATCH_FOLDER, Settings, durable};
 use crate::workspaces::{Export, Spooled, Workspaces};
 
 pub fn back_up(
@@ -197,7 +197,7 @@ fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 fn is_left_out(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_ours = name.ends_with(".lock")
-        || ["gateways", "computer_workspaces", SCRATCH_FOLDER, "lost+found"].contains(&&*name)
+        || ["gateways", "computer_workspaces", SCRATCH_FOLDER, CHECKPOINTS_FOLDER, "lost+found"].contains(&&*name)
         || ["computer_workspaces.db", "approvals.db"].iter().any(|database| name.starts_with(database))
         || ["decisions.", "security_audit."]
             .iter()

@@ -1,6 +1,7 @@
 //! The signed-in pages. Each is a plain function from a [`Visit`] to a response.
 
 mod activity;
+mod checkpoints;
 mod history;
 mod overview;
 mod policies;
@@ -35,6 +36,8 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
         .route("/workspaces/{id}/history", page(history::history))
         .route("/sessions", page(sessions::sessions))
         .route("/sessions/{id}/screenshot", page(sessions::screenshot))
+        .route("/checkpoints", page(checkpoints::checkpoints))
+        .route("/do/checkpoints.restore", form(checkpoints::restore))
         .route("/employees", page(settings::employees).merge(form(settings::rotate_token)))
         .route("/activity", page(activity::activity))
         .route("/policies", page(policies::policies))
@@ -57,7 +60,7 @@ fn form(act: fn(&Visit, &Fields) -> PageResult) -> MethodRouter<Arc<Gateway>> {
 fn act(visit: &Visit, form: &Fields) -> PageResult {
     let (method, arguments) = (&visit.subject, MethodArguments::Form(&visit.body));
     methods::run(&visit.gateway, &visit.operator, visit.reader.language, method, arguments)?;
-    Ok(([cookies::set(&visit.headers, cookies::DONE, method, 20)], Redirect::to(form.back())).into_response())
+    Ok(visit.done(method, form))
 }
 
 fn sign_out(visit: &Visit, _: &Fields) -> PageResult {

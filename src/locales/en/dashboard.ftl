@@ -415,3 +415,49 @@ dash-scrape-issue = Issue a token
 dash-scrape-replace = Replace the token
 dash-scrape-issued = Copy the scrape token now.
 dash-scrape-issued-about = Only its hash is kept, so it cannot be shown again.
+
+## Checkpoints
+
+dash-checkpoints = Checkpoints
+dash-checkpoints-about = What each command changed in a shell's root, and the way back.
+dash-checkpoints-none = No checkpoints yet
+dash-checkpoints-none-about = One appears here for each command that changes a shell's root.
+dash-cause-restore = Restored by the employee
+dash-cause-admin_restore = Restored by an Admin
+dash-cause-outside = Changed from outside
+dash-cause-outside-about = These changes did not come through this employee's shell. They were found at this time.
+dash-paths-changed = { $count ->
+    [one] 1 path
+   *[other] { $count } paths
+}
+dash-paths-unknown = not finished
+dash-pinned = pinned
+dash-undo-link = Timeline
+dash-undo-all = Restore all to before this
+dash-undo-later = { $count ->
+    [0] A restore can be undone too.
+    [one] This takes back 1 later step as well. A restore can be undone too.
+   *[other] This takes back { $count } later steps as well. A restore can be undone too.
+}
+dash-undo-path = Restore
+dash-undo-path-over = Restore over the outside change
+dash-overwrite-ask = Overwrite changes from outside?
+dash-overwrite-about = { $count ->
+    [one] This path was
+   *[other] These { $count } paths were
+} changed by something other than this employee's shell. The restore takes that back too, and keeps a checkpoint of it.
+dash-changes-files = Files and folders ({ $count })
+dash-changes-git = Git's own files ({ $count })
+dash-changes-more = And { $count } more.
+dash-path-added = Added
+dash-path-removed = Removed
+dash-path-changed = Changed
+dash-path-uncovered = Not covered
+dash-show-diff = Show the diff
+dash-uncovered = Not fully covered
+dash-uncovered-some_files = is not fully covered. Files that are too large or unreadable: { $count }. Raise max_checkpoint_mib in the employee's agent.toml.
+dash-uncovered-too_many_files = has too many files, so it gets no checkpoints. Choose a smaller root, or list folders in .gitignore.
+dash-uncovered-no_room = gets no checkpoints for lack of room. Free disk space, or raise max_checkpoint_mib in the employee's agent.toml.
+dash-done-checkpoints-restore = Restored.
+dash-done-checkpoints-restore-but = Restored. Ignored folders are in no checkpoint, and did not come back.
+dash-restored-partly = The rest is restored, but not: { $paths }

@@ -1,6 +1,10 @@
 ### The shell
 
-shell-help = Each line runs in a fresh bash in the root. /permission shows the preset; /permission read-only, workspace-write or danger-full-access changes it. Ctrl-C stops a command, /exit leaves.
+shell-help = Each line runs in a fresh bash in the root. /permission shows the preset; /permission read-only, workspace-write or danger-full-access changes it. /undo takes back the last change. Ctrl-C stops a command, /exit leaves.
+shell-undone = Undone: { $command }
+shell-nothing-to-undo = There is nothing to undo.
+shell-not-restored = not restored: { $path }: { $why }
+shell-more-not-restored = not restored: { $count } more
 shell-asking = A wider preset needs an Admin. Asking in the dashboard inbox; Ctrl-C stops waiting.
 shell-still-waiting = Still waiting for an Admin in the dashboard inbox.
 shell-denied = the sandbox seems to have refused something; see /permission

@@ -411,3 +411,42 @@ policy-one-admin-remains = 這是唯一的管理員，請先新增另一位。
 policy-a-password-is-its-holders = 密碼只能由本人登入儀表板後變更。
 policy-reset-needs-the-gateway-stopped = 遺失的密碼只能在終端機重設，而且這個資料目錄不能有 gateway 在執行。請先停止 gateway 再試一次。
 policy-accounts-and-metrics-need-a-sign-in = 帳號與指標只在儀表板顯示，請先登入。
+
+## Checkpoints
+
+dash-checkpoints = 檢查點
+dash-checkpoints-about = 每個指令在 shell 根目錄裡改了什麼，以及如何還原。
+dash-checkpoints-none = 還沒有檢查點
+dash-checkpoints-none-about = 每個改動 shell 根目錄的指令，都會在這裡留下一個檢查點。
+dash-cause-restore = 由員工還原
+dash-cause-admin_restore = 由管理員還原
+dash-cause-outside = 來自外部的變更
+dash-cause-outside-about = 這些變更不是經由這位員工的 shell 做的。所示時間是發現它們的時間。
+dash-paths-changed = { $count } 個路徑
+dash-paths-unknown = 尚未結束
+dash-pinned = 已釘選
+dash-undo-link = 時間軸
+dash-undo-all = 全部還原到這一步之前
+dash-undo-later = { $count ->
+    [0] 還原本身也可以復原。
+   *[other] 之後的 { $count } 個步驟會一併撤回。還原本身也可以復原。
+}
+dash-undo-path = 還原
+dash-undo-path-over = 還原並覆寫外部變更
+dash-overwrite-ask = 要覆寫來自外部的變更嗎？
+dash-overwrite-about = 這 { $count } 個路徑不是由這位員工的 shell 改動的。還原會一併撤回這些變更，並先為它們留下檢查點。
+dash-changes-files = 檔案與資料夾（{ $count }）
+dash-changes-git = Git 自己的檔案（{ $count }）
+dash-changes-more = 另有 { $count } 項。
+dash-path-added = 新增
+dash-path-removed = 移除
+dash-path-changed = 變更
+dash-path-uncovered = 未涵蓋
+dash-show-diff = 顯示差異
+dash-uncovered = 未完整涵蓋
+dash-uncovered-some_files = 未完整涵蓋。過大或無法讀取的檔案：{ $count } 個。請調高該員工 agent.toml 裡的 max_checkpoint_mib。
+dash-uncovered-too_many_files = 的檔案太多，因此沒有檢查點。請改用較小的根目錄，或把資料夾列入 .gitignore。
+dash-uncovered-no_room = 因空間不足而沒有檢查點。請釋出磁碟空間，或調高該員工 agent.toml 裡的 max_checkpoint_mib。
+dash-done-checkpoints-restore = 已還原。
+dash-done-checkpoints-restore-but = 已還原。被忽略的資料夾不在檢查點裡，所以沒有回來。
+dash-restored-partly = 其餘都已還原，但不包括：{ $paths }

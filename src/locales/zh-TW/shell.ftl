@@ -1,6 +1,10 @@
 ### The shell
 
-shell-help = 每一行都在根目錄裡由新的 bash 執行。/permission 顯示權限預設；/permission read-only、workspace-write 或 danger-full-access 可變更。Ctrl-C 中止指令，/exit 離開。
+shell-help = 每一行都在根目錄裡由新的 bash 執行。/permission 顯示權限預設；/permission read-only、workspace-write 或 danger-full-access 可變更。/undo 會撤回上一次變更。Ctrl-C 中止指令，/exit 離開。
+shell-undone = 已復原：{ $command }
+shell-nothing-to-undo = 沒有可以復原的變更。
+shell-not-restored = 未還原：{ $path }：{ $why }
+shell-more-not-restored = 另有 { $count } 項未還原
 shell-asking = 放寬權限需要管理員核准。正在送往儀表板收件匣；按 Ctrl-C 可停止等待。
 shell-still-waiting = 仍在等待管理員於儀表板收件匣回覆。
 shell-denied = 沙箱似乎拒絕了某項操作；請查看 /permission
@@ -32,3 +36,9 @@ policy-pause-freezes-unconfined-commands = 工作階段已暫停，沒有沙箱�
 policy-threat-freezes-unconfined-commands = 威脅等級不是 GREEN，沒有沙箱的指令會凍結到等級調降為止。
 policy-only-admins-choose-presets = 只有管理員能選擇權限預設，而且只能在儀表板中進行。
 policy-full-access-is-acknowledged = 完整存取會在沙箱之外執行指令，指令可以讀取並修改閘道的主目錄。請先確認了解此風險。
+
+policy-restores-spare-outside-changes = 檢查點之後，這個路徑曾被你的 shell 以外的東西改動，所以你不能還原它。請詢問使用者；管理員可以在儀表板還原。
+policy-checkpoints-need-a-sign-in = 檢查點只會顯示在儀表板。請先登入。
+policy-only-admins-open-checkpoints = 只有管理員能在儀表板查看檢查點的內容或加以還原。
+policy-overwriting-others-is-acknowledged = 這也會覆寫不是經由該員工 shell 做的變更。若確定要這麼做，請加上 `acknowledge` 再試一次；之後仍可復原。
+policy-used-checkpoints-are-kept = 根目錄的檢查點在最後一次使用後保留 30 天；若該員工之後又用過 16 個其他根目錄，則保留一週。

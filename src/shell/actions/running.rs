@@ -1,7 +1,7 @@
 //! Commands and the file tools. An action owns its sandbox, and its request is derived from that.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -13,7 +13,7 @@ use crate::guard::{Action, EmployeeAttributes, InCall, TokenFacts};
 use crate::home::{Preset, Threat};
 use crate::network::{Doorway, Endpoint};
 use crate::policy::{NoFacts, Reference, TypedRequest, signatures};
-use crate::shell::confinement::Openness;
+use crate::shell::confinement::{Openness, is_within};
 use crate::shell::session::ShellSessionAttributes;
 use crate::shell::setting::Setting;
 use crate::shell::view::View;
@@ -46,6 +46,16 @@ pub enum Streams {
         gateway: Option<SocketAddr>,
         hook: Doorway,
     },
+}
+
+/// What a checkpoint is taken before.
+pub trait MayChange {
+    fn setting(&self) -> &Setting;
+
+    /// Whether it can change anything at or beneath `folder`.
+    fn reaches(&self, folder: &Path) -> bool;
+
+    fn label(&self) -> String;
 }
 
 /// Run a program.
@@ -90,6 +100,23 @@ impl Exec {
             (Streams::Captured | Streams::Background { .. }, Some(script)) => script.clone(),
             _ => shlex::try_join(self.arguments.iter().map(String::as_str)).unwrap_or_default(),
         }
+    }
+}
+
+impl MayChange for Exec {
+    fn setting(&self) -> &Setting {
+        &self.setting
+    }
+
+    fn reaches(&self, folder: &Path) -> bool {
+        self.view.as_ref().is_none_or(|View { confinement, .. }| {
+            confinement.admits(folder)
+                || confinement.zones.keys().any(|top| is_within(top, folder) && confinement.admits(top))
+        })
+    }
+
+    fn label(&self) -> String {
+        self.command()
     }
 }
 
@@ -249,6 +276,12 @@ pub enum FileOperation {
     Edit { old_string: String, new_string: String, replace_all: bool, seen: Option<String> },
 }
 
+impl FileOperation {
+    pub fn writes(&self) -> bool {
+        !matches!(self, Self::Read { .. })
+    }
+}
+
 /// Read or change one file, named by a path without links.
 #[derive(Debug)]
 pub struct FileAccess {
@@ -264,18 +297,35 @@ pub struct FileAccess {
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FileContext {
-    path: String,
-    path_and_above: Vec<String>,
+    pub(super) path: String,
+    pub(super) path_and_above: Vec<String>,
     /// Of the view, only the part that the path lies in.
-    visible: Option<Vec<String>>,
+    pub(super) visible: Option<Vec<String>>,
 }
 
 #[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct WriteFileContext {
     #[serde(flatten)]
-    file: FileContext,
-    writable: Vec<String>,
-    protected: Vec<String>,
+    pub(super) file: FileContext,
+    pub(super) writable: Vec<String>,
+    pub(super) protected: Vec<String>,
+    pub(super) changed_outside: Option<bool>,
+}
+
+impl MayChange for FileAccess {
+    fn setting(&self) -> &Setting {
+        &self.setting
+    }
+
+    fn reaches(&self, folder: &Path) -> bool {
+        self.operation.writes() && self.path.starts_with(folder)
+    }
+
+    fn label(&self) -> String {
+        let path = self.path.strip_prefix(&self.setting.session.root).unwrap_or(&self.path);
+        format!("{} {}", self.setting.call.tool, path.display())
+    }
 }
 
 impl Action for FileAccess {
@@ -293,6 +343,7 @@ impl Action for FileAccess {
                 file: file(),
                 writable: view.map(|view| texts(&view.writable)).unwrap_or_default(),
                 protected: self.is_protected.then(text).into_iter().collect(),
+                changed_outside: None,
             };
             setting.request(WRITE_FILE, setting.acting(*mode, view, Some(path), context))
         };

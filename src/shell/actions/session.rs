@@ -22,6 +22,7 @@ signatures! {
     const SET_PRESET = "set_preset": OperatorAttributes, ShellSessionAttributes, ChoiceContext;
     const SET_DEFAULT_PRESET = "set_default_preset": OperatorAttributes, TheGateway, ChoiceContext;
     const FORGET_SHELL = "forget_shell": Maintenance, StoredShell, ForgetContext;
+    const FORGET_CHECKPOINTS = "forget_checkpoints": Maintenance, StoredCheckpoints, ForgetContext;
 }
 
 /// Give a connection its session.
@@ -217,5 +218,39 @@ impl Action for ForgetShell {
     fn requests(&self) -> Vec<TypedRequest> {
         let context = ForgetContext { now: self.now.as_millisecond() };
         vec![FORGET_SHELL.request(self.by.entity(), TypedEntity::new(&self.id, self.stored), context)]
+    }
+}
+
+/// The checkpoints of one root.
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredCheckpoints {
+    pub last_used: i64,
+    /// Whether a session of this process has them open.
+    pub held: bool,
+    /// How many of the employee's other roots were used later.
+    pub newer: usize,
+}
+
+impl EntityType for StoredCheckpoints {
+    const NAME: &'static str = "StoredCheckpoints";
+}
+
+pub struct ForgetCheckpoints {
+    pub by: Maintenance,
+    pub employee: EmployeeName,
+    pub key: String,
+    pub stored: StoredCheckpoints,
+    pub now: Timestamp,
+}
+
+impl Action for ForgetCheckpoints {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let stored = TypedEntity::new(format!("{}/{}", self.employee, self.key), self.stored);
+        vec![FORGET_CHECKPOINTS.request(
+            self.by.entity(),
+            stored,
+            ForgetContext { now: self.now.as_millisecond() },
+        )]
     }
 }

@@ -43,3 +43,11 @@ pub fn repository(root: &Path, roots: &[PathBuf]) -> Option<Repository> {
     (is_open && git.join("HEAD").is_file() && git.join("objects").is_dir())
         .then(|| Repository { work_tree: top.to_owned(), git: git.to_owned() })
 }
+
+/// Where the index of the work tree `top` lies.
+pub fn own_git_folder(top: &Path) -> PathBuf {
+    let entry = top.join(".git");
+    let named =
+        text_of(&entry).ok().flatten().and_then(|text| resolve(&top.join(gitfile_target(&text)?)).ok());
+    named.map_or(entry, |git| git.real)
+}

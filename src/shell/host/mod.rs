@@ -1,6 +1,7 @@
 //! The sandbox that commands run in, what of the machine it shows, and the sessions' records on disk.
 
 pub mod apparmor;
+pub mod checkpoints;
 mod folders;
 pub mod limits;
 pub mod lookout;
@@ -11,6 +12,7 @@ pub mod quota;
 pub mod sandbox;
 pub mod scratch;
 pub mod sessions;
+mod touched;
 
 pub use folders::{is_folder, link_target, repository};
 pub use sandbox::{Runner, probe_sandbox, supervise_if_asked};

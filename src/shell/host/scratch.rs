@@ -42,7 +42,8 @@ impl Scratch {
     }
 
     pub(super) fn desk(&self) -> io::Result<File> {
-        File::open(self.folder.join("desk"))
+        let desk = self.folder.join("desk");
+        durable::create_dirs(&desk).and_then(|()| File::open(desk))
     }
 
     /// Makes the folders, and returns that of the settings. They name themselves as a command finds them.
@@ -58,7 +59,7 @@ impl Scratch {
         }) {
             return Ok(settings.clone());
         }
-        for name in [Self::TEMPORARY, Self::CACHES, "desk", "settings"] {
+        for name in [Self::TEMPORARY, Self::CACHES, "settings"] {
             durable::create_dirs(&self.folder.join(name))?;
         }
         let earlier = self.folder.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();

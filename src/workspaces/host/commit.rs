@@ -19,6 +19,7 @@ use crate::base::{Code, Refusal};
 use crate::guard::Permit;
 use crate::workspaces::actions::{Author, ChangeFiles};
 use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::workspace::MAX_FILE_BYTES;
 use crate::workspaces::workspace::{Drift, Usage, Workspace};
 
 #[derive(Debug)]
@@ -144,7 +145,7 @@ impl Store {
         self.keep_all(id, steps.iter().filter_map(|step| lacking(step).transpose()))?;
         let keep = |new: &NewContent| match &new.source {
             Origin::Announced(_) => Err(io::Error::other("the content has not arrived")),
-            Origin::Memory(bytes) if !new.fingerprint.is_small() => {
+            Origin::Memory(bytes) if new.fingerprint.size > MAX_FILE_BYTES as i64 => {
                 self.keep_blob(id, new.sha256(), &**bytes)
             }
             // A second try of one change takes the other draft, and then copies the blob to `data/`.
@@ -172,7 +173,7 @@ impl Store {
                     versions::add_if_missing(db, &seen.id, &row.path, seen.data_revision, old)?;
                 }
                 if let Some(NewContent { fingerprint, source: Origin::Memory(bytes) }) = &step.new
-                    && fingerprint.is_small()
+                    && fingerprint.size <= MAX_FILE_BYTES as i64
                 {
                     contents::add(db, &seen.id, &fingerprint.sha256, bytes)?;
                 }

@@ -5,13 +5,13 @@
 
 use std::io;
 
-use super::content::{ContentReader, Fingerprint};
 use super::files::{Files, WalkedFile};
 use super::mark;
 use super::registry::history::{self, ChangeRow};
 use super::registry::{Commit, ledger, versions, workspaces};
 use super::store::{Locked, Store, changed_meanwhile, io_failure};
 use crate::base::{Refusal, WorkspaceId};
+use crate::blobs::{ContentReader, Fingerprint};
 use crate::guard::Permit;
 use crate::workspaces::actions::RecordDrift;
 use crate::workspaces::path::WorkspacePath;

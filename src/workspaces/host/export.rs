@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
-use super::blobs::{BLOBS, Blobs};
 use super::files::{self, Files};
 use super::mark::{self, MARK_FILE};
 use super::registry::{MIGRATIONS, RegistryCopy};
 use super::store::Store;
 use crate::base::{Refusal, WorkspaceId};
+use crate::blobs::{BLOBS, Blobs};
 use crate::guard::{Action, Permit};
 use crate::home::{Access, FileLock, PATIENCE, database};
 use crate::workspaces::workspace::Workspace;

@@ -13,10 +13,10 @@ use nix::sys::stat::{FileStat, Mode, SFlag, fstatat, mkdirat};
 use nix::sys::statvfs::fstatvfs;
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
-use super::blobs::Draft;
-use super::content::{ContentReader, Fingerprint, in_chunks, write_paced};
 use crate::base::secret::Hashed;
 use crate::base::{Faults, WorkspaceId};
+use crate::blobs::Draft;
+use crate::blobs::{ContentReader, Fingerprint, in_chunks, write_paced};
 use crate::home::{Home, has_writer, take_after};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage};

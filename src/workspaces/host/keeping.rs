@@ -3,18 +3,19 @@
 
 use std::io::{self, Cursor, Read};
 
-use super::blobs::Blobs;
-use super::content::{ContentReader, Fingerprint, in_chunks};
 use super::registry::contents;
 use super::store::{Store, io_failure};
 use crate::base::{Refusal, WorkspaceId};
+use crate::blobs::Blobs;
+use crate::blobs::{ContentReader, Fingerprint, in_chunks};
+use crate::workspaces::workspace::MAX_FILE_BYTES;
 
 /// Every workspace's writes wait for a transaction, so one takes no more small contents than this.
 pub const CONTENTS_AT_ONCE: usize = 32;
 
 impl Store {
     pub(super) fn blobs(&self, id: &WorkspaceId) -> Blobs<'_> {
-        Blobs::of(self.home(), id, &self.faults)
+        Blobs::of(&self.home().workspace_dir(id), &self.faults)
     }
 
     pub(super) fn is_kept(&self, id: &WorkspaceId, content: &Fingerprint) -> Result<bool, Refusal> {
@@ -54,7 +55,7 @@ impl Store {
         for content in all {
             let content = content?;
             let fingerprint = content.fingerprint();
-            if fingerprint.is_small() {
+            if fingerprint.size <= MAX_FILE_BYTES as i64 {
                 small.push((fingerprint.sha256, content.whole().map_err(&failed)?));
             } else {
                 self.keep_blob(id, &fingerprint.sha256, content).map_err(&failed)?;

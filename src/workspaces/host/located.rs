@@ -1,9 +1,9 @@
 //! A file that was found for a read, and is not yet read.
 
-use super::content::Fingerprint;
 use super::files::OpenFile;
 use super::store::Locked;
 use crate::base::Refusal;
+use crate::blobs::Fingerprint;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::Workspace;
 

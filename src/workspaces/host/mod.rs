@@ -2,10 +2,8 @@
 //! or changes more than that takes a permit.
 
 mod administer;
-mod blobs;
 mod brakes;
 mod commit;
-mod content;
 mod create;
 mod drift;
 mod export;
@@ -28,7 +26,6 @@ mod tidy;
 mod timeline;
 
 pub use commit::Changed;
-pub use content::ContentReader;
 pub use create::{Mount, Proposal};
 pub use export::{CopiesEveryWorkspace, Export, Spooled};
 pub use history::ChangeEntry;

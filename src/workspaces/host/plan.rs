@@ -3,7 +3,6 @@
 
 use std::collections::BTreeSet;
 
-use super::content::{ContentReader, Fingerprint};
 use super::files::Found;
 use super::registry::history::PURGED;
 use super::registry::ledger;
@@ -11,6 +10,7 @@ use super::staging::{NewContent, Origin};
 use super::store::{Locked, Store, io_failure};
 use crate::base::text::{excerpt, plain_text};
 use crate::base::{Code, Edit, Refusal};
+use crate::blobs::{ContentReader, Fingerprint};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES, Usage, Workspace};
 
@@ -137,7 +137,7 @@ impl Store {
                     );
                     return Err(Refusal::new(Code::TooLarge, message));
                 }
-                let most = if old.is_small() { MAX_FILE_BYTES } else { MAX_TEXT_BYTES };
+                let most = if old.size <= MAX_FILE_BYTES as i64 { MAX_FILE_BYTES } else { MAX_TEXT_BYTES };
                 let not_text = |why| {
                     let message = format!("{path} {why}. It can still be overwritten, moved or removed.");
                     Refusal::new(Code::NotText, message)

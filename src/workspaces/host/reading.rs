@@ -2,7 +2,6 @@
 
 use std::io::{self, Read, Write};
 
-use super::content::{ContentReader, Fingerprint};
 use super::files::{Files, Found, OpenFile};
 use super::located::{Located, Where};
 use super::registry::history::{self, ChangeRow};
@@ -10,6 +9,7 @@ use super::registry::ledger;
 use super::registry::versions::{self, KEPT_REVISIONS};
 use super::store::{Locked, Store, io_failure};
 use crate::base::{Code, Refusal};
+use crate::blobs::{ContentReader, Fingerprint};
 use crate::guard::Permit;
 use crate::workspaces::actions::{Archive, ReadFile};
 use crate::workspaces::path::WorkspacePath;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::blobs::Draft;
-use super::content::{Fingerprint, in_chunks};
 use super::store::{Store, io_failure};
 use crate::base::secret::Hashed;
 use crate::base::{Refusal, WorkspaceId};
+use crate::blobs::Draft;
+use crate::blobs::{Fingerprint, in_chunks};
 use crate::workspaces::workspace::MAX_FILE_BYTES;
 
 /// The content that a change gives a file.

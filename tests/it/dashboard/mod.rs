@@ -3,6 +3,7 @@
 mod accounts;
 mod api;
 mod brakes;
+mod checkpoints;
 mod chromium;
 mod door;
 mod grants;

@@ -13,7 +13,7 @@ use sources::SOURCES;
 const RANKS: [&[&str]; 13] = [
     &["base"],
     &["home", "policy"],
-    &["audit", "analysis"],
+    &["audit", "analysis", "blobs"],
     &["guard"],
     &["tool", "sessions"],
     &["network"],

@@ -36,6 +36,8 @@ macro_rules! under_every_runner {
 }
 
 mod asking_the_client;
+mod checkpoint_bounds;
+mod checkpoints;
 mod commands;
 mod confinement;
 mod departures;

@@ -22,7 +22,18 @@ fn a_fresh_session_pins_and_logs_workspace_write_over_stdio_and_http() {
     let rig = Rig::new();
     let (server, stdio) = rig.start();
     for mut client in [stdio, rig.home.http(&server.url, "ann")] {
-        let tools = ["bash", "job_output", "job_list", "job_kill", "read", "write", "edit", "permission"];
+        let tools = [
+            "bash",
+            "job_output",
+            "job_list",
+            "job_kill",
+            "read",
+            "write",
+            "edit",
+            "permission",
+            "checkpoint_list",
+            "checkpoint_restore",
+        ];
         assert_eq!(client.tools(), tools);
         let shown = permission(&mut client);
         let pinned = (&shown["preset"], &shown["sandbox_mode"], &shown["approval_policy"], &shown["root"]);

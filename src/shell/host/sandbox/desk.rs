@@ -11,8 +11,10 @@ use std::os::unix::fs::MetadataExt;
 use nix::fcntl::{AtFlags, OFlag, openat};
 use nix::sys::stat::{Mode, fstatat};
 
+use crate::home::{Access, FileLock, PATIENCE};
 use crate::shell::confinement::Confinement;
 use crate::shell::host::protection::Protection;
+use crate::shell::host::scratch::Scratch;
 
 pub(super) struct Desk {
     pub protection: Protection,
@@ -60,6 +62,12 @@ impl Desk {
     pub(super) fn has_claimed(&self, socket: &Metadata) -> bool {
         fstatat(&self.folder, receipt(socket).as_str(), AtFlags::empty()).is_ok()
     }
+}
+
+/// The gateway's own turn, in which it may move anything.
+pub fn turn_alone(scratch: &Scratch) -> io::Result<FileLock> {
+    let turn = FileLock::acquire(create(&scratch.desk()?.into(), "turns")?, Access::Exclusive, PATIENCE)?;
+    turn.file().set_len(turn.file().metadata()?.len() + 1).map(|()| turn)
 }
 
 /// With the time, since a file's number is used again.

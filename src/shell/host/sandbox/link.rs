@@ -21,6 +21,7 @@ use super::kept::Sandbox;
 use super::output::Output;
 use super::screen::Screen;
 use super::wire::{Ending, Errand, News, Program, RefusedChange};
+use crate::shell::host::touched::TouchedPaths;
 
 /// How long a supervisor that was told to stop may take before its whole sandbox is ended.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -125,6 +126,7 @@ impl Serving {
         &mut self,
         time_limit: Option<Duration>,
         dialings: &mpsc::UnboundedSender<Dialing>,
+        touched: Option<&Mutex<TouchedPaths>>,
     ) -> (Ending, bool) {
         let (link, deadline) = (Arc::clone(&self.link), time_limit.map(|limit| Instant::now() + limit));
         let (mut timed_out, mut buffer) = (false, vec![0; 64 * 1024]);
@@ -134,6 +136,9 @@ impl Serving {
             match spoke.then(|| channel::receive(&link.channel)) {
                 Some(Ok((News::Started, _))) => drop(link.started.send_replace(true)),
                 Some(Ok((News::LeftSomeRunning, _))) => link.left_some_running.store(true, SeqCst),
+                Some(Ok((News::Touched(path), _))) => {
+                    touched.iter().for_each(|it| it.lock().add(path.clone().into()))
+                }
                 Some(Ok((News::Refused(refused), _))) => link.refused.lock().push(refused),
                 Some(Ok((News::Stored(stored), _))) => {
                     link.refused.lock().retain(|refused| *refused != stored)

@@ -30,7 +30,7 @@ mod link;
 mod mount_points;
 mod namespaces;
 mod output;
-mod paths;
+pub(super) mod paths;
 mod pictures;
 mod placeholders;
 mod pool;
@@ -48,6 +48,7 @@ mod sweeping;
 mod wire;
 
 pub use bubblewrap::program as bubblewrap_program;
+pub(super) use desk::turn_alone;
 pub use files::{FileState, Shown};
 pub use inside::supervise_if_asked;
 pub use link::Dialing;

@@ -17,7 +17,7 @@ pub(super) const HANDLE: OFlag = OFlag::O_RDONLY;
 
 /// Opens `path`, failing with `ELOOP` if any part of it is a link.
 #[cfg(target_os = "linux")]
-pub(super) fn open(path: &Path, flags: OFlag) -> io::Result<File> {
+pub fn open(path: &Path, flags: OFlag) -> io::Result<File> {
     use nix::fcntl::{AT_FDCWD, OpenHow, ResolveFlag, openat2};
     let how = OpenHow::new().flags(flags | OFlag::O_CLOEXEC).resolve(ResolveFlag::RESOLVE_NO_SYMLINKS);
     Ok(openat2(AT_FDCWD, path, how)?.into())
@@ -25,7 +25,7 @@ pub(super) fn open(path: &Path, flags: OFlag) -> io::Result<File> {
 
 /// Opens `path`, failing with `ELOOP` if any part of it is a link.
 #[cfg(not(target_os = "linux"))]
-pub(super) fn open(path: &Path, flags: OFlag) -> io::Result<File> {
+pub fn open(path: &Path, flags: OFlag) -> io::Result<File> {
     let flags = flags | OFlag::O_CLOEXEC | OFlag::from_bits_retain(nix::libc::O_NOFOLLOW_ANY);
     Ok(nix::fcntl::open(path, flags, nix::sys::stat::Mode::empty())?.into())
 }

@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::mpsc::RecvTimeoutError;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -17,10 +18,13 @@ use super::placeholders::Placeholders;
 use super::runner::Runner;
 use super::wire::{Ending, FREEZE, Program, RefusedChange, THAW};
 use crate::base::{Code, Refusal};
+use crate::shell::host::checkpoints::Recording;
 
 /// The silence that ends a burst of output, and how long one is listened to.
 const PAUSE: Duration = Duration::from_millis(300);
 const LONGEST_SPEECH: Duration = Duration::from_secs(1);
+/// The commands that a whole agent runs are not seen one by one, so its checkpoints go by the clock.
+const RENEW_EVERY: Duration = Duration::from_secs(10);
 
 /// How a command ended.
 #[derive(Clone, Copy, Debug)]
@@ -42,12 +46,13 @@ pub struct Running {
 }
 
 impl Running {
-    /// `placeholders` are kept until the command has ended.
+    /// `placeholders` and `recording` are kept until the command has ended.
     pub(super) fn start(
         sandbox: Arc<Sandbox>,
         program: &Program,
         time_limit: Option<Duration>,
         placeholders: Placeholders,
+        recording: Option<Recording>,
     ) -> io::Result<Self> {
         let (runner, weak, mut serving) =
             (sandbox.runner, Arc::downgrade(&sandbox), Serving::start(sandbox, program)?);
@@ -60,9 +65,24 @@ impl Running {
             frozen: AtomicBool::new(false),
             runner,
         };
+        let is_whole_agent = program.on_terminal;
         let serve = move || {
-            let ending = serving.serve(time_limit, &dial);
+            let (mut recording, (running, stopped)) = (recording, std::sync::mpsc::channel::<()>());
+            let touched = recording.as_ref().map(Recording::touched);
+            let ending = std::thread::scope(|scope| {
+                if let Some(recording) = recording.as_mut().filter(|_| is_whole_agent) {
+                    let renew = move || {
+                        while stopped.recv_timeout(RENEW_EVERY) == Err(RecvTimeoutError::Timeout) {
+                            recording.renew();
+                        }
+                    };
+                    std::thread::Builder::new().spawn_scoped(scope, renew).ok();
+                }
+                let _running = running;
+                serving.serve(time_limit, &dial, touched.as_deref())
+            });
             drop(placeholders);
+            drop((recording, touched));
             end.send_replace(Some(ending))
         };
         std::thread::Builder::new().name("command".to_owned()).spawn(serve)?;

@@ -13,8 +13,9 @@ use super::running::{Running, too_slow, unavailable};
 use super::wire::{FileTask, Program};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
-use crate::shell::actions::{Exec, FileAccess, FileOperation, Streams};
+use crate::shell::actions::{Exec, FileAccess, Streams};
 use crate::shell::confinement::{Confinement, Openness, SETTINGS};
+use crate::shell::host::checkpoints::Recording;
 use crate::shell::host::repository;
 use crate::shell::setting::Setting;
 use crate::shell::view::View;
@@ -23,7 +24,7 @@ use crate::shell::view::View;
 const SPARE_PROCESSES: u64 = 8;
 
 impl Sandboxes {
-    pub fn exec(&self, permit: Permit<Exec>) -> Result<Running, Refusal> {
+    pub fn exec(&self, permit: Permit<Exec>, recording: Option<Recording>) -> Result<Running, Refusal> {
         let (command, mut placeholders) = (permit.action().command(), Placeholders::default());
         let Exec { setting, view, arguments, workdir, time_limit, streams, .. } = permit.into_action();
         let (on_terminal, variables, state, folders) = match streams {
@@ -63,15 +64,20 @@ impl Sandboxes {
         // Operator commands refuse to run for whoever carries these.
         program.environment.insert("CEDARCHEST_AGENT_ID".to_owned(), setting.session.employee.to_string());
         program.environment.insert("CEDARCHEST_SESSION_ID".to_owned(), setting.session.id.to_string());
-        sandbox
-            .and_then(|sandbox| Running::start(sandbox, &program, time_limit, placeholders))
-            .map_err(unavailable)
+        let sandbox = sandbox.map_err(unavailable)?;
+        if let Some(recording) = &recording {
+            // Without a broker, nothing says what a command touches.
+            let is_brokered = sandbox.runner.is_some_and(|runner| runner != Runner::Seatbelt);
+            let touched = if is_brokered { program.made.clone() } else { vec!["/".into()] };
+            touched.into_iter().for_each(|path| recording.touch(path));
+        }
+        Running::start(sandbox, &program, time_limit, placeholders, recording).map_err(unavailable)
     }
 
     /// Carries a file operation out, in the sandbox that a command would get. It blocks.
     pub fn access_file(&self, permit: Permit<FileAccess>) -> Result<FileState, Refusal> {
         let FileAccess { setting, view, path, operation, .. } = permit.into_action();
-        let writes = !matches!(operation, FileOperation::Read { .. });
+        let writes = operation.writes();
         let mut placeholders = Placeholders::default();
         let mut task = FileTask { path, operation, scratch_is_full: false };
         let sandbox = match view {

@@ -1,6 +1,7 @@
 //! What the gateway and the sandbox's own processes say to each other, on sockets that no command holds.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
@@ -79,6 +80,8 @@ pub(super) struct FileTask {
 pub(super) enum News {
     /// The program runs inside its sandbox.
     Started,
+    /// It is about to change this path, or what lies beneath it.
+    Touched(OsString),
     Refused(RefusedChange),
     /// A file that was reported as refused has been written after all.
     Stored(RefusedChange),

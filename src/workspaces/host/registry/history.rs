@@ -5,7 +5,7 @@ use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 use super::ledger;
 use super::versions::{self, KEPT_REVISIONS};
 use crate::base::WorkspaceId;
-use crate::workspaces::host::content::Fingerprint;
+use crate::blobs::Fingerprint;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::Workspace;
 

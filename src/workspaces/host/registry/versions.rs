@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension, Result, params};
 
 use super::thinning::{self, Earlier};
 use crate::base::WorkspaceId;
-use crate::workspaces::host::content::Fingerprint;
+use crate::blobs::Fingerprint;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::MAX_FILE_BYTES;
 

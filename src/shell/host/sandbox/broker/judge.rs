@@ -1,5 +1,6 @@
 //! The broker's state, and the questions that each of its calls begins with.
 
+use std::collections::HashSet;
 use std::fs::{File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -19,6 +20,7 @@ use crate::shell::host::protection::{Standing, VettedFile};
 use crate::shell::host::sandbox::desk::Desk;
 use crate::shell::host::sandbox::wire::{News, Obstacle, RefusedChange};
 use crate::shell::host::sandbox::{channel, paths};
+use crate::shell::host::touched::MAX_TOUCHED;
 
 /// The result names no more than these.
 const MAX_REPORTED: usize = 16;
@@ -36,6 +38,7 @@ pub(super) struct Broker {
     pub scratch_is_full: bool,
     pub drafts: Vec<Draft>,
     pub reported: Vec<RefusedChange>,
+    pub touched: HashSet<PathBuf>,
 }
 
 /// One of git's files that a command believes it has open.
@@ -92,8 +95,22 @@ impl Broker {
             standing @ (Standing::Closed | Standing::Hidden | Standing::Protected | Standing::Layout) => {
                 Err(self.refuse(path, standing))
             }
-            standing => Ok(standing),
+            standing => Ok(self.touch(path, standing)),
         }
+    }
+
+    /// Tells the gateway, whose checkpoints keep a command's changes apart from those of others.
+    fn touch(&mut self, path: &Path, standing: Standing) -> Standing {
+        let is_scratch =
+            self.desk.protection.confinement.zone(path).is_none_or(|(_, zone)| zone.source.is_some());
+        if !is_scratch
+            && self.touched.len() <= MAX_TOUCHED
+            && !path.ancestors().any(|it| self.touched.contains(it))
+        {
+            self.touched.insert(path.to_owned());
+            channel::send(&self.gateway.lock(), &News::Touched(path.into()), &[]).ok();
+        }
+        standing
     }
 
     /// The standing of a path that may be removed, or have its mode changed.
@@ -102,7 +119,7 @@ impl Broker {
             standing @ (Standing::Closed | Standing::Hidden | Standing::Protected) => {
                 Err(self.refuse(path, standing))
             }
-            standing => Ok(standing),
+            standing => Ok(self.touch(path, standing)),
         }
     }
 

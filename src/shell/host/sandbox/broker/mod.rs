@@ -49,7 +49,7 @@ impl Brokerage {
         let ((hand_over, handed), shared) = (mpsc::channel::<Arc<Notices>>(), Arc::clone(&this.broker));
         std::thread::Builder::new().spawn(move || handed.recv().map(|notices| serve(&notices, &shared)))?;
         let notices = Arc::new(Notices::install(filters::brokered(runner, socket_rules().is_some())?)?);
-        let (streams, made, drafts, reported) = Default::default();
+        let (streams, made, drafts, reported, touched) = Default::default();
         let (has_namespaces, scratch_is_full) = (runner == Runner::Bubblewrap, false);
         let broker = Broker {
             notices: Arc::clone(&notices),
@@ -61,6 +61,7 @@ impl Brokerage {
             scratch_is_full,
             drafts,
             reported,
+            touched,
         };
         *this.broker.lock() = Some(broker);
         hand_over.send(notices).map_err(io::Error::other).map(|()| this)
@@ -76,7 +77,7 @@ impl Brokerage {
             .flat_map(nix::sys::stat::fstat)
             .map(|it| (it.st_dev, it.st_ino))
             .collect();
-        let (made, scratch_is_full, (drafts, reported)) =
+        let (made, scratch_is_full, (drafts, reported, touched)) =
             (program.made.clone(), program.scratch_is_full, Default::default());
         let mut slot = self.broker.lock();
         *slot = slot.take().map(|last| Broker {
@@ -86,6 +87,7 @@ impl Brokerage {
             scratch_is_full,
             drafts,
             reported,
+            touched,
             ..last
         });
         slot.iter_mut().for_each(|broker| broker.desk.protection.forget());

@@ -1,6 +1,6 @@
-//! A workspace's large contents: the files `blobs/<sha256>` beside `data/`, and the drafts that become them.
+//! A store's large contents: the files `blobs/<sha256>` in its folder, and the drafts that become them.
 //!
-//! A draft is locked by whoever writes it, so one that nobody has locked was left by a crash. Each workspace has
+//! A draft is locked by whoever writes it, so one that nobody has locked was left by a crash. Each store has
 //! blobs of its own: deleting it erases them, and no employee can tell what another's holds.
 
 use std::collections::HashSet;
@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::content::write_paced;
-use crate::base::{Faults, WorkspaceId};
-use crate::home::{Home, durable};
+use crate::base::Faults;
+use crate::home::durable;
 
 pub const BLOBS: &str = "blobs";
 const DRAFT: &str = "draft-";
@@ -40,13 +40,13 @@ impl Draft {
 }
 
 impl<'a> Blobs<'a> {
-    pub fn of(home: &Home, id: &WorkspaceId, faults: &'a Faults) -> Self {
-        Self { folder: home.workspace_dir(id).join(BLOBS), faults }
+    pub fn of(store: &Path, faults: &'a Faults) -> Self {
+        Self { folder: store.join(BLOBS), faults }
     }
 
     pub fn draft(&self) -> io::Result<Draft> {
         self.faults.step("create a draft")?;
-        // Not the folders above: those of a deleted workspace must stay gone.
+        // Not the folders above: those of a deleted store must stay gone.
         match DirBuilder::new().mode(0o700).create(&self.folder) {
             Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
             _ => {}

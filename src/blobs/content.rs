@@ -4,10 +4,9 @@ use std::fs::File;
 use std::io::{self, Cursor, ErrorKind, Read, Write};
 
 use crate::base::secret::{Hashed, sha256_hex};
-use crate::workspaces::workspace::MAX_FILE_BYTES;
 
 /// What is read or written in one system call.
-pub const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fingerprint {
@@ -24,11 +23,6 @@ impl Fingerprint {
     pub fn taken<R>(by: &Hashed<R>) -> Self {
         Self { sha256: by.sha256(), size: by.bytes.cast_signed() }
     }
-
-    /// Whether such a content is kept in the registry, and not as a blob.
-    pub fn is_small(&self) -> bool {
-        self.size <= MAX_FILE_BYTES as i64
-    }
 }
 
 /// Gives exactly the content that it names. Other bytes end in an error, which comes in place of the last of them.
@@ -44,17 +38,17 @@ enum Bytes {
 }
 
 impl ContentReader {
-    pub(super) fn new(Fingerprint { sha256, size }: Fingerprint, from: impl Read + Send + 'static) -> Self {
+    pub fn new(Fingerprint { sha256, size }: Fingerprint, from: impl Read + Send + 'static) -> Self {
         let from: Box<dyn Read + Send> = Box::new(from);
         Self { sha256, size, bytes: Bytes::Unchecked(Hashed::new(from.take(size.unsigned_abs()))) }
     }
 
-    pub(super) fn of(bytes: Vec<u8>) -> Self {
+    pub fn of(bytes: Vec<u8>) -> Self {
         let Fingerprint { sha256, size } = Fingerprint::of(&bytes);
         Self { sha256, size, bytes: Bytes::Checked(Cursor::new(bytes)) }
     }
 
-    pub(super) fn fingerprint(&self) -> Fingerprint {
+    pub fn fingerprint(&self) -> Fingerprint {
         Fingerprint { sha256: self.sha256.clone(), size: self.size }
     }
 

@@ -1,0 +1,163 @@
+//! A root's timeline in its database: the checkpoints, the latest state, and what was changed from outside.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Result};
+
+use super::listing::Digest;
+use crate::base::fit;
+use crate::base::masking::mask;
+use crate::base::secret::random_hex;
+use crate::shell::checkpoint::{Cause, Checkpoint, Shortfall};
+
+pub(super) const MIGRATIONS: [&str; 1] = ["
+    CREATE TABLE head (root TEXT NOT NULL, state BLOB, shortfall TEXT) STRICT;
+    CREATE TABLE objects (digest BLOB NOT NULL UNIQUE, size INTEGER NOT NULL, bytes BLOB) STRICT;
+    CREATE INDEX large_objects ON objects (size) WHERE bytes IS NULL;
+    CREATE TABLE checkpoints (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, suffix TEXT NOT NULL, at INTEGER NOT NULL, cause TEXT NOT NULL,
+        session TEXT, command TEXT NOT NULL, before BLOB NOT NULL, after BLOB, changed INTEGER,
+        is_loss INTEGER NOT NULL DEFAULT 0, went_back_to INTEGER
+    ) STRICT;
+    CREATE TABLE outside (
+        path BLOB NOT NULL, by_admin INTEGER NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (path, by_admin)
+    ) STRICT, WITHOUT ROWID;
+"];
+
+const MAX_COMMAND_BYTES: usize = 2000;
+
+/// What a checkpoint is taken before.
+#[derive(Clone)]
+pub(super) struct Label {
+    pub cause: Cause,
+    pub session: Option<String>,
+    pub command: String,
+}
+
+pub(super) struct Row {
+    pub number: i64,
+    pub checkpoint: Checkpoint,
+    pub before: Digest,
+    pub after: Option<Digest>,
+    /// For a restore of everything, the checkpoint's number.
+    pub went_back_to: Option<i64>,
+}
+
+pub(super) struct Head {
+    pub root: PathBuf,
+    pub state: Option<Digest>,
+    pub shortfall: Option<Shortfall>,
+}
+
+pub(super) struct Ledger<'a>(pub &'a Connection);
+
+impl Ledger<'_> {
+    pub fn head(&self) -> Result<Option<Head>> {
+        let head = |row: &rusqlite::Row| {
+            let shortfall =
+                row.get::<_, Option<String>>(2)?.and_then(|json| serde_json::from_str(&json).ok());
+            Ok(Head { root: row.get::<_, String>(0)?.into(), state: row.get(1)?, shortfall })
+        };
+        self.0.prepare_cached("SELECT root, state, shortfall FROM head")?.query_row([], head).optional()
+    }
+
+    pub fn begin(&self, root: &Path) -> Result<()> {
+        self.0.execute("INSERT INTO head (root) VALUES (?)", [root.to_string_lossy()]).map(drop)
+    }
+
+    pub fn set_state(&self, state: Digest) -> Result<()> {
+        self.0.prepare_cached("UPDATE head SET state = ?")?.execute([state]).map(drop)
+    }
+
+    pub fn set_shortfall(&self, shortfall: Option<Shortfall>) -> Result<()> {
+        let json = shortfall.and_then(|shortfall| serde_json::to_string(&shortfall).ok());
+        self.0
+            .prepare_cached("UPDATE head SET shortfall = ?1 WHERE shortfall IS NOT ?1")?
+            .execute([json])
+            .map(drop)
+    }
+
+    pub fn add(&self, label: &Label, at: Timestamp, before: Digest) -> Result<i64> {
+        let insert =
+            "INSERT INTO checkpoints (suffix, at, cause, session, command, before) VALUES (?, ?, ?, ?, ?, ?)";
+        let (cause, command): (&str, _) = (label.cause.into(), mask(&label.command));
+        let command = fit::start(&command, MAX_COMMAND_BYTES);
+        self.0.prepare_cached(insert)?.insert((
+            random_hex::<8>(),
+            at.as_millisecond(),
+            cause,
+            &label.session,
+            command,
+            before,
+        ))
+    }
+
+    pub fn finish(&self, number: i64, after: Digest, changed: usize, is_loss: bool) -> Result<()> {
+        let update = "UPDATE checkpoints SET after = ?, changed = ?, is_loss = ? WHERE number = ?";
+        self.0.prepare_cached(update)?.execute((after, changed as i64, is_loss, number)).map(drop)
+    }
+
+    pub fn went_back(&self, number: i64, to: i64) -> Result<()> {
+        self.0.execute("UPDATE checkpoints SET went_back_to = ? WHERE number = ?", (to, number)).map(drop)
+    }
+
+    pub fn remove(&self, number: i64) -> Result<()> {
+        self.0.prepare_cached("DELETE FROM checkpoints WHERE number = ?")?.execute([number]).map(drop)
+    }
+
+    /// Newest first. `key` names the store.
+    pub fn rows(&self, key: &str) -> Result<Vec<Row>> {
+        let root = self.head()?.map(|head| head.root).unwrap_or_default();
+        let query = "SELECT number, suffix, at, cause, command, before, after, changed, went_back_to,
+                            is_loss OR after IS NULL
+                            OR session IS NOT NULL AND number = min(number) OVER (PARTITION BY session)
+                     FROM checkpoints ORDER BY number DESC";
+        let row = |row: &rusqlite::Row| {
+            let damaged = || rusqlite::Error::InvalidQuery;
+            let checkpoint = Checkpoint {
+                id: format!("cp-{key}{}", row.get::<_, String>(1)?).parse().map_err(|_| damaged())?,
+                root: root.clone(),
+                at: Timestamp::from_millisecond(row.get(2)?).map_err(|_| damaged())?,
+                cause: row.get::<_, String>(3)?.parse().map_err(|_| damaged())?,
+                command: row.get(4)?,
+                changed: row.get(7)?,
+                pinned: row.get(9)?,
+            };
+            Ok(Row {
+                number: row.get(0)?,
+                checkpoint,
+                before: row.get(5)?,
+                after: row.get(6)?,
+                went_back_to: row.get(8)?,
+            })
+        };
+        self.0.prepare_cached(query)?.query_map([], row)?.collect()
+    }
+
+    pub fn mark_outside<'a>(
+        &self,
+        mut paths: impl Iterator<Item = &'a Path>,
+        by_admin: bool,
+        number: i64,
+    ) -> Result<()> {
+        let mut mark = self.0.prepare_cached("INSERT OR REPLACE INTO outside VALUES (?, ?, ?)")?;
+        paths.try_for_each(|path| mark.execute((path.as_os_str().as_bytes(), by_admin, number)).map(drop))
+    }
+
+    /// What others have changed since the checkpoint `number`, and whether by an Admin's restore.
+    pub fn outside_since(&self, number: i64) -> Result<Vec<(PathBuf, bool)>> {
+        let row =
+            |row: &rusqlite::Row| Ok((OsStr::from_bytes(&row.get::<_, Vec<u8>>(0)?).into(), row.get(1)?));
+        self.0
+            .prepare("SELECT path, by_admin FROM outside WHERE number >= ?")?
+            .query_map([number], row)?
+            .collect()
+    }
+
+    pub fn forget_old_marks(&self) -> Result<()> {
+        self.0.execute_batch("DELETE FROM outside WHERE NOT EXISTS (SELECT 1 FROM checkpoints WHERE checkpoints.number <= outside.number)")
+    }
+}
