@@ -13,6 +13,7 @@ mod cli;
 mod computer;
 mod dashboard;
 mod doctor;
+mod exchange;
 mod gateway;
 mod guard;
 mod home;

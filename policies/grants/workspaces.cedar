@@ -23,7 +23,7 @@ permit (
   principal is Operator,
   action in [
     Action::"list_sessions", Action::"pause", Action::"resume", Action::"end",
-    Action::"inspect", Action::"roll_back", Action::"purge"
+    Action::"inspect", Action::"roll_back", Action::"purge", Action::"upload"
   ],
   resource
 );

@@ -11,7 +11,7 @@ unless { principal.surface == Surface::"dashboard" };
 @reason("Only an Admin can do this, and only in the dashboard.")
 forbid (
   principal is Operator,
-  action in [Action::"pause", Action::"resume", Action::"end", Action::"roll_back", Action::"purge"],
+  action in [Action::"pause", Action::"resume", Action::"end", Action::"roll_back", Action::"purge", Action::"upload"],
   resource
 )
 unless { principal.surface == Surface::"dashboard" && principal.role == Role::"admin" };

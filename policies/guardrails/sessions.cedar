@@ -32,7 +32,8 @@ unless {
 @code("no_session")
 @reason("You have no running session with this workspace attached. Call computer_session_start with its id as `workspace`.")
 forbid (principal, action in [Action::"hold", Action::"write", Action::"remove"], resource)
-unless { context.session.running && context.session has lease && context.session.lease.workspace == resource };
+unless { context.session.running && context.session has lease && context.session.lease.workspace == resource }
+unless { context has uploadedBy };
 
 @id("no-changes-while-paused")
 @code("session_paused")

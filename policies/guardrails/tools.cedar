@@ -47,14 +47,16 @@ when { action == Action::"read_file" || context.tool == "edit" };
 forbid (principal, action == Action::"write_file", resource)
 when { principal.deniedTools.contains("write") };
 
-// A click, a key and typed text can each open another page. Keys type and press buttons. A picture shows the page's text.
+// A click, a key and typed text can each open another page. Keys type and press buttons, and an upload may click. A
+// picture shows the page's text.
 @id("denied-browser-tools-deny-their-effect")
 @code("tool_denied")
 @reason("This can do what a browser tool in your `denied_tools` does. Do without it, or ask an operator.")
 forbid (principal, action in [Action::"browse", Action::"screenshot"], resource)
 when {
   (principal.deniedTools.contains("computer_navigate") &&
-    ["computer_click", "computer_type", "computer_key"].contains(context.tool)) ||
+    ["computer_click", "computer_type", "computer_key", "computer_upload"].contains(context.tool)) ||
+  (principal.deniedTools.contains("computer_click") && context.tool == "computer_upload") ||
   (principal.deniedTools.containsAny(["computer_click", "computer_type"]) && context.tool == "computer_key") ||
   (principal.deniedTools.contains("computer_page") && action == Action::"screenshot")
 };

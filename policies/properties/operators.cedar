@@ -256,9 +256,9 @@ unless { resource is Card && resource.state != CardState::"pending" }
 unless { context has answer && context.answer.approve && (context.answer.scope != Scope::"once" || !context.answer.acknowledged) };
 
 @id("an-admin-can-undo-and-purge")
-@says("An Admin in the dashboard can put a ready, expired or revoked workspace back to an earlier revision, and erase a path's history.")
+@says("An Admin in the dashboard can put a ready, expired or revoked workspace back to an earlier revision, erase a path's history, and upload what its owner could write.")
 @sites("any")
-permit (principal, action in [Action::"roll_back", Action::"purge"], resource)
+permit (principal, action in [Action::"roll_back", Action::"purge", Action::"upload"], resource)
 when {
   principal.role == Role::"admin" && principal.surface == Surface::"dashboard" && !principal.agentIdentity &&
   [State::"ready", State::"expired", State::"revoked"].contains(resource.state)

@@ -22,14 +22,15 @@ when {
 };
 
 @id("a-dead-lease-changes-nothing")
-@says("A lease that has run out, or whose gateway is provably gone, neither changes a workspace nor keeps it attached.")
+@says("A lease that has run out, or whose gateway is provably gone, neither changes a workspace nor keeps it attached. An Admin's upload needs none.")
 forbid (principal, action in [Action::"hold", Action::"write", Action::"remove"], resource)
 when {
   resource has record &&
   (if resource.record has lease
    then resource.record.now >= resource.record.lease.until || resource.record.lease.holderDead
    else true)
-};
+}
+unless { context has uploadedBy };
 
 @id("a-live-lease-is-left-alone")
 @says("Until a lease runs out or its gateway is provably gone, maintenance does not release, expire or erase the workspace.")

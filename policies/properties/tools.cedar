@@ -37,11 +37,12 @@ when {
 };
 
 @id("no-browser-tool-stands-in-for-a-denied-one")
-@says("Without computer_navigate nothing is clicked or typed; without it, computer_click or computer_type no key is pressed; without computer_page the page is not seen.")
+@says("Without computer_navigate nothing is clicked or typed; without it, computer_click or computer_type no key is pressed; without it or computer_click nothing is uploaded; without computer_page the page is not seen.")
 forbid (principal, action in [Action::"browse", Action::"screenshot"], resource)
 when {
   (["computer_click", "computer_type"].contains(context.tool) && principal.deniedTools.contains("computer_navigate")) ||
   (context.tool == "computer_key" &&
     principal.deniedTools.containsAny(["computer_navigate", "computer_click", "computer_type"])) ||
+  (context.tool == "computer_upload" && principal.deniedTools.containsAny(["computer_navigate", "computer_click"])) ||
   (action == Action::"screenshot" && principal.deniedTools.contains("computer_page"))
 };

@@ -55,17 +55,19 @@ forbid (
 when { context.threat != Threat::"GREEN" };
 
 @id("no-change-without-a-running-session")
-@says("A workspace is changed only from a session that is running and not paused.")
+@says("A workspace is changed only from a session that is running and not paused, or by an Admin's upload.")
 forbid (principal, action in [Action::"write", Action::"remove"], resource)
-when { !context.session.running || context.session.paused };
+when { !context.session.running || context.session.paused }
+unless { context has uploadedBy };
 
 @id("no-change-without-the-lease")
-@says("A workspace is changed or kept attached only by the running session that holds its live lease.")
+@says("A workspace is changed or kept attached only by the running session that holds its live lease, apart from an Admin's upload.")
 forbid (principal, action in [Action::"hold", Action::"write", Action::"remove"], resource)
 unless {
   resource.leased && context.session.running && context.session has lease &&
   context.session.lease == { workspace: resource, epoch: resource.leaseEpoch }
-};
+}
+unless { context has uploadedBy };
 
 @id("no-write-without-room")
 @says("No write takes a workspace past a quota or further past it, and none eats into the disk's reserve.")

@@ -10,6 +10,7 @@ mod ids;
 pub mod injection;
 pub mod locale;
 pub mod masking;
+pub mod pictures;
 mod reach;
 mod refusal;
 pub mod secret;

@@ -17,13 +17,14 @@ use super::browser::{Browser, Picture};
 use super::host::{LoadFailure, Place, TextWanted, Texts};
 use super::session::Session;
 use super::step::{Step, Viewport};
+use super::transfers::{Arrivals, attached};
 use crate::base::injection::{self, Scan};
 use crate::base::text::fence;
 use crate::base::{Code, Refusal, SessionId, WorkspaceId, blocking, fit};
 use crate::guard::{Action, Caller, Gathered, Permit};
 use crate::home::AgentConfig;
 use crate::network::{Blocked, Egress, Via};
-use crate::workspaces::{MAX_TEXT_BYTES, WorkspacePath, Written};
+use crate::workspaces::{MAX_TEXT_BYTES, NewContent, WorkspacePath, Written};
 
 /// As [`fit`] counts them. The rest of a result is for the address, the title and what the page reported.
 const PART_BYTES: usize = fit::ROOM - 3000;
@@ -43,11 +44,13 @@ pub struct BrowserReport {
     pub injection_scan: Option<Scan>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub blocked: Vec<Blocked>,
+    #[serde(flatten)]
+    pub arrivals: Arrivals,
 }
 
 impl BrowserReport {
     /// Programs compare `title` as it is, so it is fenced only if it reads like an order.
-    fn new(mut place: Place, blocked: Vec<Blocked>, page: Option<&str>) -> Self {
+    fn new(mut place: Place, blocked: Vec<Blocked>, arrivals: Arrivals, page: Option<&str>) -> Self {
         let lists = [("dialogs", &place.dialogs), ("errors", &place.errors), ("tabs", &place.tabs)];
         let lists = lists
             .into_iter()
@@ -55,7 +58,11 @@ impl BrowserReport {
             .map(|(name, lines)| (name, lines.join("\n")));
         let words: Vec<(&str, String)> =
             lists.chain(place.holds.take().map(|text| ("holds", text))).collect();
-        let all = words.iter().map(|(_, text)| text.as_str()).chain([&place.title, page.unwrap_or_default()]);
+        let all = words
+            .iter()
+            .map(|(_, text)| text.as_str())
+            .chain([&place.title, page.unwrap_or_default()])
+            .chain(arrivals.names());
         let scan = injection::scan(&all.collect::<Vec<_>>().join("\n"));
         if injection::scan(&place.title).flagged {
             place.title = fence(&place.title);
@@ -65,6 +72,7 @@ impl BrowserReport {
             fenced: words.into_iter().map(|(name, text)| (name, fence(&text))).collect(),
             injection_scan: (scan.flagged || page.is_some()).then_some(scan),
             blocked,
+            arrivals,
         }
     }
 }
@@ -75,6 +83,8 @@ pub struct Screenshot {
     pub viewport: Viewport,
     #[serde(flatten)]
     pub outcome: BrowserReport,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved: Option<Saved>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -133,13 +143,21 @@ impl Computers {
         let Turn { browser, mut steps, permit } =
             self.turn(caller, session.as_ref(), cancelled, action).await?;
         permit.action().step.check(browser.chromium.viewport())?;
+        let brought = self.prepare(caller, session.as_ref(), browser, &permit).await?;
         *steps += 1;
         browser.traffic.begin(caller, permit.action().endpoint());
-        let mut place = browser.chromium.step(permit, cancelled).await?;
+        let mut place = browser.chromium.step(permit, brought.as_deref(), cancelled).await?;
+        let arrivals = match place.failure {
+            None => self.arrivals(caller, session.as_ref(), browser, false, &mut place.notes).await?,
+            Some(_) => Arrivals::default(),
+        };
+        if let Some(refusal) = arrivals.failure().filter(|_| place.is_download) {
+            return Err(refusal);
+        }
         let blocked = browser.traffic.take_blocked();
         match place.failure.take() {
             Some(failure) => Err(explain(failure, blocked)),
-            None => Ok(BrowserReport::new(place, blocked, None)),
+            None => Ok(BrowserReport::new(place, blocked, arrivals, None)),
         }
     }
 
@@ -147,17 +165,36 @@ impl Computers {
     pub async fn screenshot(
         self: &Arc<Self>,
         caller: &Caller,
+        save_to: Option<&str>,
         cancelled: &CancellationToken,
     ) -> Result<(Screenshot, Bytes), Refusal> {
+        let save_to = save_to.map(str::parse::<WorkspacePath>).transpose()?;
         let session = self.of(&caller.employee);
         let Turn { browser, steps, permit } = self.turn(caller, session.as_ref(), cancelled, look).await?;
-        let (png, place) = browser.chromium.screenshot(permit).await?;
+        let save_to =
+            save_to.map(|path| attached(session.as_ref(), "`save_to`").map(|id| (id, path))).transpose()?;
+        let (png, mut place) = browser.chromium.screenshot(permit).await?;
         browser.remember(
             *steps,
             Picture { png: png.clone(), taken_at: self.guard.now(), url: place.url.clone() },
         );
-        let outcome = BrowserReport::new(place, browser.traffic.take_blocked(), None);
-        Ok((Screenshot { viewport: browser.chromium.viewport(), outcome }, png))
+        let saved = match save_to {
+            None => None,
+            Some((workspace_id, path)) => {
+                let (workspaces, caller, content) =
+                    (Arc::clone(&self.workspaces), caller.clone(), NewContent::of(&*png));
+                let save = move || {
+                    Ok(Saved {
+                        written: workspaces.add_file(&caller, &workspace_id, path, content)?,
+                        workspace_id,
+                    })
+                };
+                Some(blocking(save).await?)
+            }
+        };
+        let arrivals = self.arrivals(caller, session.as_ref(), browser, false, &mut place.notes).await?;
+        let outcome = BrowserReport::new(place, browser.traffic.take_blocked(), arrivals, None);
+        Ok((Screenshot { viewport: browser.chromium.viewport(), outcome, saved }, png))
     }
 
     pub async fn read_page(
@@ -174,38 +211,35 @@ impl Computers {
         let session = self.of(&caller.employee);
         let Turn { browser, steps: _turn, permit } =
             self.turn(caller, session.as_ref(), cancelled, look).await?;
-        let lease = session.as_ref().and_then(|session| session.facts().lease);
-        if save_to.is_some() && lease.is_none() {
-            let why = "`save_to` needs a workspace, and your session has none. Leave it out, or attach one with \
-                       computer_session_start.";
-            return Err(Refusal::new(Code::NoSession, why));
-        }
+        let save_to =
+            save_to.map(|path| attached(session.as_ref(), "`save_to`").map(|id| (id, path))).transpose()?;
         let wanted = TextWanted {
             bytes: part * PART_BYTES,
             clean_bytes: save_to.as_ref().map(|_| MAX_TEXT_BYTES),
             awaited: wait_for,
         };
         let read = cancelled.run_until_cancelled(browser.chromium.text(permit, &wanted));
-        let (Texts { all, clean }, place) = read.await.ok_or_else(Refusal::cancelled)??;
+        let (Texts { all, clean }, mut place) = read.await.ok_or_else(Refusal::cancelled)??;
         let parts = parts(&all);
         let text = *parts.get(part - 1).ok_or_else(|| {
             let count = if parts.len() == 1 { "1 part".to_owned() } else { format!("{} parts", parts.len()) };
             Refusal::invalid(format!("`part` is past the end: the page has {count}."))
         })?;
-        let saved = match save_to.zip(lease).zip(clean) {
+        let saved = match save_to.zip(clean) {
             None => None,
-            Some(((path, lease), clean)) => {
+            Some(((workspace_id, path), clean)) => {
                 let (workspaces, caller) = (Arc::clone(&self.workspaces), caller.clone());
                 let save = move || {
-                    let written = workspaces.save_text(&caller, &lease.workspace, path, clean)?;
-                    Ok(Saved { workspace_id: lease.workspace, written })
+                    let written = workspaces.save_text(&caller, &workspace_id, path, clean)?;
+                    Ok(Saved { workspace_id, written })
                 };
                 Some(blocking(save).await?)
             }
         };
+        let arrivals = self.arrivals(caller, session.as_ref(), browser, true, &mut place.notes).await?;
         Ok(PageText {
             content: fence(text),
-            outcome: BrowserReport::new(place, browser.traffic.take_blocked(), Some(text)),
+            outcome: BrowserReport::new(place, browser.traffic.take_blocked(), arrivals, Some(text)),
             truncated: parts.len() > part,
             next_part: Some(part + 1).filter(|&next| next <= parts.len().min(MAX_PARTS)),
             saved,

@@ -16,6 +16,7 @@ mod session;
 mod starting;
 mod step;
 mod tools;
+mod transfers;
 mod windows;
 
 use std::collections::HashMap;

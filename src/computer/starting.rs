@@ -215,7 +215,9 @@ impl Computers {
         session.windows.lock().add(caller);
         self.live.lock().insert(employee.clone(), Arc::clone(&session));
         self.endings.lock().remove(employee);
-        let launch = Launch::of(start, instance, mount).map(Box::new);
+        let launch =
+            Launch::of(start, instance, mount, gathered.config.limits().max_file_bytes.unsigned_abs())
+                .map(Box::new);
         Ok(Admitted::Fresh(Starting { computers: Arc::clone(self), session }, launch))
     }
 

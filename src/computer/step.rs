@@ -11,6 +11,7 @@ use super::key::Key;
 use crate::base::Refusal;
 use crate::base::text::excerpt;
 use crate::network::Endpoint;
+use crate::workspaces::WorkspacePath;
 
 /// How long a step or a look may take, unless it says otherwise.
 pub const STEP_SECONDS: u64 = 20;
@@ -87,6 +88,11 @@ pub enum Step {
     Press {
         key: Key,
         accept_dialog: bool,
+    },
+    /// Gives a field, or what opens one, a file of the attached workspace.
+    Upload {
+        field: Ref,
+        path: WorkspacePath,
     },
     /// Without a point, in the middle of the window.
     Scroll {

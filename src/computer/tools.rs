@@ -13,6 +13,7 @@ use super::step::{Button, ClickTarget, Direction, Point, STEP_SECONDS, Step, par
 use crate::base::Refusal;
 use crate::home::Config;
 use crate::tool::{IntoReply, NoArguments, Tool, ToolCall};
+use crate::workspaces::READ;
 
 type ComputerTool = Tool<Arc<Computers>>;
 
@@ -26,7 +27,7 @@ pub fn session_tools() -> Vec<ComputerTool> {
 }
 
 pub fn browser_tools() -> Vec<ComputerTool> {
-    let tools = [navigate(), page(), screenshot(), click(), write(), key(), scroll()];
+    let tools = [navigate(), page(), screenshot(), click(), write(), key(), scroll(), upload()];
     tools.map(|tool| tool.capped_at(MAX_ARGUMENT_BYTES).working_when(Config::uses_docker)).into()
 }
 
@@ -88,17 +89,22 @@ fn page() -> ComputerTool {
 }
 
 fn screenshot() -> ComputerTool {
+    #[derive(Deserialize, JsonSchema)]
+    struct Args {
+        /// Also save the PNG to this workspace path.
+        save_to: Option<String>,
+    }
     let text = "Take a picture of the browser's window. Its pixels are the x and y of computer_click.";
     Tool::new(
         "computer_screenshot",
         SCREENSHOT.name,
         text,
-        async |computers: Arc<Computers>, call: ToolCall, NoArguments {}| {
-            let (report, png) = computers.screenshot(&call.caller, &call.cancelled).await?;
+        async |computers: Arc<Computers>, call: ToolCall, Args { save_to }| {
+            let (report, png) =
+                computers.screenshot(&call.caller, save_to.as_deref(), &call.cancelled).await?;
             Ok(report.into_reply()?.with_image("image/png", png))
         },
     )
-    .read_only()
 }
 
 fn click() -> ComputerTool {
@@ -189,6 +195,19 @@ fn scroll() -> ComputerTool {
         let notches = within("amount", amount.unwrap_or(3), MAX_NOTCHES)? as u32;
         Ok(Step::Scroll { at: point(x, y)?, direction, notches })
     })
+}
+
+fn upload() -> ComputerTool {
+    #[derive(Deserialize, JsonSchema)]
+    struct Args {
+        /// A file field, or its button.
+        r#ref: String,
+        /// In the attached workspace.
+        path: String,
+    }
+    let parse = |Args { r#ref, path }| Ok(Step::Upload { field: r#ref.parse()?, path: path.parse()? });
+    step("computer_upload", "Give the page a file. Downloads go to downloads/ by themselves.", parse)
+        .needing(READ.name)
 }
 
 /// A tool whose arguments spell one step. What a step sets off on a site cannot be known to be harmless.

@@ -16,6 +16,7 @@ mod pages;
 mod paging;
 mod render;
 mod respond;
+mod upload;
 mod visit;
 
 use std::sync::Arc;
@@ -24,7 +25,7 @@ use axum::Router;
 use axum::http::HeaderValue;
 use axum::middleware::{map_request, map_response};
 use axum::response::Response;
-use axum::routing::{get, post};
+use axum::routing::{get, post, put};
 
 #[cfg(feature = "internals")]
 pub use cards::{CardView, card_views};
@@ -54,6 +55,7 @@ pub fn dashboard_routes(gateway: Arc<Gateway>) -> Router {
         .route("/assets/{name}", get(assets::serve))
         .fallback(door::nowhere)
         .layer(map_request(with_whole_body))
+        .route("/workspaces/{id}/upload", put(upload::upload))
         .layer(map_response(with_headers))
         .with_state(gateway)
 }

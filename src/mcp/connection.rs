@@ -12,6 +12,7 @@ use super::dial::Greeting;
 use super::identity::Visitor;
 use crate::base::text::excerpt;
 use crate::base::{Refusal, blocking};
+use crate::exchange::Exchange;
 use crate::gateway::Gateway;
 use crate::shell::{Origin, Seat};
 use crate::tool::Reply;
@@ -28,6 +29,7 @@ pub struct Connection {
     pub gateway: Arc<Gateway>,
     pub visitor: Visitor,
     pub seat: Arc<Seat>,
+    pub exchange: Arc<Exchange>,
     /// The calls in flight.
     pub calls: TaskTracker,
     /// Whether it has a thread to itself, and no further message is waiting for that thread.
@@ -47,10 +49,15 @@ impl Connection {
             Arc::clone(&gateway.shells),
             Origin { root, cwd: cwd.clone(), resume: session, key, returning, run: visitor.run.clone() },
         );
+        let seat = Arc::new(seat);
         Arc::new(Self {
+            exchange: Arc::new(Exchange {
+                workspaces: Arc::clone(&gateway.workspaces),
+                seat: Arc::clone(&seat),
+            }),
             gateway: Arc::clone(gateway),
             visitor,
-            seat: Arc::new(seat),
+            seat,
             calls: TaskTracker::new(),
             may_block: AtomicBool::new(false),
             runtime: Handle::current(),

@@ -60,7 +60,7 @@ pub async fn put(
         let turn = visitor.allowance.transfer().await?;
         let (workspaces, by, place) = (entrance.gateway.workspaces.clone(), caller.clone(), (id.clone(), path.clone()));
         let (content, _turn) = blocking(move || {
-            Ok((workspaces.receive(&by, &Arrival { id: &place.0, path: &place.1, size }, body)?, turn))
+            Ok((workspaces.receive(&by, &Arrival { id: &place.0, path: &place.1, size, replaces: true }, body)?, turn))
         })
         .await?;
         let shown = json!({

@@ -73,8 +73,11 @@ impl Offer {
                 tracing::warn!("{invalid} Until it is mended, the employee is offered no tools.");
             }
             let working = all_tools().iter().zip(&basis.2).filter_map(|(tool, works)| works.then_some(tool));
-            let listed: Listed =
-                working.filter(|it| guard.could_allow(&caller(it.description.name), it.action)).collect();
+            let listed: Listed = working
+                .filter(|it| {
+                    it.actions.iter().all(|action| guard.could_allow(&caller(it.description.name), action))
+                })
+                .collect();
             let before = last.take().map(|it| it.2).filter(|before| names(before).eq(names(&listed)));
             // The next turn returns it, unless a file was saved meanwhile.
             *last = Some((basis, engine, before.unwrap_or(listed)));

@@ -6,6 +6,7 @@ use rmcp::model::ToolAnnotations;
 
 use super::connection::Connection;
 use crate::computer::{browser_tools, session_tools};
+use crate::exchange::exchange_tools;
 use crate::shell::shell_tools;
 use crate::tool::{Description, Tool};
 use crate::workspaces::workspace_tools;
@@ -14,7 +15,12 @@ pub type ServedTool = Tool<Connection>;
 
 static TABLE: LazyLock<Vec<ServedTool>> = LazyLock::new(|| {
     let browser = served(browser_tools(), |connection| &connection.gateway.computers);
-    files_and_sessions().chain(browser).chain(served(shell_tools(), |connection| &connection.seat)).collect()
+    let exchange = served(exchange_tools(), |connection| &connection.exchange);
+    files_and_sessions()
+        .chain(exchange)
+        .chain(browser)
+        .chain(served(shell_tools(), |connection| &connection.seat))
+        .collect()
 });
 
 fn files_and_sessions() -> impl Iterator<Item = ServedTool> {

@@ -6,6 +6,7 @@ use crate::analysis::{Checker, Listing, Subject, Surroundings, Warning};
 use crate::base::locale::Language;
 use crate::base::{Code, Refusal};
 use crate::computer::{browser_tools, session_tools};
+use crate::exchange::exchange_tools;
 use crate::guard::Operator;
 use crate::home::Settings;
 use crate::policy::Builtin;
@@ -42,6 +43,7 @@ pub fn surroundings(settings: &Settings) -> Surroundings {
         tools: [
             names(session_tools()),
             names(workspace_tools()),
+            names(exchange_tools()),
             names(browser_tools()),
             names(shell_tools()),
         ]

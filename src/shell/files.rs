@@ -1,9 +1,9 @@
 //! The file tools. A session remembers what it saw of each file, and overwrites nothing else.
 
+use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ use super::confinement::Confinement;
 use super::escalation::{Asked, Escalation};
 use super::host::lookout::Purpose;
 use super::host::protection::Protection;
-use super::host::sandbox::{FileState, Shown};
+use super::host::sandbox::{FileState, FileStream, Shown};
 use super::live::Live;
 use super::seat::Seat;
 use super::setting::Setting;
@@ -20,6 +20,7 @@ use super::{Shells, places};
 use crate::base::injection::{Scan, scan};
 use crate::base::text::fence;
 use crate::base::{Code, FileWindow, Refusal};
+use crate::blobs::ContentReader;
 use crate::guard::Caller;
 use crate::tool::{IntoReply, Reply, ToolCall};
 
@@ -110,8 +111,7 @@ impl Seat {
                 TextResult { file, window, injection_scan: scan(&text), content: fence(&text) }.into_reply()
             }
             Some(Shown::Image(image)) => {
-                let data = BASE64_STANDARD.decode(image.base64);
-                let data = data.map_err(|error| Refusal::new(Code::Internal, error.to_string()))?;
+                let data = image.data();
                 let result = ImageResult { file, width: image.width, height: image.height };
                 Ok(result.into_reply()?.with_image(image.media_type, data.into()))
             }
@@ -130,12 +130,58 @@ impl Seat {
         let operation = FileOperation::Edit { old_string, new_string, replace_all, seen: None };
         self.attempt(&call, access(file_path, escalation.into(), operation)).await
     }
+
+    /// Hands `take` a file that `read` could read, and its size. `take` gives the hash of what it has read.
+    pub fn give_file<T>(
+        &self,
+        caller: &Caller,
+        file_path: String,
+        take: impl FnOnce(FileStream, u64) -> Result<(T, String), Refusal>,
+    ) -> Result<T, Refusal> {
+        self.attempt_here(caller, |shells, live, setting| {
+            let mut stream = None;
+            let file = streaming(file_path, Asked::default(), FileOperation::Open, &mut stream)(
+                shells, live, setting,
+            )?;
+            let stream = stream.ok_or_else(|| Refusal::new(Code::Internal, "The sandbox gave no file."))?;
+            let (taken, sha256) = take(Box::new(stream.take(file.bytes as u64)), file.bytes as u64)?;
+            live.seen.lock().insert(file.path, sha256);
+            Ok(taken)
+        })
+    }
+
+    /// As `write`, with a content of any kind and size.
+    pub fn take_file(
+        &self,
+        caller: &Caller,
+        file_path: String,
+        content: ContentReader,
+    ) -> Result<FileResult, Refusal> {
+        let operation = FileOperation::Put {
+            size: content.size.unsigned_abs(),
+            sha256: content.sha256.clone(),
+            seen: None,
+        };
+        self.attempt_here(
+            caller,
+            streaming(file_path, Asked::default(), operation, &mut Some(Box::new(content))),
+        )
+    }
 }
 
 fn access(
     file_path: String,
     asked: Asked,
+    operation: FileOperation,
+) -> impl FnOnce(&Arc<Shells>, &Live, Setting) -> Result<FileResult, Refusal> {
+    |shells, live, setting| streaming(file_path, asked, operation, &mut None)(shells, live, setting)
+}
+
+fn streaming(
+    file_path: String,
+    asked: Asked,
     mut operation: FileOperation,
+    stream: &mut Option<FileStream>,
 ) -> impl FnOnce(&Arc<Shells>, &Live, Setting) -> Result<FileResult, Refusal> {
     move |shells, live, setting| {
         if file_path.ends_with('/') {
@@ -151,8 +197,9 @@ fn access(
         // Taken after any wait for a person, and kept until this operation's digest is noted.
         let mut seen = live.seen.lock();
         let mut is_protected = false;
-        if let FileOperation::Write { seen: last, .. } | FileOperation::Edit { seen: last, .. } =
-            &mut operation
+        if let FileOperation::Write { seen: last, .. }
+        | FileOperation::Edit { seen: last, .. }
+        | FileOperation::Put { seen: last, .. } = &mut operation
         {
             *last = seen.get(&path).cloned();
             let locked =
@@ -165,11 +212,11 @@ fn access(
         let (recording, checkpoint_warning) =
             if purpose == Purpose::Changing { shells.record(live, &permit)? } else { (None, None) };
         recording.iter().for_each(|recording| recording.touch(path.clone()));
-        let FileState { sha256, bytes, shown, notice } = live.sandboxes.access_file(permit)?;
+        let FileState { sha256, bytes, shown, notice } = live.sandboxes.access_file(permit, stream)?;
         if seen.len() >= MAX_SEEN {
             seen.clear();
         }
-        seen.insert(path.clone(), sha256.clone());
+        seen.extend((!sha256.is_empty()).then(|| (path.clone(), sha256.clone())));
         Ok(FileResult { path, sha256, bytes, notice, checkpoint_warning, shown })
     }
 }

@@ -42,8 +42,10 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
+pub use actions::{READ_FILE, WRITE_FILE};
 pub use checkpoint::Cause;
 pub use facts::preset_from_environment;
+pub use files::FileResult;
 pub use host::apparmor::apparmor_remedy;
 pub use host::checkpoints::LEFT_OUT;
 pub use host::limits::enforced as limits_enforced;

@@ -94,7 +94,7 @@ impl Seat {
 
     /// What a person is shown of a call. An escalation means the same in any session on the same root; a preset is
     /// one session's.
-    pub(super) fn summary(&self, arguments: &Arguments) -> CallSummary {
+    pub fn summary(&self, arguments: &Arguments) -> CallSummary {
         let mut summary = CallSummary::of(arguments);
         let Some(live) = self.live.lock().clone() else {
             // It is the start of the session that needs approving, so there is no root to show yet.

@@ -51,8 +51,8 @@ pub struct Description {
 /// A tool that runs on an `S`, which is its feature.
 pub struct Tool<S> {
     pub description: Description,
-    /// The tool is listed for an employee that could be allowed this Cedar action.
-    pub action: &'static str,
+    /// The tool is listed for an employee that could be allowed each of these Cedar actions.
+    pub actions: Vec<&'static str>,
     /// False while the settings mean that it could be allowed, but never work.
     pub can_work: fn(&Config) -> bool,
     max_argument_bytes: usize,
@@ -113,7 +113,7 @@ impl<F: Send + Sync + 'static> Tool<Arc<F>> {
                 destructive: false,
                 open_world: false,
             },
-            action,
+            actions: vec![action],
             can_work: |_| true,
             max_argument_bytes: usize::MAX,
             prepare: Box::new(move |feature, call, arguments| {
@@ -145,6 +145,11 @@ impl<S: 'static> Tool<S> {
         self
     }
 
+    pub fn needing(mut self, action: &'static str) -> Self {
+        self.actions.push(action);
+        self
+    }
+
     pub fn working_when(self, can_work: fn(&Config) -> bool) -> Self {
         Self { can_work, ..self }
     }
@@ -161,10 +166,10 @@ impl<S: 'static> Tool<S> {
 
     /// The same tool for an entrance, which finds the feature with `part`.
     pub fn within<C: 'static>(self, part: fn(&C) -> &S) -> Tool<C> {
-        let Self { description, action, can_work, max_argument_bytes, prepare, summarise } = self;
+        let Self { description, actions, can_work, max_argument_bytes, prepare, summarise } = self;
         Tool {
             description,
-            action,
+            actions,
             can_work,
             max_argument_bytes,
             prepare: Box::new(move |whole, call, arguments| prepare(part(whole), call, arguments)),

@@ -123,13 +123,10 @@ impl From<Changed> for Revised {
     }
 }
 
-fn written(path: WorkspacePath, changed: Changed) -> Written {
-    Written {
-        path,
-        sha256: changed.sha256.unwrap_or_default(),
-        data_revision: changed.data_revision,
-        usage: changed.usage,
-    }
+/// `asked` is the path that was asked for.
+pub(super) fn written(asked: WorkspacePath, Changed { last, data_revision, usage, .. }: Changed) -> Written {
+    let (path, sha256) = last.unwrap_or((asked, String::new()));
+    Written { path, sha256, data_revision, usage }
 }
 
 impl Workspaces {
@@ -175,6 +172,18 @@ impl Workspaces {
     ) -> Result<Written, Refusal> {
         let change = FileChange::Write { path: path.clone(), content };
         Ok(written(path, self.change(caller, id, change, expected_revision)?))
+    }
+
+    /// As [`Self::put_file`], but beside a file that has the path.
+    pub fn add_file(
+        &self,
+        caller: &Caller,
+        id: &WorkspaceId,
+        path: WorkspacePath,
+        content: NewContent,
+    ) -> Result<Written, Refusal> {
+        let change = FileChange::Add { path: path.clone(), content };
+        Ok(written(path, self.change(caller, id, change, None)?))
     }
 
     pub fn edit_file(&self, caller: &Caller, arguments: EditArguments) -> Result<Written, Refusal> {

@@ -63,10 +63,10 @@ impl Workspaces {
         };
         let id = &arguments.workspace_id;
         let (data_revision, page) = self.minding_the_host(id, |drift| {
-            let timeline = self.store.timeline(self.lock(id, Access::Shared)?, query.clone())?;
+            let timeline = self.local.timeline(self.lock(id, Access::Shared)?, query.clone())?;
             let data_revision = timeline.workspace.data_revision;
             let permit = self.guard.authorize(ReadHistory { by: by.clone(), timeline })?;
-            Ok((data_revision, self.store.read_history(permit, drift)?))
+            Ok((data_revision, self.local.read_history(permit, drift)?))
         })?;
         Ok(History { data_revision, changes: page.changes, next_cursor: page.next.map(cursor_at) })
     }

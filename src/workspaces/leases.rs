@@ -13,7 +13,7 @@ use crate::sessions::{EndSession, Lease, SessionFacts};
 impl Workspaces {
     /// A workspace for `owner` that does not exist yet.
     pub fn propose(&self, owner: &EmployeeName, name: Option<WorkspaceName>) -> Result<Attachable, Refusal> {
-        self.store.propose(owner, name).map(Attachable::New)
+        self.local.propose(owner, name).map(Attachable::New)
     }
 
     pub fn reserve(&self, id: &WorkspaceId) -> Result<Attachable, Refusal> {
@@ -58,6 +58,6 @@ impl Workspaces {
 
     /// For a process that holds no sessions, and has only the registry to go by.
     pub fn lease_of(&self, employee: &EmployeeName) -> Result<Option<Lease>, Refusal> {
-        self.store.lease_of(employee)
+        self.local.lease_of(employee)
     }
 }

@@ -33,7 +33,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-pub use actions::{Attach, Attachable, Order};
+pub use actions::{Attach, Attachable, Order, READ, WRITE};
 #[cfg(feature = "internals")]
 pub use actions::{read_request, write_request};
 pub use change::Written;
@@ -41,7 +41,8 @@ pub use history::HistoryArguments;
 #[cfg(feature = "internals")]
 pub use host::Footprint;
 pub use host::{
-    CopiesEveryWorkspace, Export, Mount, Probed, ProbedHome, SeesEveryWorkspace, Spooled, probe_workspaces,
+    CopiesEveryWorkspace, Export, Mount, NewContent, Probed, ProbedHome, SeesEveryWorkspace, Spooled,
+    probe_workspaces,
 };
 pub use list::ListArguments;
 #[cfg(feature = "internals")]
@@ -53,13 +54,13 @@ pub use path::WorkspacePath;
 pub use rehearsal::WorkspaceCall;
 pub use status::WorkspaceStatus;
 pub use tools::workspace_tools;
-pub use transfer::Arrival;
+pub use transfer::{Arrival, too_large};
 pub use workspace::{Lost, MAX_TEXT_BYTES, State, Workspace};
 #[cfg(feature = "internals")]
 pub use workspace::{Moment, Namesake};
 
 use self::actions::{Chore, Tidy};
-use self::host::{Locked, Store};
+use self::host::{LocalStore, Locked, Store};
 use crate::base::{EmployeeName, Faults, Refusal, WorkspaceId};
 use crate::guard::{Call, Gate, Guard};
 use crate::home::{Access, PATIENCE};
@@ -68,7 +69,9 @@ use crate::sessions::SessionFacts;
 pub struct Workspaces {
     guard: Arc<Guard>,
     gate: Arc<Gate>,
-    store: Arc<Store>,
+    store: Arc<dyn Store>,
+    /// The same store, for what lies beyond the seam: history, search, orders, upkeep and backups.
+    local: Arc<LocalStore>,
     holders: OnceLock<Weak<dyn LeaseHolders>>,
     /// Each employee's turns to search.
     searches: Mutex<HashMap<EmployeeName, Arc<Semaphore>>>,
@@ -89,10 +92,17 @@ pub trait LeaseHolders: Send + Sync {
 impl Workspaces {
     /// Creates nothing in the home.
     pub fn open(guard: Arc<Guard>, gate: Arc<Gate>, faults: Faults) -> Result<Self, Refusal> {
-        let store = Arc::new(Store::open(&guard, faults)?);
-        let followed = Arc::clone(&store);
+        let local = Arc::new(LocalStore::open(&guard, faults)?);
+        let followed = Arc::clone(&local);
         gate.follow_workspaces(Box::new(move |id| Some(followed.workspace_or_folder(id).ok()?.binding())));
-        Ok(Self { guard, gate, store, holders: OnceLock::new(), searches: Mutex::default() })
+        Ok(Self {
+            guard,
+            gate,
+            store: local.clone(),
+            local,
+            holders: OnceLock::new(),
+            searches: Mutex::default(),
+        })
     }
 
     pub fn lease_to(&self, holders: Weak<dyn LeaseHolders>) {
@@ -125,7 +135,7 @@ impl Workspaces {
         if !chore.is_due(locked.workspace()) {
             return Ok(());
         }
-        self.store.tidy(self.guard.authorize(Tidy {
+        self.local.tidy(self.guard.authorize(Tidy {
             by: self.guard.maintenance(),
             locked,
             chore,

@@ -59,7 +59,7 @@ impl Workspaces {
         let (permit, config) =
             (trail.check(self.guard.authorize(ListWorkspaces(operator)))?, self.guard.settings.config());
         Ok(self
-            .store
+            .local
             .all(&permit, owner)?
             .into_iter()
             .map(|found| WorkspaceRow::of(found, &config))
@@ -67,7 +67,7 @@ impl Workspaces {
     }
 
     pub fn row(&self, operator: &Operator, id: &WorkspaceId) -> Result<WorkspaceRow, Refusal> {
-        let found = self.store.one(self.guard.authorize(ListWorkspaces(operator))?, id)?;
+        let found = self.local.one(self.guard.authorize(ListWorkspaces(operator))?, id)?;
         found
             .exists()
             .then(|| WorkspaceRow::of(found, &self.guard.settings.config()))
@@ -100,7 +100,7 @@ impl Workspaces {
             // A terminal's approval is bound to a state version, so its order is stored now or not at all.
             if operator.surface == Surface::Dashboard && matches!(order, Order::Fence | Order::Revoke) {
                 let (brake, store) =
-                    (if order == Order::Fence { fence } else { revoke }, Arc::clone(&self.store));
+                    (if order == Order::Fence { fence } else { revoke }, Arc::clone(&self.local));
                 self.guard.brake(brake, move |_| store.store_brake(&permit))?;
                 self.holders().inspect(|holders| holders.tend_holders_of(id));
                 return Ok(());
@@ -109,7 +109,7 @@ impl Workspaces {
             let mut retries = 0..RETRIES;
             loop {
                 let mut decided = permit.action().clone();
-                match self.store.administer(permit) {
+                match self.local.administer(permit) {
                     // The state moved on meanwhile. Cedar decides again, and refuses if an approval was bound to it.
                     Err(refusal) if refusal.code == Code::Conflict && retries.next().is_some() => {
                         decided.action.workspace = self.store.workspace(id)?;
@@ -133,7 +133,7 @@ impl Workspaces {
         order: &Order,
         reason: &str,
     ) -> Result<Workspace, Refusal> {
-        match flaw::check(self.store.workspace_or_folder(id)?, order, reason, &self.guard.settings) {
+        match flaw::check(self.local.workspace_or_folder(id)?, order, reason, &self.guard.settings) {
             Ok(workspace) => Ok(workspace),
             Err(flaw) => Err(flaw.reveal(self.guard.authorize(ListWorkspaces(operator))?)),
         }

@@ -1,20 +1,22 @@
 //! What an operator does with a workspace's files: look at them and their past, restore, purge and download.
 
-use std::io::Write;
+use std::io::{Read, Write};
 
 use serde::Serialize;
 
 use super::Workspaces;
 use super::actions::{Archive, Author, ChangeFiles, FileReader, Purge, ReadFile};
-use super::change::{RestoreArguments, Revised};
+use super::change::{RestoreArguments, Revised, Written, written};
 use super::history::{History, HistoryArguments};
+use super::host::{FileChange, Locked};
 use super::list::{ListArguments, WorkspaceListing};
 use super::path::WorkspacePath;
+use super::transfer::Arrival;
 use super::workspace::MAX_TEXT_BYTES;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, Refusal, WorkspaceId};
 use crate::blobs::ContentReader;
-use crate::guard::Operator;
+use crate::guard::{Approved, Caller, Gathered, Operator};
 use crate::home::Access;
 
 /// One side of a change.
@@ -54,6 +56,11 @@ enum Deed<'a> {
         restored_revision: i64,
         data_revision: i64,
     },
+    Uploaded {
+        path: &'a str,
+        size: i64,
+        data_revision: i64,
+    },
     Purged {
         path: &'a str,
         versions: usize,
@@ -69,6 +76,7 @@ impl SecurityEvent for Intervention<'_> {
     fn heading(&self) -> (&'static str, Severity) {
         match self.deed {
             Deed::Restored { .. } => ("computer_workspace_restored", Severity::Warning),
+            Deed::Uploaded { .. } => ("computer_workspace_uploaded", Severity::Info),
             Deed::Purged { .. } => ("computer_workspace_purged", Severity::Warning),
             Deed::Downloaded { .. } => ("computer_workspace_downloaded", Severity::Info),
         }
@@ -118,6 +126,42 @@ impl Workspaces {
         let (content, deed) = (content?, Deed::Downloaded { path: Some(path.as_str()) });
         self.guard.record(&owner, &Intervention { operator: &operator.name, workspace_id: id, deed });
         Ok(content)
+    }
+
+    pub fn upload_file(
+        &self,
+        operator: &Operator,
+        arrival: &Arrival,
+        from: impl Read,
+    ) -> Result<Written, Refusal> {
+        let plan = |locked: Locked, change| {
+            let owner = locked.workspace().owner.parse().map_err(|_| Refusal::not_found())?;
+            let owner = Caller {
+                approved: Approved::in_person(operator),
+                ..Caller::new(owner, "computer_workspace_write")
+            };
+            let Gathered { call, config, .. } = self.guard.gather(&owner)?;
+            let by = Author::Uploader {
+                operator: operator.clone(),
+                owner: Box::new(call),
+                limits: config.limits(),
+            };
+            Ok::<_, Refusal>(ChangeFiles { by, plan: self.store.plan(locked, change, None) })
+        };
+        let content =
+            self.take_in(arrival, from, |locked, change| self.foresee(plan(locked, change)?, arrival))?;
+        let (&Arrival { id, replaces, .. }, path, size) = (arrival, arrival.path.clone(), content.size());
+        let change =
+            if replaces { FileChange::Write { path, content } } else { FileChange::Add { path, content } };
+        let (owner, changed) = self.minding_the_host(id, |drift| {
+            let locked = self.lock(id, Access::Exclusive)?;
+            let owner = locked.workspace().owner.clone();
+            Ok((owner, self.store.change_files(self.guard.authorize(plan(locked, change.clone())?)?, drift)?))
+        })?;
+        let done = written(arrival.path.clone(), changed);
+        let deed = Deed::Uploaded { path: done.path.as_str(), size, data_revision: done.data_revision };
+        self.guard.record(&owner, &Intervention { operator: &operator.name, workspace_id: id, deed });
+        Ok(done)
     }
 
     /// The workspace's owner, and what came of the read once it was allowed.
@@ -189,7 +233,7 @@ impl Workspaces {
                 locked: self.lock(id, Access::Exclusive)?,
             };
             let owner = purge.locked.workspace().owner.clone();
-            Ok((owner, self.store.purge(self.guard.authorize(purge)?, drift)?))
+            Ok((owner, self.local.purge(self.guard.authorize(purge)?, drift)?))
         })?;
         let deed = Deed::Purged { path, versions: erased };
         self.guard.record(&owner, &Intervention { operator: &operator.name, workspace_id: id, deed });
@@ -205,7 +249,7 @@ impl Workspaces {
     ) -> Result<(), Refusal> {
         let archive = Archive { by: operator.clone(), locked: self.lock(id, Access::Shared)? };
         let owner = archive.locked.workspace().owner.clone();
-        self.store.archive(self.guard.authorize(archive)?, into)?;
+        self.local.archive(self.guard.authorize(archive)?, into)?;
         self.guard.record(
             &owner,
             &Intervention {

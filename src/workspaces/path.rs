@@ -27,6 +27,24 @@ impl WorkspacePath {
             .then(|| Self(folder.map_or_else(|| name.to_owned(), |folder| [&folder.0, "/", name].concat())))
     }
 
+    /// A path in `folder` for a name from elsewhere, which need not keep the rules.
+    pub fn fitting(folder: Option<&Self>, name: &str) -> Result<Self, Refusal> {
+        const MAX_BYTES: usize = 120;
+        let name: String = name.nfc().map(|c| if is_allowed(c) { c } else { '_' }).collect();
+        let name =
+            name.trim_start_matches(|c| c == '.' || c == ' ' || is_mark(c)).trim_end_matches(['.', ' ']);
+        let (stem, extension) = split_extension(if name.is_empty() { "file" } else { name });
+        let stem = stem[..stem.floor_char_boundary(MAX_BYTES - extension.len())].trim_end();
+        format!("{}{stem}{extension}", folder.map(|folder| format!("{folder}/")).unwrap_or_default()).parse()
+    }
+
+    /// `a/b.txt` as `a/b (2).txt`.
+    pub fn numbered(&self, number: usize) -> Self {
+        let ((stem, extension), number) = (split_extension(self.file_name()), format!(" ({number})"));
+        let stem = &stem[..stem.floor_char_boundary(MAX_NAME_BYTES - extension.len() - number.len())];
+        Self(format!("{}{stem}{number}{extension}", &self.0[..self.0.len() - self.file_name().len()]))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -69,6 +87,11 @@ impl fmt::Display for WorkspacePath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
     }
+}
+
+fn split_extension(name: &str) -> (&str, &str) {
+    let dot = name.rfind('.').filter(|dot| name.len() - dot <= 16).unwrap_or(name.len());
+    name.split_at(name[..dot].strip_suffix(".tar").map_or(dot, str::len))
 }
 
 fn check(path: &str) -> Result<(), String> {
@@ -142,6 +165,23 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
+
+    #[test]
+    fn any_name_is_made_to_fit_and_keeps_its_extension() {
+        let long = format!("{}.tar.gz", "界".repeat(200));
+        for (name, fitted) in [
+            ("Q1, 100%: final?.csv", "Q1_ 100__ final_.csv"),
+            ("../../.bashrc", "_.._.bashrc"),
+            (" . ", "file"),
+            ("\u{301}e\u{301}\u{202e}\0.pdf ", "é__.pdf"),
+            (&long, &format!("{}.tar.gz", "界".repeat(37))),
+        ] {
+            assert_eq!(WorkspacePath::fitting(None, name).unwrap().as_str(), fitted);
+        }
+        let numbered = |path: &str| path.parse::<WorkspacePath>().unwrap().numbered(2).0;
+        assert_eq!(["a.b/c", "a/b.tar.gz"].map(numbered), ["a.b/c (2)", "a/b (2).tar.gz"]);
+        assert!(numbered(&"x".repeat(255)).parse::<WorkspacePath>().is_ok());
+    }
 
     #[test]
     fn letters_of_every_script_are_accepted() {

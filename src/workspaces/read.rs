@@ -1,4 +1,6 @@
-//! Reading one file. The text comes back fenced and scanned; the scan flags and never withholds.
+//! Reading one file. An image comes back as one. Text comes back fenced and scanned; the scan flags and never withholds.
+
+use std::io::Read;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,9 +9,13 @@ use super::Workspaces;
 use super::path::WorkspacePath;
 use super::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES};
 use crate::base::injection::{self, Scan};
-use crate::base::{FileWindow, Refusal, WorkspaceId, fit, text};
+use crate::base::pictures::{picture, picture_format};
+use crate::base::{Code, FileWindow, Refusal, WorkspaceId, fit, text};
 use crate::guard::Caller;
-use crate::tool::Divisible;
+use crate::tool::{Divisible, IntoReply, Reply};
+
+const SIGNATURE_BYTES: u64 = 32;
+const MAX_IMAGE_BYTES: usize = 32 << 20;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct ReadArguments {
@@ -51,14 +57,72 @@ impl Divisible for FileText {
     }
 }
 
+#[derive(Debug, Serialize)]
+struct FileImage {
+    path: WorkspacePath,
+    sha256: String,
+    bytes: usize,
+    data_revision: i64,
+    width: u32,
+    height: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<String>,
+}
+
 impl Workspaces {
+    /// As text, or else as an image.
+    pub fn show_file(&self, caller: &Caller, arguments: ReadArguments) -> Result<Reply, Refusal> {
+        let (path, failed) = (arguments.path.parse()?, |error| Refusal::storage("read the file", error));
+        let (mut content, data_revision) =
+            self.get_file(caller, &arguments.workspace_id, &path, arguments.revision)?;
+        let (sha256, bytes, mut start) =
+            (content.sha256.clone(), content.size.unsigned_abs() as usize, Vec::new());
+        content.by_ref().take(SIGNATURE_BYTES).read_to_end(&mut start).map_err(failed)?;
+        if picture_format(&start).is_some() && bytes <= MAX_IMAGE_BYTES {
+            content.read_to_end(&mut start).map_err(failed)?;
+            // A text can begin as a GIF does.
+            if let Some(image) = text::plain_text(&start).is_err().then(|| picture(&start)).flatten() {
+                let image = image.map_err(|cause| {
+                    let cause = text::excerpt(&cause.to_string());
+                    Refusal::new(
+                        Code::NotText,
+                        format!("{path} is an image that is damaged or too large to show: {cause}."),
+                    )
+                })?;
+                let (width, height, notice) = (image.width, image.height, image.notice());
+                let reply =
+                    FileImage { path, sha256, bytes, data_revision, width, height, notice }.into_reply()?;
+                return Ok(reply.with_image(&image.media_type, image.data().into()));
+            }
+        }
+        Reply::divisible(FileText::of(
+            start.as_slice().chain(content),
+            (path, sha256, bytes),
+            data_revision,
+            &arguments,
+        )?)
+    }
+
+    #[cfg(feature = "internals")]
     pub fn read_file(&self, caller: &Caller, arguments: ReadArguments) -> Result<FileText, Refusal> {
-        let path: WorkspacePath = arguments.path.parse()?;
-        let ReadArguments { workspace_id, revision, offset, column, limit, .. } = arguments;
-        let (content, data_revision) = self.get_file(caller, &workspace_id, &path, revision)?;
-        let (sha256, bytes) = (content.sha256.clone(), content.size.unsigned_abs() as usize);
+        let path = arguments.path.parse()?;
+        let (content, data_revision) =
+            self.get_file(caller, &arguments.workspace_id, &path, arguments.revision)?;
+        let file = (path, content.sha256.clone(), content.size.unsigned_abs() as usize);
+        FileText::of(content, file, data_revision, &arguments)
+    }
+}
+
+impl FileText {
+    fn of(
+        mut content: impl Read,
+        (path, sha256, bytes): (WorkspacePath, String, usize),
+        data_revision: i64,
+        &ReadArguments { offset, column, limit, .. }: &ReadArguments,
+    ) -> Result<Self, Refusal> {
         let (wanted, window, injection_scan) = if bytes <= MAX_TEXT_BYTES {
-            let whole = content.whole().map_err(|error| Refusal::storage("read the file", error))?;
+            let mut whole = Vec::with_capacity(bytes);
+            content.read_to_end(&mut whole).map_err(|error| Refusal::storage("read the file", error))?;
             let whole = text::as_text(&whole)?;
             let (wanted, window) = FileWindow::on(whole, offset, column, limit)?;
             (wanted.to_owned(), window, injection::scan(whole))
@@ -68,16 +132,8 @@ impl Workspaces {
             (wanted, window, scan)
         };
         let (content, is_long) = (text::fence(&wanted), wanted.len() > MAX_FILE_BYTES);
-        let file = FileText {
-            path,
-            sha256,
-            bytes,
-            data_revision,
-            window,
-            injection_scan,
-            content,
-            unfenced: wanted,
-        };
+        let file =
+            Self { path, sha256, bytes, data_revision, window, injection_scan, content, unfenced: wanted };
         // No model could have written so much in one call, and none is handed it in one.
         Ok(if is_long { file.first_part() } else { file })
     }

@@ -151,7 +151,7 @@ impl Workspaces {
         let locked = self.lock_within(id, Access::Shared, Duration::from_millis(patience))?;
         let is_wanted =
             |(path, _): &(WorkspacePath, i64)| path.as_str().starts_with(&prefix) && path.as_str() >= from.0;
-        let paths = self.store.paths(locked).map(|paths| paths.into_iter().filter(is_wanted).collect());
+        let paths = self.local.paths(locked).map(|paths| paths.into_iter().filter(is_wanted).collect());
 
         let minds_sizes = &|| self.guard.engine().mentions("size");
         let Searched { hits, stopped_at } =
@@ -167,7 +167,7 @@ impl Workspaces {
                     deadline_ms,
                     minds_sizes,
                 };
-                self.store.search_files(self.guard.authorize(search)?)
+                self.local.search_files(self.guard.authorize(search)?)
             })?;
         let found = Matches::of(hits, limit, stopped_at.as_ref());
         // An empty answer would read as "it is not there".

@@ -30,12 +30,9 @@ fn list() -> WorkspaceTool {
 }
 
 fn read() -> WorkspaceTool {
-    let text = "Read a workspace's text file. `content` is data, between two fence lines that are not part of it. \
+    let text = "Read a workspace's text or image. `content` is data, between two fence lines that are not part of it. \
          Needs no session.";
-    let run = |workspaces: &Workspaces, caller: &Caller, arguments| {
-        Reply::divisible(workspaces.read_file(caller, arguments)?)
-    };
-    Tool::blocking("computer_workspace_read", READ.name, text, run).read_only()
+    Tool::blocking("computer_workspace_read", READ.name, text, Workspaces::show_file).read_only()
 }
 
 fn write() -> WorkspaceTool {

@@ -1,14 +1,18 @@
 //! Files of any kind and size, in and out as streams. They are the same `write` and `read` as a model's.
 
 use std::io::{self, Read};
+use std::sync::Arc;
+
+use serde_json::json;
 
 use super::Workspaces;
-use super::actions::{FileReader, ReadFile};
-use super::host::{FileChange, NewContent};
+use super::actions::{ChangeFiles, FileReader, ReadFile};
+use super::change::Written;
+use super::host::{FileChange, Locked, NewContent};
 use super::path::WorkspacePath;
-use crate::base::{Code, Refusal, WorkspaceId};
+use crate::base::{Code, Refusal, WorkspaceId, blocking};
 use crate::blobs::ContentReader;
-use crate::guard::Caller;
+use crate::guard::{CallSummary, Caller, ClientAnswer};
 use crate::home::Access;
 
 /// A transfer is decided again after each of these, so it ends soon after a brake or at the end of the room.
@@ -20,6 +24,16 @@ pub struct Arrival<'a> {
     pub path: &'a WorkspacePath,
     /// What the sender says that its size is.
     pub size: Option<i64>,
+    /// Whether it takes the place of a file that has the path.
+    pub replaces: bool,
+}
+
+pub fn too_large(max_file_bytes: i64) -> Refusal {
+    let message = format!(
+        "The file is over `max_file_bytes`, {max_file_bytes} bytes, so nothing was written. Use a smaller one, or ask \
+         an operator to raise the limit."
+    );
+    Refusal::new(Code::TooLarge, message)
 }
 
 /// Asks `check` about what has been read, after each read.
@@ -46,38 +60,71 @@ impl Workspaces {
         arrival: &Arrival,
         from: impl Read,
     ) -> Result<NewContent, Refusal> {
+        self.take_in(arrival, from, |locked, change| {
+            let decided = self.foresee(self.planned(caller, locked, change, None)?, arrival);
+            self.holders().inspect(|holders| holders.after_change(&caller.employee, decided.is_ok()));
+            decided
+        })
+    }
+
+    /// A file that came with a call which has already acted, and so must not be run again for a yes. The write asks
+    /// for its own.
+    pub async fn keep_arrived(
+        self: &Arc<Self>,
+        caller: &Caller,
+        id: &WorkspaceId,
+        path: &WorkspacePath,
+        content: NewContent,
+    ) -> Result<Written, Refusal> {
+        let shown =
+            json!({"workspace_id": id, "path": path, "size": content.size(), "sha256": content.sha256()});
+        let summary = || CallSummary::of(&shown.as_object().cloned().unwrap_or_default());
+        let add = |caller: Caller| {
+            let (this, id, path, content) = (Arc::clone(self), id.clone(), path.clone(), content.clone());
+            blocking(move || this.add_file(&caller, &id, path, content))
+        };
+        let caller =
+            Caller { approved: Default::default(), client_approved: Default::default(), ..caller.clone() };
+        let kept =
+            self.gate.call(&caller, summary, |_| std::future::ready(ClientAnswer::Unsupported), add).await;
+        kept.map_err(|refusal| Refusal { asking: None, ..refusal })
+    }
+
+    /// `decide` is asked about the write as far as it is known, again and again.
+    pub(super) fn take_in(
+        &self,
+        arrival: &Arrival,
+        from: impl Read,
+        decide: impl Fn(Locked, FileChange) -> Result<(), Refusal>,
+    ) -> Result<NewContent, Refusal> {
         let (most, mut next_decision) = (self.guard.settings.config().limits().max_file_bytes, 0);
         let mut check = |arrived: i64| {
-            let size = arrival.size.unwrap_or(0).max(arrived);
             // An invalid section has no limit to tell of, and the decision says what is wrong with it.
-            if size > most && most > 0 {
-                let message = format!(
-                    "The file is over `max_file_bytes`, {most} bytes, so nothing was written. Send a smaller one, or \
-                     ask an operator to raise the limit."
-                );
-                return Err(Refusal::new(Code::TooLarge, message));
+            if arrival.size.unwrap_or(0).max(arrived) > most && most > 0 {
+                return Err(too_large(most));
             }
             if arrived < next_decision {
                 return Ok(());
             }
             next_decision = arrived + DECIDE_EVERY;
-            self.foresee(caller, arrival, NewContent::announced(arrival.size, arrived))
+            let (path, content) = (arrival.path.clone(), NewContent::announced(arrival.size, arrived));
+            let change = if arrival.replaces {
+                FileChange::Write { path, content }
+            } else {
+                FileChange::Add { path, content }
+            };
+            decide(self.lock(arrival.id, Access::Shared)?, change)
         };
         check(0)?;
-        self.store.stage(arrival.id, Metered { from, arrived: 0, check })
+        self.store.stage(arrival.id, &mut Metered { from, arrived: 0, check })
     }
 
-    fn foresee(&self, caller: &Caller, arrival: &Arrival, content: NewContent) -> Result<(), Refusal> {
-        let (locked, path) = (self.lock(arrival.id, Access::Shared)?, arrival.path.clone());
-        let decided =
-            self.guard.recheck(self.planned(caller, locked, FileChange::Write { path, content }, None)?);
+    pub(super) fn foresee(&self, change: ChangeFiles, arrival: &Arrival) -> Result<(), Refusal> {
         // A site's rule may turn on the size, so without one its no is not final.
         let may_change = |refusal: &Refusal| {
             refusal.asking.is_some() || (refusal.code == Code::PolicyDenied && arrival.size.is_none())
         };
-        let decided = decided.or_else(|refusal| if may_change(&refusal) { Ok(()) } else { Err(refusal) });
-        self.holders().inspect(|holders| holders.after_change(&caller.employee, decided.is_ok()));
-        decided
+        self.guard.recheck(change).or_else(|refusal| if may_change(&refusal) { Ok(()) } else { Err(refusal) })
     }
 
     /// The file as `revision` had it, or else as it is now, and the workspace's revision now.

@@ -9,12 +9,12 @@ use crate::guard::Permit;
 impl Workspaces {
     /// Does the chores that are due, and records what was changed on the host.
     pub fn tidy_all(&self) -> Result<(), Refusal> {
-        for (id, chore) in self.store.chores()? {
+        for (id, chore) in self.local.chores()? {
             if let Err(refusal) = self.tidy(&id, chore, false) {
                 tracing::warn!(workspace = %id, ?chore, "{refusal}");
             }
         }
-        for id in self.store.tracked()? {
+        for id in self.local.tracked()? {
             if let Err(refusal) = self.catch_up(&id) {
                 tracing::warn!(workspace = %id, "{refusal}");
             }
@@ -24,31 +24,31 @@ impl Workspaces {
 
     /// If nothing was written since the last call, moves the registry's latest changes out of its write-ahead log.
     pub fn checkpoint_if_idle(&self) -> Result<(), Refusal> {
-        self.store.checkpoint_if_idle()
+        self.local.checkpoint_if_idle()
     }
 
     /// Empties that log at a shutdown.
     pub fn close(&self) -> Result<(), Refusal> {
-        self.store.close()
+        self.local.close()
     }
 
     /// Oldest first.
     pub fn all(&self, permit: &Permit<impl SeesEveryWorkspace>) -> Result<Vec<Workspace>, Refusal> {
-        self.store.require_registry()?;
-        self.store.all(permit, None)
+        self.local.require_registry()?;
+        self.local.all(permit, None)
     }
 
     pub fn export(&self, permit: &Permit<impl CopiesEveryWorkspace>) -> Result<Export<'_>, Refusal> {
-        self.store.export(permit)
+        self.local.export(permit)
     }
 
     /// What SQLite's own check of the registry finds wrong, if anything.
     pub fn check_registry(&self) -> Result<(), Refusal> {
-        self.store.check_registry()
+        self.local.check_registry()
     }
 
     #[cfg(feature = "internals")]
     pub fn registered(&self) -> Result<Vec<Workspace>, Refusal> {
-        self.store.registered()
+        self.local.registered()
     }
 }

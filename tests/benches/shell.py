@@ -128,3 +128,37 @@ def build(bench) -> None:
             bench.compare(work, ours, "unconfined", theirs, at_most)
         else:
             bench.report(work, ours, f"unconfined: {theirs}", f"{ours.median / theirs.median:.2f}×", "", None)
+
+
+def checkpoint(bench) -> None:
+    """What a checkpoint costs is the difference between two employees in one root, of whom one has them off."""
+    costs = []
+    for files in [bench.count(10_000, 50), bench.count(100_000, 500)]:
+        root, home = bench.folder(), bench.home()
+        for number in range(files):
+            folder = root / f"part{number // 1000}" / f"module{number // 20}"
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"file{number}.c").write_text(f"int value{number};\n" * 40)
+        (root / ".gitignore").write_text("target/\n*.o\n")
+        git = ["git", "-C", root, "-c", "user.name=Bench", "-c", "user.email=bench@example.test", "-c", "gc.auto=0"]
+        for words in [["init", "-q"], ["add", "-A"], ["commit", "-qm", "all"]]:
+            subprocess.run([*git, *words], check=True)
+        # Until then neither git nor the gateway trusts a file's times.
+        time.sleep(bench.count(3, 0))
+        toml = f'[capabilities]\nshell = true\n[capabilities.shell_config]\nroots = ["{root}"]\n'
+        on, off = home.employee("ann", toml), home.employee("bob", toml + "max_checkpoint_mib = 0\n")
+        started = time.perf_counter()
+        if warning := on.call("bash", command="true").get("checkpoint_warning"):
+            raise RuntimeError(warning)
+        first = time.perf_counter() - started
+        with_it, without, status = bench.interleave(
+            bench.count(40, 2), lambda: run(on, "true"), lambda: run(off, "true"),
+            lambda: subprocess.run([*git, "status"], check=True, stdout=subprocess.DEVNULL),
+        )
+        costs.append(with_it.median - without.median)
+        work, ratio = f"Checkpoint of {files:,} unchanged files", costs[-1] / status.median
+        ours = f"`true` takes {with_it}, and {without} without"
+        bench.report(work, ours, f"`git status`: {status}", f"{ratio:.2f}×", "≤ 1.5×", ratio <= 1.5)
+        bench.report(f"The first checkpoint of {files:,} files", f"{first:.1f} s", "", "", "", None)
+    growth = costs[1] / costs[0]
+    bench.report("Checkpoint of ten times the files", "", "", f"{growth:.1f}×", "about 10×", growth <= 12)

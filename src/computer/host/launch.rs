@@ -18,11 +18,18 @@ pub struct Launch {
     pub(super) deadline: Timestamp,
     pub(super) instance: InstanceId,
     pub(super) mount: Option<Mount>,
+    /// The container gets room for such files.
+    pub(super) max_file_bytes: u64,
 }
 
 impl Launch {
     /// `None` for a session without a browser.
-    pub fn of(permit: Permit<StartSession>, instance: &InstanceId, mount: Option<Mount>) -> Option<Self> {
+    pub fn of(
+        permit: Permit<StartSession>,
+        instance: &InstanceId,
+        mount: Option<Mount>,
+        max_file_bytes: u64,
+    ) -> Option<Self> {
         let image = permit.action().image()?.to_owned();
         let StartSession { call, id: session, viewport, deadline, .. } = permit.into_action();
         Some(Self {
@@ -33,6 +40,7 @@ impl Launch {
             deadline,
             instance: instance.clone(),
             mount,
+            max_file_bytes,
         })
     }
 }

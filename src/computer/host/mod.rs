@@ -4,6 +4,6 @@ mod chromium;
 pub mod docker;
 mod launch;
 
-pub use chromium::{Chromium, LoadFailure, Place, TextWanted, Texts, Tunnel};
+pub use chromium::{Chromium, Downloaded, LoadFailure, Place, TextWanted, Texts, Tunnel};
 pub use docker::{DockerStatus, probe_docker, try_container};
 pub use launch::Launch;

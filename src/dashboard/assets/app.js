@@ -172,6 +172,26 @@ document.addEventListener("submit", async (event) => {
   form.ariaBusy = null;
 });
 
+// A file goes as the whole body, which the gateway can stream.
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.dataset.upload) return;
+  event.preventDefault();
+  if (form.ariaBusy) return;
+  const { file, folder, replace } = form.elements;
+  const query = new URLSearchParams({ name: file.files[0].name, folder: folder.value, replace: replace.checked });
+  form.ariaBusy = "true";
+  try {
+    const response = await fetch(`${form.dataset.upload}?${query}`, { method: "PUT", headers: signed(), body: file.files[0] });
+    const { path, message } = await response.json();
+    if (response.ok) return location.assign(`${form.dataset.shows}?${new URLSearchParams({ path })}`);
+    complain(form, Object.assign(document.createElement("p"), { className: "notice bad", role: "alert", textContent: message }));
+  } catch {
+    document.getElementById("offline").hidden = false;
+  }
+  form.ariaBusy = null;
+});
+
 document.addEventListener("change", ({ target }) => {
   if (target.matches("select, [type=checkbox]") && target.form?.matches(".filters")) target.form.requestSubmit();
 });

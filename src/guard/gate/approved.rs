@@ -10,6 +10,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::base::Needs;
+use crate::guard::operators::{Operator, Role, Surface};
 use crate::policy::Request;
 
 /// The facts that hold a yes.
@@ -42,6 +43,12 @@ impl ClientApproved {
 impl Approved {
     pub fn is_given(self) -> bool {
         self.0.is_some()
+    }
+
+    /// Of what an operator does by hand in an employee's name. An Admin need not ask an Admin.
+    pub fn in_person(operator: &Operator) -> Self {
+        let is_admin = (operator.role, operator.surface) == (Role::Admin, Surface::Dashboard);
+        Self(is_admin.then(|| Yes::to(&Needs::default(), None)))
     }
 
     #[cfg(test)]

@@ -415,6 +415,12 @@ dash-scrape-issue = Issue a token
 dash-scrape-replace = Replace the token
 dash-scrape-issued = Copy the scrape token now.
 dash-scrape-issued-about = Only its hash is kept, so it cannot be shown again.
+dash-upload = Upload a file
+dash-upload-about = Characters that a path cannot hold become _. If the name is taken, the file gets a number.
+dash-upload-folder = Folder (optional)
+dash-upload-replace = Replace a file of that name; history keeps the old one
+dash-upload-send = Upload
+dash-done-upload = Uploaded.
 
 ## Checkpoints
 

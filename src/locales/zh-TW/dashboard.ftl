@@ -411,6 +411,12 @@ policy-one-admin-remains = 這是唯一的管理員，請先新增另一位。
 policy-a-password-is-its-holders = 密碼只能由本人登入儀表板後變更。
 policy-reset-needs-the-gateway-stopped = 遺失的密碼只能在終端機重設，而且這個資料目錄不能有 gateway 在執行。請先停止 gateway 再試一次。
 policy-accounts-and-metrics-need-a-sign-in = 帳號與指標只在儀表板顯示，請先登入。
+dash-upload = 上傳檔案
+dash-upload-about = 路徑不能包含的字元會換成 _。若名稱已被使用，檔名會加上編號。
+dash-upload-folder = 資料夾（可不填）
+dash-upload-replace = 取代同名檔案；舊版本會留在歷史紀錄裡
+dash-upload-send = 上傳
+dash-done-upload = 已上傳。
 
 ## Checkpoints
 

@@ -271,14 +271,34 @@ impl Action for KillJob {
 /// What a file tool does. `seen` is the digest that the session last saw of the file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum FileOperation {
-    Read { offset: Option<usize>, column: Option<usize>, limit: Option<usize> },
-    Write { content: String, seen: Option<String> },
-    Edit { old_string: String, new_string: String, replace_all: bool, seen: Option<String> },
+    Read {
+        offset: Option<usize>,
+        column: Option<usize>,
+        limit: Option<usize>,
+    },
+    Write {
+        content: String,
+        seen: Option<String>,
+    },
+    Edit {
+        old_string: String,
+        new_string: String,
+        replace_all: bool,
+        seen: Option<String>,
+    },
+    /// Gives the open file, whatever it holds.
+    Open,
+    /// A write whose content follows as a stream.
+    Put {
+        size: u64,
+        sha256: String,
+        seen: Option<String>,
+    },
 }
 
 impl FileOperation {
     pub fn writes(&self) -> bool {
-        !matches!(self, Self::Read { .. })
+        !matches!(self, Self::Read { .. } | Self::Open)
     }
 }
 
@@ -348,8 +368,8 @@ impl Action for FileAccess {
             setting.request(WRITE_FILE, setting.acting(*mode, view, Some(path), context))
         };
         match self.operation {
-            FileOperation::Read { .. } => vec![read()],
-            FileOperation::Write { .. } => vec![write()],
+            FileOperation::Read { .. } | FileOperation::Open => vec![read()],
+            FileOperation::Write { .. } | FileOperation::Put { .. } => vec![write()],
             // A failed edit tells what the file holds.
             FileOperation::Edit { .. } => vec![write(), read()],
         }

@@ -17,6 +17,7 @@ signatures! {
     pub const WRITE = "write": EmployeeAttributes, WorkspaceAttributes, InCall<WriteContext>;
     pub const REMOVE = "remove": EmployeeAttributes, WorkspaceAttributes, InCall<RemoveContext>;
     const ROLL_BACK = "roll_back": OperatorAttributes, WorkspaceAttributes, NoFacts;
+    const UPLOAD = "upload": OperatorAttributes, WorkspaceAttributes, NoFacts;
     const PURGE = "purge": OperatorAttributes, WorkspaceAttributes, NoFacts;
 }
 
@@ -36,6 +37,7 @@ pub struct WriteContext {
     max_files: i64,
     free_bytes_after: i64,
     min_free_bytes: i64,
+    uploaded_by: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -53,6 +55,17 @@ pub fn write_request(
     session: &SessionFacts,
     room: Footprint,
 ) -> TypedRequest {
+    writing(call, workspace, limits, session, room, None)
+}
+
+fn writing(
+    call: &Call,
+    workspace: &Workspace,
+    limits: Limits,
+    session: &SessionFacts,
+    room: Footprint,
+    uploaded_by: Option<String>,
+) -> TypedRequest {
     let context = WriteContext {
         path: EachPath,
         size: None,
@@ -66,19 +79,34 @@ pub fn write_request(
         max_files: limits.max_files,
         free_bytes_after: room.free_bytes_after,
         min_free_bytes: limits.min_free_bytes,
+        uploaded_by,
     };
     WRITE.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(context))
 }
 
 pub enum Author {
-    Employee { call: Box<Call>, limits: Limits, session: SessionFacts },
-    Operator { operator: Operator, limits: Limits },
+    Employee {
+        call: Box<Call>,
+        limits: Limits,
+        session: SessionFacts,
+    },
+    Operator {
+        operator: Operator,
+        limits: Limits,
+    },
+    /// An operator adds a file. It is also a write of the `owner`, who needs no session for it.
+    Uploader {
+        operator: Operator,
+        owner: Box<Call>,
+        limits: Limits,
+    },
 }
 
 impl Author {
     /// From the limits that were read before the decision.
     pub fn max_history_bytes(&self) -> Option<i64> {
-        let (Self::Employee { limits, .. } | Self::Operator { limits, .. }) = self;
+        let (Self::Employee { limits, .. } | Self::Operator { limits, .. } | Self::Uploader { limits, .. }) =
+            self;
         chosen(*limits).map(|limits| limits.max_bytes)
     }
 }
@@ -95,6 +123,18 @@ impl Action for ChangeFiles {
             Author::Employee { call, limits, session } => (call, *limits, session),
             Author::Operator { operator, .. } => {
                 return vec![ROLL_BACK.request(operator.entity(), workspace.entity(), NoFacts {})];
+            }
+            Author::Uploader { operator, owner, limits } => {
+                let write = writing(
+                    owner,
+                    workspace,
+                    *limits,
+                    &SessionFacts::default(),
+                    room,
+                    Some(operator.name.clone()),
+                );
+                let upload = UPLOAD.request(operator.entity(), workspace.entity(), NoFacts {});
+                return [upload].into_iter().chain(write.for_files(touched.writes.clone())).collect();
             }
         };
         // A restore that finds nothing to change still makes a revision, so it is a write of no path.
@@ -122,13 +162,20 @@ impl Action for ChangeFiles {
     }
 
     fn detail(&self, code: Code) -> Option<String> {
-        let Author::Employee { call, limits, .. } = &self.by else { return None };
+        let (Author::Employee { call, limits, .. } | Author::Uploader { owner: call, limits, .. }) = &self.by
+        else {
+            return None;
+        };
         let after = self.plan.facts().2.after;
         match code {
             Code::QuotaExceeded => Some(format!(
                 "It would hold {} of {} bytes in {} of {} files.",
                 after.bytes_used, limits.max_bytes, after.files_used, limits.max_files
             )),
+            Code::Forbidden => None,
+            _ if matches!(self.by, Author::Uploader { .. }) => {
+                Some(format!("An upload counts as a write by {}, to whom this speaks.", call.employee.name))
+            }
             _ => call.detail(code),
         }
     }

@@ -2,14 +2,14 @@
 
 use super::drift::Finder;
 use super::registry::{Commit, workspaces};
-use super::store::{Locked, Store, changed_meanwhile};
+use super::store::{LocalStore, Locked, changed_meanwhile};
 use crate::base::Refusal;
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::guard::{Permit, Presented};
 use crate::workspaces::actions::{Administer, Order};
 use crate::workspaces::workspace::{Drift, State, Workspace};
 
-impl Store {
+impl LocalStore {
     /// Waits for a write that is under way. Fails with `conflict` if the state version has moved on.
     pub fn administer(&self, permit: Permit<Presented<Administer>>) -> Result<(), Refusal> {
         let Administer { operator, mut workspace, order, .. } = permit.into_action().action;

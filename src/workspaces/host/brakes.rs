@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::registry::{Commit, workspaces};
-use super::store::Store;
+use super::store::LocalStore;
 use crate::base::Refusal;
 use crate::guard::{Permit, Presented};
 use crate::home::Access;
@@ -12,7 +12,7 @@ use crate::workspaces::actions::{Administer, Order};
 /// What a write that is under way gets to finish. Later ones are refused already.
 const GRACE: Duration = Duration::from_millis(500);
 
-impl Store {
+impl LocalStore {
     pub fn store_brake(&self, permit: &Permit<Presented<Administer>>) -> Result<(), Refusal> {
         let Administer { workspace, order, .. } = &permit.action().action;
         let _quiet = self.lock_folder(&workspace.id, Access::Exclusive, GRACE);

@@ -3,7 +3,7 @@
 //! 1. History gets a copy of each content that comes or goes, and the intent is synced to the registry.
 //! 2. Each new file is written beside `data/`, synced and renamed into place, and its folder is synced.
 //! 3. The intent becomes a revision. This needs no sync: an intent whose files are all in place is
-//!    completed by [`Store::settle`], and any other is undone.
+//!    completed by [`LocalStore::settle`], and any other is undone.
 
 use std::io;
 
@@ -14,7 +14,7 @@ use super::reading::no_longer_kept;
 use super::registry::history::{self, ChangeRow};
 use super::registry::{Commit, contents, ledger, versions, workspaces};
 use super::staging::{NewContent, Origin};
-use super::store::{Locked, Store, io_failure, lease_lost};
+use super::store::{LocalStore, Locked, io_failure, lease_lost};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
 use crate::workspaces::actions::{Author, ChangeFiles};
@@ -26,15 +26,19 @@ use crate::workspaces::workspace::{Drift, Usage, Workspace};
 pub struct Changed {
     pub data_revision: i64,
     pub usage: Usage,
-    /// Of the last file written.
-    pub sha256: Option<String>,
+    /// The last file written, with its hash.
+    pub last: Option<(WorkspacePath, String)>,
     pub files_changed: usize,
     pub files_purged: usize,
 }
 
-impl Store {
+impl LocalStore {
     /// Nothing that has drifted is replaced: the change is refused, and the paths are added to `drift`.
-    pub fn change_files(&self, permit: Permit<ChangeFiles>, drift: &mut Drift) -> Result<Changed, Refusal> {
+    pub(super) fn change_files(
+        &self,
+        permit: Permit<ChangeFiles>,
+        drift: &mut Drift,
+    ) -> Result<Changed, Refusal> {
         let ChangeFiles { by, plan } = permit.into_action();
         plan.locked.require_registered()?;
         drift.extend(self.drift_under(&plan)?);
@@ -42,7 +46,9 @@ impl Store {
         let (mut steps, seen, files) = (steps?, &locked.workspace, self.files(&locked)?);
         let author = match &by {
             Author::Employee { call, .. } => call.employee.name.to_string(),
-            Author::Operator { operator, .. } => format!("operator:{}", operator.name),
+            Author::Operator { operator, .. } | Author::Uploader { operator, .. } => {
+                format!("operator:{}", operator.name)
+            }
         };
         let (revision, at_ms) = (seen.data_revision + 1, self.now_ms());
         let row = |step: &FileSwap| ChangeRow {
@@ -60,7 +66,7 @@ impl Store {
         if !drift.is_empty() {
             return Err(changed_on_the_host());
         }
-        let sha256 = rows.last().and_then(|row| row.sha256.clone());
+        let last = rows.last().and_then(|row| Some((row.path.clone(), row.sha256.clone()?)));
         // Giving a file the text that it has counts as a revision, and takes no room in history.
         rows.retain(|row| row.sha256 != row.old_sha256);
         steps.retain(|step| step.new.as_ref().map(|new| &new.fingerprint) != step.old.as_ref());
@@ -86,7 +92,7 @@ impl Store {
             usage: room.after,
             files_changed: rows.len(),
             files_purged: touched.purged,
-            sha256,
+            last,
         })
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use super::files::{self, Files};
 use super::registry::{Commit, workspaces};
-use super::store::{Store, io_failure};
+use super::store::{LocalStore, io_failure};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{EmployeeName, InstanceId, Refusal, WorkspaceId};
 use crate::home::{Access, Credentials, FileLock, PATIENCE, durable};
@@ -38,7 +38,7 @@ pub struct Proposal {
     owner_lock: Result<FileLock, Refusal>,
 }
 
-impl Store {
+impl LocalStore {
     pub fn propose(&self, owner: &EmployeeName, name: Option<WorkspaceName>) -> Result<Proposal, Refusal> {
         let owner_lock = self.lock_owner(owner);
         let counts = |workspace: &&Workspace| {
@@ -108,7 +108,7 @@ impl Store {
     }
 
     /// Adds a credential to the owner's state file and drops those of deleted workspaces, which have neither a row
-    /// nor a folder. Needs [`Store::lock_owner`].
+    /// nor a folder. Needs [`LocalStore::lock_owner`].
     pub(super) fn grant_credential(
         &self,
         owner: &EmployeeName,

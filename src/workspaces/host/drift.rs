@@ -9,7 +9,7 @@ use super::files::{Files, WalkedFile};
 use super::mark;
 use super::registry::history::{self, ChangeRow};
 use super::registry::{Commit, ledger, versions, workspaces};
-use super::store::{Locked, Store, changed_meanwhile, io_failure};
+use super::store::{LocalStore, Locked, changed_meanwhile, io_failure};
 use crate::base::{Refusal, WorkspaceId};
 use crate::blobs::{ContentReader, Fingerprint};
 use crate::guard::Permit;
@@ -47,7 +47,7 @@ pub(super) struct Finder<'a> {
 
 pub(super) const HOST: Finder = Finder { kind: "host", author: "host" };
 
-impl Store {
+impl LocalStore {
     /// Whether a workspace has drifted, has a file of which history has no copy, or a copy that nothing names.
     pub fn needs_catching_up(&self, locked: &Locked) -> Result<bool, Refusal> {
         Ok(self.compare(locked, &Drift::new())?.drift().next().is_some()

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::files::{self, Files};
 use super::mark::{self, MARK_FILE};
 use super::registry::{MIGRATIONS, RegistryCopy};
-use super::store::Store;
+use super::store::LocalStore;
 use crate::base::{Refusal, WorkspaceId};
 use crate::blobs::{BLOBS, Blobs};
 use crate::guard::{Action, Permit};
@@ -21,7 +21,7 @@ pub trait CopiesEveryWorkspace: Action {}
 /// The workspaces that a backup is to hold. Nothing was ever acknowledged in one that is not yet created, and a
 /// deleted one must stay deleted.
 pub struct Export<'a> {
-    store: &'a Store,
+    store: &'a LocalStore,
     workspaces: Vec<Workspace>,
 }
 
@@ -34,7 +34,7 @@ pub struct Spooled {
     pub mark: Option<(&'static str, String)>,
 }
 
-impl Store {
+impl LocalStore {
     pub fn export(&self, _: &Permit<impl CopiesEveryWorkspace>) -> Result<Export<'_>, Refusal> {
         if !self.registry.is_lost() {
             self.check_registry()?;

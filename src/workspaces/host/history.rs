@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::registry::history::{self, ChangeRow};
 use super::registry::versions::{self, KEPT_REVISIONS};
 use super::registry::{Commit, ledger};
-use super::store::{Store, changed_meanwhile};
+use super::store::{LocalStore, changed_meanwhile};
 use super::timeline::Timeline;
 use crate::base::Refusal;
 use crate::guard::Permit;
@@ -45,7 +45,7 @@ pub struct HistoryPage {
     pub next: Option<(i64, i64)>,
 }
 
-impl Store {
+impl LocalStore {
     pub fn read_history(
         &self,
         permit: Permit<ReadHistory>,

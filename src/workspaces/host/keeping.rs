@@ -4,7 +4,7 @@
 use std::io::{self, Cursor, Read};
 
 use super::registry::contents;
-use super::store::{Store, io_failure};
+use super::store::{LocalStore, io_failure};
 use crate::base::{Refusal, WorkspaceId};
 use crate::blobs::Blobs;
 use crate::blobs::{ContentReader, Fingerprint, in_chunks};
@@ -13,7 +13,7 @@ use crate::workspaces::workspace::MAX_FILE_BYTES;
 /// Every workspace's writes wait for a transaction, so one takes no more small contents than this.
 pub const CONTENTS_AT_ONCE: usize = 32;
 
-impl Store {
+impl LocalStore {
     pub(super) fn blobs(&self, id: &WorkspaceId) -> Blobs<'_> {
         Blobs::of(&self.home().workspace_dir(id), &self.faults)
     }
@@ -35,7 +35,7 @@ impl Store {
         Ok(blob.map(|blob| ContentReader::new(content, blob)))
     }
 
-    /// As [`Store::is_kept`], but it reads the copy.
+    /// As [`LocalStore::is_kept`], but it reads the copy.
     pub(super) fn is_intact(&self, id: &WorkspaceId, content: &Fingerprint) -> Result<bool, Refusal> {
         Ok(self.open_kept(id, content.clone())?.is_some_and(|kept| in_chunks(kept, |_| Ok(())).is_ok()))
     }

@@ -3,16 +3,16 @@
 use super::create::Mount;
 use super::drift::HOST;
 use super::registry::{Commit, workspaces};
-use super::store::{Locked, Store, changed_meanwhile, io_failure, lease_lost};
+use super::store::{LocalStore, Locked, changed_meanwhile, io_failure, lease_lost};
 use crate::base::{InstanceId, Refusal};
 use crate::guard::Permit;
 use crate::sessions::{EndSession, LEASE_SECONDS, Lease, START_BUDGET_SECONDS};
 use crate::workspaces::actions::{Attach, Attachable, HoldLease};
 use crate::workspaces::workspace::{Drift, State, Workspace, chosen};
 
-impl Store {
-    /// Takes the lease for the whole start budget. A new workspace stays `creating` until [`Store::hold_lease`].
-    pub fn attach(&self, permit: Permit<Attach>) -> Result<Mount, Refusal> {
+impl LocalStore {
+    /// Takes the lease for the whole start budget. A new workspace stays `creating` until [`LocalStore::hold_lease`].
+    pub(super) fn attach(&self, permit: Permit<Attach>) -> Result<Mount, Refusal> {
         let (Attach { call, workspace, limits, .. }, instance) =
             (permit.into_action(), self.presence.serving()?);
         match &workspace {
@@ -24,7 +24,7 @@ impl Store {
         }
     }
 
-    pub fn hold_lease(&self, permit: Permit<HoldLease>) -> Result<(), Refusal> {
+    pub(super) fn hold_lease(&self, permit: Permit<HoldLease>) -> Result<(), Refusal> {
         let workspace = permit.into_action().workspace;
         let commit = if workspace.stored_state == State::Creating { Commit::Synced } else { Commit::Lazy };
         let now_ms = self.now_ms();
@@ -32,7 +32,7 @@ impl Store {
         self.registry.write("renew the lease", commit, renew)?.then_some(()).ok_or_else(lease_lost)
     }
 
-    pub fn release_lease(&self, permit: &Permit<EndSession>) -> Result<(), Refusal> {
+    pub(super) fn release_lease(&self, permit: &Permit<EndSession>) -> Result<(), Refusal> {
         let Some(lease) = &permit.action().session.lease else { return Ok(()) };
         let _quiet = self.await_quiet(&lease.workspace);
         self.registry.write("release the lease", Commit::Lazy, |db| {

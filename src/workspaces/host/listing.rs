@@ -3,7 +3,7 @@
 
 use serde::Serialize;
 
-use super::store::Store;
+use super::store::LocalStore;
 use crate::base::Refusal;
 use crate::guard::Permit;
 use crate::workspaces::actions::ListFiles;
@@ -27,8 +27,12 @@ pub struct FileListing {
     pub unprocessable: usize,
 }
 
-impl Store {
-    pub fn list_files(&self, permit: Permit<ListFiles>, drift: &mut Drift) -> Result<FileListing, Refusal> {
+impl LocalStore {
+    pub(super) fn list_files(
+        &self,
+        permit: Permit<ListFiles>,
+        drift: &mut Drift,
+    ) -> Result<FileListing, Refusal> {
         let ListFiles { locked, page, .. } = permit.into_action();
         locked.require_existing()?;
         let found = self.compare(&locked, &Drift::new())?;

@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use super::files::{self, Files};
 use super::mark;
 use super::registry::{Commit, history, workspaces};
-use super::store::Store;
+use super::store::LocalStore;
 use crate::base::{Refusal, WorkspaceId};
 use crate::workspaces::workspace::{Lost, State, Usage, Workspace};
 
 /// The owner of a folder whose credential no employee holds. No employee can have this name.
 const NOBODY: &str = "?";
 
-impl Store {
-    /// As [`Store::workspace`], for operators, who must see a folder even when the whole registry is lost.
+impl LocalStore {
+    /// As [`LocalStore::workspace`], for operators, who must see a folder even when the whole registry is lost.
     pub fn workspace_or_folder(&self, id: &WorkspaceId) -> Result<Workspace, Refusal> {
         if self.registry.is_lost() { Ok(self.unregistered(id)) } else { self.workspace(id) }
     }

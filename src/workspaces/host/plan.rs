@@ -7,7 +7,7 @@ use super::files::Found;
 use super::registry::history::PURGED;
 use super::registry::ledger;
 use super::staging::{NewContent, Origin};
-use super::store::{Locked, Store, io_failure};
+use super::store::{LocalStore, Locked, io_failure};
 use crate::base::text::{excerpt, plain_text};
 use crate::base::{Code, Edit, Refusal};
 use crate::blobs::{ContentReader, Fingerprint};
@@ -18,6 +18,12 @@ use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES, Usage, Worksp
 #[strum(serialize_all = "snake_case")]
 pub enum FileChange {
     Write {
+        path: WorkspacePath,
+        content: NewContent,
+    },
+    /// A write that replaces nothing: if the path is taken, the file gets a number.
+    #[strum(serialize = "write")]
+    Add {
         path: WorkspacePath,
         content: NewContent,
     },
@@ -91,8 +97,8 @@ impl Plan {
     }
 }
 
-impl Store {
-    pub fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan {
+impl LocalStore {
+    pub(super) fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan {
         let (kind, usage, revision) =
             (<&str>::from(&change), locked.workspace.usage, locked.workspace.data_revision);
         let mut touched = Touched::default();
@@ -124,6 +130,11 @@ impl Store {
             FileChange::Write { path, content } => {
                 touched.writes.push((path.to_string(), content.final_size()));
                 Ok(vec![self.put(locked, path, content, &none)?])
+            }
+            FileChange::Add { path, content } => {
+                let free = self.free_path(locked, &path);
+                touched.writes.push((free.as_ref().unwrap_or(&path).to_string(), content.final_size()));
+                Ok(vec![self.put(locked, free?, content, &none)?])
             }
             FileChange::Edit { path, edit } => {
                 touched.writes.push((path.to_string(), None));
@@ -181,6 +192,23 @@ impl Store {
             }
             FileChange::Restore { revision, path: None } => self.restore_all(locked, revision, touched),
         }
+    }
+
+    fn free_path(&self, locked: &Locked, wanted: &WorkspacePath) -> Result<WorkspacePath, Refusal> {
+        let (files, mut path, mut number) = (self.files(locked)?, wanted.clone(), 1);
+        while self
+            .registry
+            .read(|db| ledger::at_or_below(db, &locked.workspace.id, &path, |_| false))?
+            .is_some()
+            || !matches!(
+                files.find(&path).map_err(io_failure("read the file"))?,
+                Found::Nothing | Found::BelowFile
+            )
+        {
+            number += 1;
+            path = wanted.numbered(number);
+        }
+        Ok(path)
     }
 
     fn restore_all(

@@ -7,7 +7,7 @@ use super::located::{Located, Where};
 use super::registry::history::{self, ChangeRow};
 use super::registry::ledger;
 use super::registry::versions::{self, KEPT_REVISIONS};
-use super::store::{Locked, Store, io_failure};
+use super::store::{LocalStore, Locked, io_failure};
 use crate::base::{Code, Refusal};
 use crate::blobs::{ContentReader, Fingerprint};
 use crate::guard::Permit;
@@ -15,9 +15,9 @@ use crate::workspaces::actions::{Archive, ReadFile};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{Drift, MAX_FILE_BYTES, Workspace};
 
-impl Store {
+impl LocalStore {
     /// The file as `revision` had it, or else as it is now.
-    pub fn locate(&self, locked: Locked, path: WorkspacePath, revision: Option<i64>) -> Located {
+    pub(super) fn locate(&self, locked: Locked, path: WorkspacePath, revision: Option<i64>) -> Located {
         let found = locked.require_existing().and_then(|()| match revision {
             Some(revision) => Ok(Where::Then(self.held_at(&locked, &path, revision)?, revision)),
             None => self.open_current(&locked, &path).map(Where::Now),
@@ -26,7 +26,11 @@ impl Store {
     }
 
     /// What it returns can be read after the lock has gone.
-    pub fn read_file(&self, permit: Permit<ReadFile>, drift: &mut Drift) -> Result<ContentReader, Refusal> {
+    pub(super) fn read_file(
+        &self,
+        permit: Permit<ReadFile>,
+        drift: &mut Drift,
+    ) -> Result<ContentReader, Refusal> {
         let Located { locked, path, found } = permit.into_action().file;
         let workspace = &locked.workspace;
         match found? {

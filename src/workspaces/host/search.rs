@@ -4,7 +4,7 @@
 //! found is given out unless the workspace's state and owner are still those that were decided on.
 
 use super::files::{self, Found};
-use super::store::{Locked, Store, changed_meanwhile, io_failure};
+use super::store::{LocalStore, Locked, changed_meanwhile, io_failure};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
 use crate::workspaces::actions::SearchFiles;
@@ -29,7 +29,7 @@ pub struct Searched {
     pub stopped_at: Option<(WorkspacePath, usize)>,
 }
 
-impl Store {
+impl LocalStore {
     /// Lets go of the lock, and gives the paths that a search could read, sorted, with their sizes. They are facts of its decisions.
     pub fn paths(&self, locked: Locked) -> Result<Vec<(WorkspacePath, i64)>, Refusal> {
         drop(locked.lock?);

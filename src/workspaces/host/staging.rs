@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::store::{Store, io_failure};
+use super::store::{LocalStore, io_failure};
 use crate::base::secret::Hashed;
 use crate::base::{Refusal, WorkspaceId};
 use crate::blobs::Draft;
@@ -70,10 +70,10 @@ impl NewContent {
     }
 }
 
-impl Store {
+impl LocalStore {
     /// Reads `from` to its end. Nothing of the workspace changes, and nothing is left once the result is dropped.
     /// A [`Refusal`] inside an error of `from` comes out as it is.
-    pub fn stage(&self, id: &WorkspaceId, from: impl Read) -> Result<NewContent, Refusal> {
+    pub(super) fn stage(&self, id: &WorkspaceId, from: impl Read) -> Result<NewContent, Refusal> {
         let stage = || {
             let (mut from, mut start) = (Hashed::new(from), Vec::new());
             if from.by_ref().take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut start)? <= MAX_FILE_BYTES {

@@ -15,7 +15,7 @@ use crate::guard::Guard;
 use crate::home::{Access, FileLock, GatewayRecord, Home, Presence, Settings, database};
 use crate::workspaces::workspace::{MAX_FILE_BYTES, Moment, Namesake, Workspace, chosen};
 
-pub struct Store {
+pub struct LocalStore {
     pub(super) settings: Arc<Settings>,
     pub(super) clock: Arc<dyn Clock>,
     pub(super) presence: Arc<Presence>,
@@ -63,7 +63,7 @@ pub(super) fn io_failure(doing: &'static str) -> impl Fn(io::Error) -> Refusal {
     }
 }
 
-impl Store {
+impl LocalStore {
     /// Creates nothing in the home.
     pub fn open(guard: &Guard, faults: Faults) -> Result<Self, Refusal> {
         database::refuse_newer(&guard.home().registry_file(), MIGRATIONS)?;
@@ -74,7 +74,7 @@ impl Store {
     }
 
     /// The facts about one workspace; [`Workspace::absent`] if there is none with this id.
-    pub fn workspace(&self, id: &WorkspaceId) -> Result<Workspace, Refusal> {
+    pub(super) fn workspace(&self, id: &WorkspaceId) -> Result<Workspace, Refusal> {
         let held = self.settings.brakes.held();
         let row = self.registry.read(|db| workspaces::one(db, id))?.map(|row| row.under(&held));
         Ok(self.observe(row)?.pop().unwrap_or_else(|| self.unregistered(id)))
@@ -87,7 +87,12 @@ impl Store {
         self.observe(rows.into_iter().map(|row| row.under(&held)))
     }
 
-    pub fn lock(&self, id: &WorkspaceId, access: Access, patience: Duration) -> Result<Locked, Refusal> {
+    pub(super) fn lock(
+        &self,
+        id: &WorkspaceId,
+        access: Access,
+        patience: Duration,
+    ) -> Result<Locked, Refusal> {
         let lock = self.lock_folder(id, access, patience);
         Ok(Locked { workspace: self.workspace(id)?, lock })
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::files::{self, Files};
 use super::registry::Registry;
-use super::store::Store;
+use super::store::LocalStore;
 use crate::base::{EmployeeName, Faults, Refusal, SystemClock, WorkspaceId};
 use crate::guard::{Action, Permit};
 use crate::home::{Settings, database};
@@ -29,7 +29,7 @@ pub struct ProbedHome {
     pub registry_lost: Option<Refusal>,
 }
 
-impl Store {
+impl LocalStore {
     /// All of them, or those that carry `owner`'s name, oldest first, with the folders that the registry has lost.
     pub fn all(
         &self,
@@ -46,7 +46,7 @@ impl Store {
     }
 
     /// Those that carry the employee's name. Whether each is its own is another decision.
-    pub fn enumerate(&self, permit: Permit<Enumerate>) -> Result<Vec<WorkspaceId>, Refusal> {
+    pub(super) fn enumerate(&self, permit: Permit<Enumerate>) -> Result<Vec<WorkspaceId>, Refusal> {
         let named = self.workspaces(Some(permit.into_action().0.employee.name.as_str()))?;
         Ok(named.into_iter().map(|workspace| workspace.id).collect())
     }
@@ -86,7 +86,7 @@ impl Store {
 pub fn probe_workspaces(settings: Arc<Settings>) -> Result<ProbedHome, Refusal> {
     let (presence, faults) = Default::default();
     let registry = Registry::new(settings.home().clone(), Faults::default(), database::open_read_only);
-    let store = Store { settings, clock: Arc::new(SystemClock), presence, faults, registry };
+    let store = LocalStore { settings, clock: Arc::new(SystemClock), presence, faults, registry };
     let registry_lost = match store.check_registry() {
         Err(refusal) if !store.registry.is_lost() => return Err(refusal),
         checked => checked.err(),

@@ -4,14 +4,14 @@ use std::fs;
 use std::io::ErrorKind;
 
 use super::registry::{Commit, workspaces};
-use super::store::{Store, io_failure};
+use super::store::{LocalStore, io_failure};
 use crate::base::{Refusal, WorkspaceId};
 use crate::guard::Permit;
 use crate::home::durable;
 use crate::workspaces::actions::{Chore, Tidy};
 use crate::workspaces::workspace::State;
 
-impl Store {
+impl LocalStore {
     pub fn tidy(&self, permit: Permit<Tidy>) -> Result<(), Refusal> {
         let Tidy { locked, chore, .. } = permit.into_action();
         let seen = &locked.workspace;

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::registry::history::{self, ChangeRow};
-use super::store::{Locked, Store};
+use super::store::{LocalStore, Locked};
 use crate::base::Refusal;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{Drift, Workspace};
@@ -38,7 +38,7 @@ impl Timeline {
     }
 }
 
-impl Store {
+impl LocalStore {
     pub fn timeline(&self, locked: Locked, query: HistoryQuery) -> Result<Timeline, Refusal> {
         let workspace = &locked.workspace;
         let (newest, skip) = query

@@ -135,6 +135,9 @@ impl<'a> Stock<'a> {
             for path in request.paths.iter().map(Some).chain(request.paths.is_empty().then_some(None)) {
                 let mut single = request.clone();
                 single.context.extend(path.map(|path| ("path".to_owned(), path.as_str().into())));
+                if let Some((path, above)) = path.zip(single.context.get_mut("pathAndAbove")) {
+                    *above = json!(std::path::Path::new(path).ancestors().collect::<Vec<_>>());
+                }
                 if let Some(approved) = single.context.get_mut("approved").filter(|_| approve) {
                     *approved = true.into();
                 }

@@ -64,7 +64,7 @@ fn a_call_is_explained_on_the_live_state_without_being_made() {
     assert_eq!(explanation["code"], "threat_level");
     let changes = explanation["changes"].as_array().unwrap();
     assert!(
-        changes[0].as_str().unwrap().contains("once the employee has a running session and"),
+        changes[0].as_str().unwrap().contains("once [the employee has a running session and"),
         "{changes:?}"
     );
     assert_eq!(

@@ -17,6 +17,7 @@ mod saving;
 pub mod site;
 mod sweeping;
 mod tools;
+mod transfers;
 
 use std::process::Command;
 

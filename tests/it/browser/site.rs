@@ -1,7 +1,8 @@
 //! A small web server on loopback that counts its connections.
 //!
 //! Besides its pages it has `/echo` (answers with the request's body), `/redirect?URL`, `/download`, `/empty-404`,
-//! `/silent` (never answers) and `/endless` (never finishes).
+//! `/silent` (never answers) and `/endless` (never finishes). Whatever lies in `/files/` is a download, for those who have
+//! been to `/sign-in`; `slow`, `cut` and `endless` there are what they say.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -20,6 +21,7 @@ pub struct Site {
 struct State {
     pages: HashMap<String, String>,
     targets: Mutex<Vec<String>>,
+    bodies: Mutex<Vec<Vec<u8>>>,
     opened: AtomicUsize,
     closed: AtomicUsize,
 }
@@ -63,6 +65,10 @@ impl Site {
         self.connections() - closed
     }
 
+    pub fn was_sent(&self, part: &[u8]) -> bool {
+        self.state.bodies.lock().iter().any(|body| memchr::memmem::find(body, part).is_some())
+    }
+
     pub fn saw(&self, target: &str) -> bool {
         self.state.targets.lock().iter().any(|seen| seen == target)
     }
@@ -80,7 +86,28 @@ impl State {
         reader.read_exact(&mut body)?;
 
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        self.bodies.lock().push(body.clone());
+        if let Some(name) =
+            path.strip_prefix("/files/").filter(|_| head.iter().any(|line| line == "Cookie: in=1"))
+        {
+            let content = self.pages.get(path).map_or("file", String::as_str);
+            std::thread::sleep(std::time::Duration::from_secs(if name == "slow" { 2 } else { 0 }));
+            let kind = match query {
+                "" => "Content-Type: application/pdf".to_owned(),
+                _ => format!("Content-Disposition: attachment; filename*=UTF-8''{query}"),
+            };
+            write!(stream, "HTTP/1.1 200 OK\r\n{kind}\r\nConnection: close\r\n")?;
+            return match name {
+                "endless" => io::copy(&mut b"\r\n".chain(io::repeat(b'x')), &mut stream).map(drop),
+                _ => write!(
+                    stream,
+                    "Content-Length: {}\r\n\r\n{content}",
+                    content.len() + usize::from(name == "cut")
+                ),
+            };
+        }
         let (status, body) = match (path, self.pages.get(path)) {
+            ("/sign-in", _) => ("302 Found\r\nSet-Cookie: in=1\r\nLocation: /".to_owned(), &[][..]),
             (_, Some(page)) => ("200 OK".to_owned(), page.as_bytes()),
             ("/echo", _) => ("200 OK".to_owned(), &body[..]),
             ("/redirect", _) => (format!("302 Found\r\nLocation: {query}"), &[][..]),

@@ -108,7 +108,7 @@ fn a_page_reads_as_it_shows_whatever_its_elements_are_named() {
     assert_eq!(run.click("button \"Go\"")["url"], run.site.url("/"));
     let text = run.text();
     assert!(text.contains("\"Name\" invalid=\"Please fill") && text.contains("***\" invalid ["), "{text}");
-    assert_mentions(&run.click("file \"Photo\"")["notes"], "cannot upload");
+    assert_mentions(&run.click("file \"Photo\"")["notes"], "computer_upload");
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod record;
 mod recovery;
 mod restraints;
 mod tokens;
+mod uploads;
 
 use serde_json::{Value, json};
 use ureq::http::{HeaderMap, Response};

@@ -18,7 +18,7 @@ const RANKS: [&[&str]; 13] = [
     &["tool", "sessions"],
     &["network"],
     &["workspaces", "shell", "hook"],
-    &["computer", "people", "backup"],
+    &["computer", "exchange", "people", "backup"],
     &["oversight", "upkeep"],
     &["gateway"],
     &["http"],

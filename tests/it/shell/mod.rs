@@ -42,6 +42,7 @@ mod commands;
 mod confinement;
 mod departures;
 mod escalation;
+mod exchange;
 mod file_kinds;
 mod files;
 mod freezing;

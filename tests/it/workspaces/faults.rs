@@ -25,7 +25,11 @@ fn for_every_step(steps: usize, mut round: impl FnMut(&Saboteur, &mut Option<Rig
 
 fn put(rig: &Rig, id: &WorkspaceId, path: &str, content: &str) -> Result<(), Refusal> {
     let (workspaces, path) = (&rig.gateway.workspaces, path.parse().unwrap());
-    let content = workspaces.receive(&ann(), &Arrival { id, path: &path, size: None }, content.as_bytes())?;
+    let content = workspaces.receive(
+        &ann(),
+        &Arrival { id, path: &path, size: None, replaces: true },
+        content.as_bytes(),
+    )?;
     workspaces.put_file(&ann(), id, path, content, None).map(drop)
 }
 

@@ -3,6 +3,7 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -11,10 +12,13 @@ use serde_json::{Value, json};
 use tokio::sync::{oneshot, watch};
 
 use super::tabs::{Tab, Tabs};
+use super::tunnel::Tunnel;
 use super::wire::{CHUNK_BYTES, DEVTOOLS, FrameKind, Wire};
 use crate::base::{Code, Refusal};
 use crate::computer::step::Viewport;
 
+/// How long a call that needs no work from the page may take.
+pub(super) const PROMPT: Duration = Duration::from_secs(3);
 /// Room for a screenshot of noise at the largest viewport.
 const MAX_MESSAGE_BYTES: usize = 48 * 1024 * 1024;
 
@@ -66,6 +70,8 @@ struct Failure {
 pub(super) struct Devtools {
     pub wire: Wire,
     pub tabs: watch::Sender<Tabs>,
+    /// The channels that the gateway has asked for, and the relay has yet to open.
+    pub files: Mutex<HashMap<u32, oneshot::Sender<Tunnel>>>,
     next_id: AtomicU64,
     /// Its lock also keeps the frames of one message together.
     pending: Mutex<HashMap<u64, oneshot::Sender<Vec<u8>>>>,
@@ -74,7 +80,7 @@ pub(super) struct Devtools {
 impl Devtools {
     pub fn new(wire: Wire, viewport: Viewport) -> Self {
         let tabs = watch::Sender::new(Tabs::new(viewport));
-        Self { wire, tabs, next_id: AtomicU64::new(1), pending: Mutex::default() }
+        Self { wire, tabs, files: Mutex::default(), next_id: AtomicU64::new(1), pending: Mutex::default() }
     }
 
     /// Calls a method of the browser itself.
@@ -98,6 +104,16 @@ impl Devtools {
             answer = self.answer(self.post(Some(&tab.session), method, params)) => answer,
             fault = lost => Err(fault?),
         }
+    }
+
+    /// A channel for a file in the container. `order` is as `relay.pl` takes it.
+    pub async fn open_file(&self, order: &str) -> Result<Tunnel, CallFault> {
+        // The relay counts its own up from 1.
+        let (channel, (opened, tunnel)) =
+            (self.next_id.fetch_add(1, Ordering::Relaxed) as u32 | 1 << 31, oneshot::channel());
+        self.files.lock().insert(channel, opened);
+        self.wire.send(channel, FrameKind::Open, order.as_bytes());
+        self.wire.ended.run_until_cancelled(tunnel).await.and_then(Result::ok).ok_or(CallFault::Ended)
     }
 
     /// Waits until `probe` finds something in the tabs.

@@ -20,7 +20,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/tables.js"),
     include_str!("page/reading.js"),
     include_str!("page/acting.js"),
-    "return { learn, read, words, aim, focus, outcome, drawn, status };",
+    "return { learn, read, words, aim, focus, outcome, drawn, status, fileField, wantsDownload };",
 );
 const MAX_FRAMES: usize = 32;
 const MAX_TITLE_BYTES: usize = 256;
@@ -210,6 +210,27 @@ impl Document<'_> {
             }
             obstacle => Err(obstacle.refusal()),
         }
+    }
+
+    /// The script's handle on the file field that `control` is, or is the label of.
+    pub async fn file_field(&self, control: Ref) -> Result<Option<Value>, CallFault> {
+        for frame in self.frames().await? {
+            let Ok(world) = self.world(&frame.id).await else { continue };
+            let call =
+                json!({ "expression": script(&format!("fileField({})", control.0)), "contextId": world });
+            if let Ok(mut found) = self.call("Runtime.evaluate", call).await
+                && found["result"]["subtype"] == "node"
+            {
+                return Ok(Some(found["result"]["objectId"].take()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether a link with `download` was followed since the last time. The browser says nothing of that until the
+    /// server answers.
+    pub async fn wants_download(&self) -> Result<bool, CallFault> {
+        self.run(&self.tab.target, "wantsDownload()").await
     }
 
     /// Tells the agent if the last click or text did something other than what was asked.

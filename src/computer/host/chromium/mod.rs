@@ -3,11 +3,14 @@
 
 mod devtools;
 mod document;
+mod downloads;
 mod input;
 mod reading;
 mod receiving;
 mod steps;
+mod switching;
 mod tabs;
+mod transfers;
 mod troubles;
 mod tunnel;
 mod unseen;
@@ -18,13 +21,15 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use serde_json::json;
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
 
 pub use reading::{TextWanted, Texts};
 pub use steps::{LoadFailure, Place};
+pub use transfers::Downloaded;
 pub use tunnel::Tunnel;
 
 use self::devtools::{CallFault, Devtools};
+use self::downloads::DOWNLOADS;
 use self::receiving::receive;
 use self::wire::{MAX_TUNNELS, Wire};
 use super::docker::{Container, ContainerStreams};
@@ -43,6 +48,10 @@ pub struct Chromium {
     devtools: Arc<Devtools>,
     viewport: Viewport,
     next_ref: AtomicU64,
+    /// The largest file for which the container has room.
+    room_bytes: u64,
+    /// The files that it was given, oldest first, with their sizes.
+    uploads: Mutex<Vec<(String, u64)>>,
 }
 
 impl Chromium {
@@ -51,7 +60,8 @@ impl Chromium {
         let viewport = launch.viewport;
         let (container, streams) = Container::run(&launch, home, command(viewport)).await?;
         let (devtools, tunnels) = listen(streams, viewport);
-        let chromium = Self { container, devtools, viewport, next_ref: AtomicU64::new(1) };
+        let (next_ref, room_bytes, uploads) = (AtomicU64::new(1), launch.max_file_bytes, Mutex::default());
+        let chromium = Self { container, devtools, viewport, next_ref, room_bytes, uploads };
         if let Ok(Ok(())) = tokio::time::timeout(READY_LIMIT, chromium.ready()).await {
             return Ok((chromium, tunnels));
         }
@@ -77,9 +87,10 @@ impl Chromium {
         let pages = json!({
             "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true, "filter": [{ "type": "page" }],
         });
+        let downloads =
+            json!({ "behavior": "allowAndName", "downloadPath": DOWNLOADS, "eventsEnabled": true });
         tokio::try_join!(
-            self.devtools
-                .call("Browser.setDownloadBehavior", json!({ "behavior": "deny", "eventsEnabled": true })),
+            self.devtools.call("Browser.setDownloadBehavior", downloads),
             self.devtools.call("Target.setAutoAttach", pages),
         )?;
         self.devtools.until(|tabs| tabs.open.first().map(drop)).await

@@ -40,18 +40,20 @@ pub(super) async fn receive(
     while let Some(Frame { channel, kind, payload }) = frames.next().await.transpose()? {
         match (kind, channels.get(&channel)) {
             (FrameKind::Data, _) if channel == DEVTOOLS => devtools.receive(&mut message, &payload),
-            (FrameKind::Open, None) if channel != DEVTOOLS && channels.len() < MAX_TUNNELS => {
+            (FrameKind::Open, None)
+                if channel != DEVTOOLS
+                    && (channels.len() < MAX_TUNNELS || devtools.files.lock().contains_key(&channel)) =>
+            {
                 let (data, inbox) = mpsc::channel(WINDOW_FRAMES);
                 let credit = Arc::new(Semaphore::new(WINDOW_FRAMES));
                 let closed = devtools.wire.ended.child_token();
-                // A tunnel that finds no room is dropped, which closes it.
-                let _ = opened.try_send(Tunnel::new(
-                    devtools.wire.clone(),
-                    channel,
-                    inbox,
-                    credit.clone(),
-                    closed.clone(),
-                ));
+                let tunnel =
+                    Tunnel::new(devtools.wire.clone(), channel, inbox, credit.clone(), closed.clone());
+                // A tunnel that finds no room, or nobody waiting, is dropped, which closes it.
+                match devtools.files.lock().remove(&channel) {
+                    Some(waiting) => drop(waiting.send(tunnel)),
+                    None => drop(opened.try_send(tunnel)),
+                }
                 channels.insert(channel, (data, credit, closed.drop_guard()));
             }
             (FrameKind::Data, Some((data, ..))) if data.capacity() > 0 || data.is_closed() => {

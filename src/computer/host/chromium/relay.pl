@@ -1,5 +1,5 @@
 # Runs inside the container, as the browser's account. It starts the browser (its arguments) and carries
-# the DevTools pipe and every proxy connection over its own stdin and stdout, in the frames of wire.rs.
+# the DevTools pipe, every proxy connection and files over its own stdin and stdout, in the frames of wire.rs.
 # It decides nothing and the gateway does not trust it. It ends when stdin or the browser does.
 # Perl, because every Debian system has it: the image needs no compiler and no copy of the gateway.
 use strict;
@@ -48,12 +48,27 @@ sub hang_up {
     frame($id, CLOSE);
 }
 
+# The gateway's OPEN names a file to write (`w`), or to read (`r`), which also removes it.
+sub open_file {
+    my ($id, $order) = @_;
+    my ($way, $path) = unpack 'a a*', $order;
+    my ($file, $folder) = (undef, $path =~ s{/[^/]*$}{}r);
+    frame($id, OPEN);
+    mkdir $folder if $way eq 'w';
+    my $is_open = sysopen $file, $path, O_NONBLOCK | ($way eq 'w' ? O_WRONLY | O_CREAT | O_EXCL : O_RDONLY);
+    unlink $path, "$path.crdownload" if $way eq 'r';
+    rmdir $folder if $folder ne '/tmp/downloads';
+    return frame($id, CLOSE) unless $is_open;
+    $channels{$id} = { socket => $file, queue => [], unacknowledged => $way eq 'w' ? WINDOW : 0 };
+}
+
 sub from_gateway {
     sysread(STDIN, $input, 8 * CHUNK, length $input) or exit;
     while (length $input >= HEADER) {
         my ($id, $kind, $length) = unpack 'N C N', $input;
         last if length $input < HEADER + $length;
         my $payload = substr substr($input, 0, HEADER + $length, ''), HEADER;
+        open_file($id, $payload), next if $kind == OPEN;
         my $channel = $channels{$id} or next;
         if ($kind == ACK) { $channel->{unacknowledged}-- }
         else { push @{ $channel->{queue} }, $kind == DATA ? $payload : undef }

@@ -11,21 +11,20 @@ use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::Chromium;
-use super::devtools::CallFault;
+use super::devtools::{CallFault, PROMPT};
 use super::document::Document;
-use super::tabs::{DOWNLOAD_REFUSED, Phase};
+use super::tabs::Phase;
 use crate::base::{Code, Refusal};
 use crate::computer::actions::{Browse, Look, Watch};
 use crate::computer::key::Key;
-use crate::computer::step::{Button, ClickTarget, Point, STEP_SECONDS, Step, clip, clip_at};
+use crate::computer::step::{Button, ClickTarget, Point, STEP_SECONDS, Step, clip};
 use crate::guard::Permit;
 use crate::network::Endpoint;
 
 pub(super) const STEP_LIMIT: Duration = Duration::from_secs(STEP_SECONDS);
 const UNDRAWN_LIMIT: Duration = Duration::from_secs(5);
-const MAX_LISTED_URL_BYTES: usize = 200;
-/// How long a call that needs no work from the page may take.
-const PROMPT: Duration = Duration::from_secs(3);
+const IS_DOWNLOAD: &str = "a download";
+const DOWNLOAD_LIMIT: Duration = Duration::from_secs(10);
 
 /// Where the browser stands after a step or a look.
 #[derive(Clone, Debug, Serialize)]
@@ -52,6 +51,9 @@ pub struct Place {
     /// A line for each tab, if there are several.
     #[serde(skip)]
     pub tabs: Vec<String>,
+    /// The URL that this step opened is a file, so the page has stayed.
+    #[serde(skip)]
+    pub is_download: bool,
     /// Why the page that this step led to could not be opened.
     #[serde(skip)]
     pub failure: Option<LoadFailure>,
@@ -79,24 +81,27 @@ impl From<LoadFailure> for Refusal {
 }
 
 impl Chromium {
+    /// `brought` is the file of an upload.
+    ///
     /// Only a navigation can be cancelled: input that is cut off would leave a key or a button down.
     pub async fn step(
         &self,
         permit: Permit<Browse>,
+        brought: Option<&str>,
         cancelled: &CancellationToken,
     ) -> Result<Place, Refusal> {
         let step = permit.into_action().step;
         if !matches!(step, Step::Navigate { .. }) {
-            return self.take(step).await;
+            return self.take(step, brought).await;
         }
-        if let Some(done) = cancelled.run_until_cancelled(self.take(step)).await {
+        if let Some(done) = cancelled.run_until_cancelled(self.take(step, None)).await {
             return done;
         }
         self.stop_request().await;
         Err(Refusal::new(Code::Cancelled, "The navigation was cancelled."))
     }
 
-    async fn take(&self, step: Step) -> Result<Place, Refusal> {
+    async fn take(&self, step: Step, brought: Option<&str>) -> Result<Place, Refusal> {
         let limit = if let Step::Navigate { wait, .. } = step { wait } else { STEP_LIMIT };
         let accept =
             matches!(step, Step::Click { accept_dialog: true, .. } | Step::Press { accept_dialog: true, .. });
@@ -111,7 +116,7 @@ impl Chromium {
                 step,
                 Step::Type { .. } | Step::Drag { .. } | Step::Click { target: ClickTarget::Control(_), .. }
             );
-            let cause = self.act(step).await?;
+            let cause = self.act(step, brought).await?;
             self.react(is_checked).await.map(|()| cause)
         });
         let cause = acted.await?;
@@ -170,21 +175,14 @@ impl Chromium {
     }
 
     /// The cause, if a navigation failed.
-    async fn act(&self, step: Step) -> Result<Option<String>, Refusal> {
+    async fn act(&self, step: Step, brought: Option<&str>) -> Result<Option<String>, Refusal> {
         let page = self.current().await?;
         let done = match step {
             Step::Navigate { url, .. } => {
                 let answer = page.call("Page.navigate", json!({ "url": url.as_str() })).await?;
                 if answer["isDownload"] == true {
-                    // The event may come after the answer, and its note must not go to the next call.
-                    let noted = self
-                        .devtools
-                        .until(|tabs| tabs.notes.iter().any(|it| it == DOWNLOAD_REFUSED).then_some(()));
-                    let _ = timeout(PROMPT, noted).await;
-                    self.devtools.tabs.send_modify(|tabs| tabs.notes.retain(|note| note != DOWNLOAD_REFUSED));
-                    let why = "That URL is a download, such as a PDF, and the browser keeps no files. Look for a web page \
-                               with the same content.";
-                    return Err(Refusal::new(Code::NavigationFailed, why));
+                    self.expect_download();
+                    return Ok(Some(IS_DOWNLOAD.to_owned()));
                 }
                 return Ok(answer["errorText"].as_str().map(clip));
             }
@@ -208,6 +206,9 @@ impl Chromium {
                 true => page.write(&text).await,
                 false => Ok(()),
             },
+            Step::Upload { field, .. } => {
+                return self.choose_file(&page, field, brought.unwrap_or_default()).await.map(|()| None);
+            }
             Step::Press { key, .. } => self.press(&page, &key).await,
             Step::Scroll { at, direction, notches } => {
                 let middle =
@@ -254,16 +255,22 @@ impl Chromium {
         let reacted = async {
             self.current().await?.drawn().await?;
             let page = self.current().await?;
-            if is_checked && page.tab.phase != Phase::Requesting {
-                page.check_outcome().await
-            } else {
-                Ok(())
+            if page.tab.phase == Phase::Requesting {
+                return Ok(());
             }
+            if page.wants_download().await? {
+                self.expect_download();
+            }
+            if is_checked { page.check_outcome().await } else { Ok(()) }
         };
         match reacted.await {
             Ok(()) | Err(CallFault::Changed(_)) => Ok(()),
             Err(fault) => Err(fault.into()),
         }
+    }
+
+    fn expect_download(&self) {
+        self.devtools.tabs.send_modify(|tabs| tabs.downloads.expected = Some(DOWNLOAD_LIMIT));
     }
 
     /// Waits for the page to load, for as long as each phase deserves.
@@ -317,8 +324,9 @@ impl Chromium {
             notes.push("This tab shows an error page, because its URL could not be opened.".into());
         }
         let endpoint = unreachable.and_then(|url| Endpoint::of_url(&Url::parse(&url).ok()?));
+        let is_download = cause.as_deref() == Some(IS_DOWNLOAD);
         let failure = cause
-            .filter(|cause| cause != "net::ERR_HTTP_RESPONSE_CODE_FAILURE")
+            .filter(|cause| !is_download && cause != "net::ERR_HTTP_RESPONSE_CODE_FAILURE")
             .map(|cause| LoadFailure { endpoint: endpoint.filter(|_| cause.contains("SOCKS")), cause });
         Ok(Place {
             url,
@@ -330,76 +338,9 @@ impl Chromium {
             errors,
             holds,
             tabs,
+            is_download,
             failure,
         })
-    }
-
-    async fn list_tabs(&self, current: &str) -> Vec<String> {
-        let (all, mut lines) = (self.devtools.tabs.borrow().in_order(), Vec::new());
-        for (tab, number) in all.iter().cloned().zip(1..).filter(|_| all.len() > 1) {
-            let mark = if tab.session == current { " (current)" } else { "" };
-            let (url, title) =
-                Document { devtools: &self.devtools, tab }.url_and_title().await.unwrap_or_default();
-            lines.push(format!("{number}{mark}: {title:?} {}", clip_at(&url, MAX_LISTED_URL_BYTES)));
-        }
-        lines
-    }
-
-    async fn switch_to(&self, number: usize) -> Result<(), CallFault> {
-        let Some(wanted) = self.devtools.tabs.borrow().in_order().into_iter().nth(number - 1) else {
-            self.note("There is no tab with that number.");
-            return Ok(());
-        };
-        self.devtools.tabs.send_modify(|tabs| tabs.open.sort_by_key(|tab| tab.session == wanted.session));
-        self.devtools.call("Target.activateTarget", json!({ "targetId": wanted.target })).await.map(drop)
-    }
-
-    /// The tab that was last opened or chosen, or a blank one if pages have closed them all.
-    pub(super) async fn current(&self) -> Result<Document<'_>, CallFault> {
-        if self.devtools.tabs.borrow().open.is_empty() {
-            self.devtools.call("Target.createTarget", json!({ "url": "about:blank" })).await?;
-        }
-        let tab = self.devtools.until(|tabs| tabs.open.last().cloned()).await?;
-        Ok(Document { devtools: &self.devtools, tab })
-    }
-
-    /// Gives up on tabs that have crashed or hang: they would never let a navigation commit.
-    async fn revive(&self) -> Result<(), Refusal> {
-        let page = self.current().await?;
-        let probe = async {
-            page.call("Page.stopLoading", json!({})).await?;
-            page.call("Runtime.evaluate", json!({ "expression": "0" })).await
-        };
-        if page.tab.crashed || !matches!(timeout(PROMPT, probe).await, Ok(Ok(_) | Err(CallFault::Changed(_))))
-        {
-            // Tabs that opened one another share a process, and so share its fate.
-            let open = self.devtools.tabs.borrow().open.clone();
-            for tab in open {
-                self.close_tab(&Document { devtools: &self.devtools, tab }).await?;
-            }
-            self.note("The previous page had crashed or hung, so this is a fresh tab.");
-        }
-        Ok(())
-    }
-
-    /// A tab that was opened for a download never gets a document, and cannot even be drawn.
-    async fn close_unused_tab(&self) -> Result<(), Refusal> {
-        let page = self.current().await?;
-        if (page.tab.documents, page.tab.phase) == (0, Phase::Loaded)
-            && page.url_and_title().await?.0.is_empty()
-        {
-            self.close_tab(&page).await?;
-            self.note("The new tab got no page, so it was closed again.");
-        }
-        Ok(())
-    }
-
-    async fn close_tab(&self, page: &Document<'_>) -> Result<(), CallFault> {
-        self.devtools.tabs.send_modify(|tabs| tabs.open.retain(|tab| tab.session != page.tab.session));
-        match self.devtools.call("Target.closeTarget", json!({ "targetId": page.tab.target })).await {
-            Err(CallFault::Ended) => Err(CallFault::Ended),
-            _ => Ok(()),
-        }
     }
 
     pub(super) async fn within<T>(

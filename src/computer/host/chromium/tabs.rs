@@ -1,12 +1,18 @@
 //! What the browser's events say about its tabs, and the answers that cannot wait for an agent: a dialog
 //! blocks its page until someone closes it. The last tab is the one that steps act on.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
+use super::downloads::Downloads;
 use super::troubles::Troubles;
 use crate::computer::step::{Viewport, clip, without_login};
 
-pub(super) const DOWNLOAD_REFUSED: &str = "A download was refused: the browser keeps no files.";
+/// A navigation that ends without a document may be a download whose event is still to come.
+const EVENT_LAG: Duration = Duration::from_millis(500);
+pub(super) const ASKED_FOR_A_FILE: &str =
+    "The page asked for a file. Give it one with computer_upload and this ref.";
 const MAX_TABS: usize = 8;
 const MAX_NOTES: usize = 8;
 /// With no network interface Chromium reports itself offline, and many sites then stop fetching.
@@ -48,6 +54,9 @@ pub(super) struct Tabs {
     /// What the page said in dialogs since then.
     pub dialogs: Vec<String>,
     pub troubles: Troubles,
+    pub downloads: Downloads,
+    /// The field that last asked for a file.
+    pub chooser: Option<Value>,
     /// What a field holds in place of what the last step typed.
     pub holds: Option<String>,
     /// Whether the last step says yes to `confirm` and `prompt`. A page may ask only after the step has returned.
@@ -56,8 +65,18 @@ pub(super) struct Tabs {
 
 impl Tabs {
     pub fn new(viewport: Viewport) -> Self {
-        let (open, notes, dialogs, troubles) = Default::default();
-        Self { viewport, open, notes, dialogs, troubles, holds: None, accept_dialogs: false }
+        let (open, notes, dialogs, troubles, downloads) = Default::default();
+        Self {
+            viewport,
+            open,
+            notes,
+            dialogs,
+            troubles,
+            downloads,
+            chooser: None,
+            holds: None,
+            accept_dialogs: false,
+        }
     }
 
     pub fn find(&self, session: &str) -> Option<&Tab> {
@@ -107,13 +126,24 @@ impl Tabs {
                 );
             }
             "Page.fileChooserOpened" => {
-                self.note("The page asked for a file, and the browser cannot upload any.")
+                self.chooser = Some(params["backendNodeId"].clone());
+                self.note(ASKED_FOR_A_FILE);
             }
-            "Browser.downloadWillBegin" => self.note(DOWNLOAD_REFUSED),
+            "Browser.downloadWillBegin" | "Browser.downloadProgress" => {
+                if self.downloads.observe(event, params) {
+                    post(None, "Browser.cancelDownload", json!({ "guid": params["guid"] }));
+                }
+            }
             _ => {
                 self.troubles.observe(event, params);
                 if let Some(tab) = self.open.iter_mut().find(|tab| tab.session == session) {
+                    let before = tab.phase;
                     tab.observe(event, params);
+                    if (before, tab.phase) == (Phase::Requesting, Phase::Loaded)
+                        && event == "Page.frameStoppedLoading"
+                    {
+                        self.downloads.expected.get_or_insert(EVENT_LAG);
+                    }
                 }
             }
         }

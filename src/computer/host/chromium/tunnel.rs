@@ -1,4 +1,4 @@
-//! One connection of the browser, which asks for it in SOCKS5 (RFC 1928).
+//! One channel: a connection of the browser, which asks for it in SOCKS5 (RFC 1928), or a file.
 
 use std::io;
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 
-use super::wire::{CHUNK_BYTES, FrameKind, Wire};
+use super::wire::{CHUNK_BYTES, FrameKind, WINDOW_FRAMES, Wire};
 use crate::network::{Endpoint, Upstream};
 
 const NO_AUTHENTICATION: [u8; 2] = [5, 0];
@@ -61,6 +61,30 @@ impl Tunnel {
             self.sender.acknowledge();
         }
         Some(heard.split_to(count))
+    }
+
+    /// `None` at the end.
+    pub(super) async fn next(&mut self) -> Option<Bytes> {
+        self.inbox.recv().await.inspect(|_| self.sender.acknowledge())
+    }
+
+    /// False if the other end has closed.
+    pub(super) async fn send(&self, bytes: &[u8]) -> bool {
+        let all = async {
+            for chunk in bytes.chunks(CHUNK_BYTES) {
+                self.sender.send(chunk).await?;
+            }
+            io::Result::Ok(())
+        };
+        matches!(self.closed.run_until_cancelled(all).await, Some(Ok(())))
+    }
+
+    /// Whether the other end has taken all that was sent.
+    pub(super) async fn flush(&self) -> bool {
+        matches!(
+            self.closed.run_until_cancelled(self.sender.credit.acquire_many(WINDOW_FRAMES as u32)).await,
+            Some(Ok(_))
+        )
     }
 
     /// Carries bytes both ways until the server closes.

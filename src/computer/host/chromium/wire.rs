@@ -1,4 +1,4 @@
-//! The one stream between the gateway and a container, cut into channels: DevTools, and one per connection.
+//! The one stream between the gateway and a container, cut into channels: DevTools, and one per connection or file.
 //!
 //! A frame is its channel (4 bytes), its kind (1), its length (4) and its payload.
 

@@ -38,6 +38,7 @@ const MAX_PRELUDE_BYTES: u64 = 256;
 const REMOVE_LIMIT: Duration = Duration::from_secs(20);
 const MIB: i64 = 1024 * 1024;
 const MEMORY_BYTES: i64 = 2048 * MIB;
+const TEMPORARY_BYTES: i64 = 512 * MIB;
 /// Chromium passes every frame through shared memory, and Docker's 64 MiB are too few for a large window.
 const SHARED_MEMORY_BYTES: i64 = 1024 * MIB;
 /// Threads count too; an idle browser has about 60.
@@ -66,6 +67,7 @@ pub(super) struct Recipe<'a> {
     pub labels: HashMap<String, String>,
     pub mount: Option<Source<'a>>,
     pub command: Vec<String>,
+    pub max_file_bytes: u64,
 }
 
 impl Container {
@@ -78,7 +80,15 @@ impl Container {
         let name = format!("cedarchest-{}-{}", launch.employee, launch.session);
         let mount =
             launch.mount.as_ref().map(|it| Source { path: &it.data_dir, identity: (it.device, it.inode) });
-        Self::of(Recipe { name, image: &launch.image, labels: labels(launch, home), mount, command }).await
+        Self::of(Recipe {
+            name,
+            image: &launch.image,
+            labels: labels(launch, home),
+            mount,
+            command,
+            max_file_bytes: launch.max_file_bytes,
+        })
+        .await
     }
 
     pub(super) async fn of(recipe: Recipe<'_>) -> Result<(Self, ContainerStreams), Refusal> {
@@ -174,7 +184,10 @@ async fn remove(docker: &Docker, name: &str) -> Result<(), Error> {
 }
 
 fn confined(recipe: Recipe) -> Result<ContainerCreateBody, Refusal> {
-    let mut tmpfs = HashMap::from([("/tmp".to_owned(), "size=512m,mode=1777".to_owned())]);
+    // Half of the usual room is the profile's. A download and two uploads must fit beside it, and count as memory.
+    let more = (3 * recipe.max_file_bytes.cast_signed() - TEMPORARY_BYTES / 2).max(0);
+    let mut tmpfs =
+        HashMap::from([("/tmp".to_owned(), format!("size={}m,mode=1777", (TEMPORARY_BYTES + more) / MIB))]);
     tmpfs.extend(recipe.mount.as_ref().map(|_| mount::screen()));
     let host_config = HostConfig {
         network_mode: Some("none".into()),
@@ -187,8 +200,8 @@ fn confined(recipe: Recipe) -> Result<ContainerCreateBody, Refusal> {
         mounts: recipe.mount.as_ref().map(mount::bind).transpose()?.map(|bind| vec![bind]),
         tmpfs: Some(tmpfs),
         ipc_mode: Some("private".into()),
-        memory: Some(MEMORY_BYTES),
-        memory_swap: Some(MEMORY_BYTES),
+        memory: Some(MEMORY_BYTES + more),
+        memory_swap: Some(MEMORY_BYTES + more),
         shm_size: Some(SHARED_MEMORY_BYTES),
         pids_limit: Some(PROCESSES),
         cpu_quota: Some(CPU_MICROSECONDS.0),
@@ -210,7 +223,8 @@ fn confined(recipe: Recipe) -> Result<ContainerCreateBody, Refusal> {
         entrypoint: Some(entrypoint),
         cmd: Some(recipe.command),
         user: Some(user.into()),
-        env: Some(vec!["HOME=/tmp".into()]),
+        // Chromium spells the names of files in the locale's encoding.
+        env: Some(vec!["HOME=/tmp".into(), "LC_CTYPE=C.UTF-8".into()]),
         labels: Some(recipe.labels),
         open_stdin: Some(true),
         // Closes stdin when the gateway's stream ends, even by SIGKILL.

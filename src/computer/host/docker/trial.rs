@@ -21,6 +21,7 @@ pub async fn try_container(home: &Home, image: &str) -> Result<(), Refusal> {
     let folder = tempfile::Builder::new().prefix(".trial").tempdir_in(home.root()).map_err(failed)?;
     let found = folder.path().metadata().map_err(failed)?;
     let recipe = Recipe {
+        max_file_bytes: 0,
         name: format!("cedarchest-trial-{}", random_hex::<8>()),
         image,
         labels: HashMap::new(),

@@ -4,7 +4,7 @@
 
 use std::ffi::OsStr;
 use std::fs::{File, Metadata};
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::os::unix::fs::{FileExt as _, MetadataExt};
 
 use nix::fcntl::{OFlag, openat, renameat};
@@ -12,6 +12,7 @@ use nix::sys::stat::Mode;
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
 use crate::base::secret::random_hex;
+use crate::blobs::{in_chunks, write_paced};
 use crate::home::take_after;
 use crate::shell::host::protection::RESERVED;
 
@@ -27,13 +28,13 @@ pub(super) struct Draft<'a> {
 
 impl<'a> Draft<'a> {
     /// One for a file that `exists` is private until it has taken after that file.
-    pub(super) fn write(folder: &'a File, text: &[u8], exists: bool) -> io::Result<Self> {
+    pub(super) fn write(folder: &'a File, mut text: impl Read, exists: bool) -> io::Result<Self> {
         let name = format!("{RESERVED}{}", random_hex::<8>());
         let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
         let mode = Mode::from_bits_truncate(if exists { 0o600 } else { 0o666 });
         let file = openat(folder, name.as_str(), flags, mode)?.into();
-        let mut draft = Self { folder, name, file };
-        draft.file.write_all(text)?;
+        let (draft, mut written) = (Self { folder, name, file }, 0);
+        in_chunks(&mut text, |chunk| write_paced(&draft.file, &mut written, chunk))?;
         Ok(draft)
     }
 

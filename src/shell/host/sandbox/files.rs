@@ -15,12 +15,14 @@ use serde::{Deserialize, Serialize};
 
 use super::desk::Desk;
 use super::draft::{Draft, can_be_matched, overwrite};
-use super::pictures::{ShownImage, picture};
 use super::wire::FileTask;
 use super::{hard_links, paths};
-use crate::base::secret::sha256_hex;
+use crate::base::pictures::{ShownImage, picture};
+use crate::base::secret::{Hashed, sha256_hex};
 use crate::base::text::{bytes_without_bom, excerpt, is_crlf, plain_text};
 use crate::base::{Code, Edit, FileWindow, Refusal, fit};
+use crate::blobs::in_chunks;
+use crate::home::Stamp;
 use crate::shell::actions::FileOperation;
 use crate::shell::host::protection::Standing;
 
@@ -48,10 +50,13 @@ pub enum Shown {
     Nothing(Refusal),
 }
 
+/// A content that does not pass through a message.
+pub type FileStream = Box<dyn Read + Send>;
+
 pub(super) type FileReport = Result<FileState, Refusal>;
 
-/// There is no `desk` under Full access.
-pub(super) fn operate(task: &FileTask, mut desk: Option<&mut Desk>) -> FileReport {
+/// There is no `desk` under Full access. `stream` is what a `Put` reads, and what an `Open` leaves.
+pub(super) fn operate(task: &FileTask, mut desk: Option<&mut Desk>, stream: &mut Option<File>) -> FileReport {
     let path = &task.path;
     match &task.operation {
         FileOperation::Read { offset, column, limit } => {
@@ -69,16 +74,20 @@ pub(super) fn operate(task: &FileTask, mut desk: Option<&mut Desk>) -> FileRepor
             };
             Ok(FileState { sha256: sha256_hex(&bytes), bytes: bytes.len(), shown: Some(shown), notice })
         }
+        FileOperation::Open => {
+            let (file, found) =
+                open(path, OFlag::O_RDONLY)?.ok_or_else(|| refusal(path, &Errno::ENOENT.into()))?;
+            *stream = Some(file);
+            Ok(FileState { sha256: String::new(), bytes: found.len() as usize, shown: None, notice: None })
+        }
+        FileOperation::Put { size, sha256, seen } => {
+            make_way(desk.as_deref_mut(), task)?;
+            let content = stream.take().ok_or_else(|| refusal(path, &Errno::EMFILE.into()))?;
+            put(task, desk, content.take(*size), sha256, seen.as_deref())?;
+            Ok(FileState { sha256: sha256.clone(), bytes: *size as usize, shown: None, notice: None })
+        }
         FileOperation::Write { content, seen } => {
-            let folder = path.parent().unwrap_or(path);
-            in_turn(desk.as_deref_mut(), task, path, || Ok(()))?;
-            for missing in
-                folder.ancestors().take_while(|it| !it.exists()).collect::<Vec<_>>().into_iter().rev()
-            {
-                in_turn(desk.as_deref_mut(), task, missing, || {
-                    make_folder(missing).map_err(|error| refusal(folder, &error))
-                })?;
-            }
+            make_way(desk.as_deref_mut(), task)?;
             replace(task, desk, seen.as_deref(), |old| match (old, seen) {
                 (Some(_), None) => Err(conflict(path, "exists, and this session has not read it")),
                 _ => Ok((content.clone(), old.and_then(|old| lost_form(old, content.as_bytes())))),
@@ -99,6 +108,66 @@ pub(super) fn operate(task: &FileTask, mut desk: Option<&mut Desk>) -> FileRepor
             })
         }
     }
+}
+
+fn make_way(mut desk: Option<&mut Desk>, task: &FileTask) -> Result<(), Refusal> {
+    let folder = task.path.parent().unwrap_or(&task.path);
+    in_turn(desk.as_deref_mut(), task, &task.path, || Ok(()))?;
+    let missing: Vec<_> = folder.ancestors().take_while(|it| !it.exists()).collect();
+    missing.into_iter().rev().try_for_each(|missing| {
+        in_turn(desk.as_deref_mut(), task, missing, || {
+            make_folder(missing).map_err(|error| refusal(folder, &error))
+        })
+    })
+}
+
+/// As [`replace`], for a content of any size. It always takes a draft, so other names of the file keep what they had.
+fn put(
+    task: &FileTask,
+    desk: Option<&mut Desk>,
+    content: impl Read,
+    sha256: &str,
+    seen: Option<&str>,
+) -> Result<(), Refusal> {
+    let path = &task.path;
+    let failed = |error: io::Error| refusal(path, &error);
+    let (above, name) = path.parent().zip(path.file_name()).ok_or_else(|| failed(Errno::EISDIR.into()))?;
+    let (folder, old) = (wait_for_lock(above).map_err(failed)?, open(path, OFlag::O_RDWR)?);
+    let unseen = || {
+        let message = format!(
+            "{} exists, and is not as this session last saw it, so it was left alone. Read or remove it, or name \
+             another path.",
+            shown(path)
+        );
+        Refusal::new(Code::RevisionConflict, message)
+    };
+    if let Some((old, _)) = &old {
+        let mut read = Hashed::new(old);
+        in_chunks(&mut read, |_| Ok(())).map_err(failed)?;
+        if read.sha256() == sha256 {
+            return Ok(());
+        } else if Some(read.sha256().as_str()) != seen {
+            return Err(unseen());
+        }
+    }
+    let mut content = Hashed::new(content);
+    let draft = Draft::write(&folder, &mut content, old.is_some()).map_err(failed)?;
+    if content.sha256() != sha256 {
+        return Err(failed(io::ErrorKind::UnexpectedEof.into()));
+    }
+    // Where the owner cannot be kept, the file stays private to whoever may write it.
+    old.iter().for_each(|(old, _)| drop(draft.take_after(old)));
+    draft.sync().map_err(failed)?;
+    in_turn(desk, task, path, || {
+        let stamp = |file: &Option<(File, Metadata)>| file.as_ref().map(|(_, found)| Stamp::of(found));
+        if stamp(&open(path, OFlag::O_RDWR)?) != stamp(&old) {
+            return Err(unseen());
+        }
+        draft
+            .rename(&paths::open(above, paths::HANDLE).map_err(failed)?, name)
+            .map_err(|error| failed(error.into()))
+    })?;
+    folder.sync_all().map_err(failed)
 }
 
 /// Does `change` if a command could make `path`, while no command can move a folder.
@@ -148,7 +217,7 @@ fn other_than_text(path: &Path, bytes: &[u8], why: &str) -> (Shown, Option<Strin
     };
     match picture(bytes) {
         Some(Ok(image)) => {
-            let notice = image.reduced_to.map(|(width, height)| format!("It is shown at {width}x{height}."));
+            let notice = image.notice();
             (Shown::Image(image), notice)
         }
         Some(Err(error)) => {
@@ -170,8 +239,8 @@ fn lost_form(old: &[u8], new: &[u8]) -> Option<&'static str> {
     (has_bom(old) && !has_bom(new)).then_some("The file had a byte order mark, and the text given has none.")
 }
 
-/// The file and its bytes, if it exists. A named pipe is refused, not waited for.
-fn load(path: &Path, access: OFlag) -> Result<Option<(File, Vec<u8>)>, Refusal> {
+/// The file, if it exists. A named pipe is refused, not waited for.
+fn open(path: &Path, access: OFlag) -> Result<Option<(File, Metadata)>, Refusal> {
     let file = match paths::open(path, access | OFlag::O_NONBLOCK | OFlag::O_NOCTTY) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         opened => opened.map_err(|error| refusal(path, &error))?,
@@ -180,7 +249,11 @@ fn load(path: &Path, access: OFlag) -> Result<Option<(File, Vec<u8>)>, Refusal> 
     if !metadata.is_file() {
         return Err(refusal(path, &Errno::EISDIR.into()));
     }
-    let mut bytes = Vec::new();
+    Ok(Some((file, metadata)))
+}
+
+fn load(path: &Path, access: OFlag) -> Result<Option<(File, Vec<u8>)>, Refusal> {
+    let (Some((file, _)), mut bytes) = (open(path, access)?, Vec::new()) else { return Ok(None) };
     (&file).take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|error| refusal(path, &error))?;
     if bytes.len() > MAX_FILE_BYTES {
         let message = format!("{} is larger than 16 MiB. Use bash, with `head` or `sed`.", shown(path));

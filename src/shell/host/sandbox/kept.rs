@@ -1,7 +1,7 @@
 //! The gateway's end of one sandbox. Dropping it ends everything inside.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::net::{Shutdown, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
@@ -13,10 +13,12 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 
 use super::channel;
-use super::files::FileReport;
+use super::files::{FileReport, FileStream};
 use super::process::Process;
 use super::runner::Runner;
 use super::wire::{Bounds, Errand, FileTask, Part, Start};
+use crate::base::Refusal;
+use crate::blobs::in_chunks;
 use crate::shell::confinement::Openness;
 
 /// A file operation can be held up by a lock or a stalled file system.
@@ -117,19 +119,37 @@ impl Sandbox {
         Ok(near)
     }
 
-    /// The inner error says why the clerk could not confine itself.
-    pub(super) fn file(&self, task: &FileTask) -> io::Result<Result<FileReport, String>> {
+    /// The inner error says why the clerk could not confine itself. `stream` goes to the clerk, or comes from it.
+    pub(super) fn file(
+        &self,
+        task: &FileTask,
+        stream: &mut Option<FileStream>,
+    ) -> io::Result<Result<FileReport, String>> {
         let mut kept = self.clerk.lock();
-        // One that a command has killed takes no task.
-        let clerk = match kept.take().filter(|clerk| channel::send(clerk, task, &[]).is_ok()) {
-            Some(clerk) => clerk,
-            None => self
-                .errand(Errand::Files)
-                .and_then(|clerk| channel::send(&clerk, task, &[]).map(|()| clerk))?,
+        let (near, far) = stream.as_ref().map(|_| UnixStream::pair()).transpose()?.unzip();
+        let send = |clerk: UnixStream| {
+            channel::send(&clerk, task, far.as_ref().map(AsFd::as_fd).as_slice()).map(|()| clerk)
         };
-        let (report, _) = channel::receive(&clerk)?;
+        // One that a command has killed takes no task.
+        let clerk = kept.take().and_then(|clerk| send(clerk).ok());
+        let clerk = clerk.map_or_else(|| self.errand(Errand::Files).and_then(send), Ok)?;
+        drop(far);
+        let mut unread = None;
+        if let Some((mut near, content)) = near.zip(stream.take()) {
+            near.set_write_timeout(Some(FILE_TIME_LIMIT))?;
+            // If the clerk has stopped reading, its report says why.
+            unread = in_chunks(content, |chunk| near.write_all(chunk))
+                .err()
+                .filter(|it| it.kind() == io::ErrorKind::InvalidData);
+        }
+        let (report, mut opened) = channel::receive(&clerk)?;
         *kept = Some(clerk);
-        Ok(report)
+        *stream = opened
+            .pop()
+            .map(File::from)
+            .filter(|file| file.metadata().is_ok_and(|it| it.is_file()))
+            .map(|file| Box::new(file) as _);
+        Ok(unread.map_or(report, |cause| Ok(Err(Refusal::storage("read the file", cause)))))
     }
 
     pub(super) fn tear_down(&self) {

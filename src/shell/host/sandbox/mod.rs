@@ -31,7 +31,6 @@ mod mount_points;
 mod namespaces;
 mod output;
 pub(super) mod paths;
-mod pictures;
 mod placeholders;
 mod pool;
 mod probe;
@@ -49,7 +48,7 @@ mod wire;
 
 pub use bubblewrap::program as bubblewrap_program;
 pub(super) use desk::turn_alone;
-pub use files::{FileState, Shown};
+pub use files::{FileState, FileStream, Shown};
 pub use inside::supervise_if_asked;
 pub use link::Dialing;
 pub use output::Output;

@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::environment;
-use super::files::FileState;
+use super::files::{FileState, FileStream};
 use super::placeholders::{Placeholders, make_state};
 use super::pool::{Sandboxes, Tenure};
 use super::probe::chosen;
@@ -75,7 +75,11 @@ impl Sandboxes {
     }
 
     /// Carries a file operation out, in the sandbox that a command would get. It blocks.
-    pub fn access_file(&self, permit: Permit<FileAccess>) -> Result<FileState, Refusal> {
+    pub fn access_file(
+        &self,
+        permit: Permit<FileAccess>,
+        stream: &mut Option<FileStream>,
+    ) -> Result<FileState, Refusal> {
         let FileAccess { setting, view, path, operation, .. } = permit.into_action();
         let writes = operation.writes();
         let mut placeholders = Placeholders::default();
@@ -109,7 +113,7 @@ impl Sandboxes {
                 kept.map_or_else(|| self.confined(&setting.machine, runner, confinement, tenure), Ok)
             }
         };
-        let report = sandbox.and_then(|sandbox| sandbox.file(&task));
+        let report = sandbox.and_then(|sandbox| sandbox.file(&task, stream));
         drop(placeholders);
         match report {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(too_slow()),

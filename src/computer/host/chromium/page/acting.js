@@ -13,6 +13,16 @@ addEventListener('dragend', ({ dataTransfer }) => {
   if (dataTransfer?.dropEffect === 'none') check = () => 'undropped';
 }, true);
 
+let downloadsAsked = 0;
+globalThis.navigation?.addEventListener('navigate', (event) => (downloadsAsked += event.downloadRequest !== null));
+const wantsDownload = () => [downloadsAsked > 0, (downloadsAsked = 0)][0];
+
+function fileField(ref) {
+  const element = find(ref);
+  const field = element?.localName === 'label' ? element.control : element;
+  return field?.matches('input[type=file]:enabled') ? field : null;
+}
+
 function find(ref) {
   const element = elements.get(ref)?.deref();
   return element?.isConnected ? element : null;

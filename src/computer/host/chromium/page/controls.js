@@ -132,7 +132,7 @@ function stateOf(element, role) {
   if (element.localName === 'textarea' || (element.localName === 'input' && !BUTTONS.has(element.type) &&
       role !== 'checkbox' && role !== 'radio')) {
     // A fixed mask, so that not even the length of a password shows.
-    const shown = isSecret(element) ? '********' : element.value;
+    const shown = isSecret(element) ? '********' : element.files ? [...element.files].map((it) => it.name).join(', ') : element.value;
     if (element.value) states.push(`value=${quote(shown, Infinity)}`);
     else if (element.placeholder && squeeze(element.placeholder) !== nameOf(element)) states.push(`placeholder=${quote(element.placeholder)}`);
     if (element.list) states.push(`suggests=${quote([...element.list.options].map((it) => it.value).join(', '))}`);

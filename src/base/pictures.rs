@@ -5,6 +5,7 @@ use std::io::Cursor;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Limits};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 /// The most that Claude takes once a conversation has many images.
@@ -24,9 +25,25 @@ pub struct ShownImage {
     pub reduced_to: Option<(u32, u32)>,
 }
 
+impl ShownImage {
+    pub fn notice(&self) -> Option<String> {
+        self.reduced_to.map(|(width, height)| format!("It is shown at {width}x{height}."))
+    }
+
+    pub fn data(&self) -> Vec<u8> {
+        BASE64_STANDARD.decode(&self.base64).unwrap_or_default()
+    }
+}
+
 /// `None` unless it starts as a PNG, JPEG, GIF or WebP does.
-pub(super) fn picture(bytes: &[u8]) -> Option<ImageResult<ShownImage>> {
-    let format = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled)?;
+pub fn picture_format(start: &[u8]) -> Option<ImageFormat> {
+    image::guess_format(start).ok().filter(ImageFormat::reading_enabled)
+}
+
+/// One at a time, since a small file can decode to a large image.
+pub fn picture(bytes: &[u8]) -> Option<ImageResult<ShownImage>> {
+    static DECODING: Mutex<()> = Mutex::new(());
+    let (format, _turn) = (picture_format(bytes)?, DECODING.lock());
     Some(decode(bytes, format).and_then(|image| show(bytes, format, &image)))
 }
 
