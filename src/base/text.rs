@@ -25,7 +25,7 @@ pub fn bytes_without_bom(mut bytes: &[u8]) -> &[u8] {
 pub fn as_text(content: &[u8]) -> Result<&str, Refusal> {
     std::str::from_utf8(content).map_err(|error| {
         let message =
-            format!("The file is not UTF-8 text: {error}. It can still be overwritten, moved or removed.");
+            format!("The file is not UTF-8 text: {error}. To use it, copy it to the shell with computer_workspace_export.");
         Refusal::new(Code::NotText, message)
     })
 }

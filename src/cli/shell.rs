@@ -129,12 +129,23 @@ impl Terminal {
         let Some(id) = Some(id).filter(|id| !id.is_empty()).or(list["undo"].as_str()) else {
             return terminal::say(say!(language, "shell-nothing-to-undo")).map(|()| Exit::Failed);
         };
-        let done = self.call("checkpoint_restore", json!({ "id": id }))?;
         let text = |value: &Value| terminal::line(value.as_str().unwrap_or_default());
-        let listed = list["checkpoints"].as_array().into_iter().flatten().find(|it| it["id"] == id);
+        let mut earlier =
+            list["checkpoints"].as_array().into_iter().flatten().skip_while(|it| it["id"] != id);
+        let listed = earlier.next();
+        let done = self.call("checkpoint_restore", json!({ "id": id }));
+        if let Some(before) = earlier.next().filter(|_| done.is_err()) {
+            note(say!(
+                language,
+                "shell-undo-further",
+                id = text(&before["id"]),
+                command = text(&before["command"])
+            ))?;
+        }
+        let done = done?;
         terminal::say(say!(
             language,
-            "shell-undone",
+            if done["restored"] == 0 { "shell-undone-already" } else { "shell-undone" },
             command = listed.map_or(id.to_owned(), |it| text(&it["command"]))
         ))?;
         let left = done["not_restored"].as_array().map_or(&[][..], Vec::as_slice);

@@ -15,12 +15,15 @@ use crate::guard::Permit;
 use crate::home::Home;
 use crate::network::Traffic;
 use crate::sessions::RENEW_SECONDS;
+use crate::workspaces::{NewContent, WorkspacePath};
 
 pub struct Browser {
     pub chromium: Chromium,
     pub traffic: Arc<Traffic>,
     /// Held for the whole of a call, from its decision on. Counts the steps taken.
     pub turn: tokio::sync::Mutex<i64>,
+    /// The downloads that wait for a yes, each with the tool that asked: the yes is bound to it.
+    pub held: Mutex<Vec<(&'static str, WorkspacePath, NewContent)>>,
     /// With the count of steps when it was taken.
     latest: Mutex<Option<(i64, Picture)>>,
 }
@@ -38,7 +41,13 @@ impl Browser {
     pub async fn launch(launch: Launch, home: &Home, traffic: Traffic) -> Result<Self, Refusal> {
         let ((chromium, tunnels), traffic) = (Chromium::launch(launch, home).await?, Arc::new(traffic));
         tokio::spawn(serve_tunnels(Arc::clone(&traffic), tunnels));
-        Ok(Self { chromium, traffic, turn: Default::default(), latest: Mutex::default() })
+        Ok(Self {
+            chromium,
+            traffic,
+            turn: Default::default(),
+            held: Mutex::default(),
+            latest: Mutex::default(),
+        })
     }
 
     /// Keeps a picture that was taken after `steps` steps, for operators.

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Computers;
 use super::actions::KeepSession;
 use super::session::Session;
+use super::transfers::Arrivals;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, EmployeeName, Refusal, SessionId, WorkspaceId, blocking};
 use crate::guard::{Call, Caller, Gathered, Permit, TokenFacts};
@@ -18,6 +19,8 @@ use crate::workspaces::LeaseHolders;
 #[derive(Debug, Serialize)]
 pub struct Stopped {
     pub session_id: SessionId,
+    #[serde(flatten)]
+    arrivals: Arrivals,
 }
 
 #[derive(Serialize)]
@@ -35,6 +38,7 @@ impl SecurityEvent for SessionEnded<'_> {
 
 impl Computers {
     pub async fn stop_session(self: &Arc<Self>, caller: &Caller) -> Result<Stopped, Refusal> {
+        let arrivals = self.last_arrivals(caller).await;
         let (this, caller) = (Arc::clone(self), caller.clone());
         let stop = move || {
             let mut call = this.guard.gather(&caller)?.call;
@@ -50,7 +54,7 @@ impl Computers {
             Ok(session)
         };
         let session = blocking(stop).await?;
-        let stopped = Stopped { session_id: session.id.clone() };
+        let stopped = Stopped { session_id: session.id.clone(), arrivals };
         session.close().await;
         Ok(stopped)
     }

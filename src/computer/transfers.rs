@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde::Serialize;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::Computers;
 use super::actions::Browse;
@@ -14,13 +15,14 @@ use super::session::Session;
 use super::step::Step;
 use crate::base::{Code, Refusal, WorkspaceId, blocking};
 use crate::guard::{Caller, Permit};
-use crate::workspaces::{Arrival, WorkspacePath};
+use crate::workspaces::{Arrival, NewContent, WorkspacePath};
 
 const MAX_AT_ONCE: usize = 8;
 const FOLDER: &str = "downloads";
 /// A call waits this long for its downloads, but no longer than `LATEST` after it arrived: clients give up at 60 s.
 const WAIT: Duration = Duration::from_secs(20);
 const LATEST: Duration = Duration::from_secs(45);
+const BEFORE_A_STOP: Duration = Duration::from_secs(10);
 
 /// The downloads that have ended since the last result.
 #[derive(Debug, Default, Serialize)]
@@ -29,6 +31,8 @@ pub struct Arrivals {
     downloads: Vec<Kept>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     downloads_failed: Vec<Lost>,
+    #[serde(skip)]
+    newest_failed: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -55,9 +59,13 @@ impl Arrivals {
             .map(WorkspacePath::file_name)
     }
 
-    /// Why the last one failed, if none was kept.
+    /// Why the newest failed, if it did. A refusal has no list, so it names those that were kept.
     pub(super) fn failure(&self) -> Option<Refusal> {
-        self.downloads_failed.last().filter(|_| self.downloads.is_empty()).map(|lost| lost.why.clone())
+        let mut why = self.downloads_failed.last().filter(|_| self.newest_failed)?.why.clone();
+        self.downloads
+            .iter()
+            .for_each(|kept| why.message += &format!(" An earlier one is now {:?}.", kept.path.as_str()));
+        Some(why)
     }
 }
 
@@ -99,45 +107,98 @@ impl Computers {
     ) -> Result<Arrivals, Refusal> {
         let deadline = (Instant::now() + WAIT).min((caller.began + LATEST).into());
         notes.extend(browser.chromium.await_downloads(deadline, for_all).await);
-        let (mut arrivals, mut ended) = (Arrivals::default(), Vec::new());
-        // All are taken first, so that a page which starts ever more cannot hold the call.
-        while ended.len() < MAX_AT_ONCE
-            && let Some(download) = browser.chromium.take_download().await
-        {
-            ended.push(download);
-        }
-        for download in ended {
+        self.keep_downloads(caller, session, browser, for_all).await
+    }
+
+    /// What has arrived would be lost with the container. Nothing here holds a stop up for long.
+    pub(super) async fn last_arrivals(&self, caller: &Caller) -> Arrivals {
+        let session = self.of(&caller.employee);
+        let Some(browser) = session.as_ref().and_then(|session| session.browser()) else {
+            return Arrivals::default();
+        };
+        browser.chromium.abandon_downloads();
+        let kept = timeout(BEFORE_A_STOP, self.keep_downloads(caller, session.as_ref(), browser, true)).await;
+        kept.ok().and_then(Result::ok).unwrap_or_default()
+    }
+
+    /// With `held_too`, also those that were waiting for a yes.
+    async fn keep_downloads(
+        &self,
+        caller: &Caller,
+        session: Option<&Arc<Session>>,
+        browser: &Browser,
+        held_too: bool,
+    ) -> Result<Arrivals, Refusal> {
+        let held = if held_too { std::mem::take(&mut *browser.held.lock()) } else { Vec::new() };
+        let mut ended: Vec<_> =
+            held.into_iter().map(|(tool, path, content)| (tool, path, Ok(content))).collect();
+        // Counted, so that a page which starts ever more cannot hold the call.
+        for _ in 0..MAX_AT_ONCE {
+            let Some(download) = browser.chromium.take_download().await else { break };
             let path = WorkspacePath::fitting(Some(&FOLDER.parse()?), &download.name)?;
-            match self.keep_download(caller, session, &path, download).await {
+            ended.push((
+                caller.tool,
+                path.clone(),
+                self.receive_download(caller, session, path, download).await,
+            ));
+        }
+        // Together, since each may wait for a yes.
+        let keep = |(tool, path, content): (_, WorkspacePath, Result<NewContent, Refusal>)| async move {
+            let caller = &Caller { tool, ..caller.clone() };
+            let kept = async {
+                self.keep_download(caller, attached(session, "A download")?, browser, &path, content?).await
+            };
+            kept.await.map_err(|why| Lost { path: path.clone(), why })
+        };
+        let mut arrivals = Arrivals::default();
+        for outcome in join_all(ended.into_iter().map(keep)).await {
+            arrivals.newest_failed = outcome.is_err();
+            match outcome {
                 Ok(kept) => arrivals.downloads.push(kept),
-                Err(why) => arrivals.downloads_failed.push(Lost { path, why }),
+                Err(lost) => arrivals.downloads_failed.push(lost),
             }
         }
         Ok(arrivals)
     }
 
-    async fn keep_download(
+    async fn receive_download(
         &self,
         caller: &Caller,
         session: Option<&Arc<Session>>,
-        path: &WorkspacePath,
+        path: WorkspacePath,
         download: Downloaded,
-    ) -> Result<Kept, Refusal> {
+    ) -> Result<NewContent, Refusal> {
         let (file, id) = (download.file?, attached(session, "A download")?);
-        let (workspaces, by, place) =
-            (Arc::clone(&self.workspaces), caller.clone(), (id.clone(), path.clone()));
-        let receive = move || {
-            let arrival = Arrival {
-                id: &place.0,
-                path: &place.1,
-                size: Some(file.size.cast_signed()),
-                replaces: false,
-            };
-            workspaces.receive(&by, &arrival, file)
-        };
-        let content = blocking(receive).await?;
-        let size = content.size();
-        let written = self.workspaces.keep_arrived(caller, &id, path, content).await?;
-        Ok(Kept { path: written.path, size, sha256: written.sha256 })
+        let (workspaces, caller, size) =
+            (Arc::clone(&self.workspaces), caller.clone(), Some(file.size.cast_signed()));
+        blocking(move || {
+            workspaces.receive(&caller, &Arrival { id: &id, path: &path, size, replaces: false }, file)
+        })
+        .await
+    }
+
+    async fn keep_download(
+        &self,
+        caller: &Caller,
+        id: WorkspaceId,
+        browser: &Browser,
+        path: &WorkspacePath,
+        content: NewContent,
+    ) -> Result<Kept, Refusal> {
+        match self.workspaces.keep_arrived(caller, &id, path, content.clone()).await {
+            Ok(written) => Ok(Kept { path: written.path, size: content.size(), sha256: written.sha256 }),
+            Err(refusal) if refusal.code == Code::ApprovalPending => {
+                let mut held = browser.held.lock();
+                let message = if held.len() < MAX_AT_ONCE {
+                    held.push((caller.tool, path.clone(), content));
+                    "The file has arrived, and waits for an Admin's yes for as long as your session runs. Do not \
+                     download it again: computer_page stores it once it is approved."
+                } else {
+                    "Too many downloads wait for an Admin's yes, so this one was dropped."
+                };
+                Err(Refusal { message: message.to_owned(), ..refusal })
+            }
+            Err(refusal) => Err(refusal),
+        }
     }
 }

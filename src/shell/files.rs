@@ -1,6 +1,5 @@
 //! The file tools. A session remembers what it saw of each file, and overwrites nothing else.
 
-use std::io::Read;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -144,7 +143,7 @@ impl Seat {
                 shells, live, setting,
             )?;
             let stream = stream.ok_or_else(|| Refusal::new(Code::Internal, "The sandbox gave no file."))?;
-            let (taken, sha256) = take(Box::new(stream.take(file.bytes as u64)), file.bytes as u64)?;
+            let (taken, sha256) = take(stream, file.bytes as u64)?;
             live.seen.lock().insert(file.path, sha256);
             Ok(taken)
         })

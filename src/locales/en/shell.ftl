@@ -2,6 +2,8 @@
 
 shell-help = Each line runs in a fresh bash in the root. /permission shows the preset; /permission read-only, workspace-write or danger-full-access changes it. /undo takes back the last change. Ctrl-C stops a command, /exit leaves.
 shell-undone = Undone: { $command }
+shell-undone-already = Nothing is left to undo of: { $command }
+shell-undo-further = /undo { $id } goes further back, to before: { $command }
 shell-nothing-to-undo = There is nothing to undo.
 shell-not-restored = not restored: { $path }: { $why }
 shell-more-not-restored = not restored: { $count } more

@@ -2,6 +2,8 @@
 
 shell-help = 每一行都在根目錄裡由新的 bash 執行。/permission 顯示權限預設；/permission read-only、workspace-write 或 danger-full-access 可變更。/undo 會撤回上一次變更。Ctrl-C 中止指令，/exit 離開。
 shell-undone = 已復原：{ $command }
+shell-undone-already = 這一步已經沒有可復原的內容：{ $command }
+shell-undo-further = /undo { $id } 會再往前，回到這一步之前：{ $command }
 shell-nothing-to-undo = 沒有可以復原的變更。
 shell-not-restored = 未還原：{ $path }：{ $why }
 shell-more-not-restored = 另有 { $count } 項未還原

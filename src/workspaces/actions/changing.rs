@@ -173,9 +173,10 @@ impl Action for ChangeFiles {
                 after.bytes_used, limits.max_bytes, after.files_used, limits.max_files
             )),
             Code::Forbidden => None,
-            _ if matches!(self.by, Author::Uploader { .. }) => {
-                Some(format!("An upload counts as a write by {}, to whom this speaks.", call.employee.name))
-            }
+            _ if matches!(self.by, Author::Uploader { .. }) => Some(format!(
+                "(An upload counts as a write by {}, so \"you\" means that employee.)",
+                call.employee.name
+            )),
             _ => call.detail(code),
         }
     }

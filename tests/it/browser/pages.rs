@@ -42,7 +42,7 @@ fn dialogs_tabs_and_downloads_are_handled_and_reported() {
     let under = run.find("button \"Under\"");
     assert_mentions(&run.ann.refused("computer_click", json!({"ref": under}), "invalid_arguments"), "covers");
     let download = json!({"url": run.site.url("/download")});
-    assert_mentions(&run.ann.refused("computer_navigate", download, "navigation_failed"), "download");
+    assert_mentions(&run.ann.refused("computer_navigate", download, "no_session"), "download");
     assert_eq!(run.open("/absent")["status"], 404);
     assert_eq!(run.open("/empty-404")["status"], 404);
 

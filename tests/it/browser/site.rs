@@ -2,7 +2,7 @@
 //!
 //! Besides its pages it has `/echo` (answers with the request's body), `/redirect?URL`, `/download`, `/empty-404`,
 //! `/silent` (never answers) and `/endless` (never finishes). Whatever lies in `/files/` is a download, for those who have
-//! been to `/sign-in`; `slow`, `cut` and `endless` there are what they say.
+//! been to `/sign-in`; `slow`, `cut`, `reset` and `endless` there are what they say.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -99,6 +99,11 @@ impl State {
             write!(stream, "HTTP/1.1 200 OK\r\n{kind}\r\nConnection: close\r\n")?;
             return match name {
                 "endless" => io::copy(&mut b"\r\n".chain(io::repeat(b'x')), &mut stream).map(drop),
+                "reset" => {
+                    stream.write_all(b"\r\npart")?;
+                    std::thread::sleep(std::time::Duration::from_millis(200));
+                    Ok(rustix::net::sockopt::set_socket_linger(stream, Some(std::time::Duration::ZERO))?)
+                }
                 _ => write!(
                     stream,
                     "Content-Length: {}\r\n\r\n{content}",

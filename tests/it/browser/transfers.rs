@@ -1,10 +1,11 @@
 //! Downloads, uploads and saved screenshots.
 
+use cedarchest::internals::{Gateway, Home, Operator, Role, card_views};
 use serde_json::{Value, json};
 
 use super::site::Site;
 use super::{AGENT_TOML, Browsing, assert_mentions, inside, only_container};
-use crate::support::http_agent;
+use crate::support::{Answer, finish, http_agent, wait_until};
 
 const FORM: &str = "<form action=/echo method=post enctype=multipart/form-data>
     <label>Attachment <input type=file name=a></label><button>Send</button></form>";
@@ -23,7 +24,7 @@ impl Browsing {
     }
 
     #[track_caller]
-    fn upload(&mut self, control: &str, path: &str) -> crate::support::Answer {
+    fn upload(&mut self, control: &str, path: &str) -> Answer {
         let control = self.find(control);
         self.ann.call("computer_upload", json!({"ref": control, "path": path}))
     }
@@ -101,6 +102,7 @@ fn a_download_that_is_endless_cut_off_or_forbidden_leaves_nothing() {
     let (mut run, _) = Browsing::signed_in(&[("/", "<a href=/files/a?a.exe>Program</a>")]);
     run.ann.refused("computer_navigate", json!({"url": run.site.url("/files/endless?e")}), "too_large");
     run.ann.refused("computer_navigate", json!({"url": run.site.url("/files/cut?c")}), "navigation_failed");
+    run.ann.refused("computer_navigate", json!({"url": run.site.url("/files/reset?r")}), "navigation_failed");
     let rule = r#"@id("no-programs") forbid (principal, action == Action::"write", resource) when { context.path like "*.exe" };"#;
     run.home.write("policies/ours.cedar", rule);
     let failed = &run.click("\"Program\"")["downloads_failed"][0];
@@ -114,7 +116,7 @@ fn a_download_that_is_endless_cut_off_or_forbidden_leaves_nothing() {
 fn an_upload_reaches_a_field_that_a_script_makes_and_is_a_read() {
     let page = "<button onclick=\"const field = Object.assign(document.createElement('input'), { type: 'file' });
         field.onchange = () => fetch('/echo', { method: 'POST', body: field.files[0] }); field.click()\">Pick</button>
-        <button>Idle</button>";
+        <button>Idle</button> <input type=file webkitdirectory aria-label=Folder>";
     let (mut run, id) = Browsing::signed_in(&[("/", page)]);
     let content: Vec<u8> = (0..3_000_000_u32).map(|n| (n % 251) as u8).collect();
     let put = http_agent().put(format!("{}/files/{}/big.bin", run.server.url, id.as_str().unwrap()));
@@ -128,10 +130,41 @@ fn an_upload_reaches_a_field_that_a_script_makes_and_is_a_read() {
 
     let result = run.upload("\"Pick\"", "big.bin");
     assert!(!result.is_error && result.value.get("notes").is_none(), "{}", result.value);
-    crate::support::wait_until("the upload", || run.site.was_sent(&content));
+    wait_until("the upload", || run.site.was_sent(&content));
     assert_mentions(&run.upload("\"Idle\"", "big.bin").value, "asked for no file");
+    assert_mentions(&run.upload("\"Folder\"", "big.bin").value, "whole folder");
     assert_eq!(run.upload("\"Pick\"", "absent").code(), "not_found");
     let rule = r#"@id("ours") forbid (principal, action == Action::"read", resource) when { context has size && context.size > 9 };"#;
     run.home.write("policies/ours.cedar", rule);
     assert_eq!(run.upload("\"Pick\"", "big.bin").code(), "policy_denied");
+}
+
+#[test]
+#[ignore = "needs Docker and the browser's image"]
+fn a_download_into_a_frame_one_that_waits_for_a_yes_and_a_late_one_all_arrive() {
+    let page =
+        "<iframe name=f></iframe> <a href=/files/slow?framed target=f>Framed</a> <a href=/files/a?ask>Ask</a>
+        <button onclick=\"setTimeout(() => (location = '/files/b?late'), 1500)\">Late</button>";
+    let (mut run, _) = Browsing::signed_in(&[("/", page)]);
+    assert_eq!(run.click("\"Framed\"")["downloads"][0]["path"], "downloads/framed");
+
+    finish(&mut run.home.command(&["user", "add", "ada", "--password-stdin"]), "a dummy passphrase\n")
+        .exits(0);
+    let rule = r#"@id("ours") forbid (principal, action == Action::"write", resource) when { context.path like "*ask" && !context.approved };"#;
+    run.home.write("policies/ours.cedar", rule);
+    assert_mentions(&run.click("\"Ask\"")["downloads_failed"], "Do not download it again");
+    let home = Home::locate(Some(run.home.path().to_owned())).unwrap();
+    let gateway = Gateway::open(home, Default::default()).unwrap();
+    let ada = Operator::dashboard("ada", Role::Admin);
+    let card = json!(card_views(&gateway, &ada, Default::default()).unwrap());
+    gateway.gate.decide(&ada, card[0]["id"].as_str().unwrap(), true).unwrap();
+    let stored = run.ann.ok("computer_page", json!({}));
+    assert_eq!(stored["downloads"][0]["path"], "downloads/ask", "{stored}");
+
+    run.click("\"Late\"");
+    let container = only_container(&run.home);
+    wait_until("the download", || {
+        inside(&container, "sandbox", "ls /tmp/downloads | grep -v crdownload").is_ok()
+    });
+    assert_eq!(run.ann.ok("computer_session_stop", json!({}))["downloads"][0]["path"], "downloads/late");
 }

@@ -45,12 +45,21 @@ fn churn_pushes_out_neither_the_sessions_start_nor_a_large_loss() {
     ann.ok("checkpoint_restore", loss);
     assert_eq!(state(&rig), worked);
 
-    // Each of these is a large loss, so they fill the store, and what is new goes without.
-    let warned = (0..12).filter(|_| {
-        ann.succeeds("head -c 2000000 /dev/urandom > churn");
-        holds(&ann.bash("rm churn")["checkpoint_warning"], "max_checkpoint_mib")
-    });
-    assert!(warned.count() > 0 && stored_kib(&rig) < 17 << 10);
+    // Each of these is a large loss too, but of what the last one brought.
+    let churn = |ann: &mut crate::support::Client| {
+        for _ in 0..12 {
+            let rewrite = "for n in $(seq 20); do head -c 100000 /dev/urandom > churn$n; done";
+            assert_eq!(ann.bash(rewrite).get("checkpoint_warning"), None);
+        }
+    };
+    churn(&mut ann);
+    let full = state(&rig);
+    ann.succeeds("rm -r ./*");
+    let wipe = newest(&mut ann);
+    churn(&mut ann);
+    assert!(stored_kib(&rig) < 17 << 10);
+    ann.ok("checkpoint_restore", wipe);
+    assert_eq!(state(&rig), full);
     ann.ok("checkpoint_restore", first);
     assert_eq!(state(&rig), start);
 }

@@ -190,7 +190,7 @@ fn a_worktrees_git_folder_is_covered_and_what_became_ignored_is_restored() {
          git update-index --index-version 4; mkdir notes; echo 1 > notes/n",
     );
     let (_server, mut ann) = rig.start();
-    ann.succeeds("echo notes >> .gitignore; echo 2 | tee src/a gen/b notes/n; git commit -qam two");
+    ann.succeeds("echo notes >> .gitignore; echo 2 | tee src/a gen/b; rm notes/n; git commit -qam two");
     ann.succeeds("touch other");
     let first = list(&mut ann)[1].clone();
     assert_eq!(left(&ann.ok("checkpoint_restore", json!({"id": first["id"]}))), [""; 0]);
@@ -246,4 +246,89 @@ fn a_whole_agent_has_a_checkpoint_and_a_home_in_the_root_is_in_none() {
     rig.home.write("threat_level", "YELLOW");
     let done = shells.restore_checkpoint(&admin(), &which(&listed["checkpoints"][0]), false).unwrap();
     assert_eq!((done.restored, file.exists(), rig.home.read("threat_level")), (1, true, "YELLOW".to_owned()));
+}
+
+const REPOSITORY: &str = "git init -q; mkdir src; echo 1 | tee a src/s; printf 'target\n*.db\n' > .gitignore; git add -A; git commit -qm one";
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_persons_work_is_spared_when_it_is_ignored_renamed_or_packed_afterwards() {
+    for (before, first, person, then, check) in [
+        ("echo > app.db", "true", "head -c 2000000 /dev/zero >> app.db", "ls", "test $(wc -c < app.db) = 2000001"),
+        ("mkdir data; echo 1 > data/f", "echo data >> .gitignore", "echo 2 | tee data/f data/new", "ls", "grep 2 data/f; ls data/new"),
+        ("true", "true", "mkdir target; echo > target/notes", "rm .gitignore", "ls target/notes"),
+        ("true", "true", "echo 2 | tee src/s src/new", "mv src lib", "grep 2 lib/s; ls lib/new"),
+        ("true", "true", "git branch keep", "git gc -q", "git rev-parse keep; git fsck"),
+        ("mv .git ../outside/main.git; git --git-dir ../outside/main.git config core.bare true; rm -r ./* .gitignore
+          git --git-dir ../outside/main.git worktree add -qb work .", "rm .git",
+         "git --git-dir ../outside/main.git branch keep main", "ls", "git --git-dir ../outside/main.git rev-parse keep"),
+    ] {
+        let rig = Rig::new().with_git();
+        rig.user_runs(&format!("{REPOSITORY}; {before}"));
+        let (_server, mut ann) = rig.start();
+        ann.succeeds(&format!("echo 2 > a; {first}"));
+        let checkpoint = newest(&mut ann);
+        ann.succeeds("ls");
+        rig.user_runs(person);
+        ann.succeeds(then);
+        let told = rig.dashboard().shells.restore_checkpoint(&admin(), &which(&checkpoint), false);
+        assert_eq!(told.unwrap_err().code, Code::AcknowledgementRequired, "{person}");
+        assert_ne!(ann.ok("checkpoint_restore", checkpoint)["not_restored_count"], 0, "{person}");
+        rig.user_runs(&format!("grep 1 a; {check}"));
+    }
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn what_a_checkpoint_left_out_is_named_and_nothing_goes_that_stands_in_for_it() {
+    let rig = Rig::new().with_git();
+    rig.configure("max_checkpoint_mib = 32");
+    rig.user_runs(&format!(
+        "{REPOSITORY}; mkdir target; echo > target/out; truncate -s 2M app.db other.db
+         git tag big $(head -c 9000000 /dev/urandom | git hash-object -w --stdin); git gc -q"
+    ));
+    let (_server, mut ann) = rig.start();
+    ann.succeeds("mv app.db app.bak; mv target t2; echo oops > other.db; echo 2 > a");
+    let checkpoint = newest(&mut ann);
+    assert_eq!(
+        left(&ann.ok("checkpoint_restore", checkpoint)),
+        ["app.db", "other.db", "target", "app.bak", "t2"]
+    );
+    ann.succeeds("git tag -d big; git gc -q --prune=now");
+    let checkpoint = newest(&mut ann);
+    ann.ok("checkpoint_restore", checkpoint);
+    assert_eq!(rig.user_runs("ls app.bak t2/out; cat a; git log --format=%s"), "app.bak\nt2/out\n1\none\n");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn undo_passes_a_step_that_a_person_has_taken_back_and_a_job_shows_only_its_own() {
+    let rig = Rig::new();
+    let (_server, mut ann) = rig.start();
+    let job = ann.job("echo > log; sleep 600");
+    wait_until("the job", || rig.root.join("log").exists());
+    ann.succeeds("echo > two");
+    ann.ok("job_kill", job);
+    assert_eq!(list(&mut ann)[1]["paths"], json!(["log"]));
+    rig.user_runs("rm two");
+    let done = finish(&mut rig.command(&["shell", "--agent", "ann"]), "/undo\n/undo\nls\n").stdout;
+    assert!(
+        done.ends_with("Nothing is left to undo of: echo > two\nUndone: echo > log; sleep 600\n"),
+        "{done}"
+    );
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_whole_agent_gets_checkpoints_as_it_goes_and_does_not_keep_what_it_once_touched() {
+    let rig = Rig::new();
+    let script = "echo agent > a; until [ -e go ]; do sleep 0.1; done; echo > b";
+    let mut run = rig.command(&["run", "--agent", "ann", "--", "sh", "-c", script]).spawn().unwrap();
+    let dashboard = rig.dashboard();
+    let all = || json!(dashboard.shells.checkpoints(&admin(), None).unwrap().checkpoints);
+    wait_until("the second checkpoint", || all()[1]["changed"] == 1);
+    rig.user_runs("echo person >> a; touch go");
+    assert!(run.wait().unwrap().success());
+    let told = dashboard.shells.restore_checkpoint(&admin(), &which(&all()[0]), false).unwrap_err();
+    assert!(told.message.contains("\"a\""), "{told}");
 }

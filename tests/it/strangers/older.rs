@@ -69,6 +69,35 @@ fn an_earlier_versions_home_opens_whole() {
 }
 
 #[test]
+fn a_migration_that_is_killed_again_and_again_loses_nothing() {
+    let home = TestHome::empty();
+    let fixture = File::open(&fixtures("home.tar.gz")[0]).unwrap();
+    tar::Archive::new(flate2::read::GzDecoder::new(fixture)).unpack(home.path().parent().unwrap()).unwrap();
+    let registry = || rusqlite::Connection::open(home.path().join("computer_workspaces.db")).unwrap();
+    let number = |query: &str| registry().query_row(query, [], |row| row.get::<_, i64>(0)).unwrap();
+    // Enough history that the migration spills into its log well before it ends.
+    let ballast = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 400)
+                   INSERT INTO versions SELECT 'ws-other', i, 'p' || i, randomblob(48000) FROM n";
+    registry().execute_batch(ballast).unwrap();
+    let (log, mut cut_off) = (home.path().join("computer_workspaces.db-wal"), 0);
+    for mib in [1, 8, 16, 32] {
+        let mut opening = home.command(&["ops", "computer-workspaces", "list"]).spawn().unwrap();
+        while opening.try_wait().unwrap().is_none() && fs::metadata(&log).map_or(0, |it| it.len()) < mib << 20
+        {
+            std::thread::yield_now();
+        }
+        opening.kill().and_then(|()| opening.wait()).unwrap();
+        cut_off += i32::from(number("PRAGMA user_version") == 1);
+    }
+    assert!(cut_off > 0);
+    works_as_it_did(&home);
+    assert_eq!(
+        number("SELECT count(*) FROM contents JOIN versions USING (workspace, sha256) WHERE size = 48000"),
+        400
+    );
+}
+
+#[test]
 fn an_earlier_versions_backup_restores_whole() {
     for fixture in fixtures("backup.tar.gz") {
         let home = TestHome::empty();

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::computer::step::clip_at;
 
 pub(super) const DOWNLOADS: &str = "/tmp/downloads";
-const MAX_WAITING: usize = 8;
+pub(super) const MAX_WAITING: usize = 8;
 const MAX_NAME_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -39,6 +39,8 @@ pub(super) struct Downloads {
     pub max_bytes: Option<u64>,
     /// How long to wait for one that the last step seems to have asked for.
     pub expected: Option<Duration>,
+    /// A frame in which a link or a form has asked for something that may be a download.
+    pub frame: Option<Value>,
     pub turned_away: usize,
 }
 

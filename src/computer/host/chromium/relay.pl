@@ -70,6 +70,7 @@ sub from_gateway {
         my $payload = substr substr($input, 0, HEADER + $length, ''), HEADER;
         open_file($id, $payload), next if $kind == OPEN;
         my $channel = $channels{$id} or next;
+        setsockopt($channel->{socket}, SOL_SOCKET, SO_LINGER, pack 'ii', 1, 0) if $kind == CLOSE && length $payload;
         if ($kind == ACK) { $channel->{unacknowledged}-- }
         else { push @{ $channel->{queue} }, $kind == DATA ? $payload : undef }
     }
@@ -84,7 +85,7 @@ sub from_browser {
     frame($id, DATA, $bytes);
 }
 
-# An undefined entry is the gateway's CLOSE, which takes effect after the data before it.
+# An undefined entry is the gateway's CLOSE, which takes effect after the data before it. With a payload it resets.
 sub to_browser {
     my ($id) = @_;
     my $queue = $channels{$id}{queue};

@@ -137,6 +137,28 @@ impl Tabs {
             _ => {
                 self.troubles.observe(event, params);
                 if let Some(tab) = self.open.iter_mut().find(|tab| tab.session == session) {
+                    let is_framed = |id: &Value| self.downloads.frame.as_ref() == Some(id);
+                    match event {
+                        "Page.frameRequestedNavigation"
+                            if params["frameId"] != tab.target
+                                && params["disposition"] == "currentTab"
+                                && matches!(
+                                    text(&params["reason"]),
+                                    "anchorClick" | "formSubmissionGet" | "formSubmissionPost"
+                                ) =>
+                        {
+                            self.downloads.frame = Some(params["frameId"].clone());
+                        }
+                        "Page.frameNavigated" if is_framed(&params["frame"]["id"]) => {
+                            self.downloads.frame = None
+                        }
+                        "Page.frameStoppedLoading" | "Page.frameDetached"
+                            if is_framed(&params["frameId"]) =>
+                        {
+                            (self.downloads.frame, self.downloads.expected) = (None, Some(EVENT_LAG));
+                        }
+                        _ => {}
+                    }
                     let before = tab.phase;
                     tab.observe(event, params);
                     if (before, tab.phase) == (Phase::Requesting, Phase::Loaded)

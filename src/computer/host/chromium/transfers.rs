@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Chromium;
 use super::document::Document;
-use super::downloads::{DOWNLOADS, Download, Progress};
+use super::downloads::{DOWNLOADS, Download, MAX_WAITING, Progress};
 use super::tabs::{ASKED_FOR_A_FILE, Tabs};
 use super::tunnel::Tunnel;
 use crate::base::secret::random_hex;
@@ -65,7 +65,7 @@ impl Read for DownloadedFile {
 fn cut_off() -> Refusal {
     Refusal::new(
         Code::NavigationFailed,
-        "The download failed or was cut off, so nothing was kept. Try again.",
+        "The download was refused by the site or cut off, so nothing was kept. Check the link, and try again.",
     )
 }
 
@@ -81,7 +81,10 @@ impl Chromium {
     /// gives a note on those that go on or were turned away.
     pub async fn await_downloads(&self, deadline: Instant, for_all: bool) -> Option<String> {
         let (mut expected, is_new) = (None, |it: &Download| !it.is_told);
+        let answered = self.devtools.until(|tabs| tabs.downloads.frame.is_none().then_some(()));
+        timeout_at(deadline.min(Instant::now() + PROMPT), answered).await.ok();
         self.devtools.tabs.send_if_modified(|tabs| {
+            tabs.downloads.frame = None;
             expected = tabs.downloads.expected.take();
             false
         });
@@ -95,8 +98,10 @@ impl Chromium {
         let mut note = None;
         self.devtools.tabs.send_if_modified(|Tabs { downloads, .. }| {
             downloads.waiting.iter_mut().for_each(|it| it.is_told = true);
-            if std::mem::take(&mut downloads.turned_away) > 0 {
-                note = Some("The page started too many downloads at once, so some were refused.".to_owned());
+            if let count @ 1.. = std::mem::take(&mut downloads.turned_away) {
+                note = Some(format!(
+                    "{MAX_WAITING} downloads can wait at a time, so {count} more were refused."
+                ));
             } else if downloads.waiting.iter().any(|it| !has_ended(it)) {
                 note = Some(
                     "A download is still running. computer_page waits for it and reports it.".to_owned(),
@@ -105,6 +110,14 @@ impl Chromium {
             false
         });
         note
+    }
+
+    /// Before the browser ends.
+    pub fn abandon_downloads(&self) {
+        self.devtools.tabs.send_modify(|tabs| {
+            let running = tabs.downloads.waiting.iter_mut().filter(|it| it.progress == Progress::Running);
+            running.for_each(|it| it.progress = Progress::CutOff);
+        });
     }
 
     /// Takes one that has ended out of the container.
@@ -188,8 +201,8 @@ impl Chromium {
         control: Ref,
         path: &str,
     ) -> Result<(), Refusal> {
-        let mut field = match page.file_field(control).await? {
-            Some(object) => json!({ "objectId": object }),
+        let field = match page.file_field(control).await? {
+            Some(object) => object,
             None => {
                 // A page that hears its dialog cancelled no longer waits for a file.
                 let intercept = |cancel: bool| {
@@ -201,11 +214,20 @@ impl Chromium {
                 intercept(false).await?;
                 let asked = self.click_for_a_file(page, control).await;
                 intercept(true).await.ok();
-                json!({ "backendNodeId": asked? })
+                page.call("DOM.resolveNode", json!({ "backendNodeId": asked? })).await?["object"]["objectId"]
+                    .take()
             }
         };
-        field["files"] = json!([path]);
-        Ok(page.call("DOM.setFileInputFiles", field).await.map(drop)?)
+        let is_for_folders = json!({ "objectId": field, "functionDeclaration": "function () { return this.webkitdirectory }" });
+        if page.call("Runtime.callFunctionOn", is_for_folders).await?["result"]["value"] == true {
+            return Err(Refusal::invalid(
+                "That field takes a whole folder, which cannot be uploaded. Use one for files.",
+            ));
+        }
+        Ok(page
+            .call("DOM.setFileInputFiles", json!({ "objectId": field, "files": [path] }))
+            .await
+            .map(drop)?)
     }
 
     async fn click_for_a_file(&self, page: &Document<'_>, control: Ref) -> Result<Value, Refusal> {
@@ -217,7 +239,7 @@ impl Chromium {
         self.devtools.tabs.send_modify(|tabs| tabs.notes.retain(|note| note != ASKED_FOR_A_FILE));
         let field: Option<Value> = asked.ok().transpose()?;
         field.filter(Value::is_number).ok_or_else(|| {
-            Refusal::invalid("That control was clicked, and asked for no file. Give the ref of a file field or its button.")
+            Refusal::invalid("That control was clicked, and asked for no file by way of a file field. Give the ref of a file field or its button.")
         })
     }
 }

@@ -25,6 +25,9 @@ struct Sender {
     wire: Wire,
     channel: u32,
     credit: Arc<Semaphore>,
+    /// While the server has not ended its answer. Closing then resets the connection, or the browser would take a
+    /// part for the whole.
+    is_midway: bool,
 }
 
 impl Tunnel {
@@ -35,7 +38,7 @@ impl Tunnel {
         credit: Arc<Semaphore>,
         closed: CancellationToken,
     ) -> Self {
-        Self { sender: Sender { wire, channel, credit }, inbox, closed }
+        Self { sender: Sender { wire, channel, credit, is_midway: false }, inbox, closed }
     }
 
     /// Cancelled when the browser hangs up or is gone.
@@ -90,6 +93,7 @@ impl Tunnel {
     /// Carries bytes both ways until the server closes.
     pub async fn carry(mut self, upstream: Upstream) -> io::Result<()> {
         self.sender.send(&CONNECTED).await?;
+        self.sender.is_midway = true;
         let (mut from_server, mut to_server) = tokio::io::split(upstream);
         let up = async {
             while let Some(bytes) = self.inbox.recv().await {
@@ -108,7 +112,9 @@ impl Tunnel {
                 }
             }
         };
-        tokio::select! { end = up => end, end = down => end }
+        let end = tokio::select! { end = up => end, end = down => end };
+        self.sender.is_midway = end.is_err();
+        end
     }
 }
 
@@ -126,6 +132,6 @@ impl Sender {
 
 impl Drop for Sender {
     fn drop(&mut self) {
-        self.wire.send(self.channel, FrameKind::Close, &[]);
+        self.wire.send(self.channel, FrameKind::Close, if self.is_midway { b"reset" } else { b"" });
     }
 }

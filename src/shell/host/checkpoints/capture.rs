@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use nix::fcntl::OFlag;
 
-use super::changes::{Change, between, is_large_loss};
+use super::changes::{Change, between, loss};
 use super::coverage::Coverage;
 use super::ledger::Label;
 use super::listing::{Digest, Form, Item, Listing};
@@ -62,7 +62,10 @@ impl CheckpointTurn<'_> {
         in_use: Option<i64>,
     ) -> Result<Digest, Trouble> {
         let old = self.ledger().head()?.and_then(|head| head.state);
-        let (walked, unread_bytes) = self.walk(coverage, extent, old)?;
+        // A git folder stays covered when the root no longer leads to it, or what others do there would go unnoticed.
+        let mut coverage = coverage.clone();
+        coverage.tops.extend(self.objects().listing(old)?.items.iter().map(|top| top.name.clone().into()));
+        let (walked, unread_bytes) = self.walk(&coverage, extent, old)?;
         if let Some(old) = old.filter(|_| walked.is_same()) {
             return Ok(old);
         }
@@ -147,7 +150,7 @@ impl CheckpointTurn<'_> {
         room: &mut Room,
     ) -> Result<Option<Item>, Trouble> {
         let Form::File { size, stamp, .. } = item.form else { return Ok(Some(item)) };
-        let missed = Item::left_out(&item.name, Form::Missed);
+        let missed = Item::left_out(&item.name, Form::Missed(None));
         let file = match paths::open(path, OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_NOCTTY) {
             Ok(file) if file.metadata()?.is_file() => file,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -178,12 +181,28 @@ impl CheckpointTurn<'_> {
             change.is_known() && !running.iter().any(|touched| touched.lock().concerns(&change.path))
         };
         let outside: Vec<&Change> = changes.iter().filter(is_outside).collect();
-        let is_loss = is_large_loss(outside.iter().copied(), self.objects().listing(Some(old))?.sum().files);
-        self.write(!changes.is_empty(), |ledger| {
+        let loss = loss(
+            outside.iter().copied(),
+            self.objects().listing(Some(old))?.sum().files,
+            self.ledger().last_loss()?,
+        );
+        // Nobody knows who changed something while it was left out.
+        let mut unknown = Vec::new();
+        for change in
+            changes.iter().filter(|it| !running.iter().any(|touched| touched.lock().covers(&it.path)))
+        {
+            unknown.extend(change.brought_in(self.objects())?);
+        }
+        self.write(changes.iter().any(Change::counts), |ledger| {
+            ledger.mark_outside(
+                unknown.iter().map(|change| change.path.as_path()),
+                false,
+                ledger.newest()?,
+            )?;
             if !outside.is_empty() {
                 let label = Label { cause: Cause::Outside, session: None, command: String::new() };
                 let number = ledger.add(&label, self.now(), old)?;
-                ledger.finish(number, new, outside.len(), is_loss)?;
+                ledger.finish(number, new, outside.len(), loss)?;
                 ledger.mark_outside(outside.iter().map(|change| change.path.as_path()), false, number)?;
             }
             ledger.set_state(new)

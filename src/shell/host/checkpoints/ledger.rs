@@ -1,12 +1,15 @@
 //! A root's timeline in its database: the checkpoints, the latest state, and what was changed from outside.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Result};
 
+use super::changes::Loss;
 use super::listing::Digest;
 use crate::base::fit;
 use crate::base::masking::mask;
@@ -20,7 +23,7 @@ pub(super) const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE checkpoints (
         number INTEGER PRIMARY KEY AUTOINCREMENT, suffix TEXT NOT NULL, at INTEGER NOT NULL, cause TEXT NOT NULL,
         session TEXT, command TEXT NOT NULL, before BLOB NOT NULL, after BLOB, changed INTEGER,
-        is_loss INTEGER NOT NULL DEFAULT 0, went_back_to INTEGER
+        loss INTEGER NOT NULL DEFAULT 0, went_back_to INTEGER, own_paths BLOB
     ) STRICT;
     CREATE TABLE outside (
         path BLOB NOT NULL, by_admin INTEGER NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (path, by_admin)
@@ -44,6 +47,7 @@ pub(super) struct Row {
     pub after: Option<Digest>,
     /// For a restore of everything, the checkpoint's number.
     pub went_back_to: Option<i64>,
+    pub lost_new: bool,
 }
 
 pub(super) struct Head {
@@ -95,13 +99,54 @@ impl Ledger<'_> {
         ))
     }
 
-    pub fn finish(&self, number: i64, after: Digest, changed: usize, is_loss: bool) -> Result<()> {
-        let update = "UPDATE checkpoints SET after = ?, changed = ?, is_loss = ? WHERE number = ?";
-        self.0.prepare_cached(update)?.execute((after, changed as i64, is_loss, number)).map(drop)
+    pub fn finish(&self, number: i64, after: Digest, changed: usize, loss: Loss) -> Result<()> {
+        let update = "UPDATE checkpoints SET after = ?, changed = ?, loss = ? WHERE number = ?";
+        self.0.prepare_cached(update)?.execute((after, changed as i64, loss as i64, number)).map(drop)
+    }
+
+    /// For a command beside which other things changed: the paths that were its own, each ended by a NUL.
+    pub fn set_own_paths<'a>(&self, number: i64, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+        let joined: Vec<u8> =
+            paths.flat_map(|path| path.as_os_str().as_bytes().iter().copied().chain([0])).collect();
+        self.0.execute("UPDATE checkpoints SET own_paths = ? WHERE number = ?", (joined, number)).map(drop)
+    }
+
+    pub fn own_paths(&self, number: i64) -> Result<Option<HashSet<PathBuf>>> {
+        let joined: Option<Vec<u8>> =
+            self.0.query_row("SELECT own_paths FROM checkpoints WHERE number = ?", [number], |row| {
+                row.get(0)
+            })?;
+        Ok(joined.map(|joined| {
+            joined.split(|byte| *byte == 0).map(|path| OsStr::from_bytes(path).into()).collect()
+        }))
+    }
+
+    /// Since 1970.
+    pub fn last_loss(&self) -> Result<Option<Duration>> {
+        let at: Option<i64> =
+            self.0.query_row("SELECT max(at) FROM checkpoints WHERE loss > 0", [], |row| row.get(0))?;
+        Ok(at.map(|at| Duration::from_millis(at.unsigned_abs())))
+    }
+
+    pub fn newest(&self) -> Result<i64> {
+        self.0.query_row("SELECT coalesce(max(number), 0) FROM checkpoints", [], |row| row.get(0))
+    }
+
+    /// The checkpoint at which one of `paths` was last changed from outside.
+    pub fn last_outside<'a>(&self, mut paths: impl Iterator<Item = &'a Path>) -> Result<Option<i64>> {
+        let mut mark = self.0.prepare_cached("SELECT number FROM outside WHERE path = ? AND by_admin = 0")?;
+        paths.try_fold(None, |last, path| {
+            Ok(mark.query_row([path.as_os_str().as_bytes()], |row| row.get(0)).optional()?.max(last))
+        })
     }
 
     pub fn went_back(&self, number: i64, to: i64) -> Result<()> {
-        self.0.execute("UPDATE checkpoints SET went_back_to = ? WHERE number = ?", (to, number)).map(drop)
+        self.0
+            .execute(
+                "UPDATE checkpoints SET went_back_to = ? WHERE number = ? AND went_back_to IS NULL",
+                (to, number),
+            )
+            .map(drop)
     }
 
     pub fn remove(&self, number: i64) -> Result<()> {
@@ -112,8 +157,9 @@ impl Ledger<'_> {
     pub fn rows(&self, key: &str) -> Result<Vec<Row>> {
         let root = self.head()?.map(|head| head.root).unwrap_or_default();
         let query = "SELECT number, suffix, at, cause, command, before, after, changed, went_back_to,
-                            is_loss OR after IS NULL
-                            OR session IS NOT NULL AND number = min(number) OVER (PARTITION BY session)
+                            loss = 2 OR after IS NULL
+                            OR session IS NOT NULL AND number = min(number) OVER (PARTITION BY session),
+                            loss = 1
                      FROM checkpoints ORDER BY number DESC";
         let row = |row: &rusqlite::Row| {
             let damaged = || rusqlite::Error::InvalidQuery;
@@ -132,6 +178,7 @@ impl Ledger<'_> {
                 before: row.get(5)?,
                 after: row.get(6)?,
                 went_back_to: row.get(8)?,
+                lost_new: row.get(10)?,
             })
         };
         self.0.prepare_cached(query)?.query_map([], row)?.collect()
@@ -143,7 +190,7 @@ impl Ledger<'_> {
         by_admin: bool,
         number: i64,
     ) -> Result<()> {
-        let mut mark = self.0.prepare_cached("INSERT OR REPLACE INTO outside VALUES (?, ?, ?)")?;
+        let mut mark = self.0.prepare_cached("INSERT INTO outside VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET number = max(number, excluded.number)")?;
         paths.try_for_each(|path| mark.execute((path.as_os_str().as_bytes(), by_admin, number)).map(drop))
     }
 

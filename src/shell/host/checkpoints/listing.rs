@@ -2,6 +2,8 @@
 //! counts.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use nix::libc::mode_t;
@@ -39,9 +41,26 @@ pub(super) enum Form {
         sum: Sum,
     },
     /// An ignored folder, a large ignored file, a socket or the like.
-    Ignored,
+    Ignored(Option<Trace>),
     /// It should have been kept, and could not be.
-    Missed,
+    Missed(Option<Trace>),
+}
+
+/// Enough of something that is left out to tell that it was overwritten, or renamed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Trace {
+    pub stamp: Stamp,
+    /// If it is a file.
+    pub size: Option<u64>,
+    pub birth: Option<Birth>,
+}
+
+/// A number alone is used again as soon as it is free.
+pub(super) type Birth = (u64, Duration);
+
+pub(super) fn birth_of(path: &Path) -> Option<Birth> {
+    let found = path.symlink_metadata().ok()?;
+    Some((found.ino(), found.created().ok()?.duration_since(SystemTime::UNIX_EPOCH).ok()?))
 }
 
 /// Of all that lies beneath a folder. `files` leaves out git's own.
@@ -73,6 +92,10 @@ impl Stamp {
         SystemTime::UNIX_EPOCH + since_1970(self.written)
     }
 
+    pub fn changed_at(self) -> Duration {
+        since_1970(self.changed)
+    }
+
     /// None while a second change could still get the same times. They advance by the kernel's tick, or on some file
     /// systems by whole seconds.
     pub fn settled(self, now: Duration) -> Option<Self> {
@@ -102,8 +125,8 @@ impl Listing {
                     Sum { files: 0, ..sum }
                 }
                 Form::Folder { sum, .. } => sum,
-                Form::Missed => Sum { missed: 1, ..Sum::default() },
-                Form::Link(_) | Form::Ignored => Sum::default(),
+                Form::Missed(_) => Sum { missed: 1, ..Sum::default() },
+                Form::Link(_) | Form::Ignored(_) => Sum::default(),
             };
             Sum { files: all.files + files, bytes: all.bytes + bytes, missed: all.missed + missed }
         })
@@ -120,7 +143,11 @@ impl Item {
     }
 
     pub fn is_kept(&self) -> bool {
-        !matches!(self.form, Form::Ignored | Form::Missed)
+        !matches!(self.form, Form::Ignored(_) | Form::Missed(_))
+    }
+
+    pub fn trace(&self) -> Option<Trace> {
+        if let Form::Ignored(trace) | Form::Missed(trace) = self.form { trace } else { None }
     }
 
     pub fn folder(&self) -> Option<Digest> {
@@ -135,7 +162,10 @@ impl Item {
             }
             (Form::Folder { .. }, Form::Folder { .. }) => self.mode == other.mode,
             (Form::Link(target), Form::Link(theirs)) => target == theirs,
-            _ => !self.is_kept() && !other.is_kept(),
+            _ => {
+                let text = |item: &Self| item.trace().and_then(|it| Some((it.size?, it.stamp.written)));
+                !self.is_kept() && !other.is_kept() && text(self) == text(other)
+            }
         }
     }
 }

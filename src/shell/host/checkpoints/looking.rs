@@ -169,7 +169,8 @@ impl CheckpointTurn<'_> {
     fn changes_after(&self, row: &Row) -> Result<Vec<Change>, Trouble> {
         let after = row.after.or(self.ledger().head()?.and_then(|head| head.state));
         let mut changes = between(self.objects(), row.before, after.unwrap_or(row.before))?;
-        changes.retain(Change::counts);
+        let own = self.ledger().own_paths(row.number)?;
+        changes.retain(|change| change.counts() && own.as_ref().is_none_or(|own| own.contains(&change.path)));
         changes.sort_by_key(Change::is_gits);
         Ok(changes)
     }
@@ -181,6 +182,7 @@ impl CheckpointTurn<'_> {
             match row.went_back_to {
                 _ if row.number >= before => {}
                 Some(number) => before = number,
+                None if row.checkpoint.cause == Cause::AdminRestore => {}
                 None => return Some(row.checkpoint.id.clone()),
             }
         }

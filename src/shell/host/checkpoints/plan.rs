@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::changes::{Change, between};
 use super::coverage::Coverage;
-use super::listing::{Digest, Form, Item};
+use super::listing::{Digest, Form, Item, birth_of};
 use super::store::CheckpointTurn;
 use super::trouble::Trouble;
 use super::walk::Extent;
@@ -129,7 +129,7 @@ impl CheckpointTurn<'_> {
         let (root, mut changes) = (self.store.root.clone(), between(self.objects(), now, row.before)?);
         let count = changes.len();
         changes.retain(|change| !is_hidden(&change.path));
-        let is_whole = path.is_none() && changes.len() == count;
+        let mut is_whole = path.is_none() && changes.len() == count;
         if let Some(path) = &path {
             let is_folder = |item: &Option<Item>| item.as_ref().and_then(Item::folder).is_some();
             let is_on_the_way =
@@ -145,15 +145,37 @@ impl CheckpointTurn<'_> {
             }
         }
         let mut report = Restored::default();
-        for change in changes.extract_if(.., |change| !change.is_known()) {
-            let why = match (&change.from, &change.to) {
-                (None, Some(Item { form: Form::Ignored, .. })) => LEFT_OUT,
-                (None, _) => "it was too large or unreadable for the checkpoint",
-                (_, Some(wanted)) if wanted.is_kept() => "what is there now cannot be kept",
-                _ => continue,
+        let mut gone = HashSet::new();
+        for Change { path, from, to, .. } in changes.extract_if(.., |change| !change.is_known()) {
+            let Some(wanted) = to else { continue };
+            let why = match wanted.form {
+                // It is no longer ignored, and stays.
+                Form::Ignored(_) if from.is_some_and(|from| from.folder().is_some()) => continue,
+                Form::Ignored(_) => LEFT_OUT,
+                Form::Missed(_) => "it was too large or unreadable for the checkpoint",
+                _ => "what is there now cannot be kept",
             };
-            report.note(shown(&root, &change.path), why.to_owned());
+            is_whole &= why == LEFT_OUT;
+            gone.extend(wanted.trace().and_then(|trace| trace.birth));
+            report.note(shown(&root, &path), why.to_owned());
         }
+        // What cannot come back under its old name must not go under its new one.
+        let mut renamed = None::<PathBuf>;
+        changes.retain(|Change { path, to, .. }| {
+            if renamed.as_ref().is_some_and(|renamed| path.starts_with(renamed)) {
+                return false;
+            }
+            let stays =
+                to.is_none() && !gone.is_empty() && birth_of(path).is_some_and(|birth| gone.contains(&birth));
+            if stays {
+                report.note(
+                    shown(&root, path),
+                    "it is the new name of something that the checkpoint left out".to_owned(),
+                );
+                (renamed, is_whole) = (Some(path.clone()), false);
+            }
+            !stays
+        });
         let [mut outside, mut by_admins] = [HashSet::new(), HashSet::new()];
         for (path, by_admin) in self.ledger().outside_since(row.number)? {
             if by_admin { &mut by_admins } else { &mut outside }.insert(path);

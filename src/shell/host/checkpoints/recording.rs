@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::changes::{Change, between, is_large_loss};
+use super::changes::{Change, between, loss};
 use super::coverage::Coverage;
 use super::ledger::Label;
 use super::listing::Digest;
@@ -21,6 +21,7 @@ use crate::shell::host::touched::TouchedPaths;
 /// A checkpoint whose command has not ended.
 pub(super) struct Open {
     pub number: i64,
+    cause: Cause,
     before: Digest,
     pub touched: Arc<Mutex<TouchedPaths>>,
 }
@@ -31,6 +32,7 @@ pub struct Recording {
     coverage: Coverage,
     label: Label,
     open: Open,
+    is_blind: bool,
 }
 
 impl RootCheckpoints {
@@ -51,7 +53,9 @@ impl RootCheckpoints {
             turn.open(&label, before, Arc::default())
         };
         match begin() {
-            Ok(open) => Ok(Some(Recording { store: Arc::clone(self), coverage, label, open })),
+            Ok(open) => {
+                Ok(Some(Recording { store: Arc::clone(self), coverage, label, open, is_blind: false }))
+            }
             Err(trouble) => {
                 *self.shortfall.lock() = trouble.shortfall();
                 trouble.shortfall().map(|_| None).ok_or_else(|| trouble.refusal(&self.folder))
@@ -72,7 +76,7 @@ impl CheckpointTurn<'_> {
         let mut running = self.store.running.lock();
         running.retain(|(_, other)| other.strong_count() > 0 && other.as_ptr() != Arc::as_ptr(&touched));
         running.push((number, Arc::downgrade(&touched)));
-        Ok(Open { number, before, touched })
+        Ok(Open { number, cause: label.cause, before, touched })
     }
 
     /// The state afterwards and what has changed, unless nothing has. Then the checkpoint is still open.
@@ -87,12 +91,30 @@ impl CheckpointTurn<'_> {
         }
         let after = self.capture(coverage, Extent { only: Some(&touched), wanted: None }, None)?;
         let mut changes = between(self.objects(), open.before, after)?;
-        changes.retain(|change| change.counts() && touched.concerns(&change.path));
+        changes.retain(Change::counts);
+        let is_alone = changes.iter().all(|change| touched.concerns(&change.path));
+        changes.retain(|change| touched.concerns(&change.path));
         if changes.is_empty() {
             return Ok(None);
         }
-        let is_loss = is_large_loss(changes.iter(), self.objects().listing(Some(open.before))?.sum().files);
-        self.write(false, |ledger| ledger.finish(open.number, after, changes.len(), is_loss))?;
+        let loss = loss(
+            changes.iter(),
+            self.objects().listing(Some(open.before))?.sum().files,
+            self.ledger().last_loss()?,
+        );
+        let paths = |is_gone: bool| {
+            changes.iter().filter(move |it| it.to.is_none() == is_gone).map(|it| it.path.as_path())
+        };
+        self.write(false, |ledger| {
+            // What a person made may live on in what the command has written, as after `mv` or `git gc`.
+            if let Some(number) = ledger.last_outside(paths(true))?.filter(|_| open.cause == Cause::Command) {
+                ledger.mark_outside(paths(false), false, number)?;
+            }
+            if !is_alone {
+                ledger.set_own_paths(open.number, paths(true).chain(paths(false)))?;
+            }
+            ledger.finish(open.number, after, changes.len(), loss)
+        })?;
         self.thin()?;
         Ok(Some((after, changes)))
     }
@@ -108,17 +130,34 @@ impl Recording {
         Arc::clone(&self.open.touched)
     }
 
-    /// For a program that runs for hours: ends this checkpoint and begins the next, if anything has changed.
+    /// For a command whose sandbox does not say what it touches.
+    pub fn touch_everything(&mut self) {
+        self.is_blind = true;
+        self.touch("/".into());
+    }
+
+    /// For a program that runs for hours: ends this checkpoint and begins the next. What it touched until now is not
+    /// taken for its own from now on.
     pub fn renew(&mut self) {
-        let renewed = self.store.turn().and_then(|mut turn| {
+        let mut renew = || -> Result<(), Trouble> {
+            let mut turn = self.store.turn()?;
             turn.note_use()?;
-            let closed = turn.close(&self.open, &self.coverage)?;
-            closed.map(|(now, _)| turn.open(&self.label, now, Arc::clone(&self.open.touched))).transpose()
-        });
-        match renewed {
-            Ok(Some(next)) => self.open = next,
-            Ok(None) => {}
-            Err(trouble) => tracing::debug!("no checkpoint was taken: {trouble}"),
+            let fresh = if self.is_blind { TouchedPaths::everything() } else { TouchedPaths::default() };
+            let touched = Arc::new(Mutex::new(std::mem::replace(&mut *self.open.touched.lock(), fresh)));
+            self.store.running.lock().push((self.open.number, Arc::downgrade(&touched)));
+            let has_changed = turn.close(&Open { touched, ..self.open }, &self.coverage)?.is_some();
+            let now = turn.capture(&self.coverage, Extent::default(), None)?;
+            if has_changed || now != self.open.before {
+                let last = self.open.number;
+                self.open = turn.open(&self.label, now, Arc::clone(&self.open.touched))?;
+                if !has_changed {
+                    turn.write(false, |ledger| ledger.remove(last))?;
+                }
+            }
+            Ok(())
+        };
+        if let Err(trouble) = renew() {
+            tracing::debug!("no checkpoint was taken: {trouble}");
         }
     }
 }

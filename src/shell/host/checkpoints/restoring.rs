@@ -16,7 +16,7 @@ use nix::sys::stat::{FchmodatFlags, Mode, fchmod, fchmodat, fstat, fstatat, mkdi
 use nix::unistd::{UnlinkatFlags, fchownat, symlinkat, unlinkat};
 use parking_lot::Mutex;
 
-use super::changes::Change;
+use super::changes::{Change, Part};
 use super::ledger::Label;
 use super::listing::{Form, Item, Stamp};
 use super::objects::Objects;
@@ -73,6 +73,8 @@ impl CheckpointTurn<'_> {
         vetting: Vetting,
     ) -> Result<Restored, Refusal> {
         if plan.changes.is_empty() {
+            // The next undo then goes further back.
+            plan.path.is_none().then(|| self.ledger().went_back(plan.number, plan.number));
             return Ok(plan.report);
         }
         let store = self.store;
@@ -139,7 +141,7 @@ impl Writing<'_> {
                 .is_some_and(|from| it.to.as_ref().is_none_or(|to| is_folder(to) != is_folder(from)))
         };
         // Whatever is left as it is may still need any of git's objects, so they go last or not at all.
-        let is_object = |it: &Change| it.path.iter().any(|name| name == "objects");
+        let is_object = |it: &Change| it.part == Part::GitObjects;
         let is_late = |it: &Change| {
             it.to.is_none() && it.is_gits() && (is_object(it) || it.from.as_ref().is_some_and(is_folder))
         };
@@ -217,7 +219,7 @@ impl Writing<'_> {
         }
     }
 
-    fn make(&mut self, Change { path, from, to }: &Change) -> Step {
+    fn make(&mut self, Change { path, from, to, .. }: &Change) -> Step {
         let Some(item) = to.as_ref().filter(|item| self.vetting.may_make(self.objects, path, item)) else {
             return Ok(Err(PROTECTED));
         };

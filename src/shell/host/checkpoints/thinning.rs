@@ -17,8 +17,11 @@ impl CheckpointTurn<'_> {
     /// Drops what is too old or too many.
     pub(super) fn thin(&self) -> Result<(), Trouble> {
         let (rows, now) = (self.rows()?, self.now());
-        let others =
-            self.spare(&rows, None).into_iter().filter(|row| !row.checkpoint.pinned).collect::<Vec<_>>();
+        let others = self
+            .spare(&rows, None)
+            .into_iter()
+            .filter(|row| !row.checkpoint.pinned && !row.lost_new)
+            .collect::<Vec<_>>();
         let excess = if others.len() > MAX_OTHERS { others.len() + BATCH - MAX_OTHERS } else { 0 };
         let old = rows
             .iter()
@@ -53,7 +56,12 @@ impl CheckpointTurn<'_> {
             .skip(NEWEST)
             .filter(|row| !is_held(row) && !self.is_running(row) && Some(row.number) != in_use)
             .collect();
-        spare.sort_by_key(|row| (row.checkpoint.pinned, row.number));
+        // Of losses of what was new, the later go first, so that churn pushes out its own.
+        spare.sort_by_key(|row| match (row.checkpoint.pinned, row.lost_new) {
+            (true, _) => (2, row.number),
+            (_, true) => (1, -row.number),
+            _ => (0, row.number),
+        });
         spare
     }
 

@@ -17,7 +17,7 @@ use nix::sys::stat::{FileStat, Mode, fstatat, lstat};
 
 use super::coverage::Coverage;
 use super::ignoring::{Ignoring, Place, Rules};
-use super::listing::{Digest, Form, Item, Listing, Stamp};
+use super::listing::{Digest, Form, Item, Listing, Stamp, Trace, birth_of};
 use super::objects::{Objects, SMALL_BYTES};
 use super::trouble::Trouble;
 use crate::shell::checkpoint::Shortfall;
@@ -92,8 +92,15 @@ impl Spot<'_> {
             .map_or_else(|| Found::New(Box::new(item)), |(at, _)| Found::Same(at))
     }
 
-    fn left_out(&self, form: Form) -> Found {
-        self.as_(Item::left_out(self.name, form))
+    fn left_out(&self, path: &Path, form: fn(Option<Trace>) -> Form) -> Found {
+        let (stamp, is_file) = (Stamp::of(&self.stat), self.stat.st_mode & S_IFMT == S_IFREG);
+        let known = self.old.and_then(|(_, old)| old.trace()).filter(|known| known.stamp == stamp);
+        let trace = || Trace {
+            stamp,
+            size: is_file.then_some(self.stat.st_size.unsigned_abs()),
+            birth: birth_of(path),
+        };
+        self.as_(Item::left_out(self.name, form(Some(known.unwrap_or_else(trace)))))
     }
 
     /// The old item's place, if its mode and owner still hold.
@@ -144,7 +151,8 @@ impl<'a> Walk<'a> {
             let opened = paths::open(top, FOLDER);
             let walked =
                 spot.ok().map(|spot| self.subfolder(&spot, opened, top, &rules)).transpose()?.flatten();
-            let empty = || Found::Folder(Box::new((Item::left_out(name, Form::Missed), Walked::default())));
+            let empty =
+                || Found::Folder(Box::new((Item::left_out(name, Form::Missed(None)), Walked::default())));
             found.push(walked.unwrap_or_else(empty));
         }
         self.ignoring.end_walk();
@@ -171,9 +179,10 @@ impl<'a> Walk<'a> {
         Ok(match walked {
             Ok(walked) => match spot.unaltered().filter(|_| old.is_some() && walked.is_same()) {
                 Some(at) => Some(Found::Same(at)),
-                None => {
-                    Some(Found::Folder(Box::new((Item::of(spot.name, &spot.stat, Form::Missed), walked))))
-                }
+                None => Some(Found::Folder(Box::new((
+                    Item::of(spot.name, &spot.stat, Form::Missed(None)),
+                    walked,
+                )))),
             },
             Err(Trouble::Io(error))
                 if matches!(errno(&error), Some(Errno::ENOENT | Errno::ENOTDIR | Errno::ELOOP)) =>
@@ -183,7 +192,7 @@ impl<'a> Walk<'a> {
             // What it held is taken to be there still, so that giving it its mode back is all that a restore does.
             Err(Trouble::Io(error)) if error.kind() == io::ErrorKind::PermissionDenied => Some(match old {
                 Some(old) => spot.as_(Item::of(spot.name, &spot.stat, old.form.clone())),
-                None => spot.left_out(Form::Missed),
+                None => spot.left_out(path, Form::Missed),
             }),
             Err(trouble) => return Err(trouble),
         })
@@ -244,7 +253,7 @@ impl<'a> Walk<'a> {
                         found.extend(self.item(folder, path, &spot, &rules)?);
                     }
                     Err(Errno::ENOENT | Errno::ENAMETOOLONG) => {}
-                    Err(_) => found.push(Found::New(Box::new(Item::left_out(name, Form::Missed)))),
+                    Err(_) => found.push(Found::New(Box::new(Item::left_out(name, Form::Missed(None))))),
                 },
             }
         }
@@ -284,15 +293,15 @@ impl<'a> Walk<'a> {
                         && spot.wanted.is_none()
                         && !self.ignoring.is_tracked(rules, &path)
                 {
-                    return Ok(Some(spot.left_out(Form::Ignored)));
+                    return Ok(Some(spot.left_out(&path, Form::Ignored)));
                 } else if path.iter().count() > MAX_DEPTH {
-                    return Ok(Some(spot.left_out(Form::Missed)));
+                    return Ok(Some(spot.left_out(&path, Form::Missed)));
                 }
                 let opened =
                     openat(folder, name, FOLDER, Mode::empty()).map(File::from).map_err(io::Error::from);
                 self.subfolder(spot, opened, &path, &rules.in_place(place))
             }
-            _ => Ok(Some(spot.left_out(Form::Ignored))),
+            _ => Ok(Some(spot.left_out(&above.join(name), Form::Ignored))),
         }
     }
 
@@ -302,11 +311,11 @@ impl<'a> Walk<'a> {
             let path = (size > SMALL_BYTES).then(|| above.join(spot.name));
             if path.is_some_and(|path| rules.ignore(&path, false) && !self.ignoring.is_tracked(rules, &path))
             {
-                return spot.left_out(Form::Ignored);
+                return spot.left_out(&above.join(spot.name), Form::Ignored);
             }
             self.sizes.push(size);
             if size >= self.cutoff {
-                return spot.left_out(Form::Missed);
+                return spot.left_out(&above.join(spot.name), Form::Missed);
             }
         }
         let is_same = |old: &Item| matches!(old.form, Form::File { size: then, stamp: known, .. } if (then, known) == (size, Some(stamp)));

@@ -135,8 +135,8 @@ fn put(
     let (folder, old) = (wait_for_lock(above).map_err(failed)?, open(path, OFlag::O_RDWR)?);
     let unseen = || {
         let message = format!(
-            "{} exists, and is not as this session last saw it, so it was left alone. Read or remove it, or name \
-             another path.",
+            "{} exists, and is not as this session last saw it, so it was left alone. Name another path, or first \
+             remove it with bash.",
             shown(path)
         );
         Refusal::new(Code::RevisionConflict, message)

@@ -16,6 +16,7 @@ use super::channel;
 use super::files::{FileReport, FileStream};
 use super::process::Process;
 use super::runner::Runner;
+use super::steady::Steady;
 use super::wire::{Bounds, Errand, FileTask, Part, Start};
 use crate::base::Refusal;
 use crate::blobs::in_chunks;
@@ -144,11 +145,7 @@ impl Sandbox {
         }
         let (report, mut opened) = channel::receive(&clerk)?;
         *kept = Some(clerk);
-        *stream = opened
-            .pop()
-            .map(File::from)
-            .filter(|file| file.metadata().is_ok_and(|it| it.is_file()))
-            .map(|file| Box::new(file) as _);
+        *stream = opened.pop().and_then(|file| Steady::of(file.into())).map(|file| Box::new(file) as _);
         Ok(unread.map_or(report, |cause| Ok(Err(Refusal::storage("read the file", cause)))))
     }
 

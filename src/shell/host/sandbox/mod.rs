@@ -42,6 +42,7 @@ mod running;
 mod screen;
 mod seatbelt;
 mod starting;
+mod steady;
 mod supervisor;
 mod sweeping;
 mod wire;

@@ -24,7 +24,7 @@ use crate::shell::view::View;
 const SPARE_PROCESSES: u64 = 8;
 
 impl Sandboxes {
-    pub fn exec(&self, permit: Permit<Exec>, recording: Option<Recording>) -> Result<Running, Refusal> {
+    pub fn exec(&self, permit: Permit<Exec>, mut recording: Option<Recording>) -> Result<Running, Refusal> {
         let (command, mut placeholders) = (permit.action().command(), Placeholders::default());
         let Exec { setting, view, arguments, workdir, time_limit, streams, .. } = permit.into_action();
         let (on_terminal, variables, state, folders) = match streams {
@@ -65,11 +65,11 @@ impl Sandboxes {
         program.environment.insert("CEDARCHEST_AGENT_ID".to_owned(), setting.session.employee.to_string());
         program.environment.insert("CEDARCHEST_SESSION_ID".to_owned(), setting.session.id.to_string());
         let sandbox = sandbox.map_err(unavailable)?;
-        if let Some(recording) = &recording {
-            // Without a broker, nothing says what a command touches.
-            let is_brokered = sandbox.runner.is_some_and(|runner| runner != Runner::Seatbelt);
-            let touched = if is_brokered { program.made.clone() } else { vec!["/".into()] };
-            touched.into_iter().for_each(|path| recording.touch(path));
+        if let Some(recording) = &mut recording {
+            program.made.iter().for_each(|path| recording.touch(path.clone()));
+            if sandbox.runner.is_none_or(|runner| runner == Runner::Seatbelt) {
+                recording.touch_everything();
+            }
         }
         Running::start(sandbox, &program, time_limit, placeholders, recording).map_err(unavailable)
     }

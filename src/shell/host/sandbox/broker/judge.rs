@@ -38,7 +38,8 @@ pub(super) struct Broker {
     pub scratch_is_full: bool,
     pub drafts: Vec<Draft>,
     pub reported: Vec<RefusedChange>,
-    pub touched: HashSet<PathBuf>,
+    /// What the gateway has been told of. A whole agent has none, since each of its checkpoints starts afresh.
+    pub touched: Option<HashSet<PathBuf>>,
 }
 
 /// One of git's files that a command believes it has open.
@@ -103,11 +104,12 @@ impl Broker {
     fn touch(&mut self, path: &Path, standing: Standing) -> Standing {
         let is_scratch =
             self.desk.protection.confinement.zone(path).is_none_or(|(_, zone)| zone.source.is_some());
-        if !is_scratch
-            && self.touched.len() <= MAX_TOUCHED
-            && !path.ancestors().any(|it| self.touched.contains(it))
-        {
-            self.touched.insert(path.to_owned());
+        let is_new = |told: &mut HashSet<PathBuf>| {
+            told.len() <= MAX_TOUCHED
+                && !path.ancestors().any(|it| told.contains(it))
+                && told.insert(path.to_owned())
+        };
+        if !is_scratch && self.touched.as_mut().is_none_or(is_new) {
             channel::send(&self.gateway.lock(), &News::Touched(path.into()), &[]).ok();
         }
         standing

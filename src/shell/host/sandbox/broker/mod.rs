@@ -77,9 +77,9 @@ impl Brokerage {
             .flat_map(nix::sys::stat::fstat)
             .map(|it| (it.st_dev, it.st_ino))
             .collect();
-        let (made, scratch_is_full, (drafts, reported, touched)) =
+        let (made, scratch_is_full, (drafts, reported)) =
             (program.made.clone(), program.scratch_is_full, Default::default());
-        let mut slot = self.broker.lock();
+        let (mut slot, touched) = (self.broker.lock(), (!program.on_terminal).then(Default::default));
         *slot = slot.take().map(|last| Broker {
             gateway,
             streams,
