@@ -87,11 +87,16 @@ pub async fn get(
         entrance.gateway.guard.pace(visitor.employee.as_str()).await?;
         let turn = visitor.allowance.transfer().await?;
         let shown = json!({"workspace_id": id, "path": path, "revision": revision});
-        let name = path.file_name().to_owned();
-        let read =
-            move |workspaces: &Workspaces, caller: &Caller| workspaces.get_file(caller, &id, &path, revision);
-        let (content, _) = call(&entrance, &visitor, &caller, &shown, read).await?;
+        let (name, place) = (path.file_name().to_owned(), (id.clone(), path.clone(), revision));
+        // The caller that it ran with holds the yes, if it needed one.
+        let read = move |workspaces: &Workspaces, caller: &Caller| {
+            Ok((workspaces.get_file(caller, &id, &path, revision)?.0, caller.clone()))
+        };
+        let (content, caller) = call(&entrance, &visitor, &caller, &shown, read).await?;
         let (tag, size) = (format!("\"{}\"", content.sha256), content.size);
+        let workspaces = Arc::clone(&entrance.gateway.workspaces);
+        let is_wanted = move || visitor.is_current(&entrance.gateway).then_some(()).ok_or_else(Visitor::gone);
+        let content = workspaces.while_allowed(caller, place, content, is_wanted);
         Ok(([(ETAG, tag)], attachment(&name, content, size, (open, turn))).into_response())
     })
     .await

@@ -17,6 +17,8 @@ use crate::home::Access;
 
 /// A transfer is decided again after each of these, so it ends soon after a brake or at the end of the room.
 const DECIDE_EVERY: i64 = 8 << 20;
+/// What has gone out cannot be taken back, so less of it goes undecided.
+const DECIDE_A_READ_EVERY: i64 = 1 << 20;
 
 /// A file that is about to arrive.
 pub struct Arrival<'a> {
@@ -125,6 +127,29 @@ impl Workspaces {
             refusal.asking.is_some() || (refusal.code == Code::PolicyDenied && arrival.size.is_none())
         };
         self.guard.recheck(change).or_else(|refusal| if may_change(&refusal) { Ok(()) } else { Err(refusal) })
+    }
+
+    /// What [`Self::get_file`] gave, for a client that takes it at its own pace. It ends early once the read would
+    /// be refused, or `is_wanted` fails.
+    pub fn while_allowed(
+        self: Arc<Self>,
+        caller: Caller,
+        (id, path, revision): (WorkspaceId, WorkspacePath, Option<i64>),
+        from: ContentReader,
+        is_wanted: impl Fn() -> Result<(), Refusal> + Send,
+    ) -> impl Read + Send {
+        let mut next_decision = DECIDE_A_READ_EVERY;
+        let check = move |sent: i64| {
+            if sent < next_decision {
+                return Ok(());
+            }
+            next_decision = sent + DECIDE_A_READ_EVERY;
+            is_wanted()?;
+            let locked = self.lock(&id, Access::Shared)?;
+            let by = FileReader::Employee(self.guard.gather(&caller)?.call);
+            self.guard.recheck(ReadFile { by, file: self.store.locate(locked, path.clone(), revision) })
+        };
+        Metered { from, arrived: 0, check }
     }
 
     /// The file as `revision` had it, or else as it is now, and the workspace's revision now.

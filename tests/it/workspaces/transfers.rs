@@ -3,11 +3,11 @@
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpStream};
 
-use cedarchest::internals::sha256_hex;
+use cedarchest::internals::{Gateway, Home, Operator, Role, card_views, sha256_hex};
 use serde_json::{Value, json};
 
 use super::{Desk, STOP, column, files_below};
-use crate::support::{http_agent, unfence};
+use crate::support::{finish, http_agent, unfence, wait_for};
 
 /// Not text, and different for each `seed`.
 pub fn noise(seed: u8, bytes: usize) -> Vec<u8> {
@@ -178,6 +178,52 @@ fn an_oversized_endless_or_cut_off_transfer_leaves_nothing() {
     crate::support::wait_until("the drafts to go", || files_below(&folder).is_empty());
     assert_eq!(desk.list()["data_revision"], 0);
     desk.put("a.bin", &noise(1, 400_000));
+}
+
+#[test]
+fn a_get_under_way_ends_with_the_right_to_it() {
+    let (desk, whole) = (Desk::new(), noise(1, 30 << 20));
+    desk.put("a.bin", &whole);
+    let bytes_after = |change: &dyn Fn()| {
+        let get = http_agent().get(format!("{}/files/{}/a.bin", desk.server.url, desk.id));
+        let answer =
+            get.header("authorization", format!("Bearer {}", desk.home.token("ann"))).call().unwrap();
+        assert_eq!(answer.status(), 200);
+        change();
+        std::io::copy(&mut answer.into_body().into_reader(), &mut std::io::sink()).ok()
+    };
+    let rule = r#"@id("ours") forbid (principal, action == Action::"read", resource);"#;
+    assert_eq!(bytes_after(&|| desk.home.write("policies/site.cedar", rule)), None);
+    desk.home.write("policies/site.cedar", "");
+    assert_eq!(bytes_after(&|| drop(desk.put("b.bin", b"another"))), Some(30 << 20));
+    let rotate = || drop(finish(&mut desk.home.command(&["agent", "token", "ann", "--rotate"]), "").exits(0));
+    assert_eq!(bytes_after(&rotate), None);
+}
+
+#[test]
+fn a_transfer_that_needs_a_yes_goes_through_with_it() {
+    let (desk, whole) = (Desk::new(), noise(1, 3 << 20));
+    finish(&mut desk.home.command(&["user", "add", "ada", "--password-stdin"]), "a dummy passphrase\n")
+        .exits(0);
+    let rule = r#"@id("ours") forbid (principal, action in [Action::"read", Action::"write"], resource) unless { context.approved };"#;
+    desk.home.write("policies/site.cedar", rule);
+    let gateway =
+        Gateway::open(Home::locate(Some(desk.home.path().to_owned())).unwrap(), Default::default()).unwrap();
+    let ada = Operator::dashboard("ada", Role::Admin);
+    let approve = |shown: &str| {
+        let card = wait_for("a card", || {
+            let cards = card_views(&gateway, &ada, Default::default()).unwrap();
+            cards.into_iter().find(|card| card.state.to_string() == "pending")
+        });
+        assert!(json!(card).to_string().contains(shown));
+        gateway.gate.decide(&ada, &card.id, true).unwrap();
+    };
+    let sha256 = sha256_hex(&whole);
+    std::thread::scope(|scope| {
+        scope.spawn(|| [sha256.as_str(), "a.bin"].map(approve));
+        desk.put("a.bin", &whole);
+        assert_eq!(desk.get("a.bin"), sha256);
+    });
 }
 
 #[test]
