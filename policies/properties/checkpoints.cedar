@@ -16,9 +16,12 @@ when {
 };
 
 @id("checkpoints-last-a-week")
-@says("A root's checkpoints are not erased while a session has them open, nor within a week of their last use.")
+@says("A root's checkpoints are not erased while a session has them open, nor within a week of their last use, nor within 30 days unless 16 other roots have been used since.")
 forbid (principal, action == Action::"forget_checkpoints", resource)
-when { resource.held || context.now <= 0 || resource.lastUsed >= context.now - 604800000 };
+when {
+  resource.held || context.now <= 0 || resource.lastUsed >= context.now - 604800000 ||
+  (resource.newer < 16 && resource.lastUsed >= context.now - 2592000000)
+};
 
 // ---- Always ----
 

@@ -57,8 +57,7 @@ when { context.threat != Threat::"GREEN" };
 @id("no-change-without-a-running-session")
 @says("A workspace is changed only from a session that is running and not paused, or by an Admin's upload.")
 forbid (principal, action in [Action::"write", Action::"remove"], resource)
-when { !context.session.running || context.session.paused }
-unless { context has uploadedBy };
+when { context.session.paused || !(context.session.running || context has uploadedBy) };
 
 @id("no-change-without-the-lease")
 @says("A workspace is changed or kept attached only by the running session that holds its live lease, apart from an Admin's upload.")
@@ -67,7 +66,7 @@ unless {
   resource.leased && context.session.running && context.session has lease &&
   context.session.lease == { workspace: resource, epoch: resource.leaseEpoch }
 }
-unless { context has uploadedBy };
+unless { context has uploadedBy && !(context.session has lease) };
 
 @id("no-write-without-room")
 @says("No write takes a workspace past a quota or further past it, and none eats into the disk's reserve.")

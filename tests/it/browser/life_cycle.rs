@@ -38,7 +38,7 @@ fn without_a_runtime_the_browsers_tools_are_hidden_and_say_how_to_get_one() {
     let without = ann.tools();
     home.edit("config.toml", "\"none\"", "\"docker\"");
     let gained: Vec<_> = ann.tools().into_iter().filter(|tool| !without.contains(tool)).collect();
-    let browsing = ["navigate", "page", "screenshot", "click", "type", "key", "scroll"];
+    let browsing = ["navigate", "page", "screenshot", "click", "type", "key", "scroll", "upload"];
     assert_eq!(gained, browsing.map(|tool| format!("computer_{tool}")));
 }
 

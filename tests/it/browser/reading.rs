@@ -185,7 +185,7 @@ fn errors_are_reported_once_bounded_and_fenced() {
 fn a_login_in_the_url_is_never_shown_and_a_note_belongs_to_its_call() {
     let page = "<a href=/next>Next</a><a href=#top>Top</a><img src=/empty-404><iframe src=/frame></iframe>";
     let mut run = Browsing::start(Site::serve(&[("/", page), ("/frame", "framed")]), json!({}));
-    run.ann.refused("computer_navigate", json!({"url": run.site.url("/download")}), "navigation_failed");
+    run.ann.refused("computer_navigate", json!({"url": run.site.url("/download")}), "no_session");
     let opened =
         run.ann.ok("computer_navigate", json!({"url": run.site.url("/").replace("//", "//ann:hunter2@")}));
     let read = run.ann.ok("computer_page", json!({}));

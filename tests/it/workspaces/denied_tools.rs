@@ -50,7 +50,10 @@ fn denying_a_workspace_tool_refuses_and_hides_the_others_with_its_effect() {
 
 #[test]
 fn denying_the_shells_read_or_write_denies_its_edit() {
-    for (denied, left) in [("read", "write"), ("write", "read")] {
+    for (denied, left) in [
+        ("read", &["write", "permission", "checkpoint_list", "checkpoint_restore"][..]),
+        ("write", &["read", "permission", "checkpoint_list"]),
+    ] {
         let home = TestHome::new();
         let file = home.beside("project").join("a.txt");
         std::fs::write(&file, "old").unwrap();
@@ -67,7 +70,7 @@ fn denying_the_shells_read_or_write_denies_its_edit() {
             "tool_denied",
         );
         assert_eq!(std::fs::read_to_string(&file).unwrap(), "old");
-        assert_eq!(ann.tools(), ["bash", "job_output", "job_list", "job_kill", left, "permission"]);
+        assert_eq!(ann.tools(), [&["bash", "job_output", "job_list", "job_kill"], left].concat());
     }
 }
 
@@ -78,7 +81,7 @@ fn denying_a_browser_tool_hides_those_that_would_stand_in_for_it() {
     let _server = home.serve();
     let all = home.stdio("ann").tools();
     for (denied, gone) in [
-        ("navigate", &["click", "key", "navigate", "type"][..]),
+        ("navigate", &["click", "key", "navigate", "type", "upload"][..]),
         ("type", &["key", "type"]),
         ("page", &["page", "screenshot"]),
         ("screenshot", &["screenshot"]),
