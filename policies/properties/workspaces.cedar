@@ -66,7 +66,10 @@ unless {
   resource.leased && context.session.running && context.session has lease &&
   context.session.lease == { workspace: resource, epoch: resource.leaseEpoch }
 }
-unless { context has uploadedBy && !(context.session has lease) };
+unless {
+  context has uploadedBy &&
+  (if context.session has lease then resource.leased && context.session.lease.epoch == resource.leaseEpoch else true)
+};
 
 @id("no-write-without-room")
 @says("No write takes a workspace past a quota or further past it, and none eats into the disk's reserve.")
