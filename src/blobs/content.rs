@@ -91,6 +91,12 @@ pub fn in_chunks(mut from: impl Read, mut take: impl FnMut(&[u8]) -> io::Result<
     }
 }
 
+/// Reads `from` to its end, for its hash and size alone.
+pub fn hash_of<R: Read>(from: R) -> io::Result<Hashed<R>> {
+    let mut read = Hashed::new(from);
+    in_chunks(&mut read, |_| Ok(())).map(|()| read)
+}
+
 /// Writes to a file and syncs as it goes. Otherwise the last sync would have all of it to do, and on a journalling
 /// file system everybody else's sync would wait for that.
 pub fn write_paced(mut file: &File, written: &mut u64, chunk: &[u8]) -> io::Result<()> {

@@ -89,15 +89,14 @@ impl<'a> Blobs<'a> {
 
     /// The hashes of those that there are.
     pub fn all(&self) -> io::Result<Vec<String>> {
-        let is_hash = |name: &String| name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-        Ok(self.names()?.into_iter().filter(is_hash).collect())
+        Ok(self.names()?.into_iter().filter(|name| is_hash(name)).collect())
     }
 
     /// The blobs that are not `wanted`, and the drafts that nobody is writing.
     pub fn litter(&self, wanted: &HashSet<String>) -> io::Result<Vec<String>> {
         let is_left = |name: &String| name.starts_with(DRAFT) && self.seize(name).is_some();
-        let unwanted = self.all()?.into_iter().filter(|name| !wanted.contains(name));
-        Ok(unwanted.chain(self.names()?.into_iter().filter(is_left)).collect())
+        let is_unwanted = |name: &String| is_hash(name) && !wanted.contains(name);
+        Ok(self.names()?.into_iter().filter(|name| is_unwanted(name) || is_left(name)).collect())
     }
 
     pub fn remove(&self, names: &[String]) -> io::Result<()> {
@@ -119,6 +118,10 @@ impl<'a> Blobs<'a> {
         let entries = unless_gone(fs::read_dir(&self.folder))?.into_iter().flatten();
         entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
     }
+}
+
+fn is_hash(name: &str) -> bool {
+    name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {

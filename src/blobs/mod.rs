@@ -3,5 +3,5 @@
 mod content;
 mod folder;
 
-pub use content::{ContentReader, Fingerprint, in_chunks, write_paced};
+pub use content::{ContentReader, Fingerprint, hash_of, in_chunks, write_paced};
 pub use folder::{BLOBS, Blobs, Draft};

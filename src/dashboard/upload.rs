@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::extract::{Path, RawQuery, State};
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
@@ -24,7 +24,6 @@ pub(super) async fn upload(
     headers: HeaderMap,
     body: Body,
 ) -> Response {
-    let size = body.size_hint().exact().map(|size| i64::try_from(size).unwrap_or(i64::MAX));
     let (body, query) = (BodyReader::new(&headers, body), Fields::of(query.unwrap_or_default().as_bytes()));
     on_a_thread(move || {
         let take = || {
@@ -35,7 +34,7 @@ pub(super) async fn upload(
             let replaces = query.parse("replace")? == Some(true);
             gateway.workspaces.upload_file(
                 &operator,
-                &Arrival { id: &id.parse()?, path: &path, size, replaces },
+                &Arrival { id: &id.parse()?, path: &path, size: body.size, replaces },
                 body,
             )
         };

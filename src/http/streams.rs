@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::time::Duration;
 
-use axum::body::{Body, BodyDataStream, Bytes};
+use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
 use axum::http::HeaderMap;
 use axum::http::header::{
     CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_SECURITY_POLICY, CONTENT_TYPE, EXPECT,
@@ -24,6 +24,8 @@ const CHUNK_BYTES: u64 = 256 << 10;
 
 /// Its errors each hold a [`Refusal`]. It must be read where a thread may block.
 pub struct BodyReader {
+    /// What the sender says that it is.
+    pub size: Option<i64>,
     body: Option<BodyDataStream>,
     chunk: Bytes,
     due: Option<Instant>,
@@ -34,8 +36,9 @@ pub struct BodyReader {
 
 impl BodyReader {
     pub fn new(headers: &HeaderMap, body: Body) -> Self {
+        let size = body.size_hint().exact().map(|size| i64::try_from(size).unwrap_or(i64::MAX));
         let (body, is_awaited) = (Some(body.into_data_stream()), headers.contains_key(EXPECT));
-        Self { body, chunk: Bytes::new(), due: None, is_awaited, runtime: Handle::current() }
+        Self { size, body, chunk: Bytes::new(), due: None, is_awaited, runtime: Handle::current() }
     }
 
     fn next_chunk(&mut self) -> Result<(), Refusal> {

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use axum::Json;
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::extract::{Path, Query, State};
 use axum::http::header::{
@@ -43,8 +43,8 @@ pub async fn put(
     headers: HeaderMap,
     body: Body,
 ) -> Response {
-    let size = body.size_hint().exact().map(|size| i64::try_from(size).unwrap_or(i64::MAX));
     let body = BodyReader::new(&headers, body);
+    let size = body.size;
     answer(async {
         let ((id, path), PutQuery { expected_revision }) = understood(named, query)?;
         // Ignoring one of these would store the wrong bytes, or replace what the sender meant to keep.

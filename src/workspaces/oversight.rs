@@ -8,7 +8,7 @@ use super::Workspaces;
 use super::actions::{Archive, Author, ChangeFiles, FileReader, Purge, ReadFile};
 use super::change::{RestoreArguments, Revised, Written, written};
 use super::history::{History, HistoryArguments};
-use super::host::{FileChange, Locked};
+use super::host::Locked;
 use super::list::{ListArguments, WorkspaceListing};
 use super::path::WorkspacePath;
 use super::transfer::Arrival;
@@ -150,9 +150,8 @@ impl Workspaces {
         };
         let content =
             self.take_in(arrival, from, |locked, change| self.foresee(plan(locked, change)?, arrival))?;
-        let (&Arrival { id, replaces, .. }, path, size) = (arrival, arrival.path.clone(), content.size());
-        let change =
-            if replaces { FileChange::Write { path, content } } else { FileChange::Add { path, content } };
+        let (id, size) = (arrival.id, content.size());
+        let change = arrival.change(content);
         let (owner, changed) = self.minding_the_host(id, |drift| {
             let locked = self.lock(id, Access::Exclusive)?;
             let owner = locked.workspace().owner.clone();

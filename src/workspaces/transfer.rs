@@ -30,6 +30,13 @@ pub struct Arrival<'a> {
     pub replaces: bool,
 }
 
+impl Arrival<'_> {
+    pub(super) fn change(&self, content: NewContent) -> FileChange {
+        let path = self.path.clone();
+        if self.replaces { FileChange::Write { path, content } } else { FileChange::Add { path, content } }
+    }
+}
+
 pub fn too_large(max_file_bytes: i64) -> Refusal {
     let message = format!(
         "The file is over `max_file_bytes`, {max_file_bytes} bytes, so nothing was written. Use a smaller one, or ask \
@@ -109,12 +116,7 @@ impl Workspaces {
                 return Ok(());
             }
             next_decision = arrived + DECIDE_EVERY;
-            let (path, content) = (arrival.path.clone(), NewContent::announced(arrival.size, arrived));
-            let change = if arrival.replaces {
-                FileChange::Write { path, content }
-            } else {
-                FileChange::Add { path, content }
-            };
+            let change = arrival.change(NewContent::announced(arrival.size, arrived));
             decide(self.lock(arrival.id, Access::Shared)?, change)
         };
         check(0)?;

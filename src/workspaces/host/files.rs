@@ -13,10 +13,9 @@ use nix::sys::stat::{FileStat, Mode, SFlag, fstatat, mkdirat};
 use nix::sys::statvfs::fstatvfs;
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
-use crate::base::secret::Hashed;
 use crate::base::{Faults, WorkspaceId};
-use crate::blobs::Draft;
 use crate::blobs::{ContentReader, Fingerprint, in_chunks, write_paced};
+use crate::blobs::{Draft, hash_of};
 use crate::home::{Home, has_writer, take_after};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage};
@@ -70,9 +69,7 @@ impl OpenFile {
             let mut bytes = vec![0; self.size.unsigned_abs() as usize];
             return self.file.read_exact(&mut bytes).map(|()| ContentReader::of(bytes));
         }
-        let mut hashed = Hashed::new((&self.file).take(self.size.unsigned_abs()));
-        in_chunks(&mut hashed, |_| Ok(()))?;
-        let fingerprint = Fingerprint::taken(&hashed);
+        let fingerprint = Fingerprint::taken(&hash_of((&self.file).take(self.size.unsigned_abs()))?);
         self.file.rewind().map(|()| ContentReader::new(fingerprint, self.file))
     }
 }

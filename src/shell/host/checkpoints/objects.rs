@@ -14,7 +14,7 @@ use super::listing::{Digest, Form, Item, Listing};
 use super::trouble::Trouble;
 use crate::base::Faults;
 use crate::base::secret::Hashed;
-use crate::blobs::{Blobs, ContentReader, Fingerprint, in_chunks};
+use crate::blobs::{Blobs, ContentReader, Fingerprint, hash_of, in_chunks};
 
 /// Each blob costs three syncs, and a root has thousands of files.
 pub(super) const SMALL_BYTES: u64 = 1 << 20;
@@ -99,8 +99,7 @@ impl Objects {
         }
         let alike = "SELECT 1 FROM objects WHERE bytes IS NULL AND size = ?";
         if self.database.prepare_cached(alike)?.exists([size.cast_signed()])? {
-            let mut read = Hashed::new(file.take(size));
-            let Ok(()) = in_chunks(&mut read, |_| Ok(())) else { return Ok(None) };
+            let Ok(read) = hash_of(file.take(size)) else { return Ok(None) };
             if self.has(read.digest())? {
                 return Ok(Some((read.digest(), read.bytes)));
             }

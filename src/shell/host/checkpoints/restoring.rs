@@ -25,9 +25,9 @@ use super::store::CheckpointTurn;
 use super::trouble::Trouble;
 use super::vetting::Vetting;
 use super::walk::FOLDER;
-use crate::base::secret::{Hashed, random_hex};
+use crate::base::secret::random_hex;
 use crate::base::{Code, Refusal};
-use crate::blobs::{in_chunks, write_paced};
+use crate::blobs::{hash_of, in_chunks, write_paced};
 use crate::guard::Permit;
 use crate::home::take_after;
 use crate::shell::actions::{RestoreCheckpoint, RestoreFiles};
@@ -330,10 +330,7 @@ fn is_still(above: &File, name: &OsStr, was: Option<&Item>) -> io::Result<bool> 
                 Err(Errno::EACCES) => {
                     stamp.is_some_and(|then| then.written_at() == Stamp::of(&stat).written_at())
                 }
-                file => {
-                    let mut read = Hashed::new(File::from(file?));
-                    in_chunks(&mut read, |_| Ok(())).map(|()| read.digest() == *digest)?
-                }
+                file => hash_of(File::from(file?))?.digest() == *digest,
             }
         }
         _ => false,

@@ -21,7 +21,7 @@ use crate::base::pictures::{ShownImage, picture};
 use crate::base::secret::{Hashed, sha256_hex};
 use crate::base::text::{bytes_without_bom, excerpt, is_crlf, plain_text};
 use crate::base::{Code, Edit, FileWindow, Refusal, fit};
-use crate::blobs::in_chunks;
+use crate::blobs::hash_of;
 use crate::home::Stamp;
 use crate::shell::actions::FileOperation;
 use crate::shell::host::protection::Standing;
@@ -142,8 +142,7 @@ fn put(
         Refusal::new(Code::RevisionConflict, message)
     };
     if let Some((old, _)) = &old {
-        let mut read = Hashed::new(old);
-        in_chunks(&mut read, |_| Ok(())).map_err(failed)?;
+        let read = hash_of(old).map_err(failed)?;
         if read.sha256() == sha256 {
             return Ok(());
         } else if Some(read.sha256().as_str()) != seen {
