@@ -59,7 +59,7 @@ pub use crate::analysis::{
     Claim, Counterexample, Matrix, MatrixRow, Property, Prover, Question, Sites, Subject, matrix,
 };
 pub use crate::audit::{
-    Counts, DecisionEntry, FaultKind, Filter, Log, Logs, MAX_ROW_BYTES, Position, Row, SecurityEvent,
+    DecisionEntry, FaultKind, Filter, Log, LogSurvey, Logs, MAX_ROW_BYTES, Position, Row, SecurityEvent,
     Severity, Verification,
 };
 pub use crate::base::injection::scan;
@@ -81,10 +81,10 @@ pub use crate::hook::HostToolCall;
 pub use crate::http::local_url;
 pub use crate::mcp::all_tools;
 pub use crate::oversight::ReadMetrics;
-pub use crate::people::{Identity, NewEmployee};
+pub use crate::people::{Identity, NewEmployees};
 pub use crate::sessions::{Lease, SessionFacts};
 pub use crate::shell::WhichCheckpoint;
 pub use crate::workspaces::{
-    Arrival, Footprint, Moment, Namesake, Order, State, Version, Workspace, WorkspaceListing, Written,
-    read_request, write_request,
+    Arrival, Footprint, Moment, Namesake, Order, ShareAccess, Sharee, State, Version, Workspace,
+    WorkspaceListing, Written, read_request, write_request,
 };

@@ -16,6 +16,7 @@ const PASS_EVERY: Duration = Duration::from_secs(600);
 const LOOK_AT_SETTINGS_EVERY: Duration = Duration::from_secs(2);
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
 const LEFT_SHELLS_EVERY: Duration = Duration::from_secs(2);
+const DIGESTS_EVERY: Duration = Duration::from_secs(3);
 const LOGS_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Upkeep {
@@ -89,7 +90,10 @@ impl Upkeep {
             }
         };
         let left = self.every(LEFT_SHELLS_EVERY, |this| this.shells.tend_left_sessions());
-        tokio::join!(passes, logs, checkpoints, renewals, emergencies, changes, tokens, left);
+        let digests = self.every(DIGESTS_EVERY, |this| {
+            let _ = this.gate.send_digest().inspect_err(|refusal| tracing::warn!("{refusal}"));
+        });
+        tokio::join!(digests, passes, logs, checkpoints, renewals, emergencies, changes, tokens, left);
     }
 
     async fn every(self: &Arc<Self>, pause: Duration, chore: fn(&Self)) {

@@ -8,7 +8,8 @@ permit (
     Action::"delete", Action::"reassign", Action::"list_approvals", Action::"decide", Action::"set_threat",
     Action::"list_employees", Action::"add_employee", Action::"remove_employee", Action::"reveal_token",
     Action::"set_switch", Action::"install_policy", Action::"list_grants", Action::"revoke_grant",
-    Action::"rotate_token"
+    Action::"rotate_token", Action::"share", Action::"join_team", Action::"edit_employee", Action::"edit_team",
+    Action::"oversee"
   ],
   resource
 );

@@ -11,6 +11,17 @@ permit (
 )
 when { resource.owner == principal };
 
+// ownership.cedar says which shares count, and for what.
+@id("employees-use-what-is-shared")
+permit (
+  principal is Employee,
+  action in [
+    Action::"attach", Action::"hold", Action::"status", Action::"list", Action::"read", Action::"write", Action::"remove"
+  ],
+  resource
+)
+when { principal has share };
+
 @id("employees-run-a-session")
 permit (
   principal is Employee,

@@ -28,7 +28,10 @@ unless { principal.surface == Surface::"dashboard" };
 @reason("Only an Admin can do this, and only in the dashboard.")
 forbid (
   principal,
-  action in [Action::"decide", Action::"revoke_grant", Action::"set_threat", Action::"set_switch", Action::"lift_narrowing"],
+  action in [
+    Action::"decide", Action::"revoke_grant", Action::"set_threat", Action::"set_switch", Action::"lift_narrowing",
+    Action::"edit_employee", Action::"edit_team"
+  ],
   resource
 )
 unless { principal.surface == Surface::"dashboard" && principal.role == Role::"admin" };
@@ -40,7 +43,7 @@ forbid (
   principal,
   action in [
     Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
-    Action::"suspend_employee", Action::"resume_employee",
+    Action::"share", Action::"suspend_employee", Action::"resume_employee", Action::"join_team",
     Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"rotate_token",
     Action::"install_policy"
   ],
@@ -56,7 +59,8 @@ when { principal.surface == Surface::"dashboard" && principal.role != Role::"adm
 forbid (
   principal,
   action in [
-    Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign"
+    Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
+    Action::"share"
   ],
   resource
 )
@@ -65,7 +69,11 @@ when { principal.surface == Surface::"terminal" && !context.approved };
 @id("home-changes-need-approval")
 @code("approval_required")
 @reason("Now that an Admin exists, this needs their approval in the dashboard.")
-forbid (principal, action in [Action::"remove_employee", Action::"rotate_token", Action::"install_policy"], resource)
+forbid (
+  principal,
+  action in [Action::"remove_employee", Action::"rotate_token", Action::"install_policy", Action::"join_team"],
+  resource
+)
 when { principal.surface == Surface::"terminal" && context.adminExists && !context.approved };
 
 @id("only-a-yes-is-redeemed")
@@ -135,12 +143,17 @@ when { context.waiting >= context.maxWaiting };
 // `fence` and `delete` fit every state.
 @id("order-fits-the-state")
 @code("wrong_state")
-@reason("The workspace is in the wrong state for this: `regrant` is for a revoked one, `renew` for a ready or expired one, `reassign` for an ownerless one, and `revoke` for one that its owner could use.")
-forbid (principal, action in [Action::"revoke", Action::"regrant", Action::"renew", Action::"reassign"], resource)
+@reason("The workspace is in the wrong state for this: `regrant` is for a revoked one, `renew` for a ready or expired one, `revoke` for one that its owner could use, and `reassign` and `share` for one that has been created and is not being deleted.")
+forbid (
+  principal,
+  action in [Action::"revoke", Action::"regrant", Action::"renew", Action::"reassign", Action::"share"],
+  resource
+)
 unless {
   (action == Action::"revoke" &&
     [State::"creating", State::"ready", State::"expired", State::"revoked"].contains(resource.state)) ||
   (action == Action::"regrant" && resource.state == State::"revoked") ||
   (action == Action::"renew" && [State::"ready", State::"expired"].contains(resource.state)) ||
-  (action == Action::"reassign" && resource.state == State::"ownerless")
+  (action in [Action::"reassign", Action::"share"] &&
+    [State::"ready", State::"expired", State::"revoked", State::"ownerless"].contains(resource.state))
 };

@@ -15,3 +15,23 @@ forbid (
   resource
 )
 unless { principal.surface == Surface::"dashboard" && principal.role == Role::"admin" };
+
+// ---- An account that is limited to teams ----
+
+@id("viewers-keep-to-their-teams")
+@code("not_found")
+@reason("This is of no team that your account is limited to.")
+forbid (principal, action in [Action::"oversee", Action::"inspect", Action::"watch"], resource)
+when { principal has teams }
+unless { principal has teams && context has teams && principal.teams.containsAny(context.teams) };
+
+// A site's policies, the accounts and the metrics name every team's people, paths and hosts.
+@id("the-whole-site-is-no-teams")
+@code("forbidden")
+@reason("This covers the whole site, and your account is limited to teams. Ask an Admin.")
+forbid (
+  principal is Operator,
+  action in [Action::"review_policies", Action::"list_accounts", Action::"read_metrics"],
+  resource
+)
+when { principal has teams };

@@ -52,8 +52,12 @@ unless {
 };
 
 @id("policies-and-staff-change-only-with-an-admin")
-@says("Once an Admin exists, a terminal installs no policy, removes no employee and replaces no token without an Admin's fresh approval of it.")
-forbid (principal, action in [Action::"install_policy", Action::"remove_employee", Action::"rotate_token"], resource)
+@says("Once an Admin exists, a terminal installs no policy, removes no employee, adds none to a team and replaces no token without an Admin's fresh approval of it.")
+forbid (
+  principal,
+  action in [Action::"install_policy", Action::"remove_employee", Action::"rotate_token", Action::"join_team"],
+  resource
+)
 when { principal.surface != Surface::"dashboard" && context.adminExists }
 unless {
   context.approved && context.approval.action == action && context.approval.terms == context.terms &&
@@ -70,11 +74,24 @@ unless {
   action in [
     Action::"list_workspaces", Action::"list_sessions", Action::"list_approvals", Action::"list_employees",
     Action::"inspect", Action::"watch", Action::"read_logs", Action::"list_accounts", Action::"review_policies",
-    Action::"list_grants", Action::"list_checkpoints", Action::"read_metrics", Action::"ask", Action::"change_password"
+    Action::"list_grants", Action::"list_checkpoints", Action::"read_metrics", Action::"ask", Action::"change_password",
+    Action::"oversee"
   ]
 }
 // Whoever follows the one-time link has no role yet.
 unless { action == Action::"add_account" && context has accounts && context.accounts == 0 };
+
+@id("a-limited-viewer-sees-no-other-team")
+@says("An account that is limited to teams is shown no file, screen or entry of a list or log that is not of one of them, and no policies, accounts or metrics.")
+forbid (
+  principal is Operator,
+  action in [
+    Action::"oversee", Action::"inspect", Action::"watch",
+    Action::"review_policies", Action::"list_accounts", Action::"read_metrics"
+  ],
+  resource
+)
+when { principal has teams && !(context has teams && context.teams.containsAny(principal.teams)) };
 
 @id("a-visitor-sees-nothing")
 @says("Whoever has not signed in to the dashboard can do nothing there but make the very first account.")
@@ -84,14 +101,14 @@ unless { action == Action::"add_account" && context has accounts && context.acco
 
 // This list too is of what is left, so that an action added later is covered.
 @id("some-things-need-the-dashboard")
-@says("A terminal can at most list workspaces and employees, read the logs, ask for and carry out orders, manage employees, policies, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, grants, presets, switches and the threat level need the dashboard.")
+@says("A terminal can at most list workspaces and employees, read the logs, ask for and carry out orders, manage employees, policies, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, grants, presets, switches, the editing of settings and the threat level need the dashboard.")
 forbid (principal is Operator, action, resource)
 when { principal.surface == Surface::"terminal" }
 unless {
   action in [
     Action::"list_workspaces", Action::"list_employees", Action::"read_logs", Action::"ask",
     Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
-    Action::"suspend_employee", Action::"resume_employee",
+    Action::"share", Action::"suspend_employee", Action::"resume_employee", Action::"join_team", Action::"oversee",
     Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"rotate_token",
     Action::"review_policies", Action::"install_policy", Action::"back_up", Action::"restore_home",
     Action::"build_image", Action::"add_account", Action::"reset_password"
@@ -108,11 +125,16 @@ forbid (
 when { principal.surface == Surface::"dashboard" };
 
 @id("orders-revive-nothing-by-the-way")
-@says("Only a revoked workspace is regranted and only an ownerless one reassigned. Renewing lifts nothing but expiry, and no ownerless, half-deleted or failed workspace is revoked, from where a regrant would revive it.")
-forbid (principal, action in [Action::"regrant", Action::"reassign", Action::"renew", Action::"revoke"], resource)
+@says("Only a revoked workspace is regranted, and no unfinished or half-deleted one is reassigned or shared. Renewing lifts nothing but expiry, and no ownerless, half-deleted or failed workspace is revoked, from where a regrant would revive it.")
+forbid (
+  principal,
+  action in [Action::"regrant", Action::"reassign", Action::"share", Action::"renew", Action::"revoke"],
+  resource
+)
 when {
   (action == Action::"regrant" && resource.state != State::"revoked") ||
-  (action == Action::"reassign" && resource.state != State::"ownerless") ||
+  (action in [Action::"reassign", Action::"share"] &&
+    [State::"creating", State::"deleting", State::"failed_create"].contains(resource.state)) ||
   (action == Action::"renew" && resource.state != State::"ready" && resource.state != State::"expired") ||
   (action == Action::"revoke" && [State::"ownerless", State::"deleting", State::"failed_create"].contains(resource.state))
 };
@@ -162,12 +184,13 @@ when {
 };
 
 @id("an-approved-terminal-acts")
-@says("With a fresh approval of just that, a terminal can fence, revoke, renew or delete a ready workspace, regrant a revoked one and reassign an ownerless one.")
+@says("With a fresh approval of just that, a terminal can fence, revoke, renew, share or delete a ready workspace, regrant a revoked one and reassign an ownerless one.")
 @sites("any")
 permit (
   principal,
   action in [
-    Action::"fence", Action::"revoke", Action::"renew", Action::"delete", Action::"regrant", Action::"reassign"
+    Action::"fence", Action::"revoke", Action::"renew", Action::"delete", Action::"regrant", Action::"reassign",
+    Action::"share"
   ],
   resource
 )
@@ -184,11 +207,13 @@ when {
 };
 
 @id("an-admins-yes-can-be-used")
-@says("With a fresh approval of just that, an employee can go on with its call, and a terminal can install a policy, remove an employee or replace a token.")
+@says("With a fresh approval of just that, an employee can go on with its call, and a terminal can install a policy, remove an employee, add one to a team or replace a token.")
 @sites("any")
 permit (
   principal,
-  action in [Action::"use_approval", Action::"install_policy", Action::"remove_employee", Action::"rotate_token"],
+  action in [
+    Action::"use_approval", Action::"install_policy", Action::"remove_employee", Action::"rotate_token", Action::"join_team"
+  ],
   resource
 )
 when { principal is Employee || (principal.surface == Surface::"terminal" && !principal.agentIdentity) }
@@ -213,31 +238,42 @@ permit (
 when { principal.surface == Surface::"terminal" && !principal.agentIdentity };
 
 @id("every-account-can-look")
-@says("An Admin or a viewer in the dashboard can always see the workspaces with their files, the sessions with their screens, the timelines of checkpoints, the inbox, the grants, the employees, the accounts, the policies and the logs.")
+@says("Unless it is limited to teams, an Admin or a viewer in the dashboard can always see the workspaces with their files, the sessions with their screens, the timelines of checkpoints, the inbox, the grants, the employees, the accounts, the policies and the logs.")
 @sites("any")
 permit (
   principal,
   action in [
     Action::"list_workspaces", Action::"inspect", Action::"list_sessions", Action::"watch", Action::"list_approvals",
     Action::"list_employees", Action::"list_accounts", Action::"review_policies", Action::"read_logs",
-    Action::"list_grants", Action::"list_checkpoints"
+    Action::"list_grants", Action::"list_checkpoints", Action::"oversee"
   ],
   resource
 )
 when {
   [Role::"admin", Role::"viewer"].contains(principal.role) &&
   principal.surface == Surface::"dashboard" && !principal.agentIdentity
+}
+unless { principal has teams };
+
+@id("a-limited-viewer-sees-its-teams")
+@says("A viewer that is limited to teams can see the files, screens and entries of each of them.")
+@sites("any")
+permit (principal, action in [Action::"oversee", Action::"inspect", Action::"watch"], resource)
+when {
+  principal.role == Role::"viewer" && principal.surface == Surface::"dashboard" && !principal.agentIdentity &&
+  principal has teams && context has teams && context.teams.containsAny(principal.teams)
 };
 
 @id("metrics-can-be-read")
-@says("The holder of the scrape token, and an Admin or a viewer in the dashboard, can always read the metrics.")
+@says("The holder of the scrape token, and an Admin or a viewer of the whole site in the dashboard, can always read the metrics.")
 @sites("any")
 permit (principal, action == Action::"read_metrics", resource)
 when {
   principal is Scraper ||
   ([Role::"admin", Role::"viewer"].contains(principal.role) &&
     principal.surface == Surface::"dashboard" && !principal.agentIdentity)
-};
+}
+unless { principal has teams };
 
 @id("anyone-can-ask")
 @says("An employee or a terminal can ask an Admin while it has room in the inbox.")
@@ -248,12 +284,25 @@ when { context.waiting < context.maxWaiting }
 unless { principal has suspended };
 
 @id("an-admin-can-answer-and-steer")
-@says("An Admin in the dashboard can deny any waiting request or approve it for once, resume a session and set an employee's switches.")
+@says("An Admin in the dashboard can deny any waiting request or approve it for once, resume a session, set an employee's switches, and edit an employee or a team.")
 @sites("any")
-permit (principal, action in [Action::"decide", Action::"resume", Action::"set_switch"], resource)
+permit (
+  principal,
+  action in [Action::"decide", Action::"resume", Action::"set_switch", Action::"edit_employee", Action::"edit_team"],
+  resource
+)
 when { principal.role == Role::"admin" && principal.surface == Surface::"dashboard" && !principal.agentIdentity }
 unless { resource is Card && resource.state != CardState::"pending" }
 unless { context has answer && context.answer.approve && (context.answer.scope != Scope::"once" || !context.answer.acknowledged) };
+
+@id("an-admin-can-share-and-hand-over")
+@says("An Admin in the dashboard can share a ready, expired, revoked or ownerless workspace, end a share of it, and give it another owner.")
+@sites("any")
+permit (principal, action in [Action::"share", Action::"reassign"], resource)
+when {
+  principal.role == Role::"admin" && principal.surface == Surface::"dashboard" && !principal.agentIdentity &&
+  !context.approved && [State::"ready", State::"expired", State::"revoked", State::"ownerless"].contains(resource.state)
+};
 
 @id("an-admin-can-undo-and-purge")
 @says("An Admin in the dashboard can put a ready, expired or revoked workspace back to an earlier revision, erase a path's history, and upload what its owner could write.")

@@ -40,14 +40,6 @@ when {
   resource.record has lease && resource.record.now < resource.record.lease.until && !resource.record.lease.holderDead
 };
 
-@id("no-workspace-is-taken-from-its-owner")
-@says("No workspace is reassigned while its owner is there and holds its credential, unless it was recorded as ownerless before.")
-forbid (principal, action == Action::"reassign", resource)
-when {
-  resource has record && resource.record.state != State::"ownerless" && resource.record has owner &&
-  resource.record.owner.credential == resource.credential && resource.record.owner.removedAt <= resource.ownedSince
-};
-
 @id("the-summary-is-true")
 @says("Apart from a fence, a revoke or a delete, nothing is allowed on a `state` or a `leased` that the record does not bear out. A site's policies can rely on both.")
 forbid (principal, action, resource is Workspace)

@@ -8,15 +8,34 @@
 // ---- Never ----
 
 @id("nobody-reaches-anothers-workspace")
-@says("No employee reaches a workspace of another employee, in any way.")
+@says("No employee reaches a workspace, in any way, without owning it or holding an Admin's share of it: one for a team that it is in, or one that was given to this very employee.")
 forbid (principal is Employee, action, resource is Workspace)
-when { resource.owner != principal };
+when { resource.owner != principal }
+unless {
+  action != Action::"create" && principal has share && principal.share.workspace == resource &&
+  ((principal.share has team && principal in principal.share.team) ||
+    (principal.share has personal && principal.share.personal.employee == principal &&
+      principal.credential == principal.share.personal.credential &&
+      principal.share.personal.givenAt >= principal.removedAt))
+};
 
 @id("a-name-is-not-enough")
-@says("No employee reaches an existing workspace whose credential it lacks, or that dates from before its name was removed.")
+@says("No employee reaches an existing workspace as its owner if it lacks the credential, or if the workspace dates from before its name was removed.")
 forbid (principal is Employee, action, resource is Workspace)
-unless { action == Action::"create" }
+when { resource.owner == principal && action != Action::"create" }
 unless { principal.credential == resource.credential && principal.removedAt <= resource.ownedSince };
+
+@id("a-reader-takes-no-lease")
+@says("With a share to read, an employee only sees a workspace's status, lists it and reads it.")
+forbid (principal is Employee, action, resource is Workspace)
+when { resource.owner != principal }
+unless { action in [Action::"status", Action::"list", Action::"read"] || (principal has share && principal.share.write) };
+
+@id("nothing-from-before-a-share")
+@says("No share shows or brings back a revision from before it was given.")
+forbid (principal is Employee, action, resource is Workspace)
+when { resource.owner != principal && context has revision }
+unless { principal has share && context has revision && context.revision >= principal.share.since };
 
 @id("revoked-means-status-only")
 @says("A revoked workspace gives its owner its status and nothing else.")
@@ -154,6 +173,33 @@ when {
       (context.bytesAfter <= context.bytesBefore && context.filesAfter <= context.filesBefore)))
 }
 unless { principal has suspended || principal has paused };
+
+@id("a-share-can-be-read")
+@says("An employee can list and read a ready or expired workspace that is shared with it or with one of its teams, and see its history since then.")
+permit (principal, action in [Action::"status", Action::"list", Action::"read"], resource)
+when {
+  principal.computerUse && principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  resource.owner != principal && [State::"ready", State::"expired"].contains(resource.state) &&
+  principal has share && principal.share.workspace == resource &&
+  ((principal.share has team && principal in principal.share.team) ||
+    (principal.share has personal && principal.share.personal.employee == principal &&
+      principal.credential == principal.share.personal.credential &&
+      principal.share.personal.givenAt > principal.removedAt)) &&
+  !(context has revision && context.revision < principal.share.since)
+}
+unless { principal has suspended };
+
+@id("a-share-to-write-can-be-attached")
+@says("With both switches, a member of a team that may write a ready workspace can attach it while no session holds it.")
+permit (principal, action == Action::"attach", resource)
+when {
+  principal.computerUse && principal.workspaces && context.enabled && context.threat == Threat::"GREEN" &&
+  principal.allowedTools.isEmpty() && principal.deniedTools.isEmpty() &&
+  resource.owner != principal && resource.state == State::"ready" && !resource.leased &&
+  principal has share.team && principal.share.workspace == resource && principal.share.write &&
+  principal in principal.share.team
+}
+unless { principal has suspended };
 
 @id("an-employee-can-create")
 @says("An employee with both switches can create a workspace while it has fewer than `max_per_agent`.")

@@ -154,6 +154,8 @@ impl<'a> Checker<'a> {
             let (kind, id) = (uid.type_name().basename(), uid.id().unescaped());
             if kind == "Employee" && !self.surroundings.is_employee(id) {
                 messages.push(say!(language, "check-no-employee", name = id));
+            } else if kind == "Team" && !self.surroundings.teams.iter().any(|team| team.as_str() == id) {
+                messages.push(say!(language, "check-no-team", name = id));
             } else if kind == "Host" && (id.ends_with('.') || !id.is_ascii() || id != id.to_lowercase()) {
                 messages.push(say!(language, "check-host-spelling", name = id));
             }

@@ -70,8 +70,12 @@ impl Example {
 
 fn as_json(scene: &Scene) -> Option<Value> {
     let entity = |uid: &EntityUid| {
-        let attrs = scene.entities.get(uid)?.to_json_value().ok()?["attrs"].take();
-        Some(json!({ "type": uid.type_name().to_string(), "id": uid.id().unescaped(), "attrs": attrs }))
+        let named =
+            |uid: &EntityUid| json!({ "type": uid.type_name().to_string(), "id": uid.id().unescaped() });
+        let (mut entity, parents) = (named(uid), BTreeSet::from_iter(scene.entities.ancestors(uid)?));
+        entity["attrs"] = scene.entities.get(uid)?.to_json_value().ok()?["attrs"].take();
+        entity["parents"] = parents.into_iter().map(named).collect();
+        Some(entity)
     };
     let mut facts = json!({
         "principal": entity(scene.request.principal()?)?,

@@ -15,7 +15,7 @@ use super::words::Words;
 use crate::base::Code;
 use crate::base::locale::{Language, say};
 use crate::base::text::folded;
-use crate::policy::{Engine, Entity, Facts, Record, Request, Rule, Verdict, reference};
+use crate::policy::{Engine, Entity, Facts, Parent, Record, Request, Rule, Verdict, reference};
 
 /// Which decision to explain.
 #[derive(Clone, Debug)]
@@ -209,10 +209,15 @@ fn obstacles(
 
 fn facts(request: &Request) -> Vec<Fact> {
     let mut facts = vec![Fact { name: "action".to_owned(), value: format!("Action::{:?}", request.action) }];
-    for (name, Entity { kind, id, attrs }) in
+    for (name, Entity { kind, id, attrs, parents }) in
         [("principal", &request.principal), ("resource", &request.resource)]
     {
         facts.push(Fact { name: name.to_owned(), value: format!("{kind}::{id:?}") });
+        let membership = |Parent { kind, id }: &Parent| Fact {
+            name: format!("{name} in"),
+            value: format!("{kind}::{id:?}"),
+        };
+        facts.extend(parents.iter().map(membership));
         flatten(name, attrs, &mut facts);
     }
     flatten("context", &request.context, &mut facts);

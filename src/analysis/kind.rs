@@ -25,6 +25,8 @@ pub(super) struct Kind {
     pub action: String,
     pub env: RequestEnv,
     pub site_binds: bool,
+    /// The types of what its principal can be in.
+    groups: Vec<String>,
     /// A record of `principal`, `resource` and `context`.
     pub facts: Shape,
 }
@@ -67,7 +69,10 @@ impl Subject {
             ];
             let field = |(name, ty): (&str, &Value)| Field::new(name, ty, declared);
             let facts = Shape::Record(parts.map(field).into());
-            Kind { site_binds: engine.site_binds(&action), action, env, facts }
+            let groups = &declared["entityTypes"][env.principal().to_string()]["memberOfTypes"];
+            let groups =
+                groups.as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from).collect();
+            Kind { groups, site_binds: engine.site_binds(&action), action, env, facts }
         };
         let mut kinds: Vec<Kind> = engine.translator().schema().request_envs().map(kind).collect();
         kinds.sort_by_cached_key(|kind| (kind.action.clone(), kind.principal(), kind.resource()));
@@ -127,7 +132,7 @@ impl Kind {
         !rule.shadow && (self.site_binds || !rule.site) && self.is_in_scope(&rule.policy)
     }
 
-    /// No entity has parents, so `in` is equality.
+    /// Only principals have parents, so of an action or a resource `in` is equality.
     pub fn is_in_scope(&self, policy: &Policy) -> bool {
         let action = match policy.action_constraint() {
             ActionConstraint::Any => true,
@@ -136,8 +141,9 @@ impl Kind {
         };
         let principal = match policy.principal_constraint() {
             PrincipalConstraint::Any => true,
-            PrincipalConstraint::Eq(one) | PrincipalConstraint::In(one) => {
-                one.type_name() == self.env.principal()
+            PrincipalConstraint::Eq(one) => one.type_name() == self.env.principal(),
+            PrincipalConstraint::In(one) => {
+                one.type_name() == self.env.principal() || self.groups.contains(&one.type_name().to_string())
             }
             PrincipalConstraint::Is(ty) | PrincipalConstraint::IsIn(ty, _) => ty == *self.env.principal(),
         };
@@ -179,6 +185,15 @@ impl Shape {
                 let members = members.filter_map(Value::as_str).map(String::from).collect();
                 Self::Entity { kind: name.to_owned(), members }
             }
+        }
+    }
+
+    /// Whether it is an entity of this type, or a set of them.
+    pub fn names(&self, wanted: &str) -> bool {
+        match self {
+            Self::Entity { kind, .. } => kind == wanted,
+            Self::Set(item) => item.names(wanted),
+            _ => false,
         }
     }
 

@@ -101,7 +101,10 @@ fn decide(subject: &Subject, usual: &Value, table: TableCases) -> Result<Table, 
         .actions
         .iter()
         .flat_map(|action| subject.kinds.iter().filter(move |kind| kind.action == *action));
-    let kinds: Vec<&Kind> = kinds.filter(|kind| kind.principal() == table.principal).collect();
+    // An earlier schema may not know the sort of principal that a table is about.
+    let who: Facts = table.usual.clone().into_iter().filter(|(part, _)| part == "principal").collect();
+    let kinds: Vec<&Kind> =
+        kinds.filter(|kind| kind.principal() == table.principal && fits(&kind.facts, &who)).collect();
     let ask = |kind: &Kind, cases: &[&Case]| {
         let mut facts = json!({
             "principal": usual[kind.principal()], "resource": usual[kind.resource()], "context": usual["context"],
@@ -207,7 +210,7 @@ impl Case {
 fn fits(shape: &Shape, changes: &Facts) -> bool {
     changes.iter().all(|(name, change)| match (shape.field(&[name]), change) {
         (Some(field), Value::Object(inner)) => fits(&field.shape, inner),
-        (field, _) => field.is_some() || name == "id",
+        (field, _) => field.is_some() || name == "id" || name == "in",
     })
 }
 
@@ -226,8 +229,11 @@ fn overlay(facts: &mut Value, changes: &Facts) {
 fn request(kind: &Kind, given: &Value) -> Request {
     let facts = fill(&kind.facts, given);
     let part = |name: &str| facts[name].as_object().cloned().unwrap_or_default();
-    let entity =
-        |ty: String, name: &str| Entity::new(&ty, given[name]["id"].as_str().unwrap_or("this"), part(name));
+    let entity = |ty: String, name: &str| {
+        let teams = given[name]["in"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let entity = Entity::new(&ty, given[name]["id"].as_str().unwrap_or("this"), part(name));
+        teams.fold(entity, |entity, team| entity.within("Team", team))
+    };
     Request::new(
         entity(kind.principal(), "principal"),
         &kind.action,

@@ -14,6 +14,7 @@ use super::kind::{Kind, Subject};
 use super::scene::{anywhere, condition_of, path};
 use super::sketch::{Sketch, conjuncts};
 use super::surroundings::Surroundings;
+use crate::base::TeamName;
 use crate::base::locale::{Language, say};
 use crate::home::Preset::{DangerFullAccess, ReadOnly, WorkspaceWrite};
 use crate::home::{AgentConfig, Preset};
@@ -150,7 +151,7 @@ impl<'a> Ways<'a> {
         modes.iter().filter(|mode| has_bash(agent, **mode)).any(|mode| {
             let mode = mode.to_string();
             let known = known(Some(name), Some("bash"), Some(&mode));
-            self.refusing(&Sketch { known, ..Sketch::of(exec) }).is_none()
+            self.refusing(&Sketch { known, teams: Some(&agent.teams), ..Sketch::of(exec) }).is_none()
         })
     }
 
@@ -164,12 +165,13 @@ impl<'a> Ways<'a> {
         if !bound.is_in_scope(&own.rule.policy) || !self.can_match_a_path(bound, &own.condition) {
             return None;
         }
-        let is_open = |name: Option<&str>, mode: Option<Preset>| {
+        let is_open = |who: Option<(&str, &[TeamName])>, mode: Option<Preset>| {
+            let (name, teams) = who.unzip();
             let mode = mode.map(|mode| mode.to_string());
             let facts = |tool| known(name, tool, mode.as_deref());
             let applies =
-                Sketch { known: facts(Some(way.bound.1)), ..Sketch::of(bound) }.truth(&own.condition);
-            let sketch = Sketch { known: facts(mode.as_ref().and(Some("bash"))), ..Sketch::of(other) };
+                Sketch { known: facts(Some(way.bound.1)), teams, ..Sketch::of(bound) }.truth(&own.condition);
+            let sketch = Sketch { known: facts(mode.as_ref().and(Some("bash"))), teams, ..Sketch::of(other) };
             let sketch = sketch.alongside(bound, &own.condition);
             applies != Some(false) && !own.refuses(&sketch) && self.refusing(&sketch).is_none()
         };
@@ -188,7 +190,7 @@ impl<'a> Ways<'a> {
                     let is_hidden = hide.as_ref().is_some_and(|all| all.iter().all(|one| hides(agent, one)));
                     has_bash(agent, mode)
                         && (mode == DangerFullAccess || !is_hidden)
-                        && is_open(Some(name), Some(mode))
+                        && is_open(Some((name, &agent.teams)), Some(mode))
                 };
                 let open = staff
                     .iter()

@@ -1,12 +1,15 @@
-//! Decides the logged calls again under other policies. Rows are read one at a time, so memory grows with
-//! the number of employees and policies and not with the log.
+//! Decides the logged calls again under other policies. Rows are handed to every core a few at a time, so memory
+//! grows with the number of employees and policies and not with the log.
 //!
 //! Each call is replayed on the facts that it had. What a refusal would have done to later calls is unknown.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::num::NonZero;
+use std::sync::{Arc, mpsc};
+use std::{io, thread};
 
 use jiff::Timestamp;
+use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::error::Error;
@@ -19,6 +22,7 @@ use crate::policy::{Decision, Engine, Request, Verdict};
 
 /// How many ids of rows that cannot be judged are listed for each policy.
 const LISTED_IDS: usize = 100;
+const ROWS_AT_ONCE: usize = 128;
 
 /// Which rows to replay, by the time at which they were logged.
 #[derive(Clone, Copy, Debug, Default)]
@@ -80,51 +84,93 @@ pub struct Sample {
     pub target: String,
 }
 
-/// `rows` come oldest first, with `None` for one that is damaged.
-pub fn replay(
-    rows: impl Iterator<Item = io::Result<Option<Logged>>>,
+/// What one thread has found. Each row is known by its place among all of them.
+#[derive(Default)]
+struct Findings {
+    counts: Replay,
+    turns: BTreeMap<Turn, (u64, (usize, Sample))>,
+    unjudged: BTreeMap<String, (u64, Vec<(usize, String)>)>,
+}
+
+/// `rows` come oldest first, and `parse` gives `None` for one that is damaged. The result is the same on any number
+/// of cores.
+pub fn replay<R: Send>(
+    rows: impl Iterator<Item = io::Result<R>>,
+    parse: impl Fn(&R) -> Option<Logged> + Sync,
     candidate: &Engine,
     window: Window,
 ) -> Result<Replay, Error> {
-    let mut replay = Replay::default();
-    let mut turns: BTreeMap<Turn, (u64, Sample)> = BTreeMap::new();
-    let readers = Readers::of(candidate);
-    for row in rows {
-        let Some(logged) = row? else {
-            replay.unreadable += 1;
-            continue;
-        };
-        let at = logged.timestamp;
-        if window.since.is_some_and(|since| at < since) || window.until.is_some_and(|until| at >= until) {
-            continue;
+    let cores = thread::available_parallelism().map_or(1, NonZero::get);
+    let (sender, batches) = mpsc::sync_channel::<Vec<(usize, R)>>(2 * cores);
+    // Shared by the workers alone, so that the reader stops if they all have.
+    let (batches, parse) = (Arc::new(Mutex::new(batches)), &parse);
+    let work = move || {
+        let (readers, mut found) = (Readers::of(candidate), Findings::default());
+        let next = || batches.lock().recv().ok();
+        for (place, row) in std::iter::from_fn(next).flatten() {
+            match parse(&row) {
+                Some(logged) if window.holds(logged.timestamp) => {
+                    found.judge(place, &logged, candidate, &readers)
+                }
+                Some(_) => {}
+                None => found.counts.unreadable += 1,
+            }
         }
+        found
+    };
+    thread::scope(|scope| {
+        let workers: Vec<_> = std::iter::repeat_n(work, cores).map(|work| scope.spawn(work)).collect();
+        let mut rows = rows.enumerate().map(|(place, row)| row.map(|row| (place, row)));
+        loop {
+            let batch: Vec<_> = rows.by_ref().take(ROWS_AT_ONCE).collect::<io::Result<_>>()?;
+            if batch.is_empty() || sender.send(batch).is_err() {
+                break;
+            }
+        }
+        drop(sender);
+        let found =
+            workers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        Ok(found.fold(Findings::default(), Findings::with).into_replay())
+    })
+}
+
+impl Window {
+    fn holds(self, at: Timestamp) -> bool {
+        self.since.is_none_or(|since| at >= since) && self.until.is_none_or(|until| at < until)
+    }
+}
+
+impl Findings {
+    fn judge(&mut self, place: usize, logged: &Logged, candidate: &Engine, readers: &Readers) {
         let (then, now) = (&logged.record.decision, candidate.decide(&logged.record.requests));
         // Of two lists that are not whole, nobody can say whether they are the same.
         let lacks_paths = || logged.gaps().any(|gap| gap.at == "/withheld" || gap.at.ends_with("/paths"));
         let is_incomparable = !then.withheld.is_empty() && !now.withheld.is_empty() && lacks_paths();
-        if let Some(policy) = logged.misleads(&readers).or(is_incomparable.then_some("")) {
-            let rows = replay.unjudged_by.entry(policy.to_owned()).or_default();
-            rows.ids.extend((rows.ids.len() < LISTED_IDS).then(|| logged.id.clone()));
-            rows.calls += 1;
-            replay.unjudged += 1;
-            continue;
+        if let Some(policy) = logged.misleads(readers).or(is_incomparable.then_some("")) {
+            let (calls, ids) = self.unjudged.entry(policy.to_owned()).or_default();
+            ids.extend((ids.len() < LISTED_IDS).then(|| (place, logged.id.clone())));
+            *calls += 1;
+            return;
         }
         let Some(first) = logged.record.requests.first().filter(|_| now.code != Some(Code::Internal)) else {
-            replay.unreadable += 1;
-            continue;
+            self.counts.unreadable += 1;
+            return;
         };
-        replay.replayed += 1;
+        self.counts.replayed += 1;
         for id in &now.shadow {
-            *replay.shadow.entry(id.clone()).or_default() += 1;
+            *self.counts.shadow.entry(id.clone()).or_default() += 1;
         }
         if (then.verdict, &then.withheld) == (now.verdict, &now.withheld) {
-            continue;
+            return;
         }
-        replay.changed += 1;
-        let question = telling_question(candidate, &logged.record.requests, &now.policies);
-        let question = question.as_ref().unwrap_or(first);
-        let alone = candidate.decide(std::slice::from_ref(question));
-        let blamed = [&alone, then].into_iter().find(|one| one.verdict != Verdict::Allow).unwrap_or(&now);
+        // Most calls are one question, which has just been answered.
+        let is_single = logged.record.requests.len() == 1 && first.paths.is_empty();
+        let question = (!is_single)
+            .then(|| telling_question(candidate, &logged.record.requests, &now.policies))
+            .flatten();
+        let alone = question.as_ref().map(|question| candidate.decide(std::slice::from_ref(question)));
+        let (question, alone) = (question.as_ref().unwrap_or(first), alone.as_ref().unwrap_or(&now));
+        let blamed = [alone, then].into_iter().find(|one| one.verdict != Verdict::Allow).unwrap_or(&now);
         // Where nothing forbade the call, the permit that it lacked or gains makes the difference.
         let newcomer = blamed.policies.iter().find(|id| !then.policies.contains(id));
         let policy = newcomer.or([blamed, &now, then].into_iter().find_map(|one| one.policies.first()));
@@ -139,14 +185,44 @@ pub fn replay(
             was: outcome(then),
             would_be: outcome(&now),
         };
-        let sample =
-            Sample { id: logged.id.clone(), at, action: question.action.clone(), target: target(question) };
-        turns.entry(turn).or_insert((0, sample)).0 += 1;
+        let (id, at) = (logged.id.clone(), logged.timestamp);
+        let sample = || Sample { id, at, action: question.action.clone(), target: target(question) };
+        self.turns.entry(turn).or_insert_with(|| (0, (place, sample()))).0 += 1;
     }
-    replay.differences =
-        turns.into_iter().map(|(turn, (calls, first))| Difference { turn, calls, first }).collect();
-    replay.differences.sort_by_key(|difference| std::cmp::Reverse(difference.calls));
-    Ok(replay)
+
+    fn with(mut self, other: Self) -> Self {
+        self.counts.replayed += other.counts.replayed;
+        self.counts.unreadable += other.counts.unreadable;
+        for (id, calls) in other.counts.shadow {
+            *self.counts.shadow.entry(id).or_default() += calls;
+        }
+        for (turn, (calls, first)) in other.turns {
+            let (more, other) = self.turns.remove(&turn).unzip();
+            let first = other.filter(|other| other.0 < first.0).unwrap_or(first);
+            self.turns.insert(turn, (calls + more.unwrap_or(0), first));
+        }
+        for (policy, (calls, ids)) in other.unjudged {
+            let all = self.unjudged.entry(policy).or_default();
+            all.0 += calls;
+            all.1.extend(ids);
+        }
+        self
+    }
+
+    fn into_replay(self) -> Replay {
+        let mut replay = self.counts;
+        for (policy, (calls, mut ids)) in self.unjudged {
+            ids.sort();
+            replay.unjudged += calls;
+            let ids = ids.into_iter().take(LISTED_IDS).map(|(_, id)| id).collect();
+            replay.unjudged_by.insert(policy, Unjudged { calls, ids });
+        }
+        let difference = |(turn, (calls, (_, first)))| Difference { turn, calls, first };
+        replay.differences = self.turns.into_iter().map(difference).collect();
+        replay.differences.sort_by_key(|difference| std::cmp::Reverse(difference.calls));
+        replay.changed = replay.differences.iter().map(|difference| difference.calls).sum();
+        replay
+    }
 }
 
 fn target(question: &Request) -> String {

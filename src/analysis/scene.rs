@@ -9,7 +9,8 @@ use cedar_policy::{Entities, EvalResult, Expression, Policy, eval_expression};
 
 use super::error::Error;
 use super::kind::{Kind, Shape};
-use crate::policy::{Request, Rule, Translator};
+use crate::base::{EmployeeName, TeamName};
+use crate::policy::{EntityType, Request, Rule, Translator};
 
 pub(super) struct Scene<'a> {
     pub kind: &'a Kind,
@@ -61,14 +62,16 @@ pub(super) fn condition_of(policy: &Policy) -> Result<Expr, Error> {
     let policy = policy.to_pst().map_err(|cause| Error::Facts(format!("{}: {cause}", policy.id())))?;
     let body = policy.body();
     let principal = match &body.principal {
-        PrincipalConstraint::Eq(one) | PrincipalConstraint::In(one) | PrincipalConstraint::IsIn(_, one) => {
-            equals(Var::Principal, one)
+        PrincipalConstraint::Eq(one) => related(Var::Principal, BinaryOp::Eq, one),
+        PrincipalConstraint::In(one) | PrincipalConstraint::IsIn(_, one) => {
+            related(Var::Principal, BinaryOp::In, one)
         }
         _ => None,
     };
     let resource = match &body.resource {
-        ResourceConstraint::Eq(one) | ResourceConstraint::In(one) | ResourceConstraint::IsIn(_, one) => {
-            equals(Var::Resource, one)
+        ResourceConstraint::Eq(one) => related(Var::Resource, BinaryOp::Eq, one),
+        ResourceConstraint::In(one) | ResourceConstraint::IsIn(_, one) => {
+            related(Var::Resource, BinaryOp::In, one)
         }
         _ => None,
     };
@@ -97,13 +100,17 @@ pub(super) fn anywhere(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
     expr.reduce(&|part| test(part).then_some(true), &|left, right| left || right, false)
 }
 
-/// A request carries the attributes of its principal and its resource, and of no other entity. An attribute of
-/// anything but a plain chain of attributes could be such an entity's, so it counts too.
+/// A request carries the attributes and the teams of its principal and its resource, and of no other entity. An
+/// attribute of anything but a plain chain of attributes could be such an entity's, so it counts too.
 pub(super) fn reads_a_third_entity(kind: &Kind, condition: &Expr) -> bool {
     anywhere(condition, |part| {
         let (holder, attributes) = match part {
             Expr::GetAttr { expr, attr } => (expr, vec![attr.as_str()]),
             Expr::HasAttr { expr, attrs } => (expr, attrs.iter().map(|attr| attr.as_str()).collect()),
+            Expr::BinaryOp { op: BinaryOp::In, left, right } => {
+                return asks_for_anothers_teams(kind, left, right);
+            }
+            Expr::Is { expr, in_expr: Some(right), .. } => return asks_for_anothers_teams(kind, expr, right),
             _ => return false,
         };
         let Some(chain) = path(holder).map(|holder| [holder, attributes].concat()) else { return true };
@@ -112,11 +119,22 @@ pub(super) fn reads_a_third_entity(kind: &Kind, condition: &Expr) -> bool {
     })
 }
 
+/// Whether `member in group` turns on the teams of an employee that need not be the principal.
+fn asks_for_anothers_teams(kind: &Kind, member: &Expr, group: &Expr) -> bool {
+    let is_of_type = |expr: &Expr, wanted: &str| match (expr, path(expr)) {
+        (Expr::Literal(Literal::EntityUID(uid)), _) => uid.ty.to_string() == wanted,
+        (_, Some(fact)) => kind.facts.field(&fact).is_some_and(|field| field.shape.names(wanted)),
+        _ => false,
+    };
+    let may_be = |expr: &Expr, wanted: &str| anywhere(expr, |part| is_of_type(part, wanted));
+    !matches!(member, Expr::Var(_)) && may_be(member, EmployeeName::NAME) && may_be(group, TeamName::NAME)
+}
+
 pub(super) fn binary(op: BinaryOp, left: Expr, right: Expr) -> Expr {
     Expr::BinaryOp { op, left: Arc::new(left), right: Arc::new(right) }
 }
 
-fn equals(var: Var, one: &EntityOrSlot) -> Option<Expr> {
+fn related(var: Var, op: BinaryOp, one: &EntityOrSlot) -> Option<Expr> {
     let EntityOrSlot::Entity(uid) = one else { return None };
-    Some(binary(BinaryOp::Eq, Expr::Var(var), Expr::Literal(Literal::EntityUID(uid.clone()))))
+    Some(binary(op, Expr::Var(var), Expr::Literal(Literal::EntityUID(uid.clone()))))
 }

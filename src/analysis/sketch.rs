@@ -7,11 +7,15 @@ use cedar_policy::pst::{BinaryOp, Expr, Literal, UnaryOp, Var};
 
 use super::kind::Kind;
 use super::scene::{anywhere, path};
+use crate::base::TeamName;
+use crate::policy::EntityType;
 
 pub(super) struct Sketch<'a> {
     pub kind: &'a Kind,
     /// Facts such as `context.mode`, each with its text or its entity's id.
     pub known: Vec<(&'static str, &'a str)>,
+    /// The principal's teams, if they are known.
+    pub teams: Option<&'a [TeamName]>,
     /// Conditions that are taken to hold.
     pub given: Vec<&'a Expr>,
 }
@@ -26,7 +30,7 @@ pub(super) fn conjuncts(condition: &Expr) -> Vec<&Expr> {
 
 impl<'a> Sketch<'a> {
     pub fn of(kind: &'a Kind) -> Self {
-        Self { kind, known: Vec::new(), given: Vec::new() }
+        Self { kind, known: Vec::new(), teams: None, given: Vec::new() }
     }
 
     /// Takes for given what `condition` says of a request of kind `other`, as far as that means the same of this one.
@@ -56,7 +60,8 @@ impl<'a> Sketch<'a> {
                 let (decisive, sides) = (Some(*op == BinaryOp::Or), [self.truth(left), self.truth(right)]);
                 if sides.contains(&decisive) { decisive } else { sides[0].and(sides[1]) }
             }
-            Expr::BinaryOp { op: BinaryOp::Eq | BinaryOp::In, left, right } => self.is_among(left, right),
+            Expr::BinaryOp { op: BinaryOp::Eq, left, right } => self.is_among(left, right),
+            Expr::BinaryOp { op: BinaryOp::In, left, right } => self.is_in(left, right),
             Expr::BinaryOp { op: BinaryOp::NotEq, left, right } => self.is_among(left, right).map(|is| !is),
             Expr::BinaryOp { op: BinaryOp::Contains, left, right } => self.is_among(right, left),
             Expr::IfThenElse { cond, then_expr, else_expr } => {
@@ -71,6 +76,19 @@ impl<'a> Sketch<'a> {
                 field.map_or(Some(false), |field| (field.required && attrs.len() == 1).then_some(true))
             }
             _ => None,
+        }
+    }
+
+    fn is_in(&self, one: &Expr, others: &Expr) -> Option<bool> {
+        match others {
+            Expr::Set(items) => {
+                items.iter().try_fold(false, |found, item| Some(self.is_in(one, item)? || found))
+            }
+            Expr::Literal(Literal::EntityUID(team)) if team.ty.to_string() == TeamName::NAME => {
+                let teams = self.teams.filter(|_| *one == Expr::Var(Var::Principal))?;
+                Some(teams.iter().any(|own| own.as_str() == team.eid))
+            }
+            other => self.is_among(one, other),
         }
     }
 

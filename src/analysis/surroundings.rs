@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::base::EmployeeName;
+use crate::base::{EmployeeName, TeamName};
 use crate::home::AgentConfig;
 
 /// How alike a word and a tool's name are when one is a slip for the other: two letters exchanged in four.
@@ -11,6 +11,7 @@ const SLIP: f32 = 0.75;
 pub struct Surroundings {
     /// One whose file is invalid has every switch off.
     pub employees: Vec<(EmployeeName, Arc<AgentConfig>)>,
+    pub teams: Vec<TeamName>,
     pub tools: Vec<&'static str>,
     pub is_workspace_path: fn(&str) -> bool,
 }

@@ -24,23 +24,15 @@ pub trait SecurityEvent: Serialize {
     fn is_anonymous(&self) -> bool {
         false
     }
-}
 
-/// An event as its row has it.
-#[derive(Serialize)]
-pub(super) struct Stored<'a, E> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub dropped_through: Option<u64>,
-    pub event_type: &'a str,
-    pub agent_id: &'a str,
-    pub severity: Severity,
-    pub details: &'a E,
-}
+    /// The employee whose timeline it belongs in, and whose teams' viewers may see it.
+    fn employee<'a>(&'a self, _agent_id: &'a str) -> Option<&'a str> {
+        None
+    }
 
-impl<'a, E: SecurityEvent> Stored<'a, E> {
-    pub(super) fn of(agent_id: &'a str, event: &'a E) -> Self {
-        let (event_type, severity) = event.heading();
-        Self { dropped_through: None, event_type, agent_id, severity, details: event }
+    /// False for the outcome of an everyday call, which should not wait for the disk.
+    fn is_synced(&self) -> bool {
+        true
     }
 }
 

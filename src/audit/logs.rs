@@ -10,15 +10,16 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use super::append::Appender;
-use super::entry::{Entry, Filter, Page};
-use super::event::{SecurityEvent, Stored};
+use super::digests::Digests;
+use super::event::SecurityEvent;
 use super::expiry::Expiry;
+use super::headline::EventRow;
 use super::log::Log;
 use super::masks::Salt;
 use super::read::Snapshot;
 use super::row::{self, Unsealed};
-use super::tally::Tally;
 use super::writer::{Submitted, Writer};
+use crate::base::TeamName;
 
 pub const ALARM_FILE: &str = "audit.alarm";
 const FILE_BYTES: u64 = 32 << 20;
@@ -33,7 +34,7 @@ pub struct Logs {
     pub(super) expiry: Mutex<Expiry>,
     decisions: Arc<Writer>,
     security: Arc<Writer>,
-    tally: Mutex<Tally>,
+    pub(super) digests: Digests,
 }
 
 impl Logs {
@@ -46,8 +47,8 @@ impl Logs {
     pub fn rotating(home: &Path, file_bytes: u64) -> Self {
         let [decisions, security] =
             Log::ALL.map(|log| Writer::new(log, Appender::new(home, log, file_bytes)));
-        let (expiry, tally) = Default::default();
-        Self { home: home.into(), salt: Salt::of(home), expiry, decisions, security, tally }
+        let (expiry, digests) = (Mutex::default(), Digests::new(home));
+        Self { home: home.into(), salt: Salt::of(home), expiry, decisions, security, digests }
     }
 
     /// Appends the fields of `row`, a JSON object, to the decision log.
@@ -57,9 +58,22 @@ impl Logs {
         self.decisions.submit(Unsealed::of(at, row, &self.salt))
     }
 
-    /// Appends a row to the security log and syncs it.
-    pub fn security(&self, at: Timestamp, agent_id: &str, event: &impl SecurityEvent) -> Submitted {
-        self.security.submit(Unsealed::of(at, &Stored::of(agent_id, event), &self.salt))
+    /// Appends a row to the security log, and syncs it if the event asks for that. `teams` are those of its employee.
+    pub fn security(
+        &self,
+        at: Timestamp,
+        agent_id: &str,
+        teams: &[TeamName],
+        event: &impl SecurityEvent,
+    ) -> Submitted {
+        let row = serde_json::to_value(event).map_err(io::Error::from).and_then(|details| {
+            let mut row = EventRow::of(agent_id, event, &details);
+            row.teams = teams;
+            let mut row = Unsealed::of(at, &row, &self.salt)?;
+            row.is_synced = event.is_synced();
+            Ok(row)
+        });
+        self.security.submit(row)
     }
 
     pub(super) fn writer(&self, log: Log) -> &Arc<Writer> {
@@ -77,18 +91,6 @@ impl Logs {
     /// The log as it is now, for reading. It is empty if nothing was ever appended.
     pub fn read(&self, log: Log) -> io::Result<Snapshot> {
         Snapshot::take(&self.home, log).map_err(|error| log.naming(&error))
-    }
-
-    /// Up to `limit` matching rows, newest first. `cursor` is an earlier page's `next_cursor`.
-    pub fn page<E: Entry>(&self, filter: &Filter, cursor: Option<&str>, limit: usize) -> io::Result<Page<E>> {
-        self.read(E::LOG)?.page(filter, cursor.map(str::parse).transpose()?, limit)
-    }
-
-    /// Looks at the counts of decisions, brought up to date.
-    pub fn tally<T>(&self, look: impl FnOnce(&Tally) -> T) -> io::Result<T> {
-        let mut tally = self.tally.lock();
-        tally.catch_up(&self.read(Log::Decisions)?)?;
-        Ok(look(&tally))
     }
 
     /// Fails if a newer cedarchest wrote the last row of either log. Changes nothing.

@@ -6,9 +6,13 @@
 
 mod append;
 mod cuts;
+mod digest;
+mod digests;
 mod entry;
 mod event;
 mod expiry;
+mod gist;
+mod headline;
 mod lines;
 mod log;
 mod logs;
@@ -19,13 +23,16 @@ mod read;
 mod row;
 mod segment;
 mod segments;
-mod tally;
+mod survey;
 mod tending;
 mod verify;
 mod writer;
 
-pub use entry::{DecisionEntry, Entry, Filter, Page, SecurityEntry};
+pub use digests::DIGESTS_FOLDER;
+pub use entry::{DecisionEntry, Entry, SecurityEntry};
 pub use event::{SecurityEvent, Severity, TERMINAL, TERMINAL_PRINCIPAL};
+pub use gist::{Filter, Gist, Sums};
+pub use headline::DecisionRow;
 pub use log::Log;
 pub use logs::ALARM_FILE;
 pub use logs::Logs;
@@ -34,9 +41,7 @@ pub use position::{Position, Row};
 pub use read::Snapshot;
 #[cfg(feature = "internals")]
 pub use row::MAX_ROW_BYTES;
-#[cfg(feature = "internals")]
-pub use tally::Counts;
-pub use tally::{Bucket, Tally};
+pub use survey::{LogSurvey, Page};
 #[cfg(feature = "internals")]
 pub use verify::{FaultKind, Verification};
 pub use writer::Submitted;

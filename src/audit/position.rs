@@ -9,6 +9,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use serde_json::{Value, json};
+
+use super::headline::Headline;
 use super::masks::masked;
 use super::row::{self, Link};
 
@@ -70,6 +73,18 @@ impl Row {
     /// The row as it may be shown: an earlier version stored secrets as they were.
     pub fn masked(&self) -> Cow<'_, [u8]> {
         masked(&self.bytes, None)
+    }
+
+    /// As [`Row::masked`], with the `actor`, `action` and `outcome` that an earlier version did not write.
+    pub fn with_headline(&self) -> Cow<'_, [u8]> {
+        let masked = self.masked();
+        let row = serde_json::from_slice::<Value>(&masked).ok();
+        let Some(mut row) = row.filter(|row| row.is_object() && row["actor"].is_null()) else {
+            return masked;
+        };
+        let headline = json!(Headline::of_row(&row));
+        headline.as_object().into_iter().flatten().for_each(|(name, value)| row[name] = value.clone());
+        Cow::Owned(row.to_string().into_bytes())
     }
 
     /// `None` for a damaged row.

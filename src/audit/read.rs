@@ -124,9 +124,9 @@ impl Snapshot {
         Ok(Position::default())
     }
 
-    /// The start of the newest `count` files, if there are more.
-    pub(super) fn before_newest_files(&self, count: usize) -> Option<Position> {
-        (self.segments.len() > count).then(|| start_of(self.segments.get(self.segments.len() - count)))
+    /// How long the file of this generation is; 0 if there is none.
+    pub(super) fn length_of(&self, generation: u64) -> u64 {
+        self.segments.iter().find(|file| file.generation == generation).map_or(0, |file| file.length())
     }
 
     /// The row with this id, unless it has expired. Reads at most one file through.

@@ -48,6 +48,8 @@ pub(super) struct Unsealed {
     fields: Vec<u8>,
     /// Whether the live file is closed before this row, however short it is.
     pub starts_a_file: bool,
+    /// Whether a log that is synced is synced after this row.
+    pub is_synced: bool,
 }
 
 impl Unsealed {
@@ -66,7 +68,7 @@ impl Unsealed {
         if fields.len() > room {
             fields = shortened(&serde_json::from_slice(&fields)?, room).ok_or_else(unfit)?;
         }
-        Ok(Self { at, fields, starts_a_file: false })
+        Ok(Self { at, fields, starts_a_file: false, is_synced: true })
     }
 
     /// An upper bound on the length of the row that this makes.

@@ -1,4 +1,4 @@
-//! What is done to the logs off the path of any call: compressing, dropping old files, and raising the alarm.
+//! What is done to the logs off the path of any call: compressing, dropping old files, digesting, and raising the alarm.
 //!
 //! A file is deleted only after a row of its own log has accounted for it. A row that goes before its age, or never
 //! gets in, leaves [`ALARM_FILE`] in the home until an operator deletes that.
@@ -9,8 +9,9 @@ use std::io::{self, ErrorKind};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::event::{SecurityEvent, Severity, Stored};
+use super::event::{SecurityEvent, Severity};
 use super::expiry::{Due, starts_expired};
+use super::headline::EventRow;
 use super::log::Log;
 use super::logs::{ALARM_FILE, Logs};
 use super::packing::pack_closed_files;
@@ -50,7 +51,8 @@ impl Logs {
             let packed = pack_closed_files(&self.home, log);
             // On a full disk, only dropping makes room for compressing.
             let dropped = retention.map_or(Ok(()), |retention| self.drop_old_files(log, retention, now));
-            packed.and(dropped).map_err(|error| log.naming(&error))
+            let digested = self.read(log).and_then(|rows| self.digests.store_missing(&rows));
+            packed.and(dropped).and(digested).map_err(|error| log.naming(&error))
         };
         Log::ALL.map(tend).into_iter().collect()
     }
@@ -123,6 +125,9 @@ impl Logs {
         dropped_through: Option<u64>,
         now: Timestamp,
     ) -> io::Result<Unsealed> {
-        Unsealed::of(now, &Stored { dropped_through, ..Stored::of("", event) }, &self.salt)
+        let details = serde_json::to_value(event)?;
+        let mut row = EventRow::of("", event, &details);
+        row.dropped_through = dropped_through;
+        Unsealed::of(now, &row, &self.salt)
     }
 }

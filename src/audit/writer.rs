@@ -108,7 +108,7 @@ impl Writer {
     fn append(&self, row: &Unsealed, patience: Duration) -> io::Result<io::Result<String>> {
         let (id, file) =
             self.in_turn(patience, |appender| Ok((appender.append(row)?, appender.unsynced())))?;
-        Ok(file.map_or(Ok(()), |file| file.sync()).map(|()| id))
+        Ok(file.filter(|_| row.is_synced).map_or(Ok(()), |file| file.sync()).map(|()| id))
     }
 
     /// Does `work` after the rows that are waiting, and tries again while another process holds the file.

@@ -70,6 +70,12 @@ checked_text!(
     "an employee name. Use up to 64 ASCII letters, digits, `-` and `_`, starting with a letter or a digit."
 );
 checked_text!(
+    /// The name of a file under `teams/`, without `.toml`.
+    TeamName,
+    is_employee_name,
+    "a team's name. Use up to 64 ASCII letters, digits, `-` and `_`, starting with a letter or a digit."
+);
+checked_text!(
     /// Its first 16 digits name the store of its root's checkpoints.
     CheckpointId,
     |text: &str| is_random_id(text, "cp-"),

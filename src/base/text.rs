@@ -8,7 +8,7 @@ use super::masking::mask;
 use super::refusal::{Code, Refusal};
 use super::secret::random_hex;
 
-const BOM: &str = "\u{FEFF}";
+pub const BOM: &str = "\u{FEFF}";
 
 /// Text as an editor on Windows saves it, without the byte order mark.
 pub fn without_bom(text: &str) -> &str {

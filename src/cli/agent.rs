@@ -9,18 +9,19 @@ use super::ops::{gate, open, table};
 use super::outcome::{Exit, Failure, Outcome};
 use super::terminal;
 use crate::base::locale::{Language, say};
-use crate::base::{EmployeeName, Refusal};
+use crate::base::{EmployeeName, Refusal, TeamName};
 use crate::doctor::shell_faults;
 use crate::gateway::{Gateway, Options};
 use crate::guard::{Attempt, Gated, Operator};
 use crate::home::{Home, Restraints};
-use crate::people::{EmployeeRow, NewEmployee};
+use crate::people::{EmployeeRow, List, NewEmployees};
 use crate::sessions::Sessions;
 
 const EXAMPLES: &str = "\
 Examples:
   cedarchest agent add ann --workspaces             # an employee with a browser and workspaces
   cedarchest agent add dev --shell ~/code/app       # one with a sandboxed shell in that folder
+  cedarchest agent add bo cy di --team finance      # three that have what teams/finance.toml gives
   cedarchest agent token ann                        # its bearer token, for MCP over HTTP
   cedarchest agent token ann --rotate               # a new one, which ends all that the old one started";
 
@@ -34,10 +35,17 @@ pub struct Args {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Add an employee
+    /// Add employees
     Add {
         /// Up to 64 ASCII letters, digits, `-` and `_`
-        name: EmployeeName,
+        #[arg(value_name = "NAME", required = true)]
+        names: Vec<EmployeeName>,
+        /// Join this team; may be repeated; needs an approval once an Admin exists
+        #[arg(long, value_name = "TEAM")]
+        team: Vec<TeamName>,
+        /// Wait for the Admin's answer, and act at once on a yes
+        #[arg(long, requires = "team")]
+        wait: bool,
         /// Switch on computer use and workspaces
         #[arg(long)]
         workspaces: bool,
@@ -85,9 +93,11 @@ struct Order {
 pub fn run(home: Home, args: Args) -> Outcome {
     let language = Language::of_terminal();
     match args.command {
-        Command::Add { name, workspaces, shell } => {
+        Command::Add { names, team: mut teams, wait, workspaces, shell } => {
             let shell_roots = shell.iter().map(|folder| root(folder, language)).collect::<Result<_, _>>()?;
-            add(home, NewEmployee { name, workspaces, shell_roots }, language)?;
+            teams.sort();
+            teams.dedup();
+            return add(home, &NewEmployees { names, workspaces, shell_roots, teams }, wait, language);
         }
         Command::List { json } => {
             list(&open(home)?.people.employee_rows(&Operator::at_terminal())?, json, language)?
@@ -135,18 +145,38 @@ fn restrain(
     gate::report(&gateway, gated, json.then(|| json!({ "action": action, "name": name })), |()| done)
 }
 
-fn add(home: Home, employee: NewEmployee, language: Language) -> Result<(), Failure> {
-    let (name, file) = (&employee.name, home.agent_file(&employee.name).display().to_string());
-    let gateway = Gateway::open(home.clone(), Options::default())?;
-    gateway.people.add_employee(&Operator::at_terminal(), employee.clone())?;
-    terminal::say(terminal::block(&say!(language, "agent-added", name = name.as_str(), file = file)))?;
-    if !employee.workspaces && employee.shell_roots.is_empty() {
+fn add(home: Home, new: &NewEmployees, wait: bool, language: Language) -> Outcome {
+    let (attempt, gateway) = (gate::attempt(), Gateway::open(home.clone(), Options::default())?);
+    let gated = gate::drive(&gateway, attempt, wait, |attempt| gateway.people.add_employees(attempt, new));
+    let added = |name: &EmployeeName| {
+        say!(
+            language,
+            "agent-added",
+            name = name.as_str(),
+            file = home.agent_file(name).display().to_string()
+        )
+    };
+    let exit =
+        gate::report(&gateway, gated, None, |()| new.names.iter().map(added).collect::<Vec<_>>().join("\n"))?;
+    if let Some(first) = new.names.first().filter(|_| matches!(exit, Exit::Done)) {
+        advise(home, &gateway, first, language)?;
+    }
+    Ok(exit)
+}
+
+/// Says what keeps a new employee from working.
+fn advise(home: Home, gateway: &Gateway, name: &EmployeeName, language: Language) -> Result<(), Failure> {
+    let employee = match gateway.guard.settings.agent(name) {
+        Some(Err(invalid)) => return terminal::say(terminal::block(&invalid.0)),
+        read => read.and_then(Result::ok).unwrap_or_default(),
+    };
+    if !employee.computer_use && !employee.shell {
         terminal::say(say!(language, "agent-no-switches"))?;
     }
-    if employee.workspaces && !gateway.guard.settings.config().limits().enabled {
+    if employee.workspace && !gateway.guard.settings.config().limits().enabled {
         terminal::say(say!(language, "agent-workspaces-off"))?;
     }
-    if !employee.shell_roots.is_empty() {
+    if employee.shell {
         for fault in shell_faults(home, language) {
             terminal::say(terminal::line(&fault.message))?;
             fault
@@ -165,17 +195,18 @@ fn list(rows: &[EmployeeRow], json: bool, language: Language) -> Result<(), Fail
     if rows.is_empty() {
         return terminal::say(say!(language, "agent-none"));
     }
-    let head = ["name", "computer", "workspaces", "shell", "roots", "state"];
+    let head = ["name", "computer", "workspaces", "shell", "roots", "state", "teams"];
     let head = head.map(|column| language.format(&format!("agent-column-{column}"), &[]));
     let switch = |on: bool| if on { say!(language, "agent-on") } else { say!(language, "agent-off") };
     let cells = |row: &EmployeeRow| {
         [
             row.name.to_string(),
-            switch(row.computer_use),
-            switch(row.workspace),
-            switch(row.shell),
-            row.roots.join(", "),
+            switch(row.in_force.computer_use),
+            switch(row.in_force.workspace),
+            switch(row.in_force.shell),
+            row.in_force.list(List::Roots).join(", "),
             state(row.restraints, language),
+            row.in_force.list(List::Teams).join(", "),
         ]
     };
     terminal::say(table::render(head, rows.iter().map(cells)))?;

@@ -18,7 +18,6 @@ mod hook;
 mod hook_relay;
 mod image;
 mod mcp;
-mod moment;
 mod ops;
 mod outcome;
 mod policy;

@@ -11,9 +11,9 @@ use super::terminal;
 use crate::base::EmployeeName;
 use crate::base::locale::{Language, say};
 use crate::gateway::{Gateway, Options};
-use crate::guard::Operator;
+use crate::guard::{Attempt, Operator};
 use crate::home::{Home, Runtime};
-use crate::people::NewEmployee;
+use crate::people::NewEmployees;
 
 /// Set up an empty home, then run the gateway
 ///
@@ -57,9 +57,9 @@ async fn set_up(gateway: &Arc<Gateway>, chosen: Option<Runtime>, language: Langu
     if gateway.guard.settings.employees().is_empty() {
         let name: EmployeeName = FIRST_EMPLOYEE.parse()?;
         let file = home.agent_file(&name).display().to_string();
-        gateway.people.add_employee(
-            &Operator::at_terminal(),
-            NewEmployee { name, workspaces: true, shell_roots: Vec::new() },
+        gateway.people.add_employees(
+            &Attempt::new(Operator::at_terminal()),
+            &NewEmployees { names: vec![name], workspaces: true, ..NewEmployees::default() },
         )?;
         tell(say!(language, "up-added-employee", file = file, name = FIRST_EMPLOYEE))?;
     }

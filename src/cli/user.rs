@@ -55,7 +55,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
         // The first Admin may be the first thing in a new home.
         Command::Add(Credentials { name, .. }) => Gateway::open(home, Options::default())?
             .people
-            .add_account(&operator, &name, &read_password(language)?, Role::Admin)
+            .add_account(&operator, &name, &read_password(language)?, Role::Admin, None)
             .map(|()| say!(language, "account-added", name = name.trim())),
         Command::ResetPassword(Credentials { name, .. }) => open(home)?
             .people

@@ -146,7 +146,11 @@ impl Computers {
         let brought = self.prepare(caller, session.as_ref(), browser, &permit).await?;
         *steps += 1;
         browser.traffic.begin(caller, permit.action().endpoint());
+        let opens = permit.action().endpoint().is_some();
         let mut place = browser.chromium.step(permit, brought.as_deref(), cancelled).await?;
+        if place.failure.is_none() {
+            self.note_page(caller, browser, &place.url, opens && !place.is_download);
+        }
         let arrivals = match place.failure {
             None => self.arrivals(caller, session.as_ref(), browser, false, &mut place.notes).await?,
             Some(_) => Arrivals::default(),
@@ -174,6 +178,7 @@ impl Computers {
         let save_to =
             save_to.map(|path| attached(session.as_ref(), "`save_to`").map(|id| (id, path))).transpose()?;
         let (png, mut place) = browser.chromium.screenshot(permit).await?;
+        self.note_page(caller, browser, &place.url, false);
         browser.remember(
             *steps,
             Picture { png: png.clone(), taken_at: self.guard.now(), url: place.url.clone() },
@@ -220,6 +225,7 @@ impl Computers {
         };
         let read = cancelled.run_until_cancelled(browser.chromium.text(permit, &wanted));
         let (Texts { all, clean }, mut place) = read.await.ok_or_else(Refusal::cancelled)??;
+        self.note_page(caller, browser, &place.url, false);
         let parts = parts(&all);
         let text = *parts.get(part - 1).ok_or_else(|| {
             let count = if parts.len() == 1 { "1 part".to_owned() } else { format!("{} parts", parts.len()) };

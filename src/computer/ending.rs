@@ -34,6 +34,10 @@ impl SecurityEvent for SessionEnded<'_> {
     fn heading(&self) -> (&'static str, Severity) {
         ("computer_session_ended", Severity::Info)
     }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        Some(agent_id)
+    }
 }
 
 impl Computers {

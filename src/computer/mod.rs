@@ -17,6 +17,7 @@ mod starting;
 mod step;
 mod tools;
 mod transfers;
+mod visits;
 mod windows;
 
 use std::collections::HashMap;

@@ -42,6 +42,10 @@ impl SecurityEvent for SessionPaused<'_> {
     fn heading(&self) -> (&'static str, Severity) {
         (if self.paused { "computer_session_paused" } else { "computer_session_resumed" }, Severity::Info)
     }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        Some(agent_id)
+    }
 }
 
 impl SessionKind for Computers {
@@ -108,8 +112,13 @@ impl Computers {
         id: &SessionId,
     ) -> Result<Option<Picture>, Refusal> {
         let session = self.by_id(id.as_str()).ok_or_else(no_such_session)?;
-        let watch =
-            Watch { by: operator.clone(), employee: session.employee.clone(), session: session.facts() };
+        let teams = self.guard.settings.teams_of(session.employee.as_str());
+        let watch = Watch {
+            by: operator.clone(),
+            teams,
+            employee: session.employee.clone(),
+            session: session.facts(),
+        };
         let guard = Arc::clone(&self.guard);
         let decided = tokio::time::timeout(PICTURE_PATIENCE, blocking(move || guard.authorize(watch))).await;
         let Ok(permit) = decided else { return Ok(None) };

@@ -12,7 +12,8 @@ use axum::{Extension, Json};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::methods::{self, MethodArguments};
+use super::arguments::MethodArguments;
+use super::methods;
 use super::render::Reader;
 use super::respond::{on_a_thread, refused};
 use super::visit::signed_in;

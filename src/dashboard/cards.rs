@@ -128,7 +128,17 @@ pub fn card_views(
     operator: &Operator,
     language: Language,
 ) -> Result<Vec<CardView>, Refusal> {
-    let (cards, now) = (gateway.gate.cards(operator)?, gateway.guard.now());
-    let cards = cards.into_iter().map(|card| (gateway.gate.scopes(&card), card));
-    Ok(cards.map(|(scopes, card)| CardView::of(card, scopes, language, now).seen_by(operator)).collect())
+    Ok(views_of(&gateway.gate.cards(operator)?, gateway, operator, language))
+}
+
+/// Each takes some decisions, so a page asks only for those that it shows.
+pub(super) fn views_of(
+    cards: &[Card],
+    gateway: &Gateway,
+    operator: &Operator,
+    language: Language,
+) -> Vec<CardView> {
+    let view =
+        |card: &Card| CardView::of(card.clone(), gateway.gate.scopes(card), language, gateway.guard.now());
+    cards.iter().map(|card| view(card).seen_by(operator)).collect()
 }

@@ -2,50 +2,24 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
+use super::arguments::{MethodArguments, Texts, given, take};
 use super::cards::card_views;
 use super::grants::grant_views;
+use super::staff::{done, on_staff};
 use crate::base::locale::Language;
 use crate::base::text::excerpt;
-use crate::base::{CheckpointId, Code, EmployeeName, Refusal, WorkspaceId};
+use crate::base::{CheckpointId, Code, EmployeeName, Refusal, WorkspaceId, refusal};
 use crate::gateway::Gateway;
-use crate::guard::{Attempt, Gated, Operator, Role, Ruling, Scope};
-use crate::home::{Preset, Switch, Threat};
+use crate::guard::{Attempt, Operator, Role, Ruling, Scope};
+use crate::home::{Preset, Threat};
 use crate::shell::{Cause, WhichCheckpoint};
-use crate::workspaces::Order;
+use crate::workspaces::{Order, ShareAccess, Sharee};
 
-#[derive(Clone, Copy)]
-pub(super) enum MethodArguments<'a> {
-    Json(&'a [u8]),
-    Form(&'a [u8]),
-}
-
-impl MethodArguments<'_> {
-    pub fn parse<T: DeserializeOwned>(self) -> Result<T, Refusal> {
-        let parsed = match self {
-            Self::Json(body) => {
-                let body = if body.trim_ascii().is_empty() { b"{}" } else { body };
-                serde_json::from_slice(body).map_err(|cause| cause.to_string())
-            }
-            Self::Form(body) => serde_urlencoded::from_bytes(body).map_err(|cause| cause.to_string()),
-        };
-        parsed
-            .map_err(|cause| Refusal::invalid(format!("The arguments do not fit this method: {cause:.300}")))
-    }
-}
-
-/// Declares a method's arguments and binds each to a variable of its name.
-macro_rules! take {
-    ($arguments:expr => $($name:ident: $kind:ty),+) => {
-        #[derive(Deserialize)]
-        struct Body { $($name: $kind),+ }
-        let Body { $($name),+ } = $arguments.parse()?;
-    };
-}
+/// More than a page shows.
+const MAX_ANSWERS_AT_ONCE: usize = 200;
 
 /// Blocks, and must be called on a thread of the runtime's blocking pool.
 pub(super) fn run(
@@ -61,10 +35,14 @@ pub(super) fn run(
         Some(("sessions", verb)) => call.on_sessions(verb),
         Some(("checkpoints", verb)) => call.on_checkpoints(verb),
         Some(("users", verb)) => call.on_accounts(verb),
+        Some(("employees" | "teams", _)) => {
+            on_staff(gateway, operator, method, arguments)?.ok_or_else(|| call.unknown())
+        }
         _ => call.on_the_rest(),
     }?;
     let unstored = gateway.guard.settings.brakes.unstored();
-    if let Some(answer) = answer.as_object_mut().filter(|_| !unstored.is_empty()) {
+    let is_told = !unstored.is_empty() && gateway.guard.sight(operator).is_whole();
+    if let Some(answer) = answer.as_object_mut().filter(|_| is_told) {
         answer.insert("in_memory_only".to_owned(), json!(unstored));
     }
     Ok(answer)
@@ -102,16 +80,16 @@ impl MethodCall<'_> {
                 take!(arguments => owner: EmployeeName);
                 Order::Reassign(owner)
             }
+            "share" => {
+                take!(arguments => employee: Option<String>, team: Option<String>, access: ShareAccess);
+                Order::Share(Sharee::either(given(employee)?, given(team)?)?, access)
+            }
             _ => return Err(self.unknown()),
         };
         take!(arguments => workspace_id: WorkspaceId, reason: Option<String>);
         let attempt = Attempt::new(operator.clone());
-        match gateway.workspaces.order(&attempt, &workspace_id, order, &reason.unwrap_or_default())? {
-            Gated::Done(_) => Ok(json!({ "workspace_id": workspace_id })),
-            Gated::Waiting { .. } => {
-                Err(Refusal::new(Code::ApprovalPending, "This is waiting in the inbox."))
-            }
-        }
+        done(gateway.workspaces.order(&attempt, &workspace_id, order, &reason.unwrap_or_default())?)?;
+        Ok(json!({ "workspace_id": workspace_id }))
     }
 
     fn on_sessions(&self, verb: &str) -> Result<Value, Refusal> {
@@ -157,10 +135,16 @@ impl MethodCall<'_> {
         match verb {
             "list" => return Ok(json!(gateway.people.account_list(operator)?)),
             "add" => {
-                take!(arguments => name: String, password: String, role: String);
+                take!(arguments => name: String, password: String, role: String, teams: Option<Texts>);
                 let role = [Role::Admin, Role::Viewer].into_iter().find(|known| known.to_string() == role);
                 let role = role.ok_or_else(|| Refusal::invalid("`role` is `admin` or `viewer`."))?;
-                gateway.people.add_account(operator, &name, &password, role)?;
+                gateway.people.add_account(
+                    operator,
+                    &name,
+                    &password,
+                    role,
+                    teams.map(|teams| teams.names()).transpose()?,
+                )?;
             }
             "remove" => {
                 take!(arguments => name: String);
@@ -179,7 +163,6 @@ impl MethodCall<'_> {
         let Self { gateway, operator, language, method, arguments } = *self;
         match method {
             "approvals.list" => return Ok(json!({ "approvals": card_views(gateway, operator, language)? })),
-            "employees.list" => return Ok(json!({ "employees": gateway.people.employee_rows(operator)? })),
             "metrics.issue_token" => {
                 return Ok(json!({ "token": gateway.people.issue_scrape_token(operator)? }));
             }
@@ -192,35 +175,11 @@ impl MethodCall<'_> {
                     return Ok(json!({ "grant_id": grant }));
                 }
             }
+            "approvals.decide_many" => return self.decide_many(),
             "grants.list" => return Ok(json!(grant_views(gateway, operator, language)?)),
             "grants.revoke" => {
                 take!(arguments => id: String);
                 gateway.gate.revoke_grant(operator, &id)?;
-            }
-            "employees.set_switch" => {
-                take!(arguments => name: EmployeeName, switch: Switch, on: bool);
-                gateway.people.set_switch(operator, &name, switch, on)?;
-            }
-            "employees.rotate_token" => {
-                take!(arguments => name: EmployeeName);
-                return match gateway.people.rotate_token(&Attempt::new(operator.clone()), &name)? {
-                    Gated::Done(token) => Ok(json!({ "token": token })),
-                    Gated::Waiting { .. } => {
-                        Err(Refusal::new(Code::ApprovalPending, "This is waiting in the inbox."))
-                    }
-                };
-            }
-            "employees.suspend" => {
-                take!(arguments => name: EmployeeName);
-                gateway.sessions.suspend(&Attempt::new(operator.clone()), &name)?;
-            }
-            "employees.resume" => {
-                take!(arguments => name: EmployeeName);
-                gateway.sessions.resume(&Attempt::new(operator.clone()), &name)?;
-            }
-            "employees.lift_narrowing" => {
-                take!(arguments => name: EmployeeName);
-                gateway.sessions.lift_narrowing(operator, &name)?;
             }
             "permission.set" => {
                 take!(arguments => session_id: String, preset: Preset, acknowledge: Option<bool>);
@@ -241,6 +200,31 @@ impl MethodCall<'_> {
             _ => return Err(self.unknown()),
         }
         Ok(json!({}))
+    }
+
+    /// Each card is answered by itself, for once. None that needs an acknowledgement gets a yes this way.
+    fn decide_many(&self) -> Result<Value, Refusal> {
+        take!(self.arguments => ids: Option<Texts>, approve: bool, note: Option<String>);
+        let mut ids = ids.map(|ids| ids.entries()).unwrap_or_default();
+        if !(1..=MAX_ANSWERS_AT_ONCE).contains(&ids.len()) {
+            return Err(refusal!(InvalidArguments, "dash-choose-cards", most = MAX_ANSWERS_AT_ONCE));
+        }
+        let mut seen = std::collections::HashSet::new();
+        ids.retain(|id| seen.insert(id.clone()));
+        let (mut decided, mut refused) = (Vec::new(), Vec::new());
+        for id in ids {
+            match self.gateway.gate.decide(
+                self.operator,
+                &id,
+                Ruling { note: note.clone(), ..approve.into() },
+            ) {
+                Ok(_) => decided.push(id),
+                Err(refusal) if refusal.code == Code::Forbidden => return Err(refusal),
+                Err(refusal) => refused
+                    .push(json!({ "id": id, "code": refusal.code, "message": refusal.text(self.language) })),
+            }
+        }
+        Ok(json!({ "decided": decided, "refused": refused }))
     }
 
     fn unknown(&self) -> Refusal {

@@ -4,11 +4,13 @@
 //! may do is never decided here.
 
 mod api;
+mod arguments;
 mod assets;
 mod cards;
 mod cookies;
 mod diff;
 mod door;
+mod export;
 mod grants;
 mod highlight;
 mod methods;
@@ -16,6 +18,8 @@ mod pages;
 mod paging;
 mod render;
 mod respond;
+mod spool;
+mod staff;
 mod upload;
 mod visit;
 

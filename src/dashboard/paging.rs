@@ -22,6 +22,12 @@ impl<'a, T> Paged<'a, T> {
         let last = all.len().min(skipped + PAGE_ROWS);
         Self { rows: &all[skipped..last], number, first: skipped + 1, last, total: all.len() }
     }
+
+    /// The same without its rows.
+    pub fn place(&self) -> Paged<'static, ()> {
+        let Self { number, first, last, total, .. } = *self;
+        Paged { rows: &[], number, first, last, total }
+    }
 }
 
 #[cfg(test)]

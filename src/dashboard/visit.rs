@@ -16,6 +16,9 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 use url::form_urlencoded;
 
+use jiff::Timestamp;
+
+use super::arguments::time_range;
 use super::cookies;
 use super::render::Reader;
 use super::respond::on_a_thread;
@@ -36,6 +39,10 @@ impl Fields {
 
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn text(&self, name: &str) -> &str {
@@ -140,6 +147,11 @@ impl Visit {
         ([cookies::set(&self.headers, cookies::DONE, method, 20)], Redirect::to(form.back())).into_response()
     }
 
+    /// The query's `since` and `until`.
+    pub fn time_range(&self) -> Result<[Option<Timestamp>; 2], Refusal> {
+        time_range([self.query.get("since"), self.query.get("until")], self.gateway.guard.now())
+    }
+
     /// What `frame.html` needs. It does not fail, so the threat switch is there when all else is broken.
     fn frame(&self) -> Value {
         let section = self.here.split(['/', '?']).nth(1).filter(|name| !name.is_empty());
@@ -158,9 +170,15 @@ impl Visit {
         let invalid = invalid.into_iter().flatten().map(|invalid| invalid.0.as_str());
         let mut broken: Vec<&str> = invalid.chain(engine.site_failure()).collect();
         broken.dedup();
+        // These name employees, policies and paths of every team.
+        let (sight, mut unstored) =
+            (self.gateway.guard.sight(&self.operator), self.gateway.guard.settings.brakes.unstored());
+        if !sight.is_whole() {
+            (broken, unstored) = Default::default();
+        }
         context! {
             broken => Serde(&broken),
-            unstored => Serde(self.gateway.guard.settings.brakes.unstored()),
+            unstored => Serde(&unstored),
             rows_lost => self.gateway.guard.logs_lost_rows(),
             section => section.unwrap_or("overview"),
             here,
@@ -169,7 +187,8 @@ impl Visit {
             role => self.operator.role.to_string(),
             greyed => if self.operator.role == Role::Viewer { "disabled" } else { "" },
             threat => self.gateway.guard.settings.threat().to_string(),
-            waiting => self.gateway.gate.pulse().map_or(0, |pulse| pulse.pending),
+            waiting => self.gateway.gate.waiting_in(&sight).unwrap_or(0),
+            my_teams => Serde(&self.operator.teams),
         }
     }
 }

@@ -51,6 +51,24 @@ pub(super) fn employees(exam: &Exam) -> Vec<Finding> {
             findings.push(found!(exam, Fail, "credentials", cause = invalid.to_string()));
         }
     }
+    for file in names_in(&exam.home().teams_dir()) {
+        let team = file.strip_suffix(".toml").and_then(|name| name.parse().ok());
+        match team.map(|team| exam.settings.team_file(&team)) {
+            Some(Some(Err(invalid))) => {
+                findings.push(found!(exam, Fail, "agent-invalid", cause = invalid.to_string()))
+            }
+            None if file.to_lowercase().contains(".toml")
+                && !file.starts_with('.')
+                && !file.ends_with('~') =>
+            {
+                findings.push(found!(exam, Warn, "team-name", file = file));
+            }
+            _ => {}
+        }
+    }
+    // A team's fault is each of its members' too.
+    let mut told = std::collections::HashSet::new();
+    findings.retain(|finding| told.insert(finding.message.clone()));
     for folder in names_in(&agents) {
         match folder.parse::<EmployeeName>() {
             Err(refusal) if is_there(&agents.join(&folder).join("agent.toml")) => {

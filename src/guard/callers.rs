@@ -11,7 +11,7 @@ use serde::Serialize;
 use strum::VariantNames;
 
 use super::gate::{Approved, ClientApproved};
-use crate::base::{Code, EmployeeName, Refusal, WorkspaceId};
+use crate::base::{Code, EmployeeName, Refusal, TeamName, WorkspaceId};
 use crate::home::{AgentConfig, Brake, Config, Preset, Restraints, Settings, Switch, Threat};
 use crate::policy::{EntityType, Facts, Reference, TypedEntity, facts_of};
 
@@ -37,10 +37,11 @@ impl Caller {
     }
 }
 
-/// An employee as its files describe it now. One that is gone, or whose file is invalid, has every switch off.
+/// An employee as its files describe it now. One that is gone, or of whose files one is invalid, has every switch off.
 #[derive(Clone, Debug)]
 pub struct Employee {
     pub name: EmployeeName,
+    pub teams: Vec<TeamName>,
     pub computer_use: bool,
     pub workspaces: bool,
     pub shell: bool,
@@ -62,10 +63,29 @@ pub struct EmployeeAttributes {
     allowed_tools: Vec<String>,
     denied_tools: Vec<String>,
     credential: String,
+    share: Option<ShareFacts>,
     removed_at: i64,
     suspended: Option<bool>,
     paused: Option<bool>,
     narrowed_to: Option<Reference<Preset>>,
+}
+
+/// The share that an employee presents for another's workspace.
+#[derive(Serialize, JsonSchema)]
+pub struct ShareFacts {
+    pub workspace: Reference<WorkspaceId>,
+    pub write: bool,
+    pub since: i64,
+    pub team: Option<Reference<TeamName>>,
+    pub personal: Option<PersonalShare>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PersonalShare {
+    pub employee: Reference<EmployeeName>,
+    pub credential: String,
+    pub given_at: i64,
 }
 
 impl EntityType for EmployeeAttributes {
@@ -74,15 +94,23 @@ impl EntityType for EmployeeAttributes {
 
 impl Employee {
     pub fn entity(&self) -> TypedEntity<EmployeeAttributes> {
-        self.presenting(None)
+        self.presenting(None, None)
     }
 
-    /// The principal, presenting the credential that it holds for `workspace`, if it holds one.
-    pub fn entity_for(&self, workspace: &WorkspaceId) -> TypedEntity<EmployeeAttributes> {
-        self.presenting(self.credentials.get(workspace))
+    /// The principal, presenting the credential that it holds for `workspace`, if it holds one, and `share`.
+    pub fn entity_for(
+        &self,
+        workspace: &WorkspaceId,
+        share: Option<ShareFacts>,
+    ) -> TypedEntity<EmployeeAttributes> {
+        self.presenting(self.credentials.get(workspace), share)
     }
 
-    fn presenting(&self, credential: Option<&String>) -> TypedEntity<EmployeeAttributes> {
+    fn presenting(
+        &self,
+        credential: Option<&String>,
+        share: Option<ShareFacts>,
+    ) -> TypedEntity<EmployeeAttributes> {
         let attributes = EmployeeAttributes {
             computer_use: self.computer_use,
             workspaces: self.workspaces,
@@ -90,12 +118,13 @@ impl Employee {
             allowed_tools: self.allowed_tools.clone(),
             denied_tools: self.denied_tools.clone(),
             credential: credential.cloned().unwrap_or_default(),
+            share,
             removed_at: self.removed_at_ms,
             suspended: self.restraints.suspended.then_some(true),
             paused: self.restraints.paused.then_some(true),
             narrowed_to: self.restraints.narrowed_to.as_ref().map(Reference::to),
         };
-        TypedEntity::new(&self.name, attributes)
+        TypedEntity::new(&self.name, attributes).within(&self.teams)
     }
 }
 
@@ -175,7 +204,8 @@ impl Gathered {
                 let cause = missing.and_then(Result::err).map(|invalid| invalid.0);
                 problems
                     .push((Code::Disabled, cause.unwrap_or_else(|| format!("There is no employee {name}."))));
-                Arc::default()
+                // It is still in its teams, for the policies and for those who see its rows.
+                Arc::new(AgentConfig { teams: settings.teams_of(name.as_str()), ..AgentConfig::default() })
             }
         };
         let invalid = [config.workspaces.as_ref().err(), config.computer_use.as_ref().err()];
@@ -189,6 +219,7 @@ impl Gathered {
         let unknown = |invalid| Refusal::storage("tell which workspaces are the employee's", invalid);
         let employee = Employee {
             name: name.clone(),
+            teams: agent.teams.clone(),
             computer_use: agent.computer_use && is_left_on(Switch::ComputerUse),
             workspaces: agent.workspace && is_left_on(Switch::Workspace),
             shell: agent.shell && is_left_on(Switch::Shell),

@@ -11,6 +11,7 @@
 //! | `action.rs` | what a feature implements to be decided on |
 //! | `asking.rs`, `batch.rs` | what a person's yes would be to, and whether one that an action carries counts |
 //! | `callers.rs`, `operators.rs` | the principals, and their facts |
+//! | `sight/` | which entries of a list an operator is shown |
 //! | `braking.rs` | puts a brake in force before it is stored |
 //! | `gate/` | asks a person, and keeps the grants |
 //! | the rest | keep the policies loaded, and write what the logs and `/metrics` show |
@@ -30,6 +31,7 @@ mod pacing;
 mod pipeline;
 mod security_rows;
 mod settings_rows;
+mod sight;
 mod site_policies;
 mod token_facts;
 mod trail;
@@ -37,7 +39,7 @@ mod trail;
 pub use action::Action;
 #[cfg(test)]
 pub use batch::batch_of;
-pub use callers::{Call, Caller, Employee, EmployeeAttributes, Gathered, InCall};
+pub use callers::{Call, Caller, Employee, EmployeeAttributes, Gathered, InCall, PersonalShare, ShareFacts};
 pub use counters::Labels;
 pub use gate::{
     Approved, Asker, Attempt, Binding, CallSummary, Card, CardKind, CardState, ClientAnswer, ClientApproved,
@@ -46,5 +48,6 @@ pub use gate::{
 };
 pub use operators::{Maintenance, Operator, OperatorAttributes, Role, Surface, identity_variable};
 pub use pipeline::{Guard, Permit};
+pub use sight::{Sight, Whose};
 pub use token_facts::TokenFacts;
 pub use trail::{About, Trail};

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::audit::{TERMINAL, TERMINAL_PRINCIPAL};
+use crate::base::TeamName;
 use crate::policy::{EntityType, Reference, TypedEntity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames)]
@@ -32,11 +33,13 @@ pub struct Operator {
     pub surface: Surface,
     /// Whether the process carries a variable that marks it as an agent's.
     pub agent_identity: bool,
+    /// There if its account is limited to these teams.
+    pub teams: Option<Vec<TeamName>>,
 }
 
 impl Operator {
     pub fn dashboard(name: impl Into<String>, role: Role) -> Self {
-        Self { name: name.into(), role, surface: Surface::Dashboard, agent_identity: false }
+        Self { name: name.into(), role, surface: Surface::Dashboard, agent_identity: false, teams: None }
     }
 
     pub fn terminal(agent_identity: bool) -> Self {
@@ -45,6 +48,7 @@ impl Operator {
             role: Role::Unverified,
             surface: Surface::Terminal,
             agent_identity,
+            teams: None,
         }
     }
 
@@ -62,7 +66,12 @@ impl Operator {
         let (role, surface) = (Reference::to(&self.role), Reference::to(&self.surface));
         TypedEntity::new(
             &self.name,
-            OperatorAttributes { role, surface, agent_identity: self.agent_identity },
+            OperatorAttributes {
+                role,
+                surface,
+                agent_identity: self.agent_identity,
+                teams: self.teams.as_deref().map(Reference::to_each),
+            },
         )
     }
 }
@@ -83,6 +92,7 @@ pub struct OperatorAttributes {
     role: Reference<Role>,
     surface: Reference<Surface>,
     agent_identity: bool,
+    teams: Option<Vec<Reference<TeamName>>>,
 }
 
 impl EntityType for OperatorAttributes {

@@ -21,7 +21,7 @@ use super::operators::Maintenance;
 use super::pacing::Pacing;
 use super::security_rows::{AnonymousRation, Recorded, RefusalRation};
 use super::site_policies::SitePolicies;
-use crate::audit::{Log, Logs, SecurityEvent};
+use crate::audit::{DecisionRow, Log, Logs, SecurityEvent};
 use crate::base::masking::mask;
 use crate::base::{Clock, Code, Refusal};
 use crate::home::{Home, LoadedFiles, Presence, Settings};
@@ -164,7 +164,8 @@ impl Guard {
         if event.is_anonymous() && !self.anonymous.admits(who, event.heading().0, now) {
             return Recorded::default();
         }
-        let row = self.logs.security(now, who, event);
+        let teams = event.employee(who).map(|employee| self.settings.teams_of(employee)).unwrap_or_default();
+        let row = self.logs.security(now, who, &teams, event);
         // A stranger must not spend the allowance of the name that it gave.
         self.pacing.charge(if event.is_anonymous() { "" } else { who }, row.bytes(), now);
         Recorded::of(who, row)
@@ -207,7 +208,7 @@ impl Guard {
     fn log(&self, record: &Record, must_wait: impl FnOnce() -> bool) -> Result<(), Refusal> {
         let who = record.requests.first().map_or("", |request| &request.principal.id);
         let now = self.now();
-        let row = self.logs.decision(now, record);
+        let row = self.logs.decision(now, &DecisionRow::from(record));
         self.pacing.charge(who, row.bytes(), now);
         let mut id = row.id().map(str::to_owned);
         if id.is_none() && must_wait() {

@@ -8,8 +8,9 @@ use parking_lot::Mutex;
 use serde::Serialize;
 
 use crate::audit::{SecurityEvent, Severity, Submitted};
-use crate::base::{Code, Refusal};
-use crate::policy::{Record, Verdict};
+use crate::base::masking::mask;
+use crate::base::{Code, EmployeeName, Refusal, fit};
+use crate::policy::{EntityType, Record, Request, Verdict};
 
 /// An event on its way to the security log. What has already happened stands either way, so nothing waits for its row:
 /// if the log does not take it now, it is written later. A caller that has not acted yet asks for
@@ -47,12 +48,18 @@ impl Recorded {
 /// The security log is synced, so one principal gets only so many of these a minute. Every refusal is in the
 /// decision log regardless.
 const ROWS_PER_MINUTE: u32 = 120;
+const TARGET_BYTES: usize = 300;
 
 #[derive(Serialize)]
 pub(super) struct RequestRefused<'a> {
     decision: Option<&'a str>,
     actions: Vec<&'a str>,
     resource: &'a str,
+    /// The start of the command, path or endpoint that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
+    #[serde(skip)]
+    is_an_employees: bool,
     code: Option<Code>,
     policies: &'a [String],
     errors: &'a [String],
@@ -65,6 +72,10 @@ impl SecurityEvent for RequestRefused<'_> {
             [] => ("request_refused", Severity::Warning),
             _ => ("policy_error", Severity::Critical),
         }
+    }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        self.is_an_employees.then_some(agent_id)
     }
 }
 
@@ -87,6 +98,8 @@ impl RefusalRation {
             decision: decision_id,
             actions: record.requests.iter().map(|request| request.action.as_str()).collect(),
             resource: &first.resource.id,
+            target: record.requests.iter().find_map(target_of),
+            is_an_employees: first.principal.kind == EmployeeName::NAME,
             code: decision.code,
             policies: &decision.policies,
             errors: &decision.errors,
@@ -94,6 +107,11 @@ impl RefusalRation {
         };
         (count <= ROWS_PER_MINUTE).then_some((&first.principal.id, row))
     }
+}
+
+fn target_of(request: &Request) -> Option<String> {
+    let fact = ["command", "path", "endpoint"].iter().find_map(|name| request.context.get(*name)?.as_str());
+    Some(fit::start(&mask(fact.or(request.paths.first().map(String::as_str))?), TARGET_BYTES).to_owned())
 }
 
 /// A stranger can give any name, so all of them share this. The rest are only counted.

@@ -6,25 +6,23 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::base::{Code, Refusal};
-use crate::home::{Invalid, PolicyFile, Settings};
+use crate::home::{PolicyFiles, Settings};
 use crate::policy::{Engine, Source};
 
-type Files = Result<Vec<Arc<PolicyFile>>, Invalid>;
-
-pub(super) struct SitePolicies(Mutex<(Files, Arc<Engine>)>);
+pub(super) struct SitePolicies(Mutex<(PolicyFiles, Arc<Engine>)>);
 
 impl SitePolicies {
     pub fn new() -> Result<Self, Refusal> {
         let engine = Engine::builtin().map_err(|error| {
             Refusal::new(Code::Internal, format!("The built-in policies do not load: {error}"))
         })?;
-        Ok(Self(Mutex::new((Ok(Vec::new()), Arc::new(engine)))))
+        Ok(Self(Mutex::new((Ok(Arc::default()), Arc::new(engine)))))
     }
 
     pub fn current(&self, settings: &Settings) -> Arc<Engine> {
         let files = settings.policy_files();
         let mut loaded = self.0.lock();
-        // An unchanged file comes back as the same `Arc`, which `==` sees without comparing the text.
+        // What is unchanged comes back as the same `Arc`, which `==` sees without comparing the text.
         if loaded.0 != files {
             let engine = files.as_ref().map_err(ToString::to_string).and_then(|files| {
                 let sources: Vec<Source> =

@@ -14,6 +14,7 @@ pub struct Trail<'a, D> {
     event_type: &'static str,
     action: &'static str,
     details: D,
+    employee: Option<&'a str>,
 }
 
 /// The details of a command that is about one named thing.
@@ -41,6 +42,8 @@ pub(super) struct Backing<'a> {
 struct CommandRow<'a, D> {
     #[serde(skip)]
     event_type: &'static str,
+    #[serde(skip)]
+    employee: Option<&'a str>,
     #[serde(flatten)]
     phase: Phase<'a>,
     surface: Surface,
@@ -56,11 +59,20 @@ impl<D: Serialize> SecurityEvent for CommandRow<'_, D> {
         let is_refused = matches!(self.phase, Phase::Refused { .. });
         (self.event_type, if is_refused { Severity::Warning } else { Severity::Info })
     }
+
+    fn employee<'a>(&'a self, _: &'a str) -> Option<&'a str> {
+        self.employee
+    }
 }
 
 impl<'a, D: Serialize> Trail<'a, D> {
     pub fn new(guard: &'a Guard, operator: &'a Operator, action: &'static str, details: D) -> Self {
-        Self { guard, operator, event_type: "operator_action", action, details }
+        Self { guard, operator, event_type: "operator_action", action, details, employee: None }
+    }
+
+    /// Puts its rows in that employee's timeline.
+    pub fn concerning(self, employee: &'a str) -> Self {
+        Self { employee: Some(employee), ..self }
     }
 
     pub fn under(self, event_type: &'static str) -> Self {
@@ -95,8 +107,16 @@ impl<'a, D: Serialize> Trail<'a, D> {
     }
 
     fn log(&self, phase: Phase, backing: Option<Backing>) {
-        let Self { guard, operator, event_type, action, details } = self;
-        let row = CommandRow { event_type, phase, surface: operator.surface, action, details, backing };
+        let Self { guard, operator, event_type, action, details, employee } = self;
+        let row = CommandRow {
+            event_type,
+            employee: *employee,
+            phase,
+            surface: operator.surface,
+            action,
+            details,
+            backing,
+        };
         guard.record(operator.logged_name(), &row);
     }
 }

@@ -1,20 +1,24 @@
-//! An employee's `agent.toml`. One mistake invalidates the whole file, because a misspelt list would
-//! otherwise allow what it was meant to deny.
+//! An employee's `agent.toml`, and a team's file, which has the same tables. One mistake invalidates the whole file,
+//! because a misspelt list would otherwise allow what it was meant to deny.
 
 use std::collections::BTreeMap;
 
 use globset::GlobBuilder;
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use strum::{Display, EnumIter, EnumString};
 use toml::Table;
 
 use super::preset::Preset;
 use super::section::{self, Invalid, Section};
+use crate::base::TeamName;
 
 pub const DEFAULT_CHECKPOINT_MIB: i64 = 8192;
+/// A limit that a file does not state. Any that another file states is stricter.
+pub(super) const UNSTATED: i64 = i64::MAX;
+const MAX_TEAMS: usize = 32;
 
 /// An on/off setting in `agent.toml`, named as its key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumIter, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Switch {
@@ -26,6 +30,10 @@ pub enum Switch {
 /// The default has every switch off; it stands in for a file that is gone or invalid.
 #[derive(Clone, Debug, Default)]
 pub struct AgentConfig {
+    /// Sorted.
+    pub teams: Vec<TeamName>,
+    /// What stays off, whichever file switches it on.
+    pub switched_off: Vec<Switch>,
     pub computer_use: bool,
     pub shell: bool,
     pub denied_tools: Vec<String>,
@@ -57,8 +65,44 @@ impl AgentConfig {
         self.max_preset.unwrap_or(Preset::DangerFullAccess)
     }
 
+    pub fn gives(&self, switch: Switch) -> bool {
+        match switch {
+            Switch::ComputerUse => self.computer_use,
+            Switch::Workspace => self.workspace,
+            Switch::Shell => self.shell,
+        }
+    }
+
+    fn is_on(&self, switch: Switch) -> bool {
+        self.gives(switch) && !self.switched_off.contains(&switch)
+    }
+
+    /// What is in force if no other file has a say.
+    pub(super) fn completed(self) -> Self {
+        let or = |stated: i64, default: i64| if stated == UNSTATED { default } else { stated };
+        Self {
+            computer_use: self.is_on(Switch::ComputerUse),
+            workspace: self.is_on(Switch::Workspace),
+            shell: self.is_on(Switch::Shell),
+            max_session_minutes: or(self.max_session_minutes, 60),
+            idle_minutes: or(self.idle_minutes, 15),
+            max_actions: or(self.max_actions, 1000),
+            max_memory_mib: or(self.max_memory_mib, 4096),
+            max_processes: or(self.max_processes, 1024),
+            max_scratch_mib: or(self.max_scratch_mib, 10_240),
+            max_checkpoint_mib: or(self.max_checkpoint_mib, DEFAULT_CHECKPOINT_MIB),
+            ..self
+        }
+    }
+
     /// `file` is what complaints call the file.
+    #[cfg(any(test, feature = "internals"))]
     pub fn parse(file: &str, text: &str) -> Result<Self, Invalid> {
+        Self::stated_in(file, text).map(Self::completed)
+    }
+
+    /// Only what the file says.
+    pub(super) fn stated_in(file: &str, text: &str) -> Result<Self, Invalid> {
         const YEAR_MINUTES: i64 = 525_600;
         const PEBIBYTE_MIB: i64 = 1 << 30;
         /// The most that Linux takes as a limit.
@@ -68,8 +112,8 @@ impl AgentConfig {
         let mut capabilities = root.section("capabilities")?;
         let mut computer = capabilities.section("computer_use_config")?;
         let mut shell = capabilities.section("shell_config")?;
-        // Overlooking any other key allows less, not more.
-        root.misplaced(&["denied_tools", "allowed_tools"], "capabilities")?;
+        // Overlooking any other key allows less, not more. A team brings restrictions too.
+        root.misplaced(&["denied_tools", "allowed_tools", "teams", "switched_off"], "capabilities")?;
         root.misplaced(
             &["max_session_minutes", "idle_minutes", "max_actions"],
             "capabilities.computer_use_config",
@@ -86,35 +130,51 @@ impl AgentConfig {
             "capabilities.shell_config",
         )?;
         let read = Self {
+            teams: team_names(&mut capabilities)?,
+            switched_off: switches(&mut capabilities)?,
             computer_use: capabilities.switch("computer_use")?,
             shell: capabilities.switch("shell")?,
             denied_tools: tool_names(&mut capabilities, "denied_tools")?,
             allowed_tools: tool_names(&mut capabilities, "allowed_tools")?,
             workspace: computer.switch("workspace")?,
             allowed_domains: computer.texts("allowed_domains")?,
-            max_session_minutes: computer.number("max_session_minutes", 1..=YEAR_MINUTES, 60)?,
-            idle_minutes: computer.number("idle_minutes", 1..=YEAR_MINUTES, 15)?,
-            max_actions: computer.number("max_actions", 1..=1_000_000_000, 1000)?,
+            max_session_minutes: computer.number("max_session_minutes", 1..=YEAR_MINUTES, UNSTATED)?,
+            idle_minutes: computer.number("idle_minutes", 1..=YEAR_MINUTES, UNSTATED)?,
+            max_actions: computer.number("max_actions", 1..=1_000_000_000, UNSTATED)?,
             roots: shell.texts("roots")?,
             hide: hidden_paths(&mut shell)?,
             shell_domains: shell.texts("allowed_domains")?,
             readable: whole_paths(&mut shell, "readable")?,
             writable: whole_paths(&mut shell, "writable")?,
             env: variables(&mut shell, &table)?,
-            max_memory_mib: shell.number("max_memory_mib", 1..=PEBIBYTE_MIB, 4096)?,
-            max_processes: shell.number("max_processes", 1..=MAX_PROCESSES, 1024)?,
-            max_scratch_mib: shell.number("max_scratch_mib", 1..=PEBIBYTE_MIB, 10_240)?,
-            max_checkpoint_mib: shell.number(
-                "max_checkpoint_mib",
-                0..=PEBIBYTE_MIB,
-                DEFAULT_CHECKPOINT_MIB,
-            )?,
+            max_memory_mib: shell.number("max_memory_mib", 1..=PEBIBYTE_MIB, UNSTATED)?,
+            max_processes: shell.number("max_processes", 1..=MAX_PROCESSES, UNSTATED)?,
+            max_scratch_mib: shell.number("max_scratch_mib", 1..=PEBIBYTE_MIB, UNSTATED)?,
+            max_checkpoint_mib: shell.number("max_checkpoint_mib", 0..=PEBIBYTE_MIB, UNSTATED)?,
             max_preset: shell.choice("max_preset")?,
             ask_client: shell.switch("ask_client")?,
         };
         [capabilities, computer, shell].into_iter().try_for_each(Section::no_other_keys)?;
         Ok(read)
     }
+}
+
+fn team_names(section: &mut Section) -> Result<Vec<TeamName>, Invalid> {
+    let names = section.texts("teams")?.into_iter().map(|name| name.trim().parse());
+    let names = names.collect::<Result<std::collections::BTreeSet<TeamName>, _>>().ok();
+    let names = names.filter(|names| names.len() <= MAX_TEAMS).ok_or_else(|| {
+        let wanted = format!(
+            "takes up to {MAX_TEAMS} names of files in teams/, without `.toml`, each in its own quotes"
+        );
+        section.complain("teams", &wanted)
+    })?;
+    Ok(names.into_iter().collect())
+}
+
+fn switches(section: &mut Section) -> Result<Vec<Switch>, Invalid> {
+    let switches = section.texts("switched_off")?.into_iter().map(|name| name.parse());
+    let complaint = "takes \"computer_use\", \"workspace\" and \"shell\"";
+    switches.collect::<Result<_, _>>().map_err(|_| section.complain("switched_off", complaint))
 }
 
 /// A variable or another user's `~` would name no file, and so hide nothing.

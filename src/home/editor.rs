@@ -15,16 +15,21 @@ use super::watched::Watched;
 
 /// Gives the key at the end of `keys` this value in `file`. Whatever is missing on the way is made.
 pub fn set_key(home: &Home, file: &Path, keys: &[&str], value: impl Into<Value>) -> io::Result<()> {
+    edit_file(home, file, |text| with_key(text, keys, value.into()))
+}
+
+/// Replaces the text of `file`, which is empty if there is none, by what `edit` makes of it with [`with_key`].
+pub fn edit_file(home: &Home, file: &Path, edit: impl FnOnce(&str) -> io::Result<String>) -> io::Result<()> {
     let _turn = FileLock::acquire(File::open(home.root())?, Access::Exclusive, PATIENCE)?;
     // The file may be a link into a folder under version control.
     let file = resolve(file)?.real;
     // Half of a file that is being saved would replace all of it.
     let raw = Watched::default().bytes(&file)?.unwrap_or_default();
     let text = std::str::from_utf8(&raw).map_err(io::Error::other)?;
-    durable::replace_file(&file, with_key(text, keys, value.into())?)
+    durable::replace_file(&file, edit(text)?)
 }
 
-fn with_key(text: &str, keys: &[&str], value: Value) -> io::Result<String> {
+pub fn with_key(text: &str, keys: &[&str], value: Value) -> io::Result<String> {
     let document = Document::parse(text).map_err(io::Error::other)?;
     let present = keys.iter().try_fold(document.as_item(), |item, key| item.get(key));
     if let Some(span) = present.and_then(Item::as_value).and_then(Value::span) {

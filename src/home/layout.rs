@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use crate::base::{EmployeeName, WorkspaceId};
+use crate::base::{EmployeeName, TeamName, WorkspaceId};
 
 /// Holds each employee's own `/tmp` and caches. Commands fill it, so nothing in it is read or backed up.
 pub const SCRATCH_FOLDER: &str = "shell_scratch";
@@ -38,6 +38,14 @@ impl Home {
 
     pub fn policies_dir(&self) -> PathBuf {
         self.0.join("policies")
+    }
+
+    pub fn teams_dir(&self) -> PathBuf {
+        self.0.join("teams")
+    }
+
+    pub fn team_file(&self, name: &TeamName) -> PathBuf {
+        self.teams_dir().join(format!("{name}.toml"))
     }
 
     pub fn agents_dir(&self) -> PathBuf {

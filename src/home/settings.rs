@@ -1,10 +1,7 @@
 //! Reads the home's settings as they are at this moment. What cannot be read is never taken for absent.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::ErrorKind;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -13,40 +10,36 @@ use super::agent::AgentConfig;
 use super::brakes::{Brake, Brakes};
 use super::credentials::Credentials;
 use super::layout::Home;
+use super::policy_folder::{PolicyFiles, PolicyFolder};
 use super::restraints::{Restraint, Restraints};
 use super::section::Invalid;
 use super::site::{self, Config};
+use super::teams::SettingsFile;
 use super::threat::Threat;
 use super::tokens::Tokens;
 use super::watched::{Loads, Watched};
-use crate::base::text::{excerpt, is_policy_file};
-use crate::base::{Code, EmployeeName, Refusal, WorkspaceId, refusal};
+use crate::base::text::excerpt;
+use crate::base::{Code, EmployeeName, Refusal, TeamName, WorkspaceId, refusal};
 
 type Digests = Arc<BTreeMap<WorkspaceId, String>>;
 
-/// One of the site's `policies/*.cedar`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PolicyFile {
-    /// The path within the home.
-    pub name: String,
-    pub text: String,
-}
+type ReadFile = Result<Arc<SettingsFile>, Invalid>;
 
 pub struct Settings {
     pub brakes: Arc<Brakes>,
     home: Home,
     config: Watched<Config>,
     threat: Watched<Result<Threat, Invalid>>,
-    agents: Watched<Result<Arc<AgentConfig>, Invalid>>,
+    agents: Watched<ReadFile>,
+    teams: Watched<ReadFile>,
+    team_names: Watched<Vec<String>>,
     credentials: Watched<Result<Digests, Invalid>>,
     restraints: Watched<Restraints>,
     tokens: Watched<Tokens>,
     /// Restraints and tokens, which are read through this only so that their changes are told.
     state_files: Watched<()>,
     trash: Watched<HashMap<String, i64>>,
-    policy_names: Watched<Vec<String>>,
-    policies: Watched<PolicyFile>,
-    has_read_policies: AtomicBool,
+    policies: PolicyFolder,
     pub(super) loads: Loads,
 }
 
@@ -55,6 +48,7 @@ impl Settings {
         let loads = Loads::default();
         Self {
             brakes: Arc::default(),
+            policies: PolicyFolder::new(home.policies_dir(), &loads),
             home,
             config: Watched::reporting_to(&loads),
             threat: Watched::reporting_to(&loads),
@@ -64,9 +58,8 @@ impl Settings {
             tokens: Watched::default(),
             state_files: Watched::reporting_to(&loads),
             trash: Watched::default(),
-            policy_names: Watched::default(),
-            policies: Watched::reporting_to(&loads),
-            has_read_policies: AtomicBool::new(false),
+            teams: Watched::reporting_to(&loads),
+            team_names: Watched::default(),
             loads,
         }
     }
@@ -104,16 +97,61 @@ impl Settings {
         }
     }
 
-    /// `None` when there is no such employee.
+    /// What is in force for an employee, with what its teams give. `None` when there is no such employee.
     pub fn agent(&self, name: &EmployeeName) -> Option<Result<Arc<AgentConfig>, Invalid>> {
+        Some(self.agent_file(name)?.and_then(|own| self.with_its_teams(&own)))
+    }
+
+    pub fn with_its_teams(&self, own: &SettingsFile) -> Result<Arc<AgentConfig>, Invalid> {
+        if own.stated.teams.is_empty() {
+            return Ok(own.alone.clone());
+        }
+        let teams = own.stated.teams.iter().map(|team| {
+            let missing = || {
+                Err(Invalid(format!(
+                    "teams/{team}.toml is missing, so the members of that team are switched off."
+                )))
+            };
+            self.team_file(team).unwrap_or_else(missing)
+        });
+        own.joined(&teams.collect::<Result<Vec<_>, _>>()?).map(Arc::new)
+    }
+
+    /// An employee's own file. `None` when there is no such employee.
+    pub fn agent_file(&self, name: &EmployeeName) -> Option<ReadFile> {
         let file = || format!("agents/{name}/agent.toml");
-        match self
-            .agents
-            .file(self.home.agent_file(name), |text| AgentConfig::parse(&file(), text).map(Arc::new))
-        {
-            Ok(read) => read.map(|config| (*config).clone()),
+        let parse = |text: &str| SettingsFile::of_employee(&file(), text).map(Arc::new);
+        match self.agents.file(self.home.agent_file(name), parse) {
+            Ok(read) => read.map(|read| (*read).clone()),
             Err(cause) => Some(Err(Invalid::unreadable(&file(), cause))),
         }
+    }
+
+    /// `None` when there is no such team.
+    pub fn team_file(&self, name: &TeamName) -> Option<ReadFile> {
+        let file = || format!("teams/{name}.toml");
+        let parse = |text: &str| SettingsFile::of_team(&file(), text).map(Arc::new);
+        match self.teams.file(self.home.team_file(name), parse) {
+            // A file system that ignores case would give `Finance` the rights of `finance`, without its policies.
+            Ok(read) => read.filter(|_| self.teams().contains(name)).map(|read| (*read).clone()),
+            Err(cause) => Some(Err(Invalid::unreadable(&file(), cause))),
+        }
+    }
+
+    /// The teams that an employee's own file names, whether or not their files are sound.
+    pub fn teams_of(&self, name: &str) -> Vec<TeamName> {
+        let own = name.parse().ok().and_then(|name| self.agent_file(&name)?.ok());
+        own.map(|own| own.stated.teams.clone()).unwrap_or_default()
+    }
+
+    /// Every team, in order of name.
+    pub fn teams(&self) -> Vec<TeamName> {
+        let files = self.team_names.saved_names(&self.home.teams_dir(), |name| name.ends_with(".toml"));
+        let files = files.ok().flatten().unwrap_or_default();
+        let mut names: Vec<TeamName> =
+            files.iter().filter_map(|file| file.strip_suffix(".toml")?.parse().ok()).collect();
+        names.sort();
+        names
     }
 
     /// Every employee, in order of name.
@@ -122,7 +160,7 @@ impl Settings {
             .into_iter()
             .flatten()
             .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-            .filter(|name| self.agent(name).is_some())
+            .filter(|name| self.agent_file(name).is_some())
             .collect();
         names.sort();
         names
@@ -173,54 +211,20 @@ impl Settings {
         }
     }
 
-    /// The site's policy files, in order of name. A file's `Arc` stays the same while its text does.
-    pub fn policy_files(&self) -> Result<Vec<Arc<PolicyFile>>, Invalid> {
-        // A file can go between the listing and its reading.
-        let files = self.listed_policies().or_else(|_| self.listed_policies())?;
-        self.has_read_policies.store(true, Ordering::Relaxed);
-        Ok(files)
-    }
-
-    fn listed_policies(&self) -> Result<Vec<Arc<PolicyFile>>, Invalid> {
-        let folder = self.home.policies_dir();
-        let names = self.policy_names.saved_names(&folder, is_policy_file);
-        let names = names.map_err(|cause| Invalid::unreadable("policies/", cause))?.unwrap_or_default();
-        let read = |name: &String| {
-            let shown = || format!("policies/{name}");
-            match self
-                .policies
-                .file(folder.join(name), |text| PolicyFile { name: shown(), text: text.to_owned() })
-            {
-                Ok(file) => {
-                    Some(file.ok_or_else(|| Invalid::unreadable(&shown(), "it is a link to nothing")))
-                }
-                // It is new, and the policies before it stand.
-                Err(cause)
-                    if cause.kind() == ErrorKind::WouldBlock
-                        && self.has_read_policies.load(Ordering::Relaxed) =>
-                {
-                    None
-                }
-                Err(cause) => Some(Err(Invalid::unreadable(&shown(), cause))),
-            }
-        };
-        if self.policies.len() > names.len() {
-            let listed = |path: &PathBuf| names.iter().any(|name| path.ends_with(name));
-            self.policies
-                .known()
-                .iter()
-                .filter(|path| !listed(path))
-                .for_each(|path| self.policies.forget(path));
-        }
-        names.iter().filter_map(read).collect()
+    pub fn policy_files(&self) -> PolicyFiles {
+        self.policies.current()
     }
 
     /// Reads every file that people edit, those that have gone too, so that no change waits for its next use.
     pub fn read_all(&self) {
         let known = self.agents.known();
         let known = known.iter().filter_map(|file| file.parent()?.file_name()?.to_str()?.parse().ok());
-        known.for_each(|name| drop(self.agent(&name)));
-        let _ = (self.config(), self.threat(), self.policy_files());
+        known.for_each(|name| drop(self.agent_file(&name)));
+        let known = self.teams.known();
+        let known = known.iter().filter_map(|file| file.file_stem()?.to_str()?.parse().ok());
+        known.chain(self.teams()).for_each(|name| drop(self.team_file(&name)));
+        let _ = (self.config(), self.threat());
+        self.policies.review();
         let state_files = self.employees().into_iter().flat_map(|name| {
             let restraints = Restraint::ALL.map(|it| it.file(&self.home, &name));
             restraints.into_iter().chain([self.home.token_file(&name)])
@@ -237,10 +241,13 @@ impl Settings {
             .overdue()
             .into_iter()
             .filter(|file| file.parent().is_some_and(|it| it.ends_with(employee)));
-        let mut files = [self.config.overdue(), self.threat.overdue(), self.policies.overdue()]
-            .into_iter()
-            .flatten()
-            .chain(own);
+        let mut of_teams = self.teams.overdue();
+        of_teams.retain(|file| self.teams_of(employee).iter().any(|team| *file == self.home.team_file(team)));
+        let mut files =
+            [self.config.overdue(), self.threat.overdue(), self.policies.files.overdue(), of_teams]
+                .into_iter()
+                .flatten()
+                .chain(own);
         let Some(file) = files.next() else { return Ok(()) };
         let message = format!(
             "A program is still writing {}, so nothing was done. Try again; if this lasts, an operator must end that program.",
@@ -251,7 +258,14 @@ impl Settings {
 
     /// Refuses a name that no employee has.
     pub fn require_employee(&self, name: &EmployeeName) -> Result<(), Refusal> {
-        self.agent(name).map(drop).ok_or_else(|| refusal!(NotFound, "agent-missing", name = name.as_str()))
+        self.agent_file(name)
+            .map(drop)
+            .ok_or_else(|| refusal!(NotFound, "agent-missing", name = name.as_str()))
+    }
+
+    /// Refuses a name that no team has.
+    pub fn require_team(&self, name: &TeamName) -> Result<(), Refusal> {
+        self.team_file(name).map(drop).ok_or_else(|| refusal!(NotFound, "team-missing", name = name.as_str()))
     }
 }
 

@@ -47,7 +47,15 @@ impl Connection {
         let Greeting { root, cwd, session, key, returning, .. } = greeting;
         let seat = Seat::new(
             Arc::clone(&gateway.shells),
-            Origin { root, cwd: cwd.clone(), resume: session, key, returning, run: visitor.run.clone() },
+            Origin {
+                root,
+                cwd: cwd.clone(),
+                resume: session,
+                key,
+                returning,
+                run: visitor.run.clone(),
+                program: None,
+            },
         );
         let seat = Arc::new(seat);
         Arc::new(Self {

@@ -37,7 +37,7 @@ impl Oversight {
         let review = ReviewPolicies { operator, policies: subject };
         let in_the_log = |find: &dyn Fn(Snapshot) -> io::Result<Option<Logged>>, review, missing: Refusal| {
             let (review, read) = self.guard.authorize((review, ReadLogs(operator)))?.split();
-            let log = self.shelf.open(read, self.guard.now()).read(Log::Decisions);
+            let log = self.shelf.open(read, &self.guard).read(Log::Decisions);
             let logged = log.and_then(find).map_err(unreadable)?.ok_or(missing)?;
             explained(review, &logged.record.requests, Some(&logged), language)
         };

@@ -23,6 +23,6 @@ impl LogReader {
     }
 
     pub fn logbook(&self, operator: &Operator) -> Result<Logbook<'_>, Refusal> {
-        Ok(self.shelf.open(self.guard.authorize(ReadLogs(operator))?, self.guard.now()))
+        Ok(self.shelf.open(self.guard.authorize(ReadLogs(operator))?, &self.guard))
     }
 }

@@ -1,4 +1,4 @@
-//! What operators know of the whole gateway, and its two levers: the logs, `/metrics`, the policies with the
+//! What operators know of the whole gateway, and its two levers: the logs, each employee's timeline, `/metrics`, the policies with the
 //! explanation of a decision, installing a site policy, and the threat level.
 
 mod actions;
@@ -9,6 +9,7 @@ mod log_reader;
 mod metrics;
 mod rehearsal;
 mod review;
+mod timeline;
 mod tool_counters;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub use host::Logbook;
 pub use log_reader::LogReader;
 pub use metrics::METRICS_CONTENT_TYPE;
 pub use review::surroundings;
+pub use timeline::{TimelineKind, TimelineQuery};
 
 use self::actions::{ReadLogs, SET_THREAT, SetThreat};
 use self::host::LogShelf;
@@ -60,7 +62,7 @@ impl Oversight {
     }
 
     pub fn logbook(&self, operator: &Operator) -> Result<Logbook<'_>, Refusal> {
-        Ok(self.shelf.open(self.guard.authorize(ReadLogs(operator))?, self.guard.now()))
+        Ok(self.shelf.open(self.guard.authorize(ReadLogs(operator))?, &self.guard))
     }
 
     /// A value that changes when anyone does more than look. It says no more, so it takes no decision and a page

@@ -40,6 +40,7 @@ pub fn surroundings(settings: &Settings) -> Surroundings {
     });
     Surroundings {
         employees: employees.collect(),
+        teams: settings.teams(),
         tools: [
             names(session_tools()),
             names(workspace_tools()),

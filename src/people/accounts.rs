@@ -9,7 +9,7 @@ use super::roster::{Account, AccountChange, SCRAPE_PREFIX, ScrapeToken, checked_
 use super::throttle::Guesser;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::secret::{random_hex, sha256_hex};
-use crate::base::{Refusal, refusal};
+use crate::base::{Refusal, TeamName, refusal};
 use crate::guard::{Operator, Role, Surface};
 use crate::home::running_gateways;
 
@@ -20,6 +20,8 @@ struct AccountChanged {
     surface: Surface,
     #[serde(skip_serializing_if = "Option::is_none")]
     role: Option<Role>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    teams: Option<Vec<TeamName>>,
     #[serde(skip)]
     is_reset: bool,
 }
@@ -53,6 +55,7 @@ impl People {
             name,
             password,
             Role::Admin,
+            None,
         )?;
         *self.link.lock() = None;
         Ok(())
@@ -68,9 +71,13 @@ impl People {
         name: &str,
         password: &str,
         role: Role,
+        teams: Option<Vec<TeamName>>,
     ) -> Result<(), Refusal> {
+        if teams.as_ref().is_some_and(|teams| teams.is_empty() || role != Role::Viewer) {
+            return Err(refusal!(InvalidArguments, "account-teams"));
+        }
         let (name, password_hash) = (checked_name(name)?, self.passwords.hash(password)?);
-        let account = Account { name, role, password_hash, created_at: self.guard.now() };
+        let account = Account { name, role, teams, password_hash, created_at: self.guard.now() };
         self.change_accounts(operator, AccountChange::AddAccount(account))
     }
 
@@ -104,18 +111,19 @@ impl People {
         let (home, held) = (self.guard.home(), accounts::lock(self.guard.home())?);
         let (roster, running_gateways) = (accounts::read(home)?, running_gateways(home).len());
         let action = ChangeAccounts { operator: operator.clone(), roster, change, running_gateways };
+        let added =
+            if let AccountChange::AddAccount(account) = &action.change { Some(account) } else { None };
         let changed = AccountChanged {
             action: action.name(),
             account: action.change.account_name().map(str::to_owned),
             surface: operator.surface,
-            role: if let AccountChange::AddAccount(account) = &action.change {
-                Some(account.role)
-            } else {
-                None
-            },
+            role: added.map(|account| account.role),
+            teams: added.and_then(|account| account.teams.clone()),
             is_reset: matches!(action.change, AccountChange::ResetPassword { .. }),
         };
-        accounts::change(home, &held, self.guard.authorize(action)?)?;
+        let permit = self.guard.authorize(action)?;
+        changed.teams.iter().flatten().try_for_each(|team| self.guard.settings.require_team(team))?;
+        accounts::change(home, &held, permit)?;
         self.guard.record(operator.logged_name(), &changed);
         Ok(())
     }

@@ -37,7 +37,7 @@ impl People {
     fn employee_with(&self, token: &str) -> Option<Identity> {
         let (settings, name) = (&self.guard.settings, token.split_once('.')?.0.parse().ok()?);
         let tokens = settings.tokens(&name).ok()?;
-        (tokens.accepts(token) && settings.agent(&name).is_some()).then(|| Identity::Employee {
+        (tokens.accepts(token) && settings.agent_file(&name).is_some()).then(|| Identity::Employee {
             name,
             run: None,
             token_id: Some(tokens.id().to_owned()),
@@ -50,6 +50,11 @@ impl People {
         let roster = accounts::read(self.guard.home())?;
         let account =
             roster.find(&sign_in.name).filter(|account| account.password_hash == sign_in.password_hash);
-        Ok(account.map(|account| Identity::Operator(Operator::dashboard(&account.name, account.role))))
+        Ok(account.map(|account| {
+            Identity::Operator(Operator {
+                teams: account.teams.clone(),
+                ..Operator::dashboard(&account.name, account.role)
+            })
+        }))
     }
 }

@@ -1,10 +1,11 @@
-//! Who there is: the employees, the dashboard's accounts, and which of them a credential stands for.
+//! Who there is: the employees and their teams, the dashboard's accounts, and which of them a credential stands for.
 
 mod accounts;
 mod actions;
 mod employees;
 mod host;
 mod identity;
+mod lists;
 mod passwords;
 mod roster;
 mod sign_in;
@@ -16,9 +17,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-pub use actions::NewEmployee;
+pub use actions::{NewEmployees, SettingsEdit, WhoseFile};
+pub use employees::Staff;
 pub use host::EmployeeRow;
 pub use identity::Identity;
+pub use lists::List;
 pub use sign_in::Entered;
 pub use sign_ins::SIGN_IN_SECONDS;
 

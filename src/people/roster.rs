@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::base::text::excerpt;
-use crate::base::{Refusal, refusal};
+use crate::base::{Refusal, TeamName, refusal};
 use crate::guard::Role;
 
 pub const SCRAPE_PREFIX: &str = "scrape-";
@@ -25,6 +25,9 @@ pub struct Roster {
 pub struct Account {
     pub name: String,
     pub role: Role,
+    /// There if it is limited to these teams.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub teams: Option<Vec<TeamName>>,
     /// Argon2id, as a PHC string.
     pub password_hash: String,
     pub created_at: Timestamp,

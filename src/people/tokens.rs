@@ -23,7 +23,8 @@ impl People {
     /// Returns the new token.
     pub fn rotate_token(&self, attempt: &Attempt, name: &EmployeeName) -> Result<Gated<String>, Refusal> {
         let operator = &attempt.operator;
-        let trail = Trail::new(&self.guard, operator, ROTATE_TOKEN.name, About { subject: name.as_str() });
+        let trail = Trail::new(&self.guard, operator, ROTATE_TOKEN.name, About { subject: name.as_str() })
+            .concerning(name.as_str());
         let admin_exists = trail
             .check(self.guard.settings.require_employee(name).and_then(|()| self.gate.admin_exists()))?;
         let action = RotateToken { operator: operator.clone(), name: name.clone(), admin_exists };

@@ -148,7 +148,7 @@ impl Engine {
     #[doc(hidden)]
     pub fn decide_or_recall(&self, requests: &[Request]) -> Decision {
         if let [request] = requests
-            && let Some(slice) = self.index.slice(&self.rules, &request.action, &request.principal.id)
+            && let Some(slice) = self.index.slice(&self.rules, &request.action, &request.principal)
         {
             return slice.memo.recall_or(request, slice.mentions_path, || self.decide(requests));
         }
@@ -164,7 +164,7 @@ impl Engine {
     pub(crate) fn could_allow(&self, principal: &Entity, action: &str, known: &Facts) -> bool {
         let translator = self.translator();
         let (Some(slice), Ok(request), Ok(entities)) = (
-            self.index.slice(&self.rules, action, &principal.id),
+            self.index.slice(&self.rules, action, principal),
             translator.partial(principal, action, known),
             translator.entities([principal]),
         ) else {
@@ -227,7 +227,7 @@ impl Engine {
             );
             return Ok(Some(Decision::deny(Code::PolicyInvalid, reason)));
         }
-        let slice = self.index.slice(&self.rules, &request.action, &request.principal.id);
+        let slice = self.index.slice(&self.rules, &request.action, &request.principal);
         let slice = slice.ok_or_else(|| format!("the schema has no action {:?}", request.action))?;
         let entities = self.translator().entities([&request.principal, &request.resource])?;
         let assumed = assumed.filter(|yes| request.context.contains_key(*yes));
@@ -240,7 +240,7 @@ impl Engine {
             let overrides: Vec<_> =
                 request.facts_of_path(at).chain(assumed.map(|yes| (yes, true.into()))).collect();
             let question = self.translator().request(request, &overrides)?;
-            let answer = evaluate(&question, slice, &entities, &mut allowed.shadow);
+            let answer = evaluate(&question, &slice, &entities, &mut allowed.shadow);
             if answer.allowed {
                 add_new(&mut allowed.policies, answer.policies);
             } else if request.sift {

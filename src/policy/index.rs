@@ -2,12 +2,14 @@
 //! because a policy whose scope is false is false without evaluating anything else.
 
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use cedar_policy::{ActionConstraint, PolicySet, PrincipalConstraint};
+use parking_lot::RwLock;
 
 use super::load::Rule;
 use super::memo::Memo;
+use super::request::Entity;
 
 /// The policies to evaluate for one action and principal.
 #[derive(Default)]
@@ -19,17 +21,14 @@ pub(super) struct Slice {
     pub memo: Memo,
 }
 
-/// Positions in the list of rules, and their slice once it has been needed.
-#[derive(Default)]
-struct Members {
-    rules: Vec<usize>,
-    slice: OnceLock<Slice>,
-}
-
 #[derive(Default)]
 struct ForAction {
-    anyone: Members,
-    by_principal_id: HashMap<String, Members>,
+    /// Positions in the list of rules, as are the others.
+    anyone: Vec<usize>,
+    /// By the id that the scope names: a principal's own, or that of something which it is in.
+    by_scope: HashMap<String, Vec<usize>>,
+    /// Those that have been needed, each by the first rule of every list in `by_scope` that it takes in.
+    slices: RwLock<HashMap<Vec<usize>, Arc<Slice>>>,
 }
 
 pub(super) struct Index(HashMap<String, ForAction>);
@@ -38,16 +37,15 @@ impl Index {
     /// `actions` gives each action's name and whether site policies bind it.
     pub fn new<'a>(rules: &[Rule], actions: impl Iterator<Item = (&'a str, bool)>) -> Self {
         let scopes: Vec<_> =
-            rules.iter().map(|rule| (rule.policy.action_constraint(), principal_id(rule))).collect();
+            rules.iter().map(|rule| (rule.policy.action_constraint(), id_in_scope(rule))).collect();
         let for_action = |(action, site_binds): (&str, bool)| {
             let mut entry = ForAction::default();
-            for (at, (actions, principal)) in scopes.iter().enumerate() {
+            for (at, (actions, id)) in scopes.iter().enumerate() {
                 if (site_binds || !rules[at].site) && covers(actions, action) {
-                    let members = match principal {
-                        Some(id) => entry.by_principal_id.entry(id.clone()).or_default(),
-                        None => &mut entry.anyone,
-                    };
-                    members.rules.push(at);
+                    match id {
+                        Some(id) => entry.by_scope.entry(id.clone()).or_default().push(at),
+                        None => entry.anyone.push(at),
+                    }
                 }
             }
             (action.to_owned(), entry)
@@ -55,25 +53,37 @@ impl Index {
         Self(actions.map(for_action).collect())
     }
 
-    pub fn slice(&self, rules: &[Rule], action: &str, principal_id: &str) -> Option<&Slice> {
+    pub fn slice(&self, rules: &[Rule], action: &str, principal: &Entity) -> Option<Arc<Slice>> {
         let entry = self.0.get(action)?;
-        let own = entry.by_principal_id.get(principal_id);
-        Some(own.unwrap_or(&entry.anyone).slice.get_or_init(|| {
-            let members = entry.anyone.rules.iter().chain(own.iter().flat_map(|own| &own.rules));
-            let members: Vec<&Rule> = members.map(|at| &rules[*at]).collect();
-            let set = |shadow: bool| {
-                let policies =
-                    members.iter().filter(|rule| rule.shadow == shadow).map(|rule| rule.policy.clone());
-                // Only a repeated id fails here, and the loader refuses those. An empty set would deny.
-                PolicySet::from_policies(policies).unwrap_or_default()
-            };
-            Slice {
-                enforced: set(false),
-                shadow: set(true),
-                mentions_path: members.iter().any(|rule| mentions(rule, &["path", "pathAndAbove", "size"])),
-                memo: Memo::default(),
-            }
-        }))
+        let ids = principal.parents.iter().map(|parent| &parent.id).chain([&principal.id]);
+        let mut lists: Vec<&Vec<usize>> = ids.filter_map(|id| entry.by_scope.get(id)).collect();
+        lists.sort_by_key(|list| list[0]);
+        // A team and an employee can have one name.
+        lists.dedup_by_key(|list| list[0]);
+        let key: Vec<usize> = lists.iter().map(|list| list[0]).collect();
+        if let Some(slice) = entry.slices.read().get(&key) {
+            return Some(slice.clone());
+        }
+        let members = entry.anyone.iter().chain(lists.into_iter().flatten());
+        let slice = Slice::of(&members.map(|at| &rules[*at]).collect::<Vec<_>>());
+        Some(entry.slices.write().entry(key).or_insert_with(|| Arc::new(slice)).clone())
+    }
+}
+
+impl Slice {
+    fn of(members: &[&Rule]) -> Self {
+        let set = |shadow: bool| {
+            let policies =
+                members.iter().filter(|rule| rule.shadow == shadow).map(|rule| rule.policy.clone());
+            // Only a repeated id fails here, and the loader refuses those. An empty set would deny.
+            PolicySet::from_policies(policies).unwrap_or_default()
+        };
+        Self {
+            enforced: set(false),
+            shadow: set(true),
+            mentions_path: members.iter().any(|rule| mentions(rule, &["path", "pathAndAbove", "size"])),
+            memo: Memo::default(),
+        }
     }
 }
 
@@ -86,8 +96,8 @@ pub(super) fn covers(constraint: &ActionConstraint, action: &str) -> bool {
     }
 }
 
-/// No entity is given parents, so here too `in` is equality.
-fn principal_id(rule: &Rule) -> Option<String> {
+/// A request carries no entity but its principal and its resource, so a parent is in nothing further.
+fn id_in_scope(rule: &Rule) -> Option<String> {
     match rule.policy.principal_constraint() {
         PrincipalConstraint::Eq(uid) | PrincipalConstraint::In(uid) | PrincipalConstraint::IsIn(_, uid) => {
             Some(uid.id().unescaped().to_owned())

@@ -59,7 +59,7 @@ pub use decision::{Decision, Record, Verdict};
 pub use engine::Engine;
 pub use load::{LoadError, Rule, Source};
 pub(crate) use logging::LogException;
-pub use request::{Entity, Facts, Request, reference};
+pub use request::{Entity, Facts, Parent, Request, reference};
 pub(crate) use spelling::between_wildcards;
 pub(crate) use translate::Translator;
 pub(crate) use typed::{

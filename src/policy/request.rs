@@ -17,6 +17,7 @@ pub fn reference(kind: &str, id: impl AsRef<str>) -> Value {
 
 /// A principal or a resource, with its attributes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Entity {
     /// The entity type in the schema.
     #[serde(rename = "type")]
@@ -26,12 +27,31 @@ pub struct Entity {
     /// Every attribute that the schema gives the type.
     #[serde(default)]
     pub attrs: Facts,
+    /// What it is `in`: an employee's teams.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<Parent>,
+}
+
+/// An entity that another is `in`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parent {
+    /// The entity type in the schema.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// The id within that type.
+    pub id: String,
 }
 
 impl Entity {
     /// `kind::"id"` with the given attributes.
     pub fn new(kind: &str, id: impl Into<String>, attrs: Facts) -> Self {
-        Self { kind: kind.to_owned(), id: id.into(), attrs }
+        Self { kind: kind.to_owned(), id: id.into(), attrs, parents: Vec::new() }
+    }
+
+    /// The same entity, which is also `in kind::"id"`.
+    pub fn within(mut self, kind: &str, id: impl Into<String>) -> Self {
+        self.parents.push(Parent { kind: kind.to_owned(), id: id.into() });
+        self
     }
 
     /// The resource of an action that is about no one thing.

@@ -43,7 +43,9 @@ impl Translator {
     pub fn entities<'a>(&self, entities: impl IntoIterator<Item = &'a Entity>) -> Result<Entities, String> {
         let entity = |entity: &Entity| {
             let (uid, attrs) = (self.uid(&entity.kind, &entity.id)?, self.pairs(&entity.attrs)?);
-            cedar_policy::Entity::new_with_tags(uid, attrs, HashSet::new(), []).map_err(explain)
+            let parents = entity.parents.iter().map(|parent| self.uid(&parent.kind, &parent.id));
+            let parents: HashSet<EntityUid> = parents.collect::<Result<_, _>>()?;
+            cedar_policy::Entity::new_with_tags(uid, attrs, parents, []).map_err(explain)
         };
         let entities = entities.into_iter().map(entity).collect::<Result<Vec<_>, _>>()?;
         Entities::empty().add_entities(entities, Some(&self.schema)).map_err(explain)

@@ -11,8 +11,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::request::{Entity, Facts, Request};
-use crate::base::{EmployeeName, WorkspaceId};
+use super::request::{Entity, Facts, Parent, Request};
+use crate::base::{EmployeeName, TeamName, WorkspaceId};
 
 /// Declares actions of the schema, each with the types of its principal, resource and context.
 macro_rules! signatures {
@@ -88,17 +88,23 @@ pub trait EntityType {
 pub struct TypedEntity<T> {
     id: String,
     attributes: T,
+    parents: Vec<Parent>,
 }
 
 impl<T> TypedEntity<T> {
     pub fn new(id: impl ToString, attributes: T) -> Self {
-        Self { id: id.to_string(), attributes }
+        Self { id: id.to_string(), attributes, parents: Vec::new() }
+    }
+
+    pub fn within<P: EntityType + ToString>(self, parents: &[P]) -> Self {
+        let parent = |id: &P| Parent { kind: P::NAME.to_owned(), id: id.to_string() };
+        Self { parents: parents.iter().map(parent).collect(), ..self }
     }
 }
 
 impl<T: EntityType + Serialize> From<TypedEntity<T>> for Entity {
     fn from(typed: TypedEntity<T>) -> Self {
-        Self::new(T::NAME, typed.id, facts_of(&typed.attributes))
+        Self { parents: typed.parents, ..Self::new(T::NAME, typed.id, facts_of(&typed.attributes)) }
     }
 }
 
@@ -115,6 +121,13 @@ impl<T> Reference<T> {
         T: ToString,
     {
         Self(id.to_string(), PhantomData)
+    }
+
+    pub fn to_each(ids: &[T]) -> Vec<Self>
+    where
+        T: ToString,
+    {
+        ids.iter().map(Self::to).collect()
     }
 }
 
@@ -184,6 +197,10 @@ impl EntityType for TheGateway {
 
 impl EntityType for EmployeeName {
     const NAME: &'static str = "Employee";
+}
+
+impl EntityType for TeamName {
+    const NAME: &'static str = "Team";
 }
 
 impl EntityType for WorkspaceId {

@@ -2,6 +2,7 @@
 //! pause and stop them, and to restrain their employee.
 
 mod actions;
+mod changed;
 mod facts;
 mod host;
 mod restraints;
@@ -15,6 +16,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use actions::{EndSession, Ender, ListSessions, PauseSession, Restrains};
+pub use changed::{ChangedPaths, FilesChanged};
 pub use facts::{
     LEASE_SECONDS, Lease, OwnSession, RENEW_SECONDS, START_BUDGET_SECONDS, SessionAttributes, SessionFacts,
 };
@@ -85,6 +87,8 @@ impl Sessions {
             rows.sort_by_key(|row| row.started_at);
             all.extend(rows);
         }
+        let sight = self.guard.sight(operator);
+        all.retain(|row| sight.covered(row.employee.as_str(), row.started_at));
         Ok(all)
     }
 

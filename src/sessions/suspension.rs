@@ -23,12 +23,14 @@ impl Sessions {
     }
 
     pub fn lift_narrowing(&self, operator: &Operator, name: &EmployeeName) -> Result<(), Refusal> {
-        Trail::new(&self.guard, operator, LIFT_NARROWING.name, About { subject: name.as_str() }).run(|| {
-            let permit =
-                self.guard.authorize(LiftNarrowing { by: operator.clone(), employee: name.clone() })?;
-            self.guard.settings.require_employee(name)?;
-            lift(&self.guard, &permit, &Restraint::NARROWINGS)
-        })
+        Trail::new(&self.guard, operator, LIFT_NARROWING.name, About { subject: name.as_str() })
+            .concerning(name.as_str())
+            .run(|| {
+                let permit =
+                    self.guard.authorize(LiftNarrowing { by: operator.clone(), employee: name.clone() })?;
+                self.guard.settings.require_employee(name)?;
+                lift(&self.guard, &permit, &Restraint::NARROWINGS)
+            })
     }
 
     /// An employee must not go on working until the terminal that asked to remove or suspend it comes back.
@@ -46,7 +48,8 @@ impl Sessions {
 
     fn set_duty(&self, attempt: &Attempt, name: &EmployeeName, duty: Duty) -> Result<Gated<()>, Refusal> {
         let about = About { subject: name.as_str() };
-        let trail = Trail::new(&self.guard, &attempt.operator, duty.signature().name, about);
+        let trail = Trail::new(&self.guard, &attempt.operator, duty.signature().name, about)
+            .concerning(name.as_str());
         // Nobody should be asked about an employee that is not there.
         let admin_exists = trail
             .check(self.guard.settings.require_employee(name).and_then(|()| self.gate.admin_exists()))?;

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
@@ -20,6 +21,7 @@ use crate::base::{Reach, Refusal, ShellSessionId};
 use crate::guard::{Caller, Permit};
 use crate::home::Preset;
 use crate::network::Blocked;
+use crate::sessions::ChangedPaths;
 
 /// What a command has done so far. While it runs, it has neither an exit code nor a signal.
 #[derive(Debug, Serialize)]
@@ -75,6 +77,8 @@ pub(super) struct StartedCommand {
     pub session: ShellSessionId,
     pub session_ended: CancellationToken,
     pub checkpoint_warning: Option<String>,
+    /// What its checkpoints have found it to change.
+    pub changed: Arc<Mutex<ChangedPaths>>,
 }
 
 impl StartedCommand {
@@ -106,6 +110,7 @@ impl StartedCommand {
             session: setting.session.id.clone(),
             session_ended,
             checkpoint_warning,
+            changed: recording.as_ref().map(Recording::changed).unwrap_or_default(),
             running: sandboxes.exec(permit, recording)?,
             scratch_bytes_at_start: quota.scratch_bytes_last(),
             quota,

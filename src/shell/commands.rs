@@ -168,7 +168,17 @@ impl Shells {
         command: &StartedCommand,
         cancel: &CancellationToken,
     ) -> Result<CommandExit, Refusal> {
-        let _counted = self.commands.token();
+        let (_counted, entry) = (self.commands.token(), self.journal.enter(&self.guard, command));
+        let end = self.await_end(command, cancel).await;
+        entry.ended(&end);
+        end
+    }
+
+    async fn await_end(
+        &self,
+        command: &StartedCommand,
+        cancel: &CancellationToken,
+    ) -> Result<CommandExit, Refusal> {
         let mut connections = std::pin::pin!(command.connections.serve(&command.running));
         let why = loop {
             let session_ended = tokio::select! {

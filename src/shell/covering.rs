@@ -26,6 +26,10 @@ impl SecurityEvent for RootUncovered<'_> {
     fn heading(&self) -> (&'static str, Severity) {
         ("checkpoint_incomplete", Severity::Warning)
     }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        Some(agent_id)
+    }
 }
 
 impl Shells {

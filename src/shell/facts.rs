@@ -103,6 +103,8 @@ impl Shells {
             home.agent_file(&caller.employee),
             home.workspaces_dir(),
         ];
+        let of_teams = config.teams.iter().map(|team| home.team_file(team));
+        let linked: Vec<PathBuf> = linked.into_iter().chain([home.teams_dir()]).chain(of_teams).collect();
         let unhidable = |path: &Path, cause| {
             let message = format!("Nothing ran, because {} cannot be hidden: {cause}.", path.display());
             Refusal::new(Code::SandboxUnavailable, message)

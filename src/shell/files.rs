@@ -21,6 +21,7 @@ use crate::base::text::fence;
 use crate::base::{Code, FileWindow, Refusal};
 use crate::blobs::ContentReader;
 use crate::guard::Caller;
+use crate::sessions::{ChangedPaths, FilesChanged};
 use crate::tool::{IntoReply, Reply, ToolCall};
 
 /// Beyond this a session forgets what it has seen, and reads again before it overwrites.
@@ -206,12 +207,18 @@ fn streaming(
             is_protected =
                 locked.is_some_and(|locked| Protection::new(locked).standing(&path).is_protected());
         }
+        let (employee, tool) = (setting.call.employee.name.clone(), setting.call.tool);
         let access = FileAccess { setting, mode, view, path: path.clone(), is_protected, operation };
         let permit = shells.guard.authorize(access)?;
         let (recording, checkpoint_warning) =
             if purpose == Purpose::Changing { shells.record(live, &permit)? } else { (None, None) };
         recording.iter().for_each(|recording| recording.touch(path.clone()));
         let FileState { sha256, bytes, shown, notice } = live.sandboxes.access_file(permit, stream)?;
+        if purpose == Purpose::Changing {
+            let changed =
+                FilesChanged { tool, workspace_id: None, paths: &ChangedPaths::of([path.display()]) };
+            shells.guard.record(employee.as_str(), &changed);
+        }
         if seen.len() >= MAX_SEEN {
             seen.clear();
         }

@@ -18,6 +18,7 @@ mod hints;
 mod host;
 mod job;
 mod jobs;
+mod journal;
 mod live;
 mod opening;
 mod operators;
@@ -57,6 +58,7 @@ pub use undoing::WhichCheckpoint;
 
 use self::host::checkpoints::Shelf;
 use self::host::quota::Allotment;
+use self::journal::Journal;
 use self::live::Live;
 use self::setting::Untrusted;
 use crate::base::{Faults, ShellSessionId};
@@ -75,14 +77,15 @@ pub struct Shells {
     untrusted: Mutex<Option<(Instant, Arc<Untrusted>)>>,
     shelf: Shelf,
     commands: TaskTracker,
+    journal: Journal,
     pruned_at: Mutex<Option<Instant>>,
 }
 
 impl Shells {
     pub fn new(guard: Arc<Guard>, gate: Arc<Gate>, network: Arc<Network>, faults: Faults) -> Self {
         let shelf = Shelf::new(guard.home().clone(), Arc::clone(&guard.clock), faults);
-        let (live, quotas, untrusted, commands, pruned_at) = Default::default();
-        Self { guard, gate, network, live, quotas, untrusted, shelf, commands, pruned_at }
+        let (live, quotas, untrusted, commands, journal, pruned_at) = Default::default();
+        Self { guard, gate, network, live, quotas, untrusted, shelf, commands, journal, pruned_at }
     }
 
     fn open(&self, id: &ShellSessionId) -> Option<Arc<Live>> {

@@ -146,6 +146,7 @@ impl Shells {
             paused: false,
             stopped: false,
             run_token: seat.run_token.clone(),
+            program: seat.origin.program.clone(),
             token_id: token_id.clone(),
             chosen: None,
             taken_up: 0,

@@ -13,6 +13,7 @@ use super::actions::{SetDefault, SetPreset};
 use super::checkpoint::Shortfall;
 use super::facts::preset_from_environment;
 use super::host::sessions;
+use super::journal::CurrentCommand;
 use super::session::ShellSession;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{EmployeeName, Refusal, ShellSessionId};
@@ -38,6 +39,11 @@ struct ShellParticulars<'a> {
     under_run: bool,
     /// The jobs that run on this gateway.
     jobs: usize,
+    /// What runs in it on this gateway, jobs too.
+    commands: Vec<CurrentCommand>,
+    /// What `cedarchest run` runs in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    program: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     uncovered: Option<Shortfall>,
 }
@@ -52,6 +58,10 @@ struct Steered<'a> {
 impl SecurityEvent for Steered<'_> {
     fn heading(&self) -> (&'static str, Severity) {
         ("shell_session_action", Severity::Info)
+    }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        Some(agent_id)
     }
 }
 
@@ -85,6 +95,8 @@ impl SessionKind for Shells {
                 max_preset,
                 under_run: session.run_token.is_some(),
                 jobs: self.open(&session.id).map_or(0, |live| live.jobs.lock().running()),
+                commands: self.journal.commands_in(&session.id),
+                program: session.program.as_deref(),
                 uncovered: self.open(&session.id).and_then(|live| live.checkpoints.shortfall()),
             });
             let ShellSession { id, employee, paused, started_at, .. } = session;

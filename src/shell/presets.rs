@@ -47,6 +47,10 @@ impl SecurityEvent for PresetInForce<'_> {
     fn heading(&self) -> (&'static str, Severity) {
         self.heading
     }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        Some(agent_id)
+    }
 }
 
 impl Seat {

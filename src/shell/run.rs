@@ -15,6 +15,7 @@ use super::escalation::Asked;
 use super::host::lookout::Purpose;
 use super::host::sandbox::CommandExit;
 use super::host::sessions;
+use super::journal::shown;
 use super::live::Live;
 use super::seat::{Origin, Seat, stopped_by_cancellation};
 use super::setting::Setting;
@@ -69,7 +70,8 @@ impl Shells {
         } = launch;
         let id = ShellSessionId::random();
         let token = format!("{RUN_TOKEN_PREFIX}{id}:{}", random_hex::<32>());
-        let origin = Origin { root, cwd: Some(cwd), ..Origin::default() };
+        let program = Some(shown(&arguments.join(" ")));
+        let origin = Origin { root, program, cwd: Some(cwd), ..Origin::default() };
         let seat = Arc::new(Seat::for_run(Arc::clone(self), origin, id, sha256_hex(&token)));
         variables.push((token_variable.to_owned(), token));
         // The program brings a shell of its own, so whoever is denied `bash` is denied this.

@@ -33,6 +33,8 @@ pub struct Origin {
     pub returning: bool,
     /// The session of the `cedarchest run` whose token the connection bears.
     pub run: Option<String>,
+    /// For `cedarchest run` itself: what it runs.
+    pub program: Option<String>,
 }
 
 /// A connection's place in a session.

@@ -25,6 +25,9 @@ pub struct ShellSession {
     pub stopped: bool,
     /// For a session of `cedarchest run`, the digest of the token that its program holds.
     pub run_token: Option<String>,
+    /// For such a session, that program, as operators are shown it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub program: Option<String>,
     /// Names the employee's token that started it.
     #[serde(default)]
     pub token_id: Option<String>,

@@ -21,6 +21,7 @@ use crate::audit::{SecurityEvent, Severity};
 use crate::base::text::excerpt;
 use crate::base::{CheckpointId, Code, EmployeeName, Refusal};
 use crate::guard::Operator;
+use crate::sessions::{ChangedPaths, FilesChanged};
 use crate::tool::ToolCall;
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -57,6 +58,10 @@ struct CheckpointRestored<'a> {
 impl SecurityEvent for CheckpointRestored<'_> {
     fn heading(&self) -> (&'static str, Severity) {
         ("checkpoint_restored", Severity::Info)
+    }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        Some(agent_id)
     }
 }
 
@@ -117,7 +122,13 @@ impl Seat {
                     sift,
                 })?;
                 if !sift || permit.action().plan.paths().next().is_some() {
-                    return turn.restore_files(permit, &live.sandboxes.quota.scratch);
+                    let done = turn.restore_files(permit, &live.sandboxes.quota.scratch)?;
+                    let (call, paths) = (&setting.call, &ChangedPaths::unnamed(done.restored));
+                    shells.guard.record(
+                        call.employee.name.as_str(),
+                        &FilesChanged { tool: call.tool, workspace_id: None, paths },
+                    );
+                    return Ok(done);
                 }
                 // Every path was refused. Asked as a whole, Cedar says why, or that a person can allow it.
                 sift = false;
@@ -133,7 +144,8 @@ impl Shells {
         operator: &Operator,
         employee: Option<EmployeeName>,
     ) -> Result<Checkpoints, Refusal> {
-        self.shelf.list(self.guard.authorize(ListCheckpoints { operator: operator.clone(), employee })?)
+        let permit = self.guard.authorize(ListCheckpoints { operator: operator.clone(), employee })?;
+        self.shelf.list(permit, &self.guard.sight(operator))
     }
 
     /// `chosen` is the one changed path to show, if one is.

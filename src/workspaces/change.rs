@@ -13,6 +13,7 @@ use super::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES, Usage};
 use crate::base::{Code, Edit, Refusal, WorkspaceId};
 use crate::guard::{Caller, Gathered};
 use crate::home::Access;
+use crate::sessions::FilesChanged;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 pub struct WriteArguments {
@@ -217,13 +218,18 @@ impl Workspaces {
         change: FileChange,
         expected_revision: Option<i64>,
     ) -> Result<Changed, Refusal> {
-        self.minding_the_host(id, |drift| {
+        let changed = self.minding_the_host(id, |drift| {
             let planned =
                 self.planned(caller, self.lock(id, Access::Exclusive)?, change.clone(), expected_revision)?;
             let permit = self.guard.authorize(planned);
             self.holders().inspect(|holders| holders.after_change(&caller.employee, permit.is_ok()));
             self.store.change_files(permit?, drift)
-        })
+        })?;
+        if !changed.paths.is_empty() {
+            let row = FilesChanged { tool: caller.tool, workspace_id: Some(id), paths: &changed.paths };
+            self.guard.record(caller.employee.as_str(), &row);
+        }
+        Ok(changed)
     }
 
     pub(super) fn planned(

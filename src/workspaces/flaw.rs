@@ -1,7 +1,8 @@
 //! What is wrong with an order's arguments. That shows what exists, so it is told only to those who may list it.
 
 use super::actions::{ListWorkspaces, Order};
-use super::workspace::Workspace;
+use super::share::{MAX_SHARES, ShareAccess, Sharee};
+use super::workspace::{State, Workspace};
 use crate::base::{Refusal, WorkspaceId, refusal};
 use crate::guard::Permit;
 use crate::home::Settings;
@@ -28,7 +29,25 @@ pub(super) fn check(
             Err(refusal!(InvalidArguments, "ops-reason-too-long", most = MAX_REASON_CHARS))
         }
         _ if !workspace.exists() => Err(missing(&workspace.id)),
-        Order::Reassign(owner) => settings.require_employee(owner).map(|()| workspace),
+        Order::Share(..) if workspace.lost.is_some() => Err(refusal!(WrongState, "workspace-lost")),
+        // The share of an employee or a team that has gone can still be ended.
+        Order::Share(with, ShareAccess::None) if workspace.shares.iter().any(|share| share.with == *with) => {
+            Ok(workspace)
+        }
+        Order::Reassign(name) | Order::Share(Sharee::Employee(name), _)
+            if workspace.owner == name.as_str() && workspace.state != State::Ownerless =>
+        {
+            Err(refusal!(WrongState, "ops-owner-already", name = name.as_str()))
+        }
+        Order::Share(with, ShareAccess::Read | ShareAccess::Write)
+            if workspace.shares.iter().filter(|share| share.with != *with).count() >= MAX_SHARES =>
+        {
+            Err(refusal!(Conflict, "ops-too-many-shares", most = MAX_SHARES))
+        }
+        Order::Reassign(name) | Order::Share(Sharee::Employee(name), _) => {
+            settings.require_employee(name).map(|()| workspace)
+        }
+        Order::Share(Sharee::Team(team), _) => settings.require_team(team).map(|()| workspace),
         _ => Ok(workspace),
     };
     checked.map_err(Flaw)

@@ -7,6 +7,7 @@ use super::Workspaces;
 use super::actions::{FileReader, ReadHistory};
 use super::host::{ChangeEntry, HistoryQuery};
 use super::paging::{bad_cursor, limit};
+use super::workspace::Errand;
 use crate::base::{Refusal, WorkspaceId, fit};
 use crate::guard::Caller;
 use crate::home::Access;
@@ -60,10 +61,18 @@ impl Workspaces {
             path: arguments.path.as_deref().map(str::parse).transpose()?,
             from: cursor.map(|cursor| position(cursor).ok_or_else(bad_cursor)).transpose()?,
             limit: limit(arguments.limit, 50, 10_000)?,
+            after: 0,
         };
         let id = &arguments.workspace_id;
         let (data_revision, page) = self.minding_the_host(id, |drift| {
-            let timeline = self.local.timeline(self.lock(id, Access::Shared)?, query.clone())?;
+            let locked = self.lock(id, Access::Shared)?;
+            // Cedar would refuse a page that reaches further back than the share.
+            let share = match &by {
+                FileReader::Employee(call) => locked.workspace().share_for(&call.employee, Errand::Looking),
+                FileReader::Operator(_) => None,
+            };
+            let after = share.map_or(0, |share| share.since_revision);
+            let timeline = self.local.timeline(locked, HistoryQuery { after, ..query.clone() })?;
             let data_revision = timeline.workspace.data_revision;
             let permit = self.guard.authorize(ReadHistory { by: by.clone(), timeline })?;
             Ok((data_revision, self.local.read_history(permit, drift)?))

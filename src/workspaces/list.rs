@@ -1,4 +1,4 @@
-//! Listing an employee's workspaces and their files, a page at a time.
+//! Listing an employee's workspaces, those shared with it, and their files, a page at a time.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
 use schemars::JsonSchema;
@@ -8,7 +8,9 @@ use super::Workspaces;
 use super::actions::{Enumerate, FileReader, ListFiles, SeeStatus};
 use super::host::FileEntry;
 use super::paging::{PageBounds, bad_cursor, limit, prefix};
+use super::share::ShareAccess;
 use super::status::WorkspaceStatus;
+use super::workspace::{Errand, Workspace};
 use crate::base::{Code, Refusal, WorkspaceId, fit};
 use crate::guard::{Call, Caller};
 use crate::home::Access;
@@ -58,12 +60,28 @@ pub struct WorkspaceList {
 pub struct WorkspaceListing {
     #[serde(flatten)]
     pub status: WorkspaceStatus,
+    /// There if it is another's.
+    #[serde(flatten)]
+    pub shared: Option<SharedBy>,
     pub unprocessable_items: usize,
     pub files: Vec<FileEntry>,
     pub next_cursor: Option<String>,
     /// Why `files` is empty although the workspace may not be.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files_unavailable: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SharedBy {
+    owner: String,
+    access: ShareAccess,
+}
+
+impl SharedBy {
+    fn of(workspace: &Workspace, call: &Call) -> Option<Self> {
+        let share = workspace.share_for(&call.employee, Errand::Changing)?;
+        Some(Self { owner: workspace.owner.clone(), access: share.access })
+    }
 }
 
 impl Divisible for WorkspaceList {
@@ -128,9 +146,10 @@ impl Workspaces {
                 return Err(refusal);
             }
             let permit = self.guard.authorize(SeeStatus { call, workspace: self.store.workspace(id)? })?;
-            let status = WorkspaceStatus::of(&permit.into_action().workspace, &self.guard.settings.config());
+            let workspace = permit.into_action().workspace;
             Ok(WorkspaceListing {
-                status,
+                status: WorkspaceStatus::of(&workspace, &self.guard.settings.config()),
+                shared: SharedBy::of(&workspace, call),
                 unprocessable_items: 0,
                 files: Vec::new(),
                 next_cursor: None,
@@ -145,15 +164,21 @@ impl Workspaces {
         id: &WorkspaceId,
         page: PageBounds,
     ) -> Result<WorkspaceListing, Refusal> {
-        let (status, listing) = self.minding_the_host(id, |drift| {
+        let (status, shared, listing) = self.minding_the_host(id, |drift| {
             let locked = self.lock(id, Access::Shared)?;
             let status = WorkspaceStatus::of(locked.workspace(), &self.guard.settings.config());
+            let shared = if let FileReader::Employee(call) = &by {
+                SharedBy::of(locked.workspace(), call)
+            } else {
+                None
+            };
             let permit = self.guard.authorize(ListFiles { by: by.clone(), locked, page: page.clone() })?;
-            Ok((status, self.store.list_files(permit, drift)?))
+            Ok((status, shared, self.store.list_files(permit, drift)?))
         })?;
         let last = listing.files.last().filter(|_| listing.more);
         Ok(WorkspaceListing {
             status: WorkspaceStatus { usage: listing.usage, ..status },
+            shared,
             unprocessable_items: listing.unprocessable,
             next_cursor: last.map(|file| cursor(id, file.path.as_str())),
             files: listing.files,

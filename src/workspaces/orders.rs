@@ -1,4 +1,4 @@
-//! Listing workspaces, and the six orders about one.
+//! Listing workspaces, and the orders about one.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -9,8 +9,9 @@ use serde::Serialize;
 use super::Workspaces;
 use super::actions::{Administer, ListWorkspaces, Order};
 use super::flaw::{self, missing};
+use super::share::{Share, ShareAccess, Sharee};
 use super::status::WorkspaceStatus;
-use super::workspace::{Lost, Workspace};
+use super::workspace::{Lost, State, Workspace};
 use crate::base::{Code, Refusal, WorkspaceId};
 use crate::guard::{Attempt, Gated, Operator, Surface, Trail};
 use crate::home::{Brake, Config};
@@ -25,31 +26,30 @@ pub struct WorkspaceRow {
     pub status: WorkspaceStatus,
     /// For an ownerless workspace, the name of its last owner.
     pub owner: String,
+    pub shares: Vec<ShareRow>,
     pub lease_until: Option<Timestamp>,
     pub state_version: i64,
     /// How the registry has lost track of it, if it has. `reassign` recovers it.
     pub lost: Option<Lost>,
 }
 
-impl WorkspaceRow {
-    fn of(workspace: Workspace, config: &Config) -> Self {
-        Self {
-            status: WorkspaceStatus::of(&workspace, config),
-            lease_until: workspace.lease_until(),
-            state_version: workspace.state_version,
-            lost: workspace.lost,
-            owner: workspace.owner,
-        }
-    }
+#[derive(Debug, Serialize)]
+pub struct ShareRow {
+    #[serde(flatten)]
+    with: Sharee,
+    access: ShareAccess,
+    since_revision: i64,
+    given_by: String,
+    given_at: Timestamp,
 }
 
 /// The details of an order's rows in the security log.
 #[derive(Default, Serialize)]
 struct OrderDetails<'a> {
     workspace_id: Option<&'a WorkspaceId>,
-    /// The reason or the new owner, if there is one.
+    /// The reason, the new owner or the share, if there is one.
     #[serde(flatten)]
-    terms: BTreeMap<&'static str, &'a str>,
+    terms: BTreeMap<&'static str, String>,
 }
 
 impl Workspaces {
@@ -58,20 +58,41 @@ impl Workspaces {
         let trail = self.trail(operator, "list", OrderDetails::default());
         let (permit, config) =
             (trail.check(self.guard.authorize(ListWorkspaces(operator)))?, self.guard.settings.config());
-        Ok(self
-            .local
-            .all(&permit, owner)?
-            .into_iter()
-            .map(|found| WorkspaceRow::of(found, &config))
+        let (all, sight) = (self.local.all(&permit, owner)?.into_iter(), self.guard.sight(operator));
+        Ok(all
+            .filter(|found| sight.covers_any(found.teams()))
+            .map(|found| self.row_of(found, &config))
             .collect())
     }
 
     pub fn row(&self, operator: &Operator, id: &WorkspaceId) -> Result<WorkspaceRow, Refusal> {
         let found = self.local.one(self.guard.authorize(ListWorkspaces(operator))?, id)?;
-        found
-            .exists()
-            .then(|| WorkspaceRow::of(found, &self.guard.settings.config()))
+        (found.exists() && self.guard.sight(operator).covers_any(found.teams()))
+            .then(|| self.row_of(found, &self.guard.settings.config()))
             .ok_or_else(|| missing(id))
+    }
+
+    fn row_of(&self, workspace: Workspace, config: &Config) -> WorkspaceRow {
+        let share = |share: &Share| ShareRow {
+            with: share.with.clone(),
+            access: share.access,
+            since_revision: share.since_revision,
+            given_by: share.given_by.clone(),
+            given_at: Timestamp::from_millisecond(share.given_ms).unwrap_or_default(),
+        };
+        WorkspaceRow {
+            status: WorkspaceStatus::of(&workspace, config),
+            shares: workspace
+                .shares
+                .iter()
+                .filter(|it| self.local.is_held(&workspace.id, it))
+                .map(share)
+                .collect(),
+            lease_until: workspace.lease_until(),
+            state_version: workspace.state_version,
+            lost: workspace.lost,
+            owner: workspace.owner,
+        }
     }
 
     /// Carries out `order`, or asks for its approval. A session of this gateway that loses the workspace has
@@ -87,8 +108,10 @@ impl Workspaces {
         let trail =
             |terms| self.trail(operator, order.name(), OrderDetails { workspace_id: Some(id), terms });
         let workspace = trail(BTreeMap::new()).check(self.sensible(operator, id, &order, reason))?;
+        let (owner, is_owned) = (workspace.owner.clone(), workspace.state != State::Ownerless);
         let trail =
             trail(Some(order.terms(reason)).into_iter().filter(|(_, terms)| !terms.is_empty()).collect());
+        let trail = if is_owned { trail.concerning(&owner) } else { trail };
         let action = Administer {
             operator: operator.clone(),
             workspace,
@@ -135,6 +158,10 @@ impl Workspaces {
     ) -> Result<Workspace, Refusal> {
         match flaw::check(self.local.workspace_or_folder(id)?, order, reason, &self.guard.settings) {
             Ok(workspace) => Ok(workspace),
+            // A flaw may name another team's people.
+            Err(_) if !self.guard.sight(operator).is_whole() => {
+                Err(self.guard.authorize(ListWorkspaces(operator)).err().unwrap_or_else(|| missing(id)))
+            }
             Err(flaw) => Err(flaw.reveal(self.guard.authorize(ListWorkspaces(operator))?)),
         }
     }

@@ -81,6 +81,10 @@ impl SecurityEvent for Intervention<'_> {
             Deed::Downloaded { .. } => ("computer_workspace_downloaded", Severity::Info),
         }
     }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        Some(agent_id)
+    }
 }
 
 impl Workspaces {

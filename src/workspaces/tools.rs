@@ -21,8 +21,7 @@ pub fn workspace_tools() -> Vec<WorkspaceTool> {
 }
 
 fn list() -> WorkspaceTool {
-    let text =
-        "List your workspaces and their files. Call this first to find earlier work. Needs no session.";
+    let text = "List your own and shared workspaces, with their files. Call this first to find earlier work. Needs no session.";
     let run = |workspaces: &Workspaces, caller: &Caller, arguments: ListArguments| {
         page(arguments.limit, workspaces.list_workspaces(caller, arguments)?)
     };

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString, IntoStaticStr, VariantNames};
 
 use super::path::WorkspacePath;
-use crate::base::{EmployeeName, InstanceId, WorkspaceId};
-use crate::guard::Binding;
+use super::share::{Share, ShareAccess};
+use crate::base::{EmployeeName, InstanceId, TeamName, WorkspaceId};
+use crate::guard::{Binding, Employee, EmployeeAttributes};
 use crate::home::{Brake, Limits};
 use crate::policy::{EntityType, Reference, TypedEntity};
 
@@ -80,6 +81,7 @@ pub struct Workspace {
     pub owner: String,
     /// The digest of the owner's credential.
     pub credential: String,
+    pub shares: Vec<Share>,
     /// The state at this moment. Expiry and the loss of the owner show here as soon as they hold.
     pub state: State,
     /// The state that the registry has recorded.
@@ -117,6 +119,15 @@ pub struct Moment {
     pub holder_dead: bool,
     /// `None` if there is no employee of the owner's name.
     pub owner: Option<Namesake>,
+    /// That employee's.
+    pub teams: Vec<TeamName>,
+}
+
+/// What an employee comes to a workspace for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Errand {
+    Looking,
+    Changing,
 }
 
 /// The employee that carries a workspace's owner's name.
@@ -175,6 +186,7 @@ impl Workspace {
             name: None,
             owner: String::new(),
             credential: "absent".to_owned(),
+            shares: Vec::new(),
             state: State::Ownerless,
             stored_state: State::Ownerless,
             state_version: 0,
@@ -247,6 +259,26 @@ impl Workspace {
             State::Deleting | State::FailedCreate => self,
             _ => Self { stored_state: State::Revoked, ..self },
         }
+    }
+
+    /// Its owner's teams. One that has lost its owner is of none, whoever has the name now.
+    pub fn teams(&self) -> &[TeamName] {
+        if self.state == State::Ownerless { &[] } else { &self.moment.teams }
+    }
+
+    /// Of the shares that name the employee, the one that serves it best.
+    pub fn share_for(&self, employee: &Employee, errand: Errand) -> Option<&Share> {
+        let named =
+            self.shares.iter().filter(|share| self.owner != employee.name.as_str() && share.names(employee));
+        named.max_by_key(|share| {
+            let is_held = share.is_held(employee.credentials.get(&self.id), employee.removed_at_ms);
+            (is_held, errand == Errand::Changing && share.access == ShareAccess::Write, -share.since_revision)
+        })
+    }
+
+    /// The principal of a request about this workspace.
+    pub fn visitor(&self, employee: &Employee, errand: Errand) -> TypedEntity<EmployeeAttributes> {
+        employee.entity_for(&self.id, self.share_for(employee, errand).map(|share| share.facts(&self.id)))
     }
 
     /// What an approval is bound to.
@@ -322,7 +354,8 @@ mod tests {
                     removed_at,
                 });
                 let expires_at = ends.map(|ms| Timestamp::from_millisecond(ms).unwrap());
-                let workspace = stored.at(Moment { now_ms: 1000, holder_dead, owner }, expires_at);
+                let workspace =
+                    stored.at(Moment { now_ms: 1000, holder_dead, owner, teams: Vec::new() }, expires_at);
                 assert_eq!(refusers(&workspace), None, "{workspace:?}");
                 assert!(refusers(&Workspace { leased: !workspace.leased, ..workspace }).is_some());
             }

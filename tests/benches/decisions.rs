@@ -19,6 +19,7 @@ fn main() {
     let id = WorkspaceId::random();
     let credential = "c".repeat(64);
     let employee = Employee {
+        teams: Vec::new(),
         name: "ann".parse().unwrap(),
         computer_use: true,
         workspaces: true,
@@ -49,7 +50,8 @@ fn main() {
         ..Workspace::absent(id.clone())
     };
     let owner = Some(Namesake { credential, removed_at: 0 });
-    let workspace = workspace.at(Moment { now_ms: 1, holder_dead: false, owner }, Some(now));
+    let workspace =
+        workspace.at(Moment { now_ms: 1, holder_dead: false, owner, teams: Vec::new() }, Some(now));
     let session =
         SessionFacts { running: true, lease: Some(Lease { workspace: id, epoch: 1 }), ..Default::default() };
     let limits = Limits { enabled: true, max_bytes: 1 << 26, max_files: 1000, ..Limits::default() };

@@ -82,7 +82,8 @@ impl Reader {
             line.replace("/mnt/elsewhere", "elsewhere")
         };
         let finished = finish(&mut self.shell(&["sh", "-c", &typed]), typed_into(command));
-        let awaits_approval = command.contains(" revoke ") && !command.contains("--wait");
+        let awaits_approval = [" revoke ", " share "].iter().any(|order| command.contains(order))
+            && !command.contains("--wait");
         assert_eq!(finished.status, if awaits_approval { 3 } else { 0 }, "{line}: {finished:?}");
     }
 
@@ -176,6 +177,7 @@ fn examples(reader: &Reader, command: &str, found: &mut Vec<String>) {
 fn every_example_in_the_help_runs_as_it_is_printed() {
     let reader = Reader::new();
     fs::remove_dir_all(reader.home.path().join("agents/ann")).unwrap();
+    reader.home.write("teams/finance.toml", "");
     let (mut server, mut lines) = (reader.home.serve(), Vec::new());
     examples(&reader, "cedarchest", &mut lines);
     assert!(lines.len() > 50, "{lines:?}");

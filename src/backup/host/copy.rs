@@ -12,7 +12,7 @@ use tempfile::{NamedTempFile, TempDir};
 
 use super::archive::{Counted, Writer};
 use super::sealing;
-use crate::audit::{Log, Logs, SALT_FILE, Snapshot};
+use crate::audit::{DIGESTS_FOLDER, Log, Logs, SALT_FILE, Snapshot};
 use crate::backup::actions::BackUp;
 use crate::backup::report::{ArchiveError, BackedUp, Progress};
 use crate::base::WorkspaceId;
@@ -197,7 +197,7 @@ fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 fn is_left_out(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_ours = name.ends_with(".lock")
-        || ["gateways", "computer_workspaces", SCRATCH_FOLDER, CHECKPOINTS_FOLDER, "lost+found"].contains(&&*name)
+        || ["gateways", "computer_workspaces", SCRATCH_FOLDER, CHECKPOINTS_FOLDER, DIGESTS_FOLDER, "lost+found"].contains(&&*name)
         || ["computer_workspaces.db", "approvals.db"].iter().any(|database| name.starts_with(database))
         || ["decisions.", "security_audit."]
             .iter()
@@ -212,8 +212,8 @@ fn is_read_through_links(path: &Path) -> bool {
     let names: Vec<_> = path.iter().map(|name| name.to_str().unwrap_or_default()).collect();
     matches!(
         names.as_slice(),
-        ["config.toml" | "threat_level" | "policies" | "agents"]
-            | ["policies" | "agents", _]
+        ["config.toml" | "threat_level" | "policies" | "agents" | "teams"]
+            | ["policies" | "agents" | "teams", _]
             | ["agents", _, "agent.toml"]
             | ["agents", _, "state", "token"]
     )

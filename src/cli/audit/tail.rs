@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::view::{Shown, View, remark};
 use crate::audit::{Filter, Log, Position, Row, Snapshot};
 use crate::base::locale::{Language, say};
-use crate::cli::moment::since;
+use crate::base::moment::since;
 use crate::cli::outcome::{Exit, Failure, Outcome};
 use crate::cli::terminal;
 use crate::oversight::Logbook;
@@ -54,7 +54,7 @@ pub struct Args {
     /// Only rows before a time, or before so long ago
     #[arg(long, value_name = "WHEN", value_parser = since, conflicts_with = "follow")]
     until: Option<Timestamp>,
-    /// Only rows whose `seq` is higher than this
+    /// Every row whose `seq` is higher than this, routine ones too
     #[arg(long, value_name = "SEQ", requires = "log")]
     after: Option<u64>,
     /// Include routine decisions: allowed heartbeats, maintenance and operators' looks
@@ -107,11 +107,12 @@ pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
     let filter = Filter {
         principal: args.agent,
         action: args.action,
-        verdict: None,
         refused: args.denied,
         policy: args.policy,
         resource: args.resource,
-        routine: args.all,
+        // Whoever resumes from a number counts on every row after it.
+        routine: args.all || args.after.is_some(),
+        ..Filter::default()
     };
     let view = View { filter, json: args.json, language, routine: 0.into() };
     let chosen: &[Log] = match args.log {
@@ -121,6 +122,24 @@ pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
     };
     let snapshots = chosen.iter().map(|&log| Ok((log, logs.read(log)?))).collect::<io::Result<Vec<_>>>()?;
     let count = args.lines.map(|lines| lines as usize);
+    if args.follow && args.after.is_some() && count.is_some() {
+        return Err(Failure::usage(say!(language, "audit-follow-with-limit")));
+    }
+    for (after, (log, snapshot)) in args.after.into_iter().zip(&snapshots) {
+        // Silence would pass for "nothing new", until the log had grown back to that number.
+        let last =
+            snapshot.newest_first(None).find_map(|row| row.map(|row| row.seq()).transpose()).transpose()?;
+        if after > last.unwrap_or(0) {
+            let last = last.unwrap_or(0);
+            return Err(Failure::new(say!(
+                language,
+                "audit-after-the-end",
+                log = log.file_name(),
+                last = last,
+                after = after
+            )));
+        }
+    }
     if range == Range::default() {
         print_latest(&view, &snapshots, count.unwrap_or(LATEST_ROWS))?;
     } else {
@@ -138,6 +157,7 @@ pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
             let snapshot = logs.read(*log)?;
             // If the log was replaced by a shorter one, all of that is new.
             let from = Some(*position).filter(|position| *position <= snapshot.end());
+            let range = if from.is_some() { range } else { Range { after: None, ..range } };
             streams.push(shown(&view, *log, snapshot.oldest_first(from), range));
             *position = snapshot.end();
         }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::audit::{DecisionEntry, Entry, Filter, Log, Row, SecurityEntry};
+use crate::audit::{DecisionEntry, Entry, Filter, Gist, Log, Row, SecurityEntry};
 use crate::base::locale::{Language, say};
 use crate::cli::terminal;
 
@@ -24,30 +24,24 @@ pub(super) struct View {
 impl View {
     /// `None` unless the filter lets the row through.
     pub fn show(&self, log: Log, row: &Row) -> Option<Shown> {
-        let (at, summary) = match log {
-            Log::Decisions if !row.is_event() => {
-                self.entry(log, row).map(|it: DecisionEntry| (it.timestamp, decision_line(&it)))?
-            }
-            _ => self.entry(log, row).map(|it: SecurityEntry| (it.timestamp, security_line(&it)))?,
+        let damaged = |_: &io::Error| remark(&say!(self.language, "audit-skipped", file = log.file_name()));
+        let (gist, _) = Gist::of(log, row).inspect_err(damaged).ok()?;
+        if !self.filter.admits(&gist) {
+            let is_routine = Filter { routine: true, ..self.filter.clone() }.admits(&gist);
+            self.routine.update(|count| count + u64::from(is_routine));
+            return None;
+        }
+        let summary = match gist.verdict {
+            Some(_) => DecisionEntry::of(row).map(|it| (it.timestamp, decision_line(&it))),
+            None => SecurityEntry::of(row).map(|it| (it.timestamp, security_line(&it))),
         };
+        let (at, summary) = summary.inspect_err(damaged).ok()?;
         let line = if self.json {
-            terminal::safe_json(&String::from_utf8_lossy(row.masked().trim_ascii()))
+            terminal::safe_json(&String::from_utf8_lossy(row.with_headline().trim_ascii()))
         } else {
             terminal::line(&format!("{at:.0}  {summary}"))
         };
         Some((at, line))
-    }
-
-    fn entry<E: Entry>(&self, log: Log, row: &Row) -> Option<E> {
-        let entry = E::of(row)
-            .inspect_err(|_| remark(&say!(self.language, "audit-skipped", file = log.file_name())))
-            .ok()?;
-        if entry.matches(&self.filter) {
-            return Some(entry);
-        }
-        let is_routine = entry.matches(&Filter { routine: true, ..self.filter.clone() });
-        self.routine.update(|count| count + u64::from(is_routine));
-        None
     }
 }
 
@@ -59,6 +53,9 @@ pub(super) fn remark(text: &str) {
 fn decision_line(entry: &DecisionEntry) -> String {
     let DecisionEntry { verdict, principal, resource, .. } = entry;
     let mut line = format!("{:<8} {}  {}", <&str>::from(verdict), principal.id, entry.actions.join("+"));
+    if entry.unconfined {
+        line += "  UNCONFINED";
+    }
     if resource.kind != "Gateway" {
         line += &format!("  {}", resource.id);
     }

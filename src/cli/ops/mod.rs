@@ -6,16 +6,17 @@ pub mod table;
 use std::sync::Arc;
 
 use clap::Subcommand;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::json;
 
 use super::outcome::{Exit, Failure, Outcome};
 use super::terminal;
 use crate::base::locale::{Language, say};
-use crate::base::{EmployeeName, WorkspaceId};
+use crate::base::{EmployeeName, TeamName, WorkspaceId};
 use crate::gateway::{Gateway, Options};
 use crate::guard::Operator;
 use crate::home::Home;
-use crate::workspaces::{Order, WorkspaceRow};
+use crate::workspaces::{Order, ShareAccess, Sharee, WorkspaceRow};
 
 /// Operate on workspaces
 #[derive(clap::Args)]
@@ -30,12 +31,13 @@ Examples:
   cedarchest ops computer-workspaces list --owner ann
   cedarchest ops computer-workspaces revoke ID           # ask; run it again once approved
   cedarchest ops computer-workspaces revoke ID --wait    # ask, and act on the Admin's yes
+  cedarchest ops computer-workspaces share ID --team finance --access read
 
 Every command but `list` needs an Admin's approval. In an emergency, act in the dashboard.";
 
 #[derive(Subcommand)]
 enum Topic {
-    /// List, fence, revoke, regrant, renew, delete or reassign workspaces
+    /// List, fence, revoke, regrant, renew, delete, reassign or share workspaces
     #[command(subcommand, after_help = EXAMPLES)]
     ComputerWorkspaces(Command),
 }
@@ -73,13 +75,28 @@ enum Command {
         #[arg(long)]
         confirm: bool,
     },
-    /// Give an ownerless workspace to an employee
+    /// Give a workspace to another employee, with its files and their history
     Reassign {
         #[command(flatten)]
         target: OrderArgs,
         /// The new owner
         #[arg(long, value_name = "NAME")]
         owner: EmployeeName,
+    },
+    /// Let another employee or a team read a workspace, or also write it; or end that
+    #[command(group = clap::ArgGroup::new("whom").required(true).args(["employee", "team"]))]
+    Share {
+        #[command(flatten)]
+        target: OrderArgs,
+        /// With this employee
+        #[arg(long, value_name = "NAME")]
+        employee: Option<EmployeeName>,
+        /// With this team's members
+        #[arg(long, value_name = "NAME")]
+        team: Option<TeamName>,
+        /// `read`, `write`, or `none` to end the share
+        #[arg(long, value_parser = PossibleValuesParser::new(["read", "write", "none"]).try_map(|it| it.parse::<ShareAccess>()))]
+        access: ShareAccess,
     },
 }
 
@@ -107,12 +124,16 @@ pub fn run(home: Home, args: Args) -> Outcome {
         Command::Delete { confirm: false, .. } => return Err(Failure::usage(say!(language, "ops-confirm"))),
         Command::Delete { target, .. } => (target, Order::Delete, String::new()),
         Command::Reassign { target, owner } => (target, Order::Reassign(owner), String::new()),
+        Command::Share { target, employee, team, access } => {
+            (target, Order::Share(Sharee::either(employee, team)?, access), String::new())
+        }
     };
     let (gateway, action) = (open(home)?, order.name());
     let gated = gate::drive(&gateway, attempt, target.wait, |attempt| {
         gateway.workspaces.order(attempt, &target.id, order.clone(), &reason)
     });
-    let text = language.format(&format!("ops-done-{action}"), &[("id", target.id.as_str().into())]);
+    let values = [("id", target.id.as_str().into()), ("terms", order.terms(&reason).1.into())];
+    let text = language.format(&format!("ops-done-{action}"), &values);
     gate::report(
         &gateway,
         gated,

@@ -11,7 +11,7 @@ use super::invocation::{Invocation, exit, print};
 use crate::analysis::{self, Replay, Window};
 use crate::audit::{Log, Row};
 use crate::base::locale::{Language, say};
-use crate::cli::moment::since;
+use crate::base::moment::since;
 use crate::cli::outcome::{Failure, Outcome};
 use crate::cli::terminal;
 use crate::guard::Operator;
@@ -49,14 +49,10 @@ pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
     let start = args.since.map(|since| log.before_time(since)).unwrap_or_default();
     bar.set_position(log.bytes_before(start));
     let decisions = log.oldest_first(Some(start)).filter(|row| !row.as_ref().is_ok_and(Row::is_event));
-    let rows = decisions.map(|row| {
-        let row = row?;
-        bar.inc(row.bytes.len() as u64 + 1);
-        Ok(row.parse().ok())
-    });
+    let rows = decisions.inspect(|row| bar.inc(row.as_ref().map_or(0, |row| row.bytes.len() as u64 + 1)));
     let kept_from =
         log.kept_from()?.map(|(_, at)| at).filter(|at| args.since.is_none_or(|since| since < *at));
-    let replay = analysis::replay(rows, &candidate.engine, window);
+    let replay = analysis::replay(rows, |row| row.parse().ok(), &candidate.engine, window);
     bar.finish_and_clear();
     let replay = replay?;
     // A rule with a misspelt name breaks nothing, which would otherwise pass for good news.

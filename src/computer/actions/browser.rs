@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::{Code, EmployeeName};
+use crate::base::{Code, EmployeeName, TeamName};
 use crate::computer::step::Step;
-use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes};
+use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes, Whose};
 use crate::network::{Egress, Endpoint};
 use crate::policy::{NoFacts, TypedRequest, signatures};
 use crate::sessions::{SessionAttributes, SessionFacts};
@@ -13,7 +13,7 @@ use crate::sessions::{SessionAttributes, SessionFacts};
 signatures! {
     pub const BROWSE = "browse": EmployeeAttributes, SessionAttributes, InCall<BrowseContext>;
     pub const SCREENSHOT = "screenshot": EmployeeAttributes, SessionAttributes, InCall<NoFacts>;
-    const WATCH = "watch": OperatorAttributes, SessionAttributes, NoFacts;
+    const WATCH = "watch": OperatorAttributes, SessionAttributes, Whose;
 }
 
 /// Take a step. Opening a URL asks for its host in the same batch, so that one approval covers both.
@@ -87,11 +87,13 @@ impl Action for Look {
 pub struct Watch {
     pub by: Operator,
     pub employee: EmployeeName,
+    /// That employee's.
+    pub teams: Vec<TeamName>,
     pub session: SessionFacts,
 }
 
 impl Action for Watch {
     fn requests(&self) -> Vec<TypedRequest> {
-        vec![WATCH.request(self.by.entity(), self.session.entity(&self.employee), NoFacts {})]
+        vec![WATCH.request(self.by.entity(), self.session.entity(&self.employee), Whose::of(&self.teams))]
     }
 }

@@ -14,6 +14,7 @@ const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
 const FORMATS = {
   clock: { hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
   day: { month: "short", day: "numeric" },
+  minute: { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23" },
   exact: { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" },
 };
 const relative = new Intl.RelativeTimeFormat(language, { numeric: "auto" });
@@ -29,6 +30,15 @@ function showTimes() {
     time.title ||= date.toLocaleString(language);
   }
 }
+
+// A field of a time range holds the reader's local time, and the server takes one with its offset.
+for (const field of all("[data-at]").filter((field) => field.dataset.at)) {
+  const date = new Date(field.dataset.at);
+  field.value = new Date(date - date.getTimezoneOffset() * 60000).toISOString().slice(0, 16);
+}
+document.addEventListener("formdata", ({ target, formData }) => {
+  for (const { name, value } of all("[data-at]", target)) formData.set(name, value && new Date(value).toISOString());
+});
 
 // Screenshots. An image's own request would carry no token.
 
@@ -49,7 +59,7 @@ document.addEventListener("pointermove", () => (pointedAt = Date.now()));
 // Rows must not move under a pointer that is on its way to one of them.
 const isAimedAt = (element) => element.matches(":has(tbody:hover)") && Date.now() - pointedAt < POLL_MS;
 const inUse = (element) =>
-  element.matches(":has(dialog[open], [aria-busy])") ||
+  element.matches(":has(dialog[open], [aria-busy], [form=many]:checked)") ||
   isAimedAt(element) ||
   (!getSelection().isCollapsed && getSelection().containsNode(element, true));
 
@@ -73,6 +83,7 @@ function updateCards(list, fresh) {
     else if (list.matches(":hover") && card.querySelector("button")) {
       card.classList.add("stale");
       card.inert = true;
+      all("[form=many]", card).forEach((box) => box.remove());
     } else {
       dropPictures(card);
       card.remove();
@@ -194,6 +205,9 @@ document.addEventListener("submit", async (event) => {
 
 document.addEventListener("change", ({ target }) => {
   if (target.matches("select, [type=checkbox]") && target.form?.matches(".filters")) target.form.requestSubmit();
+  // Only the cards that are there now: one that arrives later has not been read.
+  if (target.matches("[data-choose-all]")) all("[form=many]").forEach((box) => (box.checked = target.checked));
+  if (target.dataset.insteadOf) target.form.elements[target.dataset.insteadOf].value = "";
 });
 
 document.addEventListener("click", ({ target }) => {
@@ -208,7 +222,7 @@ document.addEventListener("click", ({ target }) => {
 let afterG = false;
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") all(".toast").forEach((toast) => toast.remove());
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, dialog")) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest("input, select, textarea, dialog")) return;
   if (afterG) all("[data-key]").find((link) => link.dataset.key === event.key)?.click();
   else if (event.key === "?") document.getElementById("keys")?.showModal();
   else if (event.key === "/") {

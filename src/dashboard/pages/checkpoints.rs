@@ -5,8 +5,9 @@ use minijinja::value::Serde;
 use serde_json::Value;
 
 use crate::base::{CheckpointId, refusal};
+use crate::dashboard::arguments::MethodArguments;
 use crate::dashboard::diff;
-use crate::dashboard::methods::{self, MethodArguments};
+use crate::dashboard::methods;
 use crate::dashboard::paging::Paged;
 use crate::dashboard::visit::{Fields, PageResult, Visit};
 use crate::guard::Role;

@@ -2,6 +2,7 @@
 
 mod activity;
 mod checkpoints;
+mod employees;
 mod history;
 mod overview;
 mod policies;
@@ -16,9 +17,11 @@ use axum::response::{IntoResponse, Redirect};
 use axum::routing::{MethodRouter, get, post};
 use minijinja::context;
 
+use super::arguments::MethodArguments;
 use super::cookies;
-use super::methods::{self, MethodArguments};
+use super::methods;
 use super::visit::{Fields, PageResult, Visit};
+use crate::base::secret::sha256_hex;
 use crate::gateway::Gateway;
 
 pub(super) fn routes() -> Router<Arc<Gateway>> {
@@ -38,7 +41,18 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
         .route("/sessions/{id}/screenshot", page(sessions::screenshot))
         .route("/checkpoints", page(checkpoints::checkpoints))
         .route("/do/checkpoints.restore", form(checkpoints::restore))
-        .route("/employees", page(settings::employees).merge(form(settings::rotate_token)))
+        .route("/do/approvals.decide_many", form(overview::decide_many))
+        .route("/employees", page(employees::table).merge(form(employees::rotate_token)))
+        .route("/employees/{name}", page(employees::timeline))
+        .route("/employees/{name}/settings", page(employees::settings))
+        .route(
+            "/employees/{name}/timeline.csv",
+            page(employees::as_csv).merge(form(|visit, _| employees::as_csv(visit))),
+        )
+        .route(
+            "/employees/{name}/timeline.json",
+            page(employees::as_json).merge(form(|visit, _| employees::as_json(visit))),
+        )
         .route("/activity", page(activity::activity))
         .route("/policies", page(policies::policies))
         .route("/settings", page(settings::settings).merge(form(settings::issue_scrape_token)))
@@ -68,12 +82,18 @@ fn sign_out(visit: &Visit, _: &Fields) -> PageResult {
     Ok(([cookies::clear(&visit.headers, cookies::SIGNED_IN)], Redirect::to("/login")).into_response())
 }
 
-/// The bare frame, and a value that changes when a page that `follows` the inbox or all activity would.
+/// The bare frame, and a value that changes when a page that `follows` the inbox or all activity would. It is a
+/// digest, since its counts are of every team.
 fn pulse(visit: &Visit) -> PageResult {
     let inbox = visit.gateway.gate.pulse().unwrap_or_default();
     let activity =
         (visit.query.text("follows") == "activity").then(|| visit.gateway.oversight.activity_pulse());
-    let pulse =
-        format!("{}/{}/{}", inbox.revision, inbox.pending, activity.and_then(Result::ok).unwrap_or_default());
+    let pulse = sha256_hex(format!(
+        "{}/{}/{}/{}",
+        visit.token,
+        inbox.revision,
+        inbox.pending,
+        activity.and_then(Result::ok).unwrap_or_default()
+    ));
     Ok(([("x-pulse", pulse)], visit.show("frame.html", context! {})?).into_response())
 }

@@ -1,4 +1,4 @@
-//! What an Admin sets: the employees' switches, the default access and the accounts. Also a browser's own look.
+//! What an Admin sets: the default access and the accounts. Also a browser's own look.
 
 use axum::response::{AppendHeaders, IntoResponse, Redirect};
 use minijinja::context;
@@ -6,35 +6,11 @@ use minijinja::value::Serde;
 
 use crate::base::locale::Language;
 use crate::dashboard::cookies;
-use crate::dashboard::paging::Paged;
 use crate::dashboard::render::THEMES;
 use crate::dashboard::visit::{Fields, PageResult, Visit};
-use crate::guard::{Attempt, Gated};
+use crate::guard::Role;
 
 const YEAR_SECONDS: i64 = 365 * 24 * 60 * 60;
-
-pub(super) fn employees(visit: &Visit) -> PageResult {
-    show_employees(visit, None)
-}
-
-/// Answers with the page itself, so that the token is never in an address or a cookie.
-pub(super) fn rotate_token(visit: &Visit, form: &Fields) -> PageResult {
-    let (attempt, name) = (Attempt::new(visit.operator.clone()), form.text("name").parse()?);
-    match visit.gateway.people.rotate_token(&attempt, &name)? {
-        Gated::Done(token) => show_employees(visit, Some(context! { name => name.as_str(), token })),
-        Gated::Waiting { .. } => Ok(Redirect::to("/inbox").into_response()),
-    }
-}
-
-fn show_employees(visit: &Visit, rotated: Option<minijinja::Value>) -> PageResult {
-    let mut rows = visit.gateway.people.employee_rows(&visit.operator)?;
-    let wanted = visit.query.text("q").trim().to_lowercase();
-    rows.retain(|row| row.name.as_str().to_lowercase().contains(&wanted));
-    visit.show(
-        "employees.html",
-        context! { rotated, page => Serde(Paged::of(&rows, visit.query.parse("page")?)) },
-    )
-}
 
 pub(super) fn settings(visit: &Visit) -> PageResult {
     show(visit, None)
@@ -56,11 +32,16 @@ pub(super) fn prefer(visit: &Visit, form: &Fields) -> PageResult {
 
 fn show(visit: &Visit, scrape_token: Option<String>) -> PageResult {
     let preset = visit.gateway.shells.default_preset();
+    let Visit { gateway, operator, .. } = visit;
+    // An account that is limited to teams would be refused, with a row in the logs, for opening the page.
+    let accounts = operator.teams.is_none().then(|| gateway.people.account_list(operator)).transpose()?;
+    let staff = (operator.role == Role::Admin).then(|| gateway.people.staff(operator)).transpose()?;
     let values = context! {
         scrape_token,
+        teams => Serde(staff.map(|staff| staff.teams).unwrap_or_default()),
         preset => Serde(preset.as_ref().ok()),
         preset_problem => preset.as_ref().err().map(|refusal| visit.reader.wording(refusal)),
-        ..Serde(visit.gateway.people.account_list(&visit.operator)?)
+        roster => Serde(accounts),
     };
     visit.show("settings.html", values)
 }

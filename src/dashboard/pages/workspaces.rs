@@ -1,21 +1,20 @@
 //! The list of workspaces, and one workspace's files.
 
 use std::cmp::Reverse;
-use std::io::Seek;
 
-use axum::body::Body;
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::IntoResponse;
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 use strum::IntoEnumIterator;
-use tokio_util::io::ReaderStream;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::base::{Code, Refusal, WorkspaceId, refusal};
 use crate::dashboard::paging::Paged;
+use crate::dashboard::spool;
 use crate::dashboard::visit::{PageResult, Visit, connect_command};
+use crate::guard::Role;
 use crate::http::{attachment, status_of};
+use crate::people::Staff;
 use crate::workspaces::{ListArguments, State, Version, WorkspacePath};
 
 /// The most that `max_files` can be.
@@ -55,9 +54,12 @@ pub(super) fn tab(
     // First, since a look at the files may make a revision of what was changed on the host.
     let content = content(id.clone());
     let row = visit.gateway.workspaces.row(&visit.operator, &id)?;
-    let heirs =
-        (row.status.state == State::Ownerless).then(|| visit.gateway.people.employee_rows(&visit.operator));
-    let head = context! { workspace => Serde(&row), heirs => Serde(heirs.transpose()?), tab => name };
+    // Whom it could be given to, or shared with.
+    let staff = (visit.operator.role == Role::Admin)
+        .then(|| visit.gateway.people.staff(&visit.operator))
+        .transpose()?;
+    let (employees, teams) = staff.iter().map(names_in).next().unwrap_or_default();
+    let head = context! { workspace => Serde(&row), employees => Serde(employees), teams => Serde(teams), tab => name };
     let template = format!("{name}.html");
     match content {
         Ok(values) => visit.show(&template, context! { ..values, ..head }),
@@ -69,6 +71,13 @@ pub(super) fn tab(
             Ok(if is_usable { page } else { (status_of(&refusal), page).into_response() })
         }
     }
+}
+
+fn names_in(staff: &Staff) -> (Vec<&str>, Vec<&str>) {
+    (
+        staff.employees.iter().map(|it| it.name.as_str()).collect(),
+        staff.teams.iter().map(|it| it.name.as_str()).collect(),
+    )
 }
 
 pub(super) fn files(visit: &Visit) -> PageResult {
@@ -104,17 +113,9 @@ pub(super) fn download(visit: &Visit) -> PageResult {
     Ok(attachment(path.file_name(), content, size, ()))
 }
 
-/// Packed into a nameless file first, so that a slow download holds up no write.
 pub(super) fn archive(visit: &Visit) -> PageResult {
     let id: WorkspaceId = visit.subject.parse()?;
-    let failed = |cause| Refusal::storage("pack the workspace", cause);
-    let mut file = tempfile::tempfile().map_err(failed)?;
-    visit.gateway.workspaces.archive_workspace(&visit.operator, &id, &mut file)?;
-    let length = file.stream_position().and_then(|length| file.rewind().map(|()| length)).map_err(failed)?;
-    let headers = [
-        (CONTENT_TYPE, "application/gzip".to_owned()),
-        (CONTENT_LENGTH, length.to_string()),
-        (CONTENT_DISPOSITION, format!("attachment; filename=\"{id}.tar.gz\"")),
-    ];
-    Ok((headers, Body::from_stream(ReaderStream::new(tokio::fs::File::from_std(file)))).into_response())
+    spool::download(&format!("{id}.tar.gz"), "application/gzip", |file| {
+        visit.gateway.workspaces.archive_workspace(&visit.operator, &id, file)
+    })
 }

@@ -12,6 +12,7 @@ use super::pass::Gate;
 use crate::base::{EmployeeName, Refusal, refusal};
 use crate::guard::callers::{Call, Caller};
 use crate::guard::operators::{Operator, Role};
+use crate::guard::sight::Sight;
 use crate::guard::trail::{About, Trail};
 
 /// How long an employee that repeats a denied call gets the same no, and files no card.
@@ -30,7 +31,18 @@ impl Gate {
     pub fn cards(&self, operator: &Operator) -> Result<Vec<Card>, Refusal> {
         let permit = self.guard.authorize(ListCards(operator))?;
         self.tidy()?;
-        self.inbox.look(|inbox| inbox.all(permit))
+        let (mut cards, sight) = (self.inbox.look(|inbox| inbox.all(permit))?, self.guard.sight(operator));
+        cards.retain(|card| is_in(&sight, card));
+        Ok(cards)
+    }
+
+    /// How many cards wait, of those that are in `sight`. Like the pulse, it takes no decision.
+    pub fn waiting_in(&self, sight: &Sight) -> Result<usize, Refusal> {
+        if sight.is_whole() {
+            return Ok(self.pulse()?.pending.try_into().unwrap_or(0));
+        }
+        let (cards, now) = (self.inbox.look(Inbox::open_cards)?, self.guard.now());
+        Ok(cards.iter().filter(|card| card.state_at(now) == CardState::Pending && is_in(sight, card)).count())
     }
 
     /// Says nothing of any card, so it takes no decision and can be polled.
@@ -147,4 +159,8 @@ impl Gate {
             theirs(inbox)?.into_iter().try_for_each(|card| self.withdraw(inbox, card, reason))
         })
     }
+}
+
+fn is_in(sight: &Sight, card: &Card) -> bool {
+    sight.covered(card.matter.employee.as_deref().unwrap_or_default(), card.created_at)
 }

@@ -245,4 +245,8 @@ impl SecurityEvent for CardEvent<'_> {
     fn heading(&self) -> (&'static str, Severity) {
         ((&self.news).into(), Severity::Info)
     }
+
+    fn employee<'a>(&'a self, _: &'a str) -> Option<&'a str> {
+        (!self.kind.is_from_terminal()).then_some(self.subject)
+    }
 }

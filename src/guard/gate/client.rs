@@ -41,6 +41,10 @@ impl SecurityEvent for ClientAsked {
     fn heading(&self) -> (&'static str, Severity) {
         ("approval_client_asked", Severity::Info)
     }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        Some(agent_id)
+    }
 }
 
 impl Gate {

@@ -38,7 +38,9 @@ impl Gate {
     pub fn grants(&self, operator: &Operator) -> Result<GrantList, Refusal> {
         let permit = self.guard.authorize(ListGrants(operator))?;
         let mut list = granting::list(&self.guard.settings, &self.guard.grants, permit);
-        list.grants.retain(|grant| !self.has_ended(grant));
+        let sight = self.guard.sight(operator);
+        list.grants.retain(|grant| sight.covers(grant.employee.as_str()) && !self.has_ended(grant));
+        list.unreadable.retain(|_| sight.is_whole());
         Ok(list)
     }
 

@@ -13,6 +13,7 @@ mod calls;
 mod card;
 mod client;
 mod commands;
+mod digest;
 mod grant;
 mod grants;
 mod host;

@@ -11,7 +11,7 @@ use crate::guard::pipeline::Guard;
 
 const PER_SUBJECT_PER_HOUR: i64 = 2;
 
-/// Whether `card` is to be announced. One that is over the ration is logged instead.
+/// Whether `card` is to be announced. One that is over the ration is logged, and left to a digest.
 pub(super) fn ration_notice(
     guard: &Guard,
     inbox: &mut Inbox,
@@ -33,10 +33,7 @@ pub(super) fn ration_notice(
 
 /// Blocks until the receiver has answered.
 pub(super) fn send_notice(guard: &Guard, card: &Card) {
-    let Some(webhook) = webhook(guard) else { return };
-    if let Err(cause) =
-        webhook.and_then(|url| post_notice(&url, &notice(&card.matter, Language::of_terminal())))
-    {
+    if let Err(cause) = post(guard, &notice(&card.matter, Language::of_terminal())) {
         tracing::warn!("the request is in the inbox, but its notification was not sent: {cause}");
         guard.record(card.matter.logged_asker(), &card.event(CardNews::NotificationFailed { cause: &cause }));
     }
@@ -44,10 +41,14 @@ pub(super) fn send_notice(guard: &Guard, card: &Card) {
 
 /// Tells the same channel that the logs have lost rows. Blocks until the receiver has answered.
 pub fn send_log_alarm(guard: &Guard) {
-    let text = say!(Language::of_terminal(), "notice-rows-lost");
-    if let Some(Err(cause)) = webhook(guard).map(|webhook| post_notice(&webhook?, &text)) {
+    if let Err(cause) = post(guard, &say!(Language::of_terminal(), "notice-rows-lost")) {
         tracing::warn!("the logs' alarm was not sent: {cause}");
     }
+}
+
+/// Does nothing when no webhook is wanted.
+pub(super) fn post(guard: &Guard, text: &str) -> Result<(), String> {
+    webhook(guard).map_or(Ok(()), |webhook| post_notice(&webhook?, text))
 }
 
 /// `None` when no webhook is wanted; an invalid section counts as one that fails.

@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::Guard;
 use crate::analysis::{Subject, matrix};
 use crate::base::SystemClock;
+use crate::base::TeamName;
 use crate::guard::Action;
 use crate::home::Home;
 use crate::policy::{
@@ -47,9 +48,11 @@ struct Batch {
 impl Action for Batch {
     fn requests(&self) -> Vec<TypedRequest> {
         let typed = |Request { principal, action, resource, context, paths, sift, .. }: Request| {
+            let teams: Vec<TeamName> =
+                principal.parents.iter().map(|team| team.id.parse().unwrap()).collect();
             let typed = Signature::declared(ACTIONS.into_iter().find(|name| *name == action).unwrap())
                 .request(
-                    TypedEntity::new(principal.id, AnyEmployee(principal.attrs)),
+                    TypedEntity::new(principal.id, AnyEmployee(principal.attrs)).within(&teams),
                     TypedEntity::new(resource.id, AnyWorkspace(resource.attrs)),
                     context,
                 );

@@ -143,3 +143,5 @@ doctor-inbox = The inbox, approvals.db, cannot be opened: { $cause }.
 doctor-inbox-mend = If a newer cedarchest wrote it, upgrade. Otherwise move approvals.db* out of the home; open requests are then asked again.
 doctor-accounts = Nobody can sign in to the dashboard. { $cause }
 doctor-accounts-mend = If a newer cedarchest wrote it, upgrade. Otherwise take accounts.json from a backup, or remove it and add the first Admin again with `cedarchest user add`.
+doctor-team-name = teams/{ $file } is no team, and is not read.
+doctor-team-name-mend = Name it NAME.toml, with ASCII letters, digits, `-` and `_`.

@@ -37,6 +37,8 @@ notice-home =
 notice-full-access = This card cannot show what will happen. With Full access there is no sandbox: a command runs scripts and programs that the agent may have written, and can still change; it reaches any file and host, and none of that is logged; and what it starts or leaves behind can outlast it.
 notice-protected = Git, a shell, an editor or an agent's client runs what is at these paths by itself, outside the sandbox. A yes lets this call put anything there.
 notice-call = Approval needed: { $employee } asks to call { $tool }
+notice-digest = Further requests for approval: { $count }, from { $subjects }. Waiting in the inbox now: { $waiting }.
+notice-digest-terminal = the command line
 
 card-title-fence = Take a workspace away from its session
 card-title-revoke = Revoke a workspace
@@ -53,6 +55,8 @@ card-title-call = { $subject } asks to call { $tool }
 card-title-escalation = { $subject } asks for more access, for one call
 card-title-reach = { $subject } asks for paths or hosts beyond its sandbox
 card-title-preset = { $subject } asks for a wider preset
+card-title-share = Give, change or end a share of a workspace
+card-title-join_team = Add employees to { $subject }, with all that its members may do
 
 card-field-workspace_id = Workspace
 card-field-owner = Owner
@@ -71,6 +75,11 @@ card-field-content = Content
 card-field-replaces = Replaces all of
 card-field-command = Command
 card-field-justification = Justification
+card-field-share = Share
+card-field-employees = Employees
+card-field-teams = Teams
+card-field-switches = Their own switches
+card-field-roots = Their own roots
 
 card-note-state_changed = The workspace changed after this was asked.
 card-note-employee_removed = The employee was removed.
@@ -105,6 +114,10 @@ ops-done-regrant = Regranted { $id }. Its owner can use it again.
 ops-done-renew = Renewed { $id }. Its retention period starts again now.
 ops-done-delete = Deleted { $id } with its files and their history.
 ops-done-reassign = Reassigned { $id }. Its new owner can attach it.
+ops-done-share = The share of { $id } is set ({ $terms }). It applies from the next call.
+ops-share-whom = Name either an `employee` or a `team` to share with.
+ops-owner-already = { $name } owns this workspace already. Name another employee.
+ops-too-many-shares = A workspace has at most { $most } shares. End one, or share it with a team.
 
 ## agent
 
@@ -112,6 +125,7 @@ agent-none = No employees. Add one with `cedarchest agent add NAME --workspaces`
 agent-missing = There is no employee { $name }. `cedarchest agent list` shows them all.
 agent-exists = There is already an employee { $name }; names that differ only in letter case count as the same. Choose another.
 agent-bad-root = { $folder } cannot be a shell's root: { $cause }. Name a folder that exists.
+agent-bad-host = { $entry } covers no host. Write example.com, *.example.com, * or host:port.
 agent-added =
     Added { $name }. Its settings are in { $file }
     To connect a client: cedarchest connect claude-code --agent { $name }
@@ -126,6 +140,7 @@ agent-column-workspaces = WORKSPACES
 agent-column-shell = SHELL
 agent-column-roots = ROOTS
 agent-column-state = STATE
+agent-column-teams = TEAMS
 agent-state-active = active
 agent-state-suspended = suspended
 agent-state-paused = paused
@@ -136,6 +151,7 @@ token-only-voided = The earlier tokens of { $name } are void, but no new one cou
 brake-not-stored = This would undo a brake that is not stored yet, so nothing was done. Try again once it is. { $cause }
 agent-on = on
 agent-off = off
+agent-how-many = Name from 1 to { $most } employees at once.
 
 ## Accounts
 
@@ -153,3 +169,6 @@ account-throttled = Too many wrong passwords for this name. Try again in { $seco
 account-added = { $name } is the first Admin. Sign in at the gateway’s address.
 account-reset = { $name } has a new password. Start the gateway and sign in.
 account-prompt = Password (not shown):
+account-teams = `teams` limits a viewer to at least one team. An Admin cannot be limited; leave it out for all of the site.
+team-missing = There is no team { $name }. Add it under Employees in the dashboard, or write teams/{ $name }.toml in the home.
+team-exists = There is already a team { $name }; names that differ only in letter case count as the same. Choose another.

@@ -25,6 +25,8 @@ audit-routine-rows = Routine rows left out: { $count }. --all shows them.
 audit-allowance-spent = Your calls have used up your allowance of the audit log for now, so this one did not run. Wait { $seconds } seconds, then go on more slowly.
 notice-rows-lost = cedarchest: audit log rows were lost before their age. Run `cedarchest doctor`.
 audit-skipped = Passed over a row of { $file } that cannot be read. Run `cedarchest audit verify`.
+audit-follow-with-limit = --after with --follow prints every row, so -n would leave a gap. Leave one of -n and --follow out.
+audit-after-the-end = { $log } ends at row { $last }, before { $after }. It was started afresh, restored or cut short. Run `cedarchest audit verify`, and go on with --after 0.
 
 ## backup and restore
 

@@ -132,3 +132,5 @@ doctor-inbox = 待辦資料庫 approvals.db 打不開：{ $cause }。
 doctor-inbox-mend = 若是較新版的 cedarchest 寫入的，請升級；否則請把 approvals.db* 移出資料目錄，未決的請求需要重新提出。
 doctor-accounts = 沒有人能登入儀表板。{ $cause }
 doctor-accounts-mend = 若是較新版的 cedarchest 寫入的，請升級；否則請從備份取回 accounts.json，或移除它後以 `cedarchest user add` 重新建立第一位管理員。
+doctor-team-name = teams/{ $file } 不算團隊，不會被讀取。
+doctor-team-name-mend = 請命名為 NAME.toml，名稱只用 ASCII 字母、數字、`-` 與 `_`。

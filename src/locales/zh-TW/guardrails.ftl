@@ -3,7 +3,7 @@
 
 ## Ownership and states
 
-policy-owner-only = 這個工作區屬於另一位員工。
+policy-owner-only = 這個工作區屬於另一位員工，也沒有分享給這位員工。
 policy-owner-credential = 這位員工沒有這個工作區的憑據。
 policy-owner-not-removed = 原本擁有這個工作區的員工已被移除。
 policy-ownerless-is-for-operators = 這個工作區沒有擁有者，只有操作者能改指派或刪除。
@@ -119,4 +119,9 @@ policy-a-yes-to-full-access-is-acknowledged = 完整存取會在沒有沙箱的�
 policy-a-grant-is-one-employees = 這項授權屬於另一位員工，或先前同名的員工。
 policy-a-grant-runs-out = 這項授權已到期，或是給另一個工作階段的。
 policy-a-grant-covers-the-call = 這項授權涵蓋的是其他路徑、主機、呼叫或政策。
+policy-a-share-is-its-holders = 這份分享是給這位員工不在其中的團隊，或是給另一位（或先前同名的）員工。
+policy-a-share-to-read-only-reads = 這個工作區只分享為可讀，讀取不需要工作階段。要掛上或變更，請 Admin 分享為可寫。
+policy-a-share-has-no-past = 那個版次早於這個工作區分享的時間。請選歷史紀錄中列出的版次。
 policy-no-grant-for-what-is-once-only = 這件事每一次都必須由人核准。
+policy-viewers-keep-to-their-teams = 這不屬於你的帳號所限定的任何團隊。
+policy-the-whole-site-is-no-teams = 這涵蓋整個站台，而你的帳號限定於特定團隊。請洽 Admin。

@@ -34,6 +34,8 @@ notice-home =
 notice-full-access = 這張卡片無法顯示實際會發生什麼。完整存取沒有沙箱：指令會執行代理可能寫過、而且仍能修改的腳本與程式；它能存取任何檔案與主機，而且都不會留下紀錄；它啟動或留下的東西，在它結束後仍可能繼續作用。
 notice-protected = Git、shell、編輯器或代理的用戶端會在沙箱之外自行執行這些路徑上的內容。核准後，這次呼叫可以在那裡放入任何東西。
 notice-call = 待核准：{ $employee } 要求呼叫 { $tool }
+notice-digest = 另有 { $count } 筆核准請求，來自 { $subjects }。待辦核准中目前有 { $waiting } 筆。
+notice-digest-terminal = 本機指令列
 
 card-title-fence = 凍結工作區，收回工作階段的控制權
 card-title-revoke = 暫停工作區的授權
@@ -50,6 +52,8 @@ card-title-call = { $subject } 要求呼叫 { $tool }
 card-title-escalation = { $subject } 要求單次提高權限
 card-title-reach = { $subject } 要求沙箱以外的路徑或主機
 card-title-preset = { $subject } 要求放寬權限預設組
+card-title-share = 新增、變更或結束工作區的分享
+card-title-join_team = 新增員工到 { $subject }，並取得其成員的所有權限
 
 card-field-workspace_id = 工作區
 card-field-owner = 擁有者
@@ -68,6 +72,11 @@ card-field-content = 內容
 card-field-replaces = 將被整份取代的內容
 card-field-command = 指令
 card-field-justification = 說明
+card-field-share = 分享
+card-field-employees = 員工
+card-field-teams = 團隊
+card-field-switches = 各自的開關
+card-field-roots = 各自的根目錄
 
 card-note-state_changed = 提出請求之後，工作區的狀態變了。
 card-note-employee_removed = 該員工已被移除。
@@ -99,6 +108,10 @@ ops-done-regrant = 已恢復 { $id } 的授權，擁有者可以繼續使用。
 ops-done-renew = 已延長 { $id }，保留期限從現在重新起算。
 ops-done-delete = 已刪除 { $id }，包括檔案與歷史版本。
 ops-done-reassign = 已改派 { $id }，新的擁有者可以掛載。
+ops-done-share = 已設定 { $id } 的分享（{ $terms }），從下一次呼叫起生效。
+ops-share-whom = 請指定分享對象：`employee` 或 `team` 其中之一。
+ops-owner-already = { $name } 已經是這個工作區的擁有者。請指定另一位員工。
+ops-too-many-shares = 一個工作區最多有 { $most } 份分享。請結束其中一份，或改為分享給團隊。
 
 ## agent
 
@@ -106,6 +119,7 @@ agent-none = 還沒有員工。請用 `cedarchest agent add NAME --workspaces` �
 agent-missing = 找不到員工 { $name }。`cedarchest agent list` 會列出全部。
 agent-exists = 員工 { $name } 已經存在（只差大小寫也算同名），請換一個名字。
 agent-bad-root = { $folder } 不能當作 shell 的根目錄：{ $cause }。請指定一個存在的資料夾。
+agent-bad-host = { $entry } 不涵蓋任何主機。請寫成 example.com、*.example.com、* 或 主機:連接埠。
 agent-added =
     已新增 { $name }，設定檔在 { $file }
     連接用戶端：cedarchest connect claude-code --agent { $name }
@@ -120,6 +134,7 @@ agent-column-workspaces = 工作區
 agent-column-shell = SHELL
 agent-column-roots = 根目錄
 agent-column-state = 狀態
+agent-column-teams = 團隊
 agent-state-active = 正常
 agent-state-suspended = 已停權
 agent-state-paused = 已暫停
@@ -130,6 +145,7 @@ token-only-voided = { $name } 先前的權杖已失效，但無法儲存新的�
 brake-not-stored = 這會解除一項尚未儲存的限制，因此沒有執行。請在儲存後再試。{ $cause }
 agent-on = 開
 agent-off = 關
+agent-how-many = 一次請指定 1 到 { $most } 位員工。
 
 ## Guardrails
 
@@ -146,7 +162,7 @@ policy-approval-covers-the-request = 這筆核准針對的是別的動作、理�
 policy-approval-covers-the-state = 申請之後工作區的狀態變了，請重新申請。
 policy-cards-are-decided-once = 這筆請求已不在等待決定。
 policy-inbox-is-bounded = 你在儀表板待辦清單中的請求太多了。請等管理員處理一部分，或等它們過期。
-policy-order-fits-the-state = 工作區目前的狀態不適用這個動作：`regrant` 用於已暫停授權的工作區，`renew` 用於可用或已到期的，`reassign` 用於無主的，`revoke` 用於擁有者還能使用的。
+policy-order-fits-the-state = 工作區目前的狀態不適用這個動作：`regrant` 用於已暫停授權的工作區，`renew` 用於可用或已到期的，`revoke` 用於擁有者還能使用的，`reassign` 與 `share` 用於已建立完成且不在刪除中的。
 
 ## Accounts
 
@@ -164,3 +180,6 @@ account-throttled = 這個名稱輸錯密碼太多次，請在 { $seconds } 秒�
 account-added = 已建立第一位管理員 { $name }，請到 gateway 的網址登入。
 account-reset = 已重設 { $name } 的密碼，請啟動 gateway 後登入。
 account-prompt = 密碼（不會顯示）：
+account-teams = `teams` 用來把檢視者限定在至少一個團隊。Admin 不能被限定；要看整個站台請省略它。
+team-missing = 沒有名為 { $name } 的團隊。請在儀表板的「員工」頁新增，或在資料目錄寫入 teams/{ $name }.toml。
+team-exists = 已經有名為 { $name } 的團隊（只差大小寫視為同名）。請換一個名稱。

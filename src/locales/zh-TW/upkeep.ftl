@@ -22,6 +22,8 @@ audit-routine-rows = 另有 { $count } 筆例行紀錄未顯示。加上 --all �
 audit-allowance-spent = 你的請求暫時用完了稽核紀錄的額度，因此這次未執行。請等候 { $seconds } 秒，再放慢速度繼續。
 notice-rows-lost = cedarchest：有稽核紀錄在保存期限前遺失。請執行 `cedarchest doctor`。
 audit-skipped = 已略過 { $file } 中一筆無法讀取的紀錄。請執行 `cedarchest audit verify`。
+audit-follow-with-limit = --after 搭配 --follow 會印出每一列，加上 -n 會留下缺口。請拿掉 -n 或 --follow。
+audit-after-the-end = { $log } 只到第 { $last } 列，還不到 { $after }。它被重新開始、還原或截短了。請執行 `cedarchest audit verify`，再以 --after 0 繼續。
 
 ## backup and restore
 

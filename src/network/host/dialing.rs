@@ -13,7 +13,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpSocket, TcpStream};
 
 use super::proxy::Proxy;
-use super::upstream::{CONFINED, ConnectionClosed, Upstream};
+use super::upstream::{CONFINED, Carried, Upstream};
 use crate::base::{Code, Refusal};
 use crate::guard::{Guard, Permit};
 use crate::home::running_gateways;
@@ -71,8 +71,8 @@ impl Upstream {
                 )
             })?;
         let (via, session_id) = (egress.via.name(), egress.session.id);
-        let row = ConnectionClosed { via, session_id, endpoint, bytes_sent: 0, bytes_received: 0 };
-        Ok(Self { stream, guard, employee: egress.call.employee.name, row })
+        let row = Carried::nothing(via, session_id, endpoint);
+        Ok(Self::new(stream, guard, egress.call.employee.name, row))
     }
 }
 

@@ -1,16 +1,14 @@
-//! What the logs say, for an operator: counts over time, each policy's hits, and their rows.
+//! The logs, as far as one operator may see them.
 
 use std::io;
 
 use jiff::Timestamp;
 
-use crate::audit::{Bucket, Entry, Filter, Log, Logs, Page, Snapshot, Tally};
+use crate::audit::{Entry, Filter, Gist, Log, LogSurvey, Logs, Page, Snapshot, Sums};
 use crate::base::Refusal;
-use crate::guard::Permit;
+use crate::guard::{Guard, Permit, Sight};
 use crate::home::Home;
 use crate::oversight::actions::ReadLogs;
-
-const PAGE_ROWS: usize = 50;
 
 /// The logs, closed.
 pub struct LogShelf(Logs);
@@ -18,7 +16,7 @@ pub struct LogShelf(Logs);
 /// The logs, opened for reading by one decision.
 pub struct Logbook<'a> {
     logs: &'a Logs,
-    opened_at: Timestamp,
+    sight: Sight<'a>,
 }
 
 impl LogShelf {
@@ -26,19 +24,25 @@ impl LogShelf {
         Self(Logs::new(home.root()))
     }
 
-    pub fn open(&self, _: Permit<ReadLogs>, now: Timestamp) -> Logbook<'_> {
-        Logbook { logs: &self.0, opened_at: now }
+    pub fn open<'a>(&'a self, permit: Permit<ReadLogs>, guard: &'a Guard) -> Logbook<'a> {
+        Logbook { logs: &self.0, sight: guard.sight(permit.into_action().0) }
     }
 
     pub fn pulse(&self) -> Result<String, Refusal> {
-        let decisions = self.0.tally(Tally::pulse).map_err(unreadable)?;
-        Ok(format!("{decisions}/{}", self.0.read(Log::Security).map_err(unreadable)?.end()))
+        Ok(format!(
+            "{}/{}",
+            self.0.pulse().map_err(unreadable)?,
+            self.0.read(Log::Security).map_err(unreadable)?.end()
+        ))
     }
 }
 
 impl Logbook<'_> {
-    /// The log as it is now.
+    /// The log as it is now, with every row. It cannot be had in part.
     pub fn read(&self, log: Log) -> io::Result<Snapshot> {
+        if !self.sight.is_whole() {
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it has other teams' rows"));
+        }
         self.logs.read(log)
     }
 
@@ -47,17 +51,25 @@ impl Logbook<'_> {
         self.logs.is_alarmed()
     }
 
-    pub fn tally<T>(&self, look: impl FnOnce(&Tally) -> T) -> Result<T, Refusal> {
-        self.logs.tally(look).map_err(unreadable)
+    /// See [`LogSurvey::count`].
+    pub fn count(
+        &self,
+        log: Log,
+        filter: &Filter,
+        count: impl FnMut(Timestamp, &Gist, Sums),
+    ) -> Result<Option<Timestamp>, Refusal> {
+        let may_see = &|teams: &[String]| self.sight.covers_teams(teams);
+        LogSurvey { logs: self.logs, filter, may_see }.count(log, count).map_err(unreadable)
     }
 
-    /// `count` buckets of `minutes` each, up to now.
-    pub fn buckets(&self, minutes: u16, count: u16) -> Result<Vec<Bucket>, Refusal> {
-        self.tally(|tally| tally.buckets(self.opened_at, minutes, count))
-    }
-
-    pub fn page<E: Entry>(&self, filter: &Filter, cursor: Option<&str>) -> Result<Page<E>, Refusal> {
-        self.logs.page(filter, cursor, PAGE_ROWS).map_err(unreadable)
+    pub fn page<E: Entry>(
+        &self,
+        filter: &Filter,
+        cursor: Option<&str>,
+        limit: usize,
+    ) -> Result<Page<E>, Refusal> {
+        let may_see = &|teams: &[String]| self.sight.covers_teams(teams);
+        LogSurvey { logs: self.logs, filter, may_see }.page(cursor, limit).map_err(unreadable)
     }
 }
 

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::EmployeeName;
+use serde_json::json;
+
+use crate::base::secret::sha256_hex;
+use crate::base::{EmployeeName, TeamName};
 use crate::guard::{
     Action, Asker, HomeChangeContext, Matter, NeedsApproval, Operator, OperatorAttributes, Presentation,
 };
@@ -13,6 +16,7 @@ use crate::policy::{NoFacts, Reference, TheGateway, TypedRequest, signatures};
 signatures! {
     pub const LIST_EMPLOYEES = "list_employees": OperatorAttributes, TheGateway, NoFacts;
     pub const ADD_EMPLOYEE = "add_employee": OperatorAttributes, TheGateway, WhichEmployee;
+    pub const JOIN_TEAM = "join_team": OperatorAttributes, TheGateway, HomeChangeContext;
     pub const REMOVE_EMPLOYEE = "remove_employee": OperatorAttributes, TheGateway, HomeChangeContext;
     pub const REVEAL_TOKEN = "reveal_token": OperatorAttributes, TheGateway, WhichEmployee;
     pub const SET_SWITCH = "set_switch": OperatorAttributes, TheGateway, SwitchContext;
@@ -20,7 +24,7 @@ signatures! {
 
 #[derive(Serialize, JsonSchema)]
 pub struct WhichEmployee {
-    employee: Reference<EmployeeName>,
+    pub(super) employee: Reference<EmployeeName>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -37,24 +41,72 @@ impl Action for ListEmployees<'_> {
     }
 }
 
-/// What a new employee's `agent.toml` switches on.
-#[derive(Clone, Debug)]
-pub struct NewEmployee {
-    pub name: EmployeeName,
+/// What the `agent.toml` of each of some new employees says.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct NewEmployees {
+    pub names: Vec<EmployeeName>,
     pub workspaces: bool,
     /// Absolute folders. With none, the shell stays off.
     pub shell_roots: Vec<String>,
+    pub teams: Vec<TeamName>,
 }
 
-pub struct AddEmployee {
-    pub operator: Operator,
-    pub employee: NewEmployee,
+pub struct AddEmployee<'a> {
+    pub operator: &'a Operator,
+    pub name: &'a EmployeeName,
+    pub workspaces: bool,
+    pub shell_roots: &'a [String],
 }
 
-impl Action for AddEmployee {
+impl Action for AddEmployee<'_> {
     fn requests(&self) -> Vec<TypedRequest> {
-        let context = WhichEmployee { employee: Reference::to(&self.employee.name) };
+        let context = WhichEmployee { employee: Reference::to(self.name) };
         vec![ADD_EMPLOYEE.request(self.operator.entity(), TheGateway::entity(), context)]
+    }
+}
+
+#[derive(Clone)]
+pub struct JoinTeams {
+    pub operator: Operator,
+    pub new: NewEmployees,
+    pub admin_exists: bool,
+}
+
+impl NeedsApproval for JoinTeams {
+    fn asker(&self) -> Asker<'_> {
+        Asker::Operator(&self.operator)
+    }
+
+    fn matter(&self) -> Matter {
+        fn listed(items: &[impl ToString]) -> String {
+            items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        }
+        let NewEmployees { names, workspaces, shell_roots, teams } = &self.new;
+        let switches =
+            [("computer_use", *workspaces), ("workspace", *workspaces), ("shell", !shell_roots.is_empty())];
+        let switches: Vec<&str> =
+            switches.into_iter().filter(|(_, on)| *on).map(|(switch, _)| switch).collect();
+        let fields = [
+            ("employees", listed(names)),
+            ("teams", listed(teams)),
+            ("switches", listed(&switches)),
+            ("roots", shell_roots.join("\n")),
+        ];
+        let fields = fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| (name.to_owned(), value));
+        Matter::of_home(
+            JOIN_TEAM.name,
+            listed(teams),
+            sha256_hex(json!(self.new).to_string()),
+            fields.collect(),
+        )
+    }
+
+    fn request(&self, approval: Presentation) -> TypedRequest {
+        let context = HomeChangeContext { approval, admin_exists: self.admin_exists };
+        JOIN_TEAM.request(self.operator.entity(), TheGateway::entity(), context)
     }
 }
 

@@ -8,14 +8,15 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::base::Refusal;
 use crate::base::text::bytes_without_bom;
+use crate::base::{Refusal, TeamName};
 use crate::guard::{Permit, Role};
 use crate::home::{Access, FileLock, Home, PATIENCE, durable};
 use crate::people::actions::{ChangeAccounts, ListAccounts};
 use crate::people::roster::{Account, Roster};
 
-const VERSION: u32 = 1;
+/// Format 2 adds `teams`, which a reader of format 1 would take for no limit.
+const VERSION: u32 = 2;
 
 #[derive(Serialize, Deserialize)]
 struct Stored<T> {
@@ -35,6 +36,7 @@ pub struct AccountList {
 pub struct AccountRow {
     pub name: String,
     pub role: Role,
+    pub teams: Option<Vec<TeamName>>,
     pub created_at: Timestamp,
 }
 
@@ -65,7 +67,7 @@ pub fn refuse_newer(home: &Home) -> Result<(), Refusal> {
 
 pub fn list(home: &Home, _: Permit<ListAccounts>) -> Result<AccountList, Refusal> {
     let roster = read(home)?;
-    let row = |Account { name, role, created_at, .. }| AccountRow { name, role, created_at };
+    let row = |Account { name, role, teams, created_at, .. }| AccountRow { name, role, teams, created_at };
     Ok(AccountList {
         accounts: roster.accounts.into_iter().map(row).collect(),
         scrape_token_issued_at: roster.scrape_token.map(|token| token.created_at),

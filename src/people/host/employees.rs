@@ -11,68 +11,85 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use toml_edit::Array;
 
-use crate::base::{EmployeeName, Refusal, refusal};
+use crate::base::{EmployeeName, Refusal, TeamName};
 use crate::guard::{Permit, Presented, grants_dir};
 use crate::home::{
-    Access, Brake, FileLock, Home, PATIENCE, Restraint, Restraints, Settings, Switch, durable, set_key,
+    Access, AgentConfig, Brake, FileLock, Home, PATIENCE, Restraint, Restraints, Settings, Switch, durable,
 };
-use crate::people::actions::{AddEmployee, ListEmployees, NewEmployee, RemoveEmployee, SetSwitch};
+use crate::people::actions::{AddEmployee, JoinTeams, ListEmployees, RemoveEmployee};
+use crate::people::lists::SwitchesAndLists;
 use crate::sessions::{Imposed, imposed};
 
-/// An employee's switches as they are in force: all off while its file is invalid.
 #[derive(Clone, Debug, Serialize)]
 pub struct EmployeeRow {
     pub name: EmployeeName,
-    pub computer_use: bool,
-    pub workspace: bool,
-    pub shell: bool,
+    /// With what its teams give. Every switch is off while one of the files is invalid.
+    #[serde(flatten)]
+    pub in_force: SwitchesAndLists,
+    /// What its own file says, unless that is invalid.
+    pub own: Option<SwitchesAndLists>,
     #[serde(flatten)]
     pub restraints: Restraints,
     pub suspension: Option<Imposed>,
-    pub roots: Vec<String>,
-    pub allowed_domains: Vec<String>,
-    /// The shell's `allowed_domains`.
-    pub shell_domains: Vec<String>,
-    pub readable: Vec<String>,
-    pub writable: Vec<String>,
-    pub allowed_tools: Vec<String>,
-    pub denied_tools: Vec<String>,
-    /// What is wrong with its `agent.toml`.
+    /// What is wrong with its `agent.toml`, or with a team's file.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct TeamRow {
+    pub name: TeamName,
+    /// Absent while its file is invalid.
+    #[serde(flatten)]
+    pub settings: Option<SwitchesAndLists>,
     pub problem: Option<String>,
 }
 
 /// In order of name.
-pub fn list(settings: &Settings, _: Permit<ListEmployees>) -> Vec<EmployeeRow> {
+pub fn list(settings: &Settings, _: &Permit<ListEmployees>) -> Vec<EmployeeRow> {
     let held = settings.brakes.held();
     let row = |name: EmployeeName| {
         let is_left_on = |switch| !held.contains(&Brake::SwitchOff(name.clone(), switch));
-        let read = settings.agent(&name)?;
-        let problem = read.as_ref().err().map(ToString::to_string);
-        let config = (*read.unwrap_or_default()).clone();
+        let own = settings.agent_file(&name)?;
+        let read = own.clone().and_then(|own| settings.with_its_teams(&own));
+        let teams = own.as_ref().map(|own| own.stated.teams.clone()).unwrap_or_default();
+        let config = read.as_deref().cloned().unwrap_or(AgentConfig { teams, ..AgentConfig::default() });
         Some(EmployeeRow {
-            computer_use: config.computer_use && is_left_on(Switch::ComputerUse),
-            workspace: config.workspace && is_left_on(Switch::Workspace),
-            shell: config.shell && is_left_on(Switch::Shell),
+            in_force: SwitchesAndLists {
+                computer_use: config.computer_use && is_left_on(Switch::ComputerUse),
+                workspace: config.workspace && is_left_on(Switch::Workspace),
+                shell: config.shell && is_left_on(Switch::Shell),
+                ..SwitchesAndLists::of(&config)
+            },
+            own: own.ok().map(|own| SwitchesAndLists::of(&own.stated)),
             restraints: settings.restraints(&name),
             suspension: imposed(settings.home(), &name, Restraint::Suspend),
             name,
-            roots: config.roots,
-            allowed_domains: config.allowed_domains,
-            shell_domains: config.shell_domains,
-            readable: config.readable,
-            writable: config.writable,
-            allowed_tools: config.allowed_tools,
-            denied_tools: config.denied_tools,
-            problem,
+            problem: read.err().map(|invalid| invalid.0),
         })
     };
     settings.employees().into_iter().filter_map(row).collect()
 }
 
+/// In order of name.
+pub fn list_teams(settings: &Settings, _: &Permit<ListEmployees>) -> Vec<TeamRow> {
+    let row = |name: TeamName| {
+        let file = settings.team_file(&name)?;
+        let problem = file.as_ref().err().map(ToString::to_string);
+        Some(TeamRow { name, settings: file.ok().map(|file| SwitchesAndLists::of(&file.stated)), problem })
+    };
+    settings.teams().into_iter().filter_map(row).collect()
+}
+
 /// False if the name is taken. Of several that add one name at once, exactly one succeeds.
-pub fn add(home: &Home, permit: Permit<AddEmployee>, now: Timestamp) -> Result<bool, Refusal> {
-    let employee = permit.into_action().employee;
-    let name = &employee.name;
+pub fn add(
+    home: &Home,
+    permit: Permit<AddEmployee>,
+    joining: Option<&Permit<Presented<JoinTeams>>>,
+    now: Timestamp,
+) -> Result<bool, Refusal> {
+    let employee = permit.into_action();
+    let (name, teams) =
+        (employee.name, joining.map_or(&[][..], |joining| &joining.action().action.new.teams));
     let add = || {
         let _turn = lock(home)?;
         for entry in fs::read_dir(home.agents_dir())? {
@@ -91,7 +108,7 @@ pub fn add(home: &Home, permit: Permit<AddEmployee>, now: Timestamp) -> Result<b
         {
             trash(home, name, now)?;
         }
-        durable::replace_file(&home.agent_file(name), agent_toml(&employee)).map(|()| true)
+        durable::replace_file(&home.agent_file(name), agent_toml(&employee, teams)).map(|()| true)
     };
     add().map_err(|cause| Refusal::storage(format_args!("add {name}"), cause))
 }
@@ -106,25 +123,6 @@ pub fn remove(
     lock(home)
         .and_then(|_turn| trash(home, &name, now))
         .map_err(|cause| Refusal::storage(format_args!("remove {name}"), cause))
-}
-
-pub fn set_switch(home: &Home, permit: &Permit<SetSwitch>) -> Result<(), Refusal> {
-    let SetSwitch { name, switch, on, .. } = permit.action();
-    let keys: &[&str] = match switch {
-        Switch::ComputerUse => &["capabilities", "computer_use"],
-        Switch::Shell => &["capabilities", "shell"],
-        Switch::Workspace => &["capabilities", "computer_use_config", "workspace"],
-    };
-    let set = || {
-        let _turn = lock(home)?;
-        // Fails if the employee has just been removed, so that it is not made anew.
-        fs::metadata(home.agent_file(name))?;
-        set_key(home, &home.agent_file(name), keys, *on)
-    };
-    set().map_err(|cause| match cause.kind() {
-        ErrorKind::NotFound => refusal!(NotFound, "agent-missing", name = name.as_str()),
-        _ => Refusal::storage(format_args!("change agents/{name}/agent.toml"), cause),
-    })
 }
 
 /// Held while `agents/` is changed, by whichever process.
@@ -155,13 +153,16 @@ fn trash(home: &Home, name: &EmployeeName, now: Timestamp) -> io::Result<PathBuf
     Ok(place(at))
 }
 
-fn agent_toml(employee: &NewEmployee) -> String {
-    let NewEmployee { workspaces, shell_roots, .. } = employee;
+fn agent_toml(employee: &AddEmployee, teams: &[TeamName]) -> String {
+    let AddEmployee { workspaces, shell_roots, .. } = employee;
+    let teams: Array = teams.iter().map(TeamName::as_str).collect();
     let (shell, roots) = (!shell_roots.is_empty(), shell_roots.iter().collect::<Array>());
     format!(
         "# Changes apply from the next request on.
 
 [capabilities]
+# Each gives it what teams/<name>.toml grants, and binds it by what that restricts.
+teams = {teams}
 computer_use = {workspaces}
 shell = {shell}
 denied_tools = []

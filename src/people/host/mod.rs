@@ -1,7 +1,8 @@
-//! `accounts.json`, and the employees' folders.
+//! `accounts.json`, the employees' folders and the teams' files.
 
 pub mod accounts;
+pub mod editing;
 pub mod employees;
 pub mod tokens;
 
-pub use employees::EmployeeRow;
+pub use employees::{EmployeeRow, TeamRow};

@@ -56,6 +56,11 @@ pub trait MayChange {
     fn reaches(&self, folder: &Path) -> bool;
 
     fn label(&self) -> String;
+
+    /// Whether it is a command outside any sandbox.
+    fn is_unconfined(&self) -> bool {
+        false
+    }
 }
 
 /// Run a program.
@@ -104,6 +109,10 @@ impl Exec {
 }
 
 impl MayChange for Exec {
+    fn is_unconfined(&self) -> bool {
+        self.view.is_none()
+    }
+
     fn setting(&self) -> &Setting {
         &self.setting
     }

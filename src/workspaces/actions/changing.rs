@@ -11,7 +11,7 @@ use crate::policy::{EachPath, NoFacts, TypedRequest, signatures};
 use crate::sessions::{OwnSession, SessionFacts};
 use crate::workspaces::host::{Footprint, Locked, Plan};
 use crate::workspaces::path::WorkspacePath;
-use crate::workspaces::workspace::{Workspace, WorkspaceAttributes, chosen};
+use crate::workspaces::workspace::{Errand, Workspace, WorkspaceAttributes, chosen};
 
 signatures! {
     pub const WRITE = "write": EmployeeAttributes, WorkspaceAttributes, InCall<WriteContext>;
@@ -27,6 +27,7 @@ pub struct WriteContext {
     path: EachPath,
     /// Filled in with the path.
     size: Option<i64>,
+    revision: Option<i64>,
     enabled: bool,
     session: OwnSession,
     bytes_before: i64,
@@ -43,11 +44,13 @@ pub struct WriteContext {
 #[derive(Serialize, JsonSchema)]
 pub struct RemoveContext {
     path: EachPath,
+    revision: Option<i64>,
     enabled: bool,
     session: OwnSession,
 }
 
 /// It still needs its paths.
+#[cfg(feature = "internals")]
 pub fn write_request(
     call: &Call,
     workspace: &Workspace,
@@ -55,7 +58,7 @@ pub fn write_request(
     session: &SessionFacts,
     room: Footprint,
 ) -> TypedRequest {
-    writing(call, workspace, limits, session, room, None)
+    writing(call, workspace, limits, session, room, None, None)
 }
 
 fn writing(
@@ -64,11 +67,13 @@ fn writing(
     limits: Limits,
     session: &SessionFacts,
     room: Footprint,
+    revision: Option<i64>,
     uploaded_by: Option<String>,
 ) -> TypedRequest {
     let context = WriteContext {
         path: EachPath,
         size: None,
+        revision,
         enabled: limits.enabled,
         session: session.own(),
         bytes_before: room.before.bytes_used,
@@ -81,7 +86,11 @@ fn writing(
         min_free_bytes: limits.min_free_bytes,
         uploaded_by,
     };
-    WRITE.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(context))
+    WRITE.request(
+        workspace.visitor(&call.employee, Errand::Changing),
+        workspace.entity(),
+        call.context(context),
+    )
 }
 
 pub enum Author {
@@ -131,6 +140,7 @@ impl Action for ChangeFiles {
                     *limits,
                     &SessionFacts::default(),
                     room,
+                    None,
                     Some(operator.name.clone()),
                 );
                 let upload = UPLOAD.request(operator.entity(), workspace.entity(), NoFacts {});
@@ -144,8 +154,17 @@ impl Action for ChangeFiles {
             touched.writes.clone()
         };
         let remove = || {
-            let context = RemoveContext { path: EachPath, enabled: limits.enabled, session: session.own() };
-            REMOVE.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(context))
+            let context = RemoveContext {
+                path: EachPath,
+                revision: touched.restores,
+                enabled: limits.enabled,
+                session: session.own(),
+            };
+            REMOVE.request(
+                workspace.visitor(&call.employee, Errand::Changing),
+                workspace.entity(),
+                call.context(context),
+            )
         };
         // Reads go first: to whoever may not read a file, a refusal must not tell whether an edit matched.
         let ask = |paths: Vec<(String, Option<i64>)>, request: &dyn Fn() -> TypedRequest| {
@@ -154,7 +173,7 @@ impl Action for ChangeFiles {
         [
             ask(touched.reads.clone(), &|| read_request(call, workspace)),
             ask(touched.removes.iter().map(|path| (path.clone(), None)).collect(), &remove),
-            ask(writes, &|| write_request(call, workspace, limits, session, room)),
+            ask(writes, &|| writing(call, workspace, limits, session, room, touched.restores, None)),
         ]
         .into_iter()
         .flatten()

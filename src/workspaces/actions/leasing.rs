@@ -9,7 +9,7 @@ use crate::home::Limits;
 use crate::policy::{TypedRequest, signatures};
 use crate::sessions::{OwnSession, SessionFacts};
 use crate::workspaces::host::{Locked, Proposal};
-use crate::workspaces::workspace::{Workspace, WorkspaceAttributes};
+use crate::workspaces::workspace::{Errand, Workspace, WorkspaceAttributes};
 
 signatures! {
     const CREATE = "create": EmployeeAttributes, WorkspaceAttributes, InCall<CreateContext>;
@@ -64,12 +64,20 @@ impl Action for Attach {
         vec![match &self.workspace {
             Attachable::New(Proposal { workspace, owned, .. }) => {
                 let context = CreateContext { enabled, mounted, owned: *owned, max_per_agent };
-                CREATE.request(employee.entity_for(&workspace.id), workspace.entity(), call.context(context))
+                CREATE.request(
+                    workspace.visitor(employee, Errand::Changing),
+                    workspace.entity(),
+                    call.context(context),
+                )
             }
             Attachable::Existing(locked) => {
                 let (workspace, context) =
                     (locked.workspace(), AttachContext { enabled, mounted, session: self.session.own() });
-                ATTACH.request(employee.entity_for(&workspace.id), workspace.entity(), call.context(context))
+                ATTACH.request(
+                    workspace.visitor(employee, Errand::Changing),
+                    workspace.entity(),
+                    call.context(context),
+                )
             }
         }]
     }
@@ -94,7 +102,7 @@ impl Action for HoldLease {
     fn requests(&self) -> Vec<TypedRequest> {
         let context = HoldContext { enabled: self.limits.enabled, session: self.session.own() };
         vec![HOLD.request(
-            self.call.employee.entity_for(&self.workspace.id),
+            self.workspace.visitor(&self.call.employee, Errand::Changing),
             self.workspace.entity(),
             context,
         )]

@@ -4,20 +4,20 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::base::{Code, Refusal};
-use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes};
+use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes, Whose};
 use crate::policy::{EachPath, NoFacts, TheGateway, TypedRequest, signatures};
 use crate::workspaces::host::{Located, Locked, Timeline};
 use crate::workspaces::paging::PageBounds;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::pattern::Pattern;
-use crate::workspaces::workspace::{Workspace, WorkspaceAttributes};
+use crate::workspaces::workspace::{Errand, Workspace, WorkspaceAttributes};
 
 signatures! {
     pub const ENUMERATE = "enumerate": EmployeeAttributes, TheGateway, InCall<NoFacts>;
     const STATUS = "status": EmployeeAttributes, WorkspaceAttributes, InCall<NoFacts>;
     const LIST = "list": EmployeeAttributes, WorkspaceAttributes, InCall<NoFacts>;
     pub const READ = "read": EmployeeAttributes, WorkspaceAttributes, InCall<ReadContext>;
-    const INSPECT = "inspect": OperatorAttributes, WorkspaceAttributes, NoFacts;
+    const INSPECT = "inspect": OperatorAttributes, WorkspaceAttributes, Whose;
     const LIST_WORKSPACES = "list_workspaces": OperatorAttributes, TheGateway, NoFacts;
 }
 
@@ -26,23 +26,36 @@ pub struct ReadContext {
     path: EachPath,
     /// Filled in with the path.
     size: Option<i64>,
+    revision: Option<i64>,
 }
 
 pub fn list_request(call: &Call, workspace: &Workspace) -> TypedRequest {
-    LIST.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(NoFacts {}))
+    LIST.request(
+        workspace.visitor(&call.employee, Errand::Looking),
+        workspace.entity(),
+        call.context(NoFacts {}),
+    )
 }
 
 /// It still needs its paths.
 pub fn read_request(call: &Call, workspace: &Workspace) -> TypedRequest {
+    read_as_of(call, workspace, None)
+}
+
+fn read_as_of(call: &Call, workspace: &Workspace, revision: Option<i64>) -> TypedRequest {
     READ.request(
-        call.employee.entity_for(&workspace.id),
+        workspace.visitor(&call.employee, Errand::Looking),
         workspace.entity(),
-        call.context(ReadContext { path: EachPath, size: None }),
+        call.context(ReadContext { path: EachPath, size: None, revision }),
     )
 }
 
 fn status_request(call: &Call, workspace: &Workspace) -> TypedRequest {
-    STATUS.request(call.employee.entity_for(&workspace.id), workspace.entity(), call.context(NoFacts {}))
+    STATUS.request(
+        workspace.visitor(&call.employee, Errand::Looking),
+        workspace.entity(),
+        call.context(NoFacts {}),
+    )
 }
 
 /// The paths come in the order in which they were asked, which is sorted.
@@ -67,7 +80,7 @@ impl FileReader {
         match self {
             Self::Employee(call) => of_employee(call),
             Self::Operator(operator) => {
-                vec![INSPECT.request(operator.entity(), workspace.entity(), NoFacts {})]
+                vec![INSPECT.request(operator.entity(), workspace.entity(), Whose::of(workspace.teams()))]
             }
         }
     }
@@ -138,7 +151,9 @@ impl Action for ReadFile {
     fn requests(&self) -> Vec<TypedRequest> {
         let (workspace, path, size) = self.file.facts();
         self.by.requests(workspace, |call| {
-            Vec::from_iter(read_request(call, workspace).for_files(vec![(path.to_string(), size)]))
+            Vec::from_iter(
+                read_as_of(call, workspace, self.file.revision).for_files(vec![(path.to_string(), size)]),
+            )
         })
     }
 
@@ -192,11 +207,13 @@ pub struct ReadHistory {
 
 impl Action for ReadHistory {
     fn requests(&self) -> Vec<TypedRequest> {
-        let workspace = &self.timeline.workspace;
+        let (workspace, earliest) = (&self.timeline.workspace, self.timeline.earliest_revision());
         self.by.requests(workspace, |call| match &self.timeline.path {
-            Some(path) => Vec::from_iter(read_request(call, workspace).for_paths(vec![path.to_string()])),
+            Some(path) => {
+                Vec::from_iter(read_as_of(call, workspace, earliest).for_paths(vec![path.to_string()]))
+            }
             None => {
-                let reads = read_request(call, workspace).sifting(self.timeline.paths());
+                let reads = read_as_of(call, workspace, earliest).sifting(self.timeline.paths());
                 [list_request(call, workspace)].into_iter().chain(reads).collect()
             }
         })
@@ -219,6 +236,7 @@ pub struct Archive {
 
 impl Action for Archive {
     fn requests(&self) -> Vec<TypedRequest> {
-        vec![INSPECT.request(self.by.entity(), self.locked.workspace().entity(), NoFacts {})]
+        let workspace = self.locked.workspace();
+        vec![INSPECT.request(self.by.entity(), workspace.entity(), Whose::of(workspace.teams()))]
     }
 }

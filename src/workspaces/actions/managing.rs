@@ -9,6 +9,7 @@ use crate::guard::{
 };
 use crate::policy::{Signature, TypedRequest, signatures};
 use crate::workspaces::host::Locked;
+use crate::workspaces::share::{ShareAccess, Sharee};
 use crate::workspaces::workspace::{Drift, State, Workspace, WorkspaceAttributes};
 
 signatures! {
@@ -18,6 +19,7 @@ signatures! {
     const RENEW = "renew": OperatorAttributes, WorkspaceAttributes, Presentation;
     const DELETE = "delete": OperatorAttributes, WorkspaceAttributes, Presentation;
     const REASSIGN = "reassign": OperatorAttributes, WorkspaceAttributes, Presentation;
+    const SHARE = "share": OperatorAttributes, WorkspaceAttributes, Presentation;
     const ERASE = "erase": Maintenance, WorkspaceAttributes, ChoreContext;
     const SETTLE = "settle": Maintenance, WorkspaceAttributes, ChoreContext;
     const RELEASE = "release": Maintenance, WorkspaceAttributes, ChoreContext;
@@ -32,6 +34,7 @@ pub enum Order {
     Renew,
     Delete,
     Reassign(EmployeeName),
+    Share(Sharee, ShareAccess),
 }
 
 impl Order {
@@ -40,8 +43,20 @@ impl Order {
     }
 
     /// The rest of what is asked, and what that is called.
-    pub fn terms<'a>(&'a self, reason: &'a str) -> (&'static str, &'a str) {
-        if let Self::Reassign(owner) = self { ("new_owner", owner.as_str()) } else { ("reason", reason) }
+    pub fn terms(&self, reason: &str) -> (&'static str, String) {
+        match self {
+            Self::Reassign(owner) => ("new_owner", owner.to_string()),
+            Self::Share(with, access) => ("share", format!("{with}: {access}")),
+            _ => ("reason", reason.to_owned()),
+        }
+    }
+
+    /// The employee that it gives something to.
+    fn recipient(&self) -> Option<&EmployeeName> {
+        match self {
+            Self::Reassign(name) | Self::Share(Sharee::Employee(name), _) => Some(name),
+            _ => None,
+        }
     }
 
     fn signature(&self) -> Signature<OperatorAttributes, WorkspaceAttributes, Presentation> {
@@ -52,6 +67,7 @@ impl Order {
             Self::Renew => RENEW,
             Self::Delete => DELETE,
             Self::Reassign(_) => REASSIGN,
+            Self::Share(..) => SHARE,
         }
     }
 }
@@ -79,17 +95,17 @@ impl NeedsApproval for Administer {
             ("files", usage.files_used.to_string()),
             ("bytes", usage.bytes_used.to_string()),
         ];
-        let fields = fields.into_iter().chain((!terms.is_empty()).then(|| (name, terms.to_owned())));
+        let fields = fields.into_iter().chain((!terms.is_empty()).then(|| (name, terms.clone())));
         Matter {
             kind: CardKind::Workspace,
             action: self.order.name().to_owned(),
             subject: id.to_string(),
-            terms: terms.to_owned(),
+            terms: terms.clone(),
             workspace: Some(self.workspace.binding()),
             employee: Some(owner.clone()),
             fields: fields.map(|(name, value)| (name.to_owned(), value)).collect(),
             contents: Vec::new(),
-            concerns: matches!(self.order, Order::Reassign(_)).then(|| terms.to_owned()),
+            concerns: self.order.recipient().map(EmployeeName::to_string),
             wish: None,
         }
     }

@@ -1,12 +1,13 @@
 //! Carries out an operator's order, provided that the workspace is still as it was when that was decided.
 
-use super::drift::Finder;
+use super::drift::{Finder, HOST};
 use super::registry::{Commit, workspaces};
 use super::store::{LocalStore, Locked, changed_meanwhile};
-use crate::base::Refusal;
 use crate::base::secret::{random_hex, sha256_hex};
+use crate::base::{Refusal, WorkspaceId};
 use crate::guard::{Permit, Presented};
 use crate::workspaces::actions::{Administer, Order};
+use crate::workspaces::share::{Share, ShareAccess, Sharee};
 use crate::workspaces::workspace::{Drift, State, Workspace};
 
 impl LocalStore {
@@ -36,6 +37,7 @@ impl LocalStore {
                 _owner_lock = Some(self.lock_owner(owner)?);
                 let credential = random_hex::<32>();
                 self.grant_credential(owner, &workspace.id, &credential)?;
+                workspace.shares.retain(|share| share.with != Sharee::Employee(owner.clone()));
                 workspace.owner = owner.to_string();
                 workspace.credential = sha256_hex(credential);
                 workspace.owned_since_ms = self.owned_since_ms(owner);
@@ -44,8 +46,19 @@ impl LocalStore {
                     workspace.stored_state = State::Ready;
                 }
             }
+            Order::Share(with, access) => {
+                let earlier = workspace.shares.extract_if(.., |share| share.with == *with).last();
+                if *access != ShareAccess::None {
+                    let share = self.share(&locked, with, earlier)?;
+                    workspace.shares.push(Share {
+                        access: *access,
+                        given_by: operator.name.clone(),
+                        ..share
+                    });
+                }
+            }
         }
-        let fence = !matches!(order, Order::Regrant | Order::Renew);
+        let fence = !matches!(order, Order::Regrant | Order::Renew | Order::Share(..));
         if !self
             .registry
             .write("record the order", Commit::Synced, |db| workspaces::administer(db, &workspace, fence))?
@@ -56,6 +69,42 @@ impl LocalStore {
             self.erase(&workspace.id)?;
         }
         Ok(())
+    }
+
+    /// The `earlier` share if that still holds, so that a change of access takes no history away; else a new one.
+    fn share(&self, locked: &Locked, with: &Sharee, earlier: Option<Share>) -> Result<Share, Refusal> {
+        let id = &locked.workspace.id;
+        if let Some(earlier) = earlier.filter(|earlier| self.is_held(id, earlier)) {
+            return Ok(earlier);
+        }
+        // What was deleted on the host must not be a part of the first revision that the share shows.
+        locked.lock.as_ref().map_err(Refusal::clone)?;
+        self.catch_up(locked, &Drift::new(), HOST, None)?;
+        let (credential, given_ms) = match with {
+            Sharee::Team(_) => (String::new(), self.now_ms()),
+            Sharee::Employee(name) => {
+                let (_turn, credential) = (self.lock_owner(name)?, random_hex::<32>());
+                self.grant_credential(name, id, &credential)?;
+                (sha256_hex(credential), self.owned_since_ms(name))
+            }
+        };
+        let now = self.workspace(id)?;
+        let since_revision = now.data_revision + i64::from(now.unsettled);
+        Ok(Share {
+            with: with.clone(),
+            access: ShareAccess::Read,
+            since_revision,
+            given_by: String::new(),
+            given_ms,
+            credential,
+        })
+    }
+
+    /// Whether whoever has the name in `share` now is the one that it was given to.
+    pub fn is_held(&self, id: &WorkspaceId, share: &Share) -> bool {
+        let Sharee::Employee(name) = &share.with else { return true };
+        let held = self.settings.credentials(name).ok().zip(self.settings.removed_at_ms(name).ok());
+        held.is_some_and(|(credentials, removed_at_ms)| share.is_held(credentials.get(id), removed_at_ms))
     }
 
     /// Makes a revision of the folder as it is, so that the newest one is never among those that were lost.

@@ -17,6 +17,7 @@ use super::staging::{NewContent, Origin};
 use super::store::{LocalStore, Locked, io_failure, lease_lost};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
+use crate::sessions::ChangedPaths;
 use crate::workspaces::actions::{Author, ChangeFiles};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::MAX_FILE_BYTES;
@@ -30,6 +31,7 @@ pub struct Changed {
     pub last: Option<(WorkspacePath, String)>,
     pub files_changed: usize,
     pub files_purged: usize,
+    pub paths: ChangedPaths,
 }
 
 impl LocalStore {
@@ -92,6 +94,7 @@ impl LocalStore {
             usage: room.after,
             files_changed: rows.len(),
             files_purged: touched.purged,
+            paths: ChangedPaths::of(rows.iter().map(|row| &row.path)),
             last,
         })
     }

@@ -11,6 +11,8 @@ use crate::workspaces::workspace::Workspace;
 pub struct Located {
     pub(super) locked: Locked,
     pub(super) path: WorkspacePath,
+    /// The one that is asked for, if it is not the file as it is now.
+    pub revision: Option<i64>,
     pub(super) found: Result<Where, Refusal>,
 }
 

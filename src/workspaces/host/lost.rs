@@ -9,7 +9,7 @@ use super::store::LocalStore;
 use crate::base::{Refusal, WorkspaceId};
 use crate::workspaces::workspace::{Lost, State, Usage, Workspace};
 
-/// The owner of a folder whose credential no employee holds. No employee can have this name.
+/// The owner of a folder for which no one employee holds a credential. No employee can have this name.
 const NOBODY: &str = "?";
 
 impl LocalStore {
@@ -37,8 +37,9 @@ impl LocalStore {
             return absent;
         }
         let holds = |name: &_| self.settings.credentials(name).is_ok_and(|held| held.contains_key(id));
-        let owner = self.settings.employees().into_iter().find(holds);
-        let owner = owner.map_or_else(|| NOBODY.to_owned(), |name| name.to_string());
+        // Earlier owners and those who have a share hold one too.
+        let holders: Vec<_> = self.settings.employees().into_iter().filter(holds).collect();
+        let owner = if let [name] = &holders[..] { name.to_string() } else { NOBODY.to_owned() };
         Workspace { owner, usage: self.usage_on_disk(id), lost: Some(Lost::Unregistered), ..absent }
     }
 

@@ -71,6 +71,8 @@ pub struct Touched {
     pub purged: usize,
     /// Whether it is about every file, changed or not.
     pub everything: bool,
+    /// The revision that it goes back to.
+    pub restores: Option<i64>,
 }
 
 impl Touched {
@@ -101,7 +103,8 @@ impl LocalStore {
     pub(super) fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan {
         let (kind, usage, revision) =
             (<&str>::from(&change), locked.workspace.usage, locked.workspace.data_revision);
-        let mut touched = Touched::default();
+        let restores = if let FileChange::Restore { revision, .. } = change { Some(revision) } else { None };
+        let mut touched = Touched { restores, ..Touched::default() };
         let mut steps = self.steps(&locked, change, &mut touched);
         if let Some(expected) = expected_revision.filter(|expected| *expected != revision) {
             let message = format!(

@@ -22,7 +22,7 @@ impl LocalStore {
             Some(revision) => Ok(Where::Then(self.held_at(&locked, &path, revision)?, revision)),
             None => self.open_current(&locked, &path).map(Where::Now),
         });
-        Located { locked, path, found }
+        Located { locked, path, revision, found }
     }
 
     /// What it returns can be read after the lock has gone.
@@ -31,7 +31,7 @@ impl LocalStore {
         permit: Permit<ReadFile>,
         drift: &mut Drift,
     ) -> Result<ContentReader, Refusal> {
-        let Located { locked, path, found } = permit.into_action().file;
+        let Located { locked, path, found, .. } = permit.into_action().file;
         let workspace = &locked.workspace;
         match found? {
             Where::Now(file) => {

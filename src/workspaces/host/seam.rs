@@ -47,7 +47,7 @@ pub trait Store: Send + Sync {
     /// One page of the files, in the order of their paths.
     fn list_files(&self, permit: Permit<ListFiles>, drift: &mut Drift) -> Result<FileListing, Refusal>;
 
-    /// The ids of an employee's workspaces.
+    /// The ids of an employee's workspaces, and of those that are shared with it.
     fn enumerate(&self, permit: Permit<Enumerate>) -> Result<Vec<WorkspaceId>, Refusal>;
 
     /// Takes the lease, under a new epoch.

@@ -1,7 +1,7 @@
 //! Searching a workspace's files. A file whose `read` is refused is never opened.
 //!
 //! No lock is held, so no write waits. A file is replaced in one step and is thus read whole, and nothing that was
-//! found is given out unless the workspace's state and owner are still those that were decided on.
+//! found is given out unless the workspace's state, owner and shares are still those that were decided on.
 
 use super::files::{self, Found};
 use super::store::{LocalStore, Locked, changed_meanwhile, io_failure};
@@ -88,7 +88,8 @@ impl LocalStore {
             })
         })?;
         let now = self.workspace(&workspace.id)?;
-        let stands = (now.state, &now.credential) == (workspace.state, &workspace.credential);
+        let stands = (now.state, &now.credential, &now.shares)
+            == (workspace.state, &workspace.credential, &workspace.shares);
         stands.then_some(searched).ok_or_else(changed_meanwhile)
     }
 }

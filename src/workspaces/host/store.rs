@@ -174,18 +174,28 @@ impl LocalStore {
             };
             let owner = owners.entry(workspace.owner.clone()).or_insert_with(|| {
                 let name: EmployeeName = workspace.owner.parse().ok()?;
-                self.settings.agent(&name).map(drop)?;
-                self.settings.credentials(&name).ok().zip(self.settings.removed_at_ms(&name).ok())
+                let teams =
+                    self.settings.agent_file(&name)?.map(|own| own.stated.teams.clone()).unwrap_or_default();
+                Some((
+                    self.settings.credentials(&name).ok()?,
+                    self.settings.removed_at_ms(&name).ok()?,
+                    teams,
+                ))
             });
-            let owner = owner.as_ref().map(|(credentials, removed_at)| Namesake {
+            let teams = owner.as_ref().map(|(.., teams)| teams.clone()).unwrap_or_default();
+            let owner = owner.as_ref().map(|(credentials, removed_at, _)| Namesake {
                 credential: credentials.get(&workspace.id).cloned().unwrap_or_default(),
                 removed_at: *removed_at,
             });
             let expires_ms =
                 (retention_days > 0).then_some(workspace.last_attached_ms + retention_days * DAY_MS);
             let now_ms = rounded(clock_ms, expires_ms.into_iter().chain([workspace.lease_until_ms]));
-            let moment =
-                Moment { now_ms, holder_dead: workspace.lease_holder.as_ref().is_some_and(is_dead), owner };
+            let moment = Moment {
+                now_ms,
+                holder_dead: workspace.lease_holder.as_ref().is_some_and(is_dead),
+                owner,
+                teams,
+            };
             workspace.at(moment, expires_ms.and_then(|ms| Timestamp::from_millisecond(ms).ok()))
         };
         rows.into_iter().map(|row| self.held_against_folder(row).map(&mut observe)).collect()

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::files::{self, Files};
-use super::registry::Registry;
+use super::registry::{Registry, workspaces};
 use super::store::LocalStore;
 use crate::base::{EmployeeName, Faults, Refusal, SystemClock, WorkspaceId};
-use crate::guard::{Action, Permit};
+use crate::guard::{Action, Employee, Permit};
 use crate::home::{Settings, database};
 use crate::sessions::Lease;
 use crate::workspaces::actions::{Chore, Enumerate, ListWorkspaces};
@@ -45,10 +45,12 @@ impl LocalStore {
         self.workspace_or_folder(id)
     }
 
-    /// Those that carry the employee's name. Whether each is its own is another decision.
+    /// Those that carry the employee's name, and then those with a share that names it or one of its teams. That is
+    /// every workspace which Cedar could let it reach; whether it does is another decision for each.
     pub(super) fn enumerate(&self, permit: Permit<Enumerate>) -> Result<Vec<WorkspaceId>, Refusal> {
-        let named = self.workspaces(Some(permit.into_action().0.employee.name.as_str()))?;
-        Ok(named.into_iter().map(|workspace| workspace.id).collect())
+        let Employee { name, teams, .. } = &permit.into_action().0.employee;
+        let named = self.workspaces(Some(name.as_str()))?.into_iter().map(|workspace| workspace.id);
+        Ok(named.chain(self.registry.read(|db| workspaces::shared_with(db, name, teams))?).collect())
     }
 
     /// What maintenance should ask to do.

@@ -15,6 +15,8 @@ pub struct HistoryQuery {
     /// The revision to start at and how many of its rows to skip. It holds no path, which might be a hidden one.
     pub from: Option<(i64, i64)>,
     pub limit: usize,
+    /// Only the changes after this revision.
+    pub after: i64,
 }
 
 pub struct Timeline {
@@ -31,6 +33,11 @@ impl Timeline {
     /// Sorted, each once.
     pub fn paths(&self) -> Vec<String> {
         self.rows.iter().map(|(row, _)| row.path.to_string()).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// The oldest that its changes tell anything of.
+    pub fn earliest_revision(&self) -> Option<i64> {
+        self.rows.last().map(|(row, _)| row.revision - 1)
     }
 
     pub fn retain(&mut self, keep: impl Fn(&WorkspacePath) -> bool) {
@@ -55,7 +62,8 @@ impl LocalStore {
             next = (row.revision, before + 1);
             (row, before)
         };
-        let mut rows: Vec<_> = rows.into_iter().map(place).collect();
+        let mut rows: Vec<_> =
+            rows.into_iter().take_while(|row| row.revision > query.after).map(place).collect();
         let beyond = rows.split_off(query.limit.min(rows.len())).pop();
         let next = beyond.map(|(row, before)| (row.revision, before));
         let drift = match &query.path {

@@ -1,7 +1,7 @@
 //! The engine's index, its one evaluation for a batch of paths and its memory of the last allowed request decide
 //! exactly as stock Cedar does when it is given every policy and every path, afresh each time.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::slice;
 
@@ -15,6 +15,16 @@ use serde_json::{Value, json};
 use super::{BUILTIN, matrix_rows, seeded};
 
 const PATHS: [&str; 4] = ["a.md", "drafts/a.md", "drafts/b.md", "筆記.md"];
+/// One has an employee's name.
+const TEAMS: [&str; 3] = ["ann", "finance", "sales"];
+
+fn in_teams(request: Request, teams: &[&str]) -> Request {
+    let mut whole = json!(request);
+    if whole["principal"]["type"] == "Employee" {
+        whole["principal"]["parents"] = teams.iter().map(|id| json!({ "type": "Team", "id": id })).collect();
+    }
+    serde_json::from_value(whole).unwrap()
+}
 
 fn site_policy() -> impl Strategy<Value = String> {
     let head = select(&["forbid", "forbid", "forbid", "permit", "@shadow forbid"][..]);
@@ -26,6 +36,10 @@ fn site_policy() -> impl Strategy<Value = String> {
             r#"principal in Employee::"ann""#,
             r#"principal is Employee in Employee::"bob""#,
             r#"principal == Employee::"olive""#,
+            r#"principal in Team::"finance""#,
+            r#"principal in Team::"sales""#,
+            r#"principal is Employee in Team::"finance""#,
+            r#"principal in Team::"ann""#,
         ][..],
     );
     let action = select(
@@ -42,6 +56,7 @@ fn site_policy() -> impl Strategy<Value = String> {
             "!context.approved",
             r#"context.threat != Threat::"GREEN""#,
             r#"principal == Employee::"bob""#,
+            r#"!(principal in Team::"sales")"#,
             "context.hour + 9223372036854775807 < 0",
             r#"context has path && context.path like "drafts/*""#,
             r#"context has path && context.path == "a.md" && !context.approved"#,
@@ -59,14 +74,14 @@ fn allowed() -> impl Iterator<Item = Request> {
     matrix_rows().filter(|row| row.verdict == Verdict::Allow).flat_map(|row| row.requests.clone())
 }
 
-/// The matrix's requests, those with a path more often, by either employee and over several paths.
+/// The matrix's requests, those with a path more often, by either employee, in any teams and over several paths.
 fn request() -> impl Strategy<Value = Request> {
     let with_path: Vec<Request> = allowed().filter(|request| request.context.contains_key("path")).collect();
     let all: Vec<Request> = matrix_rows().flat_map(|row| row.requests.clone()).collect();
     let base = prop_oneof![2 => select(with_path), 1 => select(all)];
-    (base, any::<bool>(), subsequence(&PATHS[..], 1..=4), any::<bool>()).prop_map(
-        |(base, as_bob, paths, sift)| {
-            let json = serde_json::to_string(&base).unwrap();
+    (base, any::<bool>(), subsequence(&PATHS[..], 1..=4), any::<bool>(), subsequence(&TEAMS[..], 0..=3))
+        .prop_map(|(base, as_bob, paths, sift, teams)| {
+            let json = serde_json::to_string(&in_teams(base, &teams)).unwrap();
             let mut request: Request =
                 serde_json::from_str(&json.replace("\"ann\"", if as_bob { "\"bob\"" } else { "\"ann\"" }))
                     .unwrap();
@@ -76,8 +91,7 @@ fn request() -> impl Strategy<Value = Request> {
                 Some(_) if sift => request.sifting(paths).unwrap(),
                 Some(_) => request.for_paths(paths).unwrap(),
             }
-        },
-    )
+        })
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -182,12 +196,20 @@ fn with_site(policies: &[String]) -> Engine {
 
 #[test]
 fn the_index_and_the_batch_shortcut_decide_as_the_whole_set_does() {
-    let seen = RefCell::new(HashSet::new());
+    let (seen, by_a_team) = (RefCell::new(HashSet::new()), Cell::new(false));
     let cases = (vec(site_policy(), 0..5), vec(vec(request(), 1..3), 12));
     let outcome = seeded(48).run(&cases, |(policies, batches)| {
         let engine = with_site(&policies);
         let stock = Stock::new(&engine);
         for decision in batches.iter().map(|batch| stock.assert_agrees(batch)) {
+            let is_a_teams = |id: &String| {
+                let policy = id.strip_prefix("site-").map(|at| &policies[at.parse::<usize>().unwrap()]);
+                policy.is_some_and(|policy| policy.split_once(" when ").unwrap().0.contains("Team::"))
+            };
+            by_a_team.set(
+                by_a_team.get()
+                    || (decision.verdict == Verdict::Deny && decision.policies.iter().any(is_a_teams)),
+            );
             seen.borrow_mut().insert((
                 decision.verdict,
                 decision.withheld.is_empty(),
@@ -201,6 +223,7 @@ fn the_index_and_the_batch_shortcut_decide_as_the_whole_set_does() {
         ((Verdict::Allow, true, true), (Verdict::Allow, false, true), (Verdict::Deny, true, false));
     let wanted = [plain, withheld, failed, (Verdict::Ask, true, true), (Verdict::Deny, true, true)];
     assert!(wanted.iter().all(|kind| seen.borrow().contains(kind)), "{seen:?}");
+    assert!(by_a_team.get());
 }
 
 /// Each fact of a request, by its JSON pointer. The ids of the principal and the resource are among them.
@@ -223,7 +246,7 @@ fn neighbours(request: &Request) -> Vec<(String, Request)> {
         let values = elsewhere.entry(pointer).or_default();
         values.extend((!values.contains(&value)).then_some(value));
     }
-    let mut neighbours = Vec::new();
+    let mut neighbours = vec![("/principal/parents".to_owned(), in_teams(request.clone(), &TEAMS))];
     for (pointer, value) in facts(&whole, String::new()) {
         let others = match &value {
             _ if pointer == "/action" || pointer.ends_with("/type") => Vec::new(),
@@ -253,8 +276,9 @@ fn a_repeat_that_differs_in_one_fact_or_only_in_its_path_is_decided_as_the_whole
         let stock = Stock::new(&engine);
         for (request, picks) in visits {
             let neighbours = neighbours(&request);
-            let always =
-                neighbours.iter().filter(|(fact, _)| ["/context/path", "/resource/id"].contains(&&**fact));
+            let always = neighbours.iter().filter(|(fact, _)| {
+                ["/context/path", "/resource/id", "/principal/parents"].contains(&&**fact)
+            });
             for (fact, neighbour) in picks.iter().map(|pick| pick.get(&neighbours)).chain(always) {
                 let [first, second, again] =
                     [&request, neighbour, neighbour].map(|one| stock.assert_agrees(slice::from_ref(one)));
@@ -271,6 +295,7 @@ fn a_repeat_that_differs_in_one_fact_or_only_in_its_path_is_decided_as_the_whole
     for part in [
         "/principal/id",
         "/principal/attrs",
+        "/principal/parents",
         "/resource/id",
         "/resource/attrs",
         "/context/threat",

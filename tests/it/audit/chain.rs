@@ -62,6 +62,7 @@ fn a_security_row_is_private_json_whose_hash_anyone_can_recompute() {
         .security(
             Timestamp::UNIX_EPOCH,
             "ann",
+            &[],
             &super::Event { heading: ("sign_in", Severity::Warning), details },
         )
         .written()
@@ -73,6 +74,7 @@ fn a_security_row_is_private_json_whose_hash_anyone_can_recompute() {
     let hash = hex::encode(Sha256::digest(line.rsplit_once(",\"hash\"").unwrap().0));
     let expected = json!({
         "v": 1, "seq": 1, "id": row["id"], "timestamp": "1970-01-01T00:00:00.000000Z", "event_type": "sign_in",
+        "actor": "ann", "action": "sign_in", "outcome": "done",
         "agent_id": "ann", "severity": "warning", "details": { "phase": "applied" },
         "prev": "0".repeat(64), "hash": hash,
     });

@@ -21,6 +21,7 @@ fn logged_home() -> TestHome {
     logs.security(
         Timestamp::from_second(180).unwrap(),
         "root",
+        &[],
         &super::Event { heading: ("cli_action", Severity::Info), details },
     )
     .written()

@@ -114,7 +114,7 @@ fn a_loss_before_the_age_is_an_alarm_until_it_is_acknowledged() {
     for row in 0..400 {
         let noise: String = (0..110).map(|n| sha256_hex(format!("{row} {n}"))).collect();
         let event = Event { heading: ("noise", Severity::Info), details: json!({ "noise": noise }) };
-        logs.security(Timestamp::now(), "ann", &event).written().unwrap();
+        logs.security(Timestamp::now(), "ann", &[], &event).written().unwrap();
     }
     let server = home.embed();
     tend(&server, 0);
@@ -147,7 +147,7 @@ fn a_flooder_waits_while_a_colleague_works_and_no_row_goes() {
     let logged = home.read("decisions.jsonl");
     (0..20).for_each(|_| assert_eq!(flood(), "throttled"));
     assert_eq!(home.read("decisions.jsonl"), logged);
-    assert_eq!(home.read("security_audit.jsonl").matches("log_allowance_spent").count(), 1);
+    assert_eq!(home.read("security_audit.jsonl").matches(r#""event_type":"log_allowance_spent""#).count(), 1);
     bob.new_workspace();
     server.clock.advance_seconds(60);
     assert_ne!(flood(), "throttled");

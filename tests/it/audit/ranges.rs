@@ -2,7 +2,7 @@
 
 use cedarchest::internals::Logs;
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::views::decide;
 use crate::support::TestHome;
@@ -32,8 +32,43 @@ fn tail_shows_a_whole_range_and_is_never_silent_about_the_rest() {
     tail("--since 1970-01-01T00:05:00Z -n 3", 48, 50, "3 of 46 rows; 43 more");
     tail("--since 1970-01-01T00:05:00Z --until 1970-01-01T00:40:00Z", 5, 39, "");
     tail("--until 1h --all", 1, 51, "");
-    tail("--log decisions --after 17 --all", 18, 51, "");
+    tail("--log decisions --after 51", 52, 51, "");
+    home.cli(&["audit", "tail", "--log", "decisions", "--after", "52"]).exits(1).says("51");
+    tail("--log decisions --after 17", 18, 51, "");
     tail("--log decisions --after 17 -n 5", 18, 22, "next 5 rows, and there are more");
     home.cli(&["audit", "tail", "--after", "17"]).exits(2).says("--log");
     home.cli(&["audit", "tail", "--since", "1h", "--until", "2h"]).exits(2).says("earlier than");
+}
+
+#[test]
+fn every_row_says_who_did_what_and_how_it_went() {
+    let home = TestHome::new().with_employee("ann");
+    let _server = home.serve();
+    let mut ann = home.stdio("ann");
+    let note = json!({ "workspace_id": ann.new_workspace(), "path": "a.md", "content": "" });
+    ann.ok("computer_workspace_write", note.clone());
+    home.write("threat_level", "YELLOW");
+    assert!(ann.call("computer_workspace_write", note).is_error);
+    home.cli(&["agent", "add", "bob"]).exits(0);
+    let headlines = |log: &str| -> Vec<String> {
+        let headline =
+            |row: &Value| ["actor", "action", "outcome"].map(|name| row[name].as_str().unwrap()).join(" ");
+        home.rows(log).iter().map(headline).collect()
+    };
+    for (log, expected) in [
+        ("decisions.jsonl", ["ann write allow", "ann write deny", "terminal add_employee allow"]),
+        (
+            "security_audit.jsonl",
+            ["ann files_changed done", "ann request_refused deny", "terminal add_employee done"],
+        ),
+    ] {
+        let all = headlines(log);
+        assert!(expected.iter().all(|one| all.contains(&(*one).to_owned())), "{all:?}");
+    }
+
+    // An earlier version's row has none of the three.
+    let earlier = TestHome::new();
+    decide(&Logs::new(earlier.path()), 1, "ann", "read", "allow", "grant");
+    let row = earlier.cli(&["audit", "tail", "--json"]).exits(0).json();
+    assert_eq!([&row["actor"], &row["action"], &row["outcome"]], ["ann", "read", "allow"]);
 }

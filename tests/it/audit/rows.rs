@@ -125,7 +125,7 @@ fn any_event_fits_in_a_row() {
         wide,
     ] {
         let event = Event { heading: ("long", Severity::Info), details };
-        logs.security(Timestamp::now(), "ann", &event).written().unwrap();
+        logs.security(Timestamp::now(), "ann", &[], &event).written().unwrap();
     }
     assert_rows_are_short(&home);
     assert!(home.rows("security_audit.jsonl").iter().all(|row| row["cut"].is_array()));

@@ -1,6 +1,6 @@
 //! Pages and counts over the decision log.
 
-use cedarchest::internals::{Counts, DecisionEntry, Filter, Logs};
+use cedarchest::internals::{DecisionEntry, Filter, Log, LogSurvey, Logs};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -26,9 +26,10 @@ fn pages_hold_every_matching_row_once_newest_first() {
         decide(&logs, minute, "bob", "write", "deny", "no-drafts");
     }
     let filter = Filter { principal: Some("ann".into()), refused: true, ..Filter::default() };
+    let survey = LogSurvey { logs: &logs, filter: &filter, may_see: &|_| true };
     let (mut seen, mut cursor) = (Vec::new(), None);
     loop {
-        let page = logs.page::<DecisionEntry>(&filter, cursor.as_deref(), 3).unwrap();
+        let page = survey.page::<DecisionEntry>(cursor.as_deref(), 3).unwrap();
         seen.extend(page.entries.into_iter().map(|entry| entry.id));
         cursor = page.next_cursor;
         if cursor.is_none() {
@@ -36,22 +37,56 @@ fn pages_hold_every_matching_row_once_newest_first() {
         }
     }
     assert_eq!(seen, expected);
-    assert!(logs.page::<DecisionEntry>(&filter, Some("nonsense"), 3).is_err());
+    assert!(survey.page::<DecisionEntry>(Some("nonsense"), 3).is_err());
+}
+
+fn minutes_counted(logs: &Logs, filter: &Filter) -> Vec<(i64, u64)> {
+    let mut counted = std::collections::BTreeMap::new();
+    let survey = LogSurvey { logs, filter, may_see: &|_| true };
+    let stopped = survey
+        .count(Log::Decisions, |at, _, sums| *counted.entry(at.as_second() / 60).or_default() += sums.rows);
+    assert_eq!(stopped.unwrap(), None);
+    counted.into_iter().collect()
 }
 
 #[test]
-fn the_tally_counts_each_row_once_and_leaves_heartbeats_out_of_the_chart() {
+fn each_row_is_counted_once_however_often_it_is_asked_for() {
     let home = tempfile::tempdir().unwrap();
-    let logs = Logs::new(home.path());
-    let now = Timestamp::from_second(29 * 60).unwrap();
-    let chart =
-        || logs.tally(|tally| tally.buckets(now, 10, 3).iter().map(|it| it.counts).collect::<Vec<_>>());
-    let counts = |allowed, asked, denied| Counts { allowed, asked, denied };
+    let (logs, all) = (Logs::new(home.path()), Filter::default());
     decide(&logs, 9, "ann", "read", "allow", "grant");
-    decide(&logs, 9, "ann", "keep", "allow", "grant");
+    decide(&logs, 9, "bob", "read", "allow", "grant");
     decide(&logs, 20, "ann", "write", "deny", "no-drafts");
-    assert_eq!(chart().unwrap(), [counts(1, 0, 0), counts(0, 0, 0), counts(0, 0, 1)]);
-    decide(&logs, 29, "ann", "write", "ask", "no-drafts");
-    assert_eq!(chart().unwrap(), [counts(1, 0, 0), counts(0, 0, 0), counts(0, 1, 1)]);
-    assert_eq!(logs.tally(|tally| tally.hits()["no-drafts"].decided).unwrap(), 2);
+    assert_eq!(minutes_counted(&logs, &all), [(9, 2), (20, 1)]);
+    decide(&logs, 20, "ann", "write", "ask", "no-drafts");
+    assert_eq!(minutes_counted(&logs, &all), [(9, 2), (20, 2)]);
+    assert_eq!(minutes_counted(&logs, &Filter { principal: Some("bob".into()), ..all.clone() }), [(9, 1)]);
+    let since = Timestamp::from_second(10 * 60).ok();
+    assert_eq!(minutes_counted(&logs, &Filter { since, ..all }), [(20, 2)]);
+}
+
+#[test]
+fn stored_digests_answer_as_the_rows_do_and_a_damaged_one_is_passed_over() {
+    let home = tempfile::tempdir().unwrap();
+    let logs = Logs::rotating(home.path(), 4000);
+    for minute in 0..40 {
+        decide(&logs, minute, ["ann", "bob"][minute as usize % 2], "read", "allow", "grant");
+    }
+    let time = |minute: i64| Timestamp::from_second(minute * 60).ok();
+    let filter =
+        Filter { principal: Some("bob".into()), since: time(10), until: time(20), ..Filter::default() };
+    let agree = || {
+        let logs = Logs::new(home.path());
+        assert_eq!(minutes_counted(&logs, &filter), [11, 13, 15, 17, 19].map(|minute| (minute, 1)));
+        let page =
+            LogSurvey { logs: &logs, filter: &filter, may_see: &|_| true }.page::<DecisionEntry>(None, 50);
+        assert_eq!(page.unwrap().entries.len(), 5);
+    };
+    agree();
+    logs.tend_files(None, Timestamp::now()).unwrap();
+    let stored: Vec<_> =
+        home.path().join("log_digests").read_dir().unwrap().map(|it| it.unwrap().path()).collect();
+    assert!(stored.len() > 2);
+    agree();
+    stored.iter().for_each(|path| std::fs::write(path, "damaged").unwrap());
+    agree();
 }

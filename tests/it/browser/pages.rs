@@ -48,6 +48,11 @@ fn dialogs_tabs_and_downloads_are_handled_and_reported() {
 
     assert_eq!(run.ann.ok("computer_key", json!({"key": "Ctrl+W"}))["url"], "about:blank");
     assert_eq!(run.open("/popup")["title"], "Popup");
+
+    run.open("/absent?key=dummy#part");
+    let opened =
+        run.home.rows("security_audit.jsonl").into_iter().rfind(|row| row["event_type"] == "page_opened");
+    assert_eq!(opened.unwrap()["details"]["url"], run.site.url("/absent"));
 }
 
 #[test]

@@ -97,7 +97,7 @@ fn guessing_is_throttled_alike_for_real_and_unknown_names() {
     embedded.clock.advance_seconds(15);
     Visitor::login(&embedded.url, "ada");
     let log = home.read("security_audit.jsonl");
-    assert_eq!(log.matches("dashboard_sign_in_failed").count(), 10);
+    assert_eq!(log.matches(r#""event_type":"dashboard_sign_in_failed""#).count(), 10);
     assert!(!log.contains("hunter2"));
 }
 
@@ -166,7 +166,7 @@ fn a_lost_password_is_reset_only_while_no_gateway_runs() {
 
 #[test]
 fn a_damaged_or_newer_store_lets_nobody_in_and_is_left_alone() {
-    for (stored, cause) in [("{", "EOF"), (r#"{"version":1}"#, "accounts"), (r#"{"version":2}"#, "newer")] {
+    for (stored, cause) in [("{", "EOF"), (r#"{"version":1}"#, "accounts"), (r#"{"version":3}"#, "newer")] {
         let home = TestHome::new();
         home.write("accounts.json", stored);
         user(&home, "add", "eve", PASSWORD).exits(1).says(cause);

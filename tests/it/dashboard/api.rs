@@ -73,7 +73,7 @@ fn full_access_needs_an_acknowledgement_that_the_server_checks() {
 
 #[test]
 fn a_viewer_looks_and_changes_nothing_and_a_stranger_does_neither() {
-    let home = home();
+    let home = home().with_employee("bob");
     let server = home.serve();
     let (ada, mut ann) = (Visitor::login(&server.url, "ada"), home.stdio("ann"));
     let (vic, stranger) = (ada.viewer(), Visitor::stranger(&server.url));
@@ -97,12 +97,12 @@ fn a_viewer_looks_and_changes_nothing_and_a_stranger_does_neither() {
     let before = world();
     let arguments = |session_id: &Value| {
         json!({
-            "workspace_id": id, "owner": "ann", "revision": 0, "path": "a.md", "session_id": session_id,
+            "workspace_id": id, "owner": "bob", "employee": "bob", "access": "read", "revision": 0, "path": "a.md", "session_id": session_id,
             "id": before.0[1]["approvals"][0]["id"], "approve": true, "preset": "read-only", "level": "RED",
             "name": "ann", "password": PASSWORD, "role": "admin", "switch": "shell", "on": false,
         })
     };
-    let verbs = ["fence", "revoke", "regrant", "renew", "delete", "reassign", "restore", "purge"];
+    let verbs = ["fence", "revoke", "regrant", "renew", "delete", "reassign", "share", "restore", "purge"];
     let steering = ["sessions.pause", "sessions.resume", "sessions.stop"];
     let others = [
         "approvals.decide",

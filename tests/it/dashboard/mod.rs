@@ -5,6 +5,7 @@ mod api;
 mod brakes;
 mod checkpoints;
 mod chromium;
+mod day;
 mod door;
 mod grants;
 mod in_chromium;
@@ -13,6 +14,8 @@ mod policy_warnings;
 mod record;
 mod recovery;
 mod restraints;
+mod teams;
+mod timeline;
 mod tokens;
 mod uploads;
 

@@ -8,12 +8,14 @@ use serde_json::json;
 use super::{PASSWORD, Reply, Visitor, home, write};
 use crate::support::http_agent;
 
-pub const SECTIONS: [&str; 9] = [
+pub const SECTIONS: [&str; 11] = [
     "/",
     "/inbox",
     "/workspaces",
     "/sessions",
     "/employees",
+    "/employees/ann",
+    "/employees/ann/settings",
     "/activity",
     "/activity?log=security",
     "/policies",
@@ -149,7 +151,8 @@ fn a_denial_leads_to_its_policy_with_hits_shadow_results_and_an_explanation() {
 
     let denials = ada.page("/activity?verdict=deny&who=ann");
     assert!(denials.contains("/policies?id=no-drafts") && !denials.contains("b.txt"));
-    assert!(denials.contains("3 allowed, 1 denied"), "the chart counts the start and the writes");
+    assert!(denials.contains("0 allowed, 1 denied"), "the chart follows the filter");
+    assert!(ada.page("/activity").contains("3 allowed, 1 denied"), "the start and the writes");
     let policies = ada.page("/policies?id=no-drafts");
     let chosen = policies.split_once(r#"id="chosen""#).unwrap().1.split_once("</section>").unwrap().0;
     assert!(chosen.contains(r#"<span class="keyword">forbid</span>"#) && chosen.contains("1 hit"));
@@ -185,16 +188,17 @@ fn a_workspace_offers_the_orders_that_fit_its_state() {
     let server = home.serve();
     let (ada, mut ann) = (Visitor::login(&server.url, "ada"), home.stdio("ann"));
     let id = ann.new_workspace();
-    let button =
-        Regex::new(r#"data-open="(fence|reassign|delete)"|/do/computer_workspaces\.(re(?:voke|grant|new))"#)
-            .unwrap();
+    let button = Regex::new(
+        r#"data-open="(fence|share|reassign|delete)"|/do/computer_workspaces\.(re(?:voke|grant|new))"#,
+    )
+    .unwrap();
     let offered = || {
         let page = ada.page(&format!("/workspaces/{id}"));
         button.captures_iter(&page).map(|found| found.extract::<1>().1[0]).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(offered(), "fence revoke renew delete");
+    assert_eq!(offered(), "fence revoke renew share reassign delete");
     ada.ok("computer_workspaces.revoke", json!({"workspace_id": id}));
-    assert_eq!(offered(), "regrant delete");
+    assert_eq!(offered(), "regrant share reassign delete");
     std::fs::remove_file(home.path().join("agents/ann/agent.toml")).unwrap();
     assert_eq!(offered(), "reassign delete");
     assert!(ada.page(&format!("/workspaces/{id}")).contains(r#"<option value="bob""#));

@@ -102,7 +102,7 @@ fn a_narrowing_binds_every_session_until_an_admin_lifts_it() {
     );
     home.cli(&["agent", "list"]).exits(0).says("narrowed to read-only");
     ada.ok("employees.resume", ann());
-    assert!(ada.page("/employees").contains("/do/employees.lift_narrowing"));
+    assert!(ada.page("/employees/ann/settings").contains("/do/employees.lift_narrowing"));
     ada.ok("employees.lift_narrowing", ann());
     assert_eq!(preset(&mut home.stdio("ann")), "workspace-write");
 

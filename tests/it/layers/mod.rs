@@ -94,8 +94,8 @@ fn a_feature_reaches_files_processes_and_sockets_only_from_its_host_module() {
         }
     }
     // A download waits in a nameless file, which is part of the dashboard's transport.
-    let spool = ["tempfile::tempfile", "tokio::fs::File::from_std"];
-    assert_eq!(wrong, spool.map(|path| format!("dashboard::pages::workspaces: {path}")));
+    let spool = ["std::fs::File", "tempfile::tempfile", "tokio::fs::File::from_std"];
+    assert_eq!(wrong, spool.map(|path| format!("dashboard::spool: {path}")));
 }
 
 #[test]

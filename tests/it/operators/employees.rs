@@ -2,14 +2,19 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use cedarchest::internals::{Attempt, Code, Gated, Gateway, Identity, NewEmployee, Switch};
+use cedarchest::internals::{Attempt, Code, Gated, Gateway, Identity, NewEmployees, Switch};
 use serde_json::json;
 
 use super::{GO_TO_THE_INBOX, Site, add_admin, admin, terminal, viewer};
 use crate::support::{TestHome, finish};
 
-fn plain(name: &str) -> NewEmployee {
-    NewEmployee { name: name.parse().unwrap(), workspaces: true, shell_roots: Vec::new() }
+fn plain(name: &str) -> NewEmployees {
+    NewEmployees {
+        names: vec![name.parse().unwrap()],
+        teams: Vec::new(),
+        workspaces: true,
+        shell_roots: Vec::new(),
+    }
 }
 
 fn identify(gateway: &Gateway, token: &str) -> Option<Identity> {
@@ -98,7 +103,7 @@ fn removals_within_one_second_are_all_kept() {
     let home = TestHome::new();
     let server = home.embed();
     for _ in 0..3 {
-        server.gateway.people.add_employee(&admin(), plain("ann")).unwrap();
+        server.gateway.people.add_employees(&Attempt::new(admin()), &plain("ann")).unwrap();
         let removed = server.gateway.people.remove_employee(&terminal(), &"ann".parse().unwrap()).unwrap();
         assert!(matches!(removed, Gated::Done(folder) if folder.join("agent.toml").is_file()));
     }
@@ -127,7 +132,7 @@ fn an_approved_removal_does_not_reach_a_successor() {
     gateway.people.remove_employee(&terminal(), &ann).unwrap();
     site.answer(true);
     gateway.people.remove_employee(&Attempt::new(admin()), &ann).unwrap();
-    gateway.people.add_employee(&admin(), plain("ann")).unwrap();
+    gateway.people.add_employees(&Attempt::new(admin()), &plain("ann")).unwrap();
     assert!(matches!(gateway.people.remove_employee(&terminal(), &ann), Ok(Gated::Waiting { .. })));
     assert_eq!(site.card_states(), ["pending", "withdrawn"]);
 }
@@ -148,7 +153,7 @@ fn neither_an_agent_nor_a_viewer_manages_employees() {
 
     let (gateway, ann) = (&site.server.gateway, "ann".parse().unwrap());
     let refusals = [
-        gateway.people.add_employee(&viewer(), plain("bob")).err(),
+        gateway.people.add_employees(&Attempt::new(viewer()), &plain("bob")).err(),
         gateway.people.employee_token(&viewer(), &ann).err(),
         gateway.people.remove_employee(&Attempt::new(viewer()), &ann).err(),
         gateway.people.set_switch(&viewer(), &ann, Switch::Shell, true).err(),
@@ -180,7 +185,7 @@ fn a_switch_changes_one_key_however_the_file_is_written() {
     ] {
         set(text).unwrap();
         let row = server.gateway.people.employee_rows(&admin()).unwrap().remove(0);
-        assert!(row.workspace && row.shell == text.contains("shell"), "{text:?}: {row:?}");
+        assert!(row.in_force.workspace && row.in_force.shell == text.contains("shell"), "{text:?}: {row:?}");
     }
     for broken in ["[capabilities", "capabilities = 3"] {
         assert!(set(broken).is_err());

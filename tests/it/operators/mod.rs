@@ -10,6 +10,8 @@ mod notifications;
 mod orders;
 mod races;
 mod rules;
+mod sharing;
+mod teams;
 
 use cedarchest::internals::{
     Attempt, CardView, Gated, Language, Operator, Options, Order, Refusal, Role, WorkspaceId, card_views,

@@ -63,6 +63,25 @@ fn a_workspace_gets_two_notices_an_hour_and_the_rest_are_audited() {
 }
 
 #[test]
+fn cards_beyond_the_ration_go_out_as_one_digest() {
+    let site = Site::new();
+    let received = receive(&site, StatusCode::OK);
+    let after = |seconds| {
+        site.server.clock.advance_seconds(seconds);
+        site.server.gateway.gate.send_digest().unwrap();
+        received().len()
+    };
+    for reason in ["a", "b", "c", "private", "e"] {
+        site.ask(Order::Fence, reason);
+    }
+    assert_eq!([after(0), after(15), after(0)], [2, 3, 3]);
+    let text = received()[2]["text"].as_str().unwrap().to_owned();
+    assert!(text.contains('3') && text.contains('5') && !text.contains("private"), "{text}");
+    site.ask(Order::Fence, "f");
+    assert_eq!([after(60), after(60), after(600)], [3, 4, 4]);
+}
+
+#[test]
 fn a_failing_receiver_loses_no_request_and_its_url_stays_secret() {
     for status in [StatusCode::INTERNAL_SERVER_ERROR, StatusCode::TEMPORARY_REDIRECT] {
         let site = Site::new();

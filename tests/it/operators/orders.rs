@@ -73,7 +73,7 @@ fn an_ownerless_workspace_is_reassigned_to_the_approved_owner_only() {
     for name in ["bob", "eve"] {
         site.home.write(&format!("agents/{name}/agent.toml"), site.home.read("agents/ann/agent.toml"));
     }
-    site.ops("reassign", &["--owner", "bob"]).exits(1).says("It is ready.");
+    site.ops("reassign", &["--owner", "ann"]).exits(1).says("owns this workspace already");
     site.ann.ok("computer_session_stop", json!({}));
     site.home.cli(&["agent", "remove", "ann"]).exits(0);
     site.ops("reassign", &["--owner", "nobody"]).exits(1).says("no employee nobody");

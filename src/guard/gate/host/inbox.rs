@@ -18,7 +18,7 @@ use crate::guard::pipeline::Permit;
 use crate::home::{Home, database};
 
 const FILE: &str = "approvals.db";
-const MIGRATIONS: &[&str] = &[FORMAT_1, FORMAT_2];
+const MIGRATIONS: &[&str] = &[FORMAT_1, FORMAT_2, FORMAT_3];
 /// The security log keeps the older ones.
 const CLOSED_CARDS_KEPT: i64 = 200;
 const HOUR_MS: i64 = 3_600_000;
@@ -41,6 +41,21 @@ const FORMAT_2: &str = r#"
             card ->> '$.matter.terms', nullif(asker, '')));
     UPDATE cards SET expires_ms = 0, card = json_set(card, '$.expires_at', card ->> '$.created_at')
         WHERE open AND asker != '';"#;
+
+// The cards that were over the ration of notices, until a digest has told of them.
+const FORMAT_3: &str = "
+    CREATE TABLE held_notices (number INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT NOT NULL, held_ms INTEGER NOT NULL) STRICT;
+    CREATE TABLE last_digest (sent_ms INTEGER NOT NULL) STRICT;";
+
+/// The cards that no notice has told of.
+#[derive(Default)]
+pub struct HeldNotices {
+    /// How many there are of each subject, the most first.
+    pub subjects: Vec<(String, i64)>,
+    pub oldest_ms: i64,
+    pub last_digest_ms: i64,
+    last_number: i64,
+}
 
 pub struct Approvals {
     path: PathBuf,
@@ -168,15 +183,41 @@ impl Inbox {
         self.save(card.closed(state, note, now))
     }
 
-    /// Counts one more notification about `subject`, unless the last hour has had `most` already.
+    /// Counts one more notification about `subject`, unless the last hour has had `most` already. Then it is held.
     pub fn ration_notification(&mut self, subject: &str, most: i64, now: Timestamp) -> Result<bool, Refusal> {
         let now_ms = now.as_millisecond();
         self.write("DELETE FROM notifications WHERE abs(?1 - sent_ms) >= ?2", [now_ms, HOUR_MS])?;
         let room = self.number("SELECT count(*) FROM notifications WHERE subject = ?1", [subject])? < most;
         if room {
             self.write("INSERT INTO notifications VALUES (?1, ?2)", params![subject, now_ms])?;
+        } else {
+            self.write(
+                "INSERT INTO held_notices (subject, held_ms) VALUES (?1, ?2)",
+                params![subject, now_ms],
+            )?;
         }
         Ok(room)
+    }
+
+    pub fn held_notices(&self) -> Result<HeldNotices, Refusal> {
+        let query =
+            self.db.prepare("SELECT subject, count(*) FROM held_notices GROUP BY 1 ORDER BY 2 DESC, 1");
+        let subjects = query.and_then(|mut query| query.query_map([], |row| row.try_into())?.collect());
+        Ok(HeldNotices {
+            subjects: subjects.map_err(failed)?,
+            oldest_ms: self.number("SELECT ifnull(min(held_ms), 0) FROM held_notices", [])?,
+            last_number: self.number("SELECT ifnull(max(number), 0) FROM held_notices", [])?,
+            last_digest_ms: self.number("SELECT ifnull(max(sent_ms), 0) FROM last_digest", [])?,
+        })
+    }
+
+    pub fn note_digest(&mut self, now: Timestamp) -> Result<(), Refusal> {
+        self.write("DELETE FROM last_digest", [])?;
+        self.write("INSERT INTO last_digest VALUES (?1)", [now.as_millisecond()])
+    }
+
+    pub fn forget_notices(&mut self, told: &HeldNotices) -> Result<(), Refusal> {
+        self.write("DELETE FROM held_notices WHERE number <= ?1", [told.last_number])
     }
 
     fn save(&mut self, card: Card) -> Result<Card, Refusal> {

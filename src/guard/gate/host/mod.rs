@@ -7,5 +7,5 @@ mod webhook;
 
 pub use grant_files::{GrantFiles, grants_dir};
 pub use granting::GrantList;
-pub use inbox::{Approvals, Inbox, probe_inbox};
+pub use inbox::{Approvals, HeldNotices, Inbox, probe_inbox};
 pub use webhook::post_notice;

@@ -16,7 +16,10 @@ use crate::base::masking::mask;
 use crate::base::secret::random_hex;
 use crate::shell::checkpoint::{Cause, Checkpoint, Shortfall};
 
-pub(super) const MIGRATIONS: [&str; 1] = ["
+pub(super) const MIGRATIONS: [&str; 2] =
+    [FORMAT_1, "ALTER TABLE checkpoints ADD COLUMN unconfined INTEGER NOT NULL DEFAULT 0"];
+
+const FORMAT_1: &str = "
     CREATE TABLE head (root TEXT NOT NULL, state BLOB, shortfall TEXT) STRICT;
     CREATE TABLE objects (digest BLOB NOT NULL UNIQUE, size INTEGER NOT NULL, bytes BLOB) STRICT;
     CREATE INDEX large_objects ON objects (size) WHERE bytes IS NULL;
@@ -28,7 +31,7 @@ pub(super) const MIGRATIONS: [&str; 1] = ["
     CREATE TABLE outside (
         path BLOB NOT NULL, by_admin INTEGER NOT NULL, number INTEGER NOT NULL, PRIMARY KEY (path, by_admin)
     ) STRICT, WITHOUT ROWID;
-"];
+";
 
 const MAX_COMMAND_BYTES: usize = 2000;
 
@@ -38,6 +41,7 @@ pub(super) struct Label {
     pub cause: Cause,
     pub session: Option<String>,
     pub command: String,
+    pub unconfined: bool,
 }
 
 pub(super) struct Row {
@@ -85,8 +89,7 @@ impl Ledger<'_> {
     }
 
     pub fn add(&self, label: &Label, at: Timestamp, before: Digest) -> Result<i64> {
-        let insert =
-            "INSERT INTO checkpoints (suffix, at, cause, session, command, before) VALUES (?, ?, ?, ?, ?, ?)";
+        let insert = "INSERT INTO checkpoints (suffix, at, cause, session, command, before, unconfined) VALUES (?, ?, ?, ?, ?, ?, ?)";
         let (cause, command): (&str, _) = (label.cause.into(), mask(&label.command));
         let command = fit::start(&command, MAX_COMMAND_BYTES);
         self.0.prepare_cached(insert)?.insert((
@@ -96,6 +99,7 @@ impl Ledger<'_> {
             &label.session,
             command,
             before,
+            label.unconfined,
         ))
     }
 
@@ -159,7 +163,7 @@ impl Ledger<'_> {
         let query = "SELECT number, suffix, at, cause, command, before, after, changed, went_back_to,
                             loss = 2 OR after IS NULL
                             OR session IS NOT NULL AND number = min(number) OVER (PARTITION BY session),
-                            loss = 1
+                            loss = 1, unconfined
                      FROM checkpoints ORDER BY number DESC";
         let row = |row: &rusqlite::Row| {
             let damaged = || rusqlite::Error::InvalidQuery;
@@ -171,6 +175,7 @@ impl Ledger<'_> {
                 command: row.get(4)?,
                 changed: row.get(7)?,
                 pinned: row.get(9)?,
+                unconfined: row.get(11)?,
             };
             Ok(Row {
                 number: row.get(0)?,

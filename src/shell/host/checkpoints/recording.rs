@@ -14,6 +14,7 @@ use super::trouble::Trouble;
 use super::walk::Extent;
 use crate::base::Refusal;
 use crate::guard::Permit;
+use crate::sessions::ChangedPaths;
 use crate::shell::actions::MayChange;
 use crate::shell::checkpoint::Cause;
 use crate::shell::host::touched::TouchedPaths;
@@ -33,6 +34,7 @@ pub struct Recording {
     label: Label,
     open: Open,
     is_blind: bool,
+    changed: Arc<Mutex<ChangedPaths>>,
 }
 
 impl RootCheckpoints {
@@ -44,7 +46,8 @@ impl RootCheckpoints {
         coverage: Coverage,
     ) -> Result<Option<Recording>, Refusal> {
         let (session, command) = (Some(permit.action().setting().session.tenure()), permit.action().label());
-        let label = Label { cause: Cause::Command, session, command };
+        let label =
+            Label { cause: Cause::Command, session, command, unconfined: permit.action().is_unconfined() };
         let begin = || {
             let mut turn = self.turn()?;
             turn.note_use()?;
@@ -53,9 +56,14 @@ impl RootCheckpoints {
             turn.open(&label, before, Arc::default())
         };
         match begin() {
-            Ok(open) => {
-                Ok(Some(Recording { store: Arc::clone(self), coverage, label, open, is_blind: false }))
-            }
+            Ok(open) => Ok(Some(Recording {
+                store: Arc::clone(self),
+                coverage,
+                label,
+                open,
+                is_blind: false,
+                changed: Arc::default(),
+            })),
             Err(trouble) => {
                 *self.shortfall.lock() = trouble.shortfall();
                 trouble.shortfall().map(|_| None).ok_or_else(|| trouble.refusal(&self.folder))
@@ -130,6 +138,19 @@ impl Recording {
         Arc::clone(&self.open.touched)
     }
 
+    /// Where the changes are collected that it finds.
+    pub fn changed(&self) -> Arc<Mutex<ChangedPaths>> {
+        Arc::clone(&self.changed)
+    }
+
+    /// Whether the checkpoint was `closed`, since something had changed.
+    fn note(&self, closed: Option<(Digest, Vec<Change>)>) -> bool {
+        let changes = closed.iter().flat_map(|(_, changes)| changes);
+        let own = changes.filter(|change| !change.path.iter().any(|name| name == ".git"));
+        self.changed.lock().add(own.map(|change| change.path.display()));
+        closed.is_some()
+    }
+
     /// For a command whose sandbox does not say what it touches.
     pub fn touch_everything(&mut self) {
         self.is_blind = true;
@@ -145,7 +166,7 @@ impl Recording {
             let fresh = if self.is_blind { TouchedPaths::everything() } else { TouchedPaths::default() };
             let touched = Arc::new(Mutex::new(std::mem::replace(&mut *self.open.touched.lock(), fresh)));
             self.store.running.lock().push((self.open.number, Arc::downgrade(&touched)));
-            let has_changed = turn.close(&Open { touched, ..self.open }, &self.coverage)?.is_some();
+            let has_changed = self.note(turn.close(&Open { touched, ..self.open }, &self.coverage)?);
             let now = turn.capture(&self.coverage, Extent::default(), None)?;
             if has_changed || now != self.open.before {
                 let last = self.open.number;
@@ -165,9 +186,11 @@ impl Recording {
 impl Drop for Recording {
     /// If this fails, the checkpoint stays, and the changes count as made from outside.
     fn drop(&mut self) {
-        let closed = self.store.turn().and_then(|mut turn| match turn.close(&self.open, &self.coverage)? {
-            Some(_) => Ok(()),
-            None => turn.write(false, |ledger| ledger.remove(self.open.number)),
+        let closed = self.store.turn().and_then(|mut turn| {
+            if self.note(turn.close(&self.open, &self.coverage)?) {
+                return Ok(());
+            }
+            turn.write(false, |ledger| ledger.remove(self.open.number))
         });
         if let Err(trouble) = closed {
             tracing::warn!("the changes to {} were not noted: {trouble}", self.store.root.display());

@@ -53,6 +53,7 @@ impl CheckpointTurn<'_> {
         let RestoreFiles { setting, view, plan, .. } = permit.into_action();
         let _turn = turn_alone(scratch).map_err(|error| Trouble::from(error).refusal(&self.store.folder))?;
         let label = Label {
+            unconfined: false,
             cause: Cause::Restore,
             session: Some(setting.session.tenure()),
             command: label_of(&plan),
@@ -63,7 +64,11 @@ impl CheckpointTurn<'_> {
     pub fn restore_for_admin(mut self, permit: Permit<RestoreCheckpoint>) -> Result<Restored, Refusal> {
         let RestoreCheckpoint { operator, plan, .. } = permit.into_action();
         let command = format!("{} by {}", label_of(&plan), operator.name);
-        self.restore(plan, &Label { cause: Cause::AdminRestore, session: None, command }, Vetting(None))
+        self.restore(
+            plan,
+            &Label { cause: Cause::AdminRestore, session: None, command, unconfined: false },
+            Vetting(None),
+        )
     }
 
     fn restore(

@@ -16,7 +16,7 @@ use super::store::{DATABASE, LOCK, RootCheckpoints, key_of};
 use super::trouble::Trouble;
 use crate::base::secret::sha256_hex;
 use crate::base::{CheckpointId, Clock, EmployeeName, Faults, Refusal};
-use crate::guard::{Employee, Permit};
+use crate::guard::{Employee, Permit, Sight};
 use crate::home::{Access, FileLock, Home, database};
 use crate::shell::actions::{ForgetCheckpoints, InspectCheckpoint, ListCheckpoints, StoredCheckpoints};
 use crate::shell::checkpoint::{Checkpoint, Checkpoints, Shortfall, UncoveredRoot};
@@ -74,19 +74,21 @@ impl Shelf {
     }
 
     /// It waits for no command.
-    pub fn list(&self, permit: Permit<ListCheckpoints>) -> Result<Checkpoints, Refusal> {
+    pub fn list(&self, permit: Permit<ListCheckpoints>, sight: &Sight) -> Result<Checkpoints, Refusal> {
         let mut latest = self.stored();
-        latest.retain(|(_, _, facts)| facts.newer == 0);
+        latest.retain(|(employee, _, facts)| facts.newer == 0 && sight.covers(employee.as_str()));
         latest.sort_by_key(|(_, _, facts)| std::cmp::Reverse(facts.last_used));
         let employees: Vec<_> = latest.into_iter().map(|(employee, ..)| employee).collect();
         let whose = permit.into_action().employee.or(employees.first().cloned());
-        let own = self.all().into_iter().filter(|(employee, _)| Some(employee) == whose.as_ref());
+        let name = whose.as_ref().map_or("", EmployeeName::as_str);
+        let own =
+            self.all().into_iter().filter(|(employee, _)| employee.as_str() == name && sight.covers(name));
         let roots = own
             .filter_map(|(_, folder)| read(&folder).map_err(|trouble| trouble.refusal(&folder)).transpose());
         let (mut checkpoints, mut uncovered) = (Vec::new(), Vec::new());
         for root in roots {
             let (root, shortfall, own) = root?;
-            checkpoints.extend(own);
+            checkpoints.extend(own.into_iter().filter(|checkpoint| sight.covered(name, checkpoint.at)));
             uncovered.extend(shortfall.map(|shortfall| UncoveredRoot { root, shortfall }));
         }
         checkpoints.sort_by_key(|checkpoint| std::cmp::Reverse(checkpoint.at));

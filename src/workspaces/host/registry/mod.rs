@@ -29,8 +29,12 @@ use crate::home::{Access, FileLock, Home, PATIENCE, database};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::State;
 
-pub const MIGRATIONS: &[&str] =
-    &[include_str!("format-1.sql"), include_str!("format-2.sql"), include_str!("format-3.sql")];
+pub const MIGRATIONS: &[&str] = &[
+    include_str!("format-1.sql"),
+    include_str!("format-2.sql"),
+    include_str!("format-3.sql"),
+    include_str!("format-4.sql"),
+];
 const IDLE_READERS: usize = 8;
 /// The free pages that one transaction gives back.
 const PAGES_AT_ONCE: i64 = 512;

@@ -1,9 +1,12 @@
 //! The rows of `workspaces`. A change that depends on what was decided repeats that in its `WHERE`, and
 //! reports whether it still held.
 
+use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, OptionalExtension, Result, Row, params};
 
-use crate::base::{InstanceId, WorkspaceId};
+use serde_json::json;
+
+use crate::base::{EmployeeName, InstanceId, TeamName, WorkspaceId};
 use crate::sessions::Lease;
 use crate::workspaces::workspace::{Moment, State, Usage, Workspace};
 
@@ -34,6 +37,11 @@ fn workspace(row: &Row) -> Result<Workspace> {
         late_writes: row.get(16)?,
         // `doctor` reads earlier formats as they are.
         name: if row.as_ref().column_count() > 17 { row.get(17)? } else { None },
+        shares: match if row.as_ref().column_count() > 18 { row.get_ref(18)?.as_str_or_null()? } else { None }
+        {
+            Some(json) => serde_json::from_str(json).map_err(|error| FromSqlError::Other(error.into()))?,
+            None => Vec::new(),
+        },
         lost: None,
         moment: Moment::default(),
     })
@@ -50,6 +58,17 @@ pub fn all(db: &Connection, owner: Option<&str>) -> Result<Vec<Workspace>> {
         None => "SELECT * FROM workspaces ORDER BY owned_since_ms, id",
     };
     db.prepare_cached(query)?.query_map(rusqlite::params_from_iter(owner), workspace)?.collect()
+}
+
+/// Those with a share for the employee of this name or for one of `teams`, oldest first.
+pub fn shared_with(db: &Connection, employee: &EmployeeName, teams: &[TeamName]) -> Result<Vec<WorkspaceId>> {
+    let query = "SELECT id FROM workspaces INDEXED BY shared_workspaces WHERE shares IS NOT NULL AND owner != ?1 AND EXISTS (
+                     SELECT 1 FROM json_each(shares) AS share
+                     WHERE share.value ->> 'employee' = ?1 OR share.value ->> 'team' IN (SELECT value FROM json_each(?2)))
+                 ORDER BY owned_since_ms, id";
+    db.prepare_cached(query)?
+        .query_map(params![employee.as_str(), json!(teams).to_string()], |row| row.get(0))?
+        .collect()
 }
 
 pub fn insert(db: &Connection, new: &Workspace) -> Result<()> {
@@ -103,13 +122,13 @@ pub fn record_state(db: &Connection, seen: &Workspace, state: State) -> Result<(
     db.execute(record, params![seen.id, seen.state_version, state]).map(drop)
 }
 
-/// Stores an operator's change to owner, state, retention and warnings. With `fence`, the lease is voided too.
+/// Stores an operator's change to owner, shares, state, retention and warnings. With `fence`, the lease is voided too.
 pub fn administer(db: &Connection, changed: &Workspace, fence: bool) -> Result<bool> {
     let change =
         "UPDATE workspaces SET state_version = state_version + 1, state = ?3, owner = ?4, credential = ?5,
                   owned_since_ms = ?6, last_attached_ms = ?7, unknown_writes = ?8, late_writes = ?9,
                   lease_epoch = lease_epoch + ?10, lease_holder = iif(?10, NULL, lease_holder),
-                  lease_until_ms = iif(?10, 0, lease_until_ms)
+                  lease_until_ms = iif(?10, 0, lease_until_ms), shares = ?11
                   WHERE id = ?1 AND state_version = ?2";
     let values = params![
         changed.id,
@@ -121,7 +140,8 @@ pub fn administer(db: &Connection, changed: &Workspace, fence: bool) -> Result<b
         changed.last_attached_ms,
         changed.unknown_writes,
         changed.late_writes,
-        fence
+        fence,
+        (!changed.shares.is_empty()).then(|| json!(changed.shares).to_string())
     ];
     Ok(db.execute(change, values)? == 1)
 }

@@ -1,0 +1,16 @@
+//! A moment, as a flag or a field takes it.
+
+use jiff::{SignedDuration, Span, SpanRelativeTo, Timestamp};
+
+/// A time, or a span back from `now`.
+pub fn moment(text: &str, now: Timestamp) -> Result<Timestamp, &'static str> {
+    let ago =
+        |span: Span| -> Option<SignedDuration> { span.to_duration(SpanRelativeTo::days_are_24_hours()).ok() };
+    let parsed = text.parse().ok().or_else(|| now.checked_sub(ago(text.parse().ok()?)?.abs()).ok());
+    parsed.ok_or("give a time with its offset, such as 2030-01-31T09:00:00Z, or a span, such as 2h or 7d")
+}
+
+/// The same by the system's clock.
+pub fn since(text: &str) -> Result<Timestamp, &'static str> {
+    moment(text, Timestamp::now())
+}

@@ -1,0 +1,278 @@
+//! What one employee did in a stretch of time, and what was done about it, from the security log.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
+
+use super::host::Logbook;
+use crate::audit::{Filter, Log, Page, SecurityEntry, Sums, TERMINAL, TERMINAL_PRINCIPAL};
+use crate::base::{EmployeeName, Refusal};
+use crate::home::Preset;
+
+/// An export holds no more than this in memory.
+const ROWS_AT_ONCE: usize = 10_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TimelineKind {
+    Command,
+    Files,
+    Connection,
+    Page,
+    Approval,
+    Refusal,
+    /// What an operator did to the employee, its sessions or its workspaces.
+    Operator,
+}
+
+impl TimelineKind {
+    fn events(self) -> &'static [&'static str] {
+        match self {
+            Self::Command => &["command_started", "command_ended"],
+            // A command's row names the files that it changed.
+            Self::Files => &["files_changed", "command_ended"],
+            Self::Connection => &["connection_closed", "connection_open"],
+            Self::Page => &["page_opened"],
+            Self::Approval => {
+                &["approval_requested", "approval_decided", "approval_withdrawn", "approval_client_asked"]
+            }
+            Self::Refusal => &["request_refused", "policy_error"],
+            Self::Operator => &[
+                "operator_action",
+                "computer_workspace_dashboard_action",
+                "computer_workspace_cli_action",
+                "computer_workspace_restored",
+                "computer_workspace_uploaded",
+                "computer_workspace_purged",
+                "computer_session_paused",
+                "computer_session_resumed",
+                "shell_session_action",
+                "checkpoint_restored",
+            ],
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TimelineQuery {
+    pub employee: EmployeeName,
+    pub kind: Option<TimelineKind>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+/// One thing that happened. A command that has ended stands at its end, once.
+#[derive(Clone, Debug, Serialize)]
+pub struct TimelineEntry {
+    pub time: Timestamp,
+    pub kind: TimelineKind,
+    /// The command, tool, endpoint, address or action.
+    pub what: String,
+    /// What a refused call was about, or what an operator's action gave.
+    pub target: Option<String>,
+    /// A refusal's code, a card's state, or `started` or why it was stopped for a command without an exit code.
+    pub outcome: Option<String>,
+    pub mode: Option<String>,
+    pub unconfined: bool,
+    pub exit_code: Option<i64>,
+    pub started_at: Option<String>,
+    pub duration_ms: Option<u64>,
+    pub bytes_sent: Option<u64>,
+    pub bytes_received: Option<u64>,
+    /// The first of `path_count`.
+    pub paths: Vec<String>,
+    pub path_count: Option<u64>,
+    pub workspace_id: Option<String>,
+    /// The operator who did it.
+    pub by: Option<String>,
+    pub policies: Vec<String>,
+    /// A refusal's row in the decision log.
+    pub decision: Option<String>,
+    /// Its row in the security log.
+    pub id: String,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct TimelineTotals {
+    pub commands: u64,
+    pub unconfined_commands: u64,
+    pub paths_changed: u64,
+    pub pages: u64,
+    pub approvals: u64,
+    pub refusals: u64,
+    pub bytes_sent: u64,
+    pub bytes_received: u64,
+    /// Those that were sent most come first.
+    pub hosts: Vec<HostTotal>,
+    /// When the counts start, if the range starts earlier.
+    pub counted_from: Option<Timestamp>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct HostTotal {
+    endpoint: String,
+    bytes_sent: u64,
+    bytes_received: u64,
+    /// The last minute in which anything was carried.
+    last_at: Timestamp,
+}
+
+impl TimelineQuery {
+    fn filter(&self, kind: Option<TimelineKind>) -> Filter {
+        let kinds = TimelineKind::iter().filter(|one| kind.is_none_or(|kind| kind == *one));
+        Filter {
+            employee: Some(self.employee.to_string()),
+            events: kinds.flat_map(TimelineKind::events).copied().collect(),
+            since: self.since,
+            until: self.until,
+            ..Filter::default()
+        }
+    }
+}
+
+impl Logbook<'_> {
+    /// Of every kind, over the whole minutes that the range touches.
+    pub fn timeline_totals(&self, query: &TimelineQuery) -> Result<TimelineTotals, Refusal> {
+        let (mut totals, mut hosts) = (TimelineTotals::default(), BTreeMap::<String, HostTotal>::new());
+        totals.counted_from = self.count(Log::Security, &query.filter(None), |minute, gist, sums| {
+            totals.paths_changed += sums.paths_changed;
+            match gist.event() {
+                "command_started" => {
+                    totals.commands += sums.rows;
+                    totals.unconfined_commands += if gist.is_unconfined { sums.rows } else { 0 };
+                }
+                "page_opened" => totals.pages += sums.rows,
+                "approval_requested" | "approval_client_asked" => totals.approvals += sums.rows,
+                "request_refused" | "policy_error" => totals.refusals += sums.rows,
+                "connection_closed" | "connection_open" => {
+                    let host = hosts.entry(gist.resources.first().cloned().unwrap_or_default()).or_default();
+                    host.bytes_sent += sums.bytes_sent;
+                    host.bytes_received += sums.bytes_received;
+                    host.last_at = host.last_at.max(minute);
+                }
+                _ => {}
+            }
+        })?;
+        totals.hosts = hosts.into_iter().map(|(endpoint, host)| HostTotal { endpoint, ..host }).collect();
+        totals.hosts.sort_by_key(|host| Reverse(host.bytes_sent));
+        totals.bytes_sent = totals.hosts.iter().map(|host| host.bytes_sent).sum();
+        totals.bytes_received = totals.hosts.iter().map(|host| host.bytes_received).sum();
+        Ok(totals)
+    }
+
+    /// The entries among `limit` rows, newest first.
+    pub fn timeline(
+        &self,
+        query: &TimelineQuery,
+        cursor: Option<&str>,
+        limit: usize,
+    ) -> Result<Page<TimelineEntry>, Refusal> {
+        self.timeline_page(query, cursor, limit, &mut HashSet::new())
+    }
+
+    /// Hands `take` every entry, newest first. Gives the last page, which has none.
+    pub fn whole_timeline(
+        &self,
+        query: &TimelineQuery,
+        mut take: impl FnMut(TimelineEntry) -> Result<(), Refusal>,
+    ) -> Result<Page<TimelineEntry>, Refusal> {
+        let (mut cursor, mut ended, mut damaged) = (None, HashSet::new(), 0);
+        loop {
+            let mut page = self.timeline_page(query, cursor.as_deref(), ROWS_AT_ONCE, &mut ended)?;
+            page.entries.drain(..).try_for_each(&mut take)?;
+            (cursor, damaged) = (page.next_cursor.take(), damaged + page.damaged);
+            if cursor.is_none() {
+                return Ok(Page { damaged, ..page });
+            }
+        }
+    }
+
+    /// `ended` holds the commands whose end has been told and whose start has not been met.
+    fn timeline_page(
+        &self,
+        query: &TimelineQuery,
+        cursor: Option<&str>,
+        limit: usize,
+        ended: &mut HashSet<String>,
+    ) -> Result<Page<TimelineEntry>, Refusal> {
+        let Page { entries, next_cursor, kept_from, damaged } =
+            self.page::<SecurityEntry>(&query.filter(query.kind), cursor, limit)?;
+        let is_news = |row: &SecurityEntry| {
+            let (command, sums) =
+                (row.details["command_id"].as_str().unwrap_or_default(), Sums::of(&row.details));
+            match row.event_type.as_str() {
+                "command_ended" if query.kind == Some(TimelineKind::Files) => sums.paths_changed > 0,
+                "command_ended" => ended.insert(command.to_owned()),
+                "command_started" => !ended.remove(command),
+                "connection_closed" if row.details.get("earlier_sent").is_some() => {
+                    sums.bytes_sent + sums.bytes_received > 0
+                }
+                _ => true,
+            }
+        };
+        Ok(Page {
+            entries: entries.into_iter().filter(is_news).filter_map(entry).collect(),
+            next_cursor,
+            kept_from,
+            damaged,
+        })
+    }
+}
+
+fn entry(row: SecurityEntry) -> Option<TimelineEntry> {
+    let SecurityEntry { id, timestamp: time, event_type, agent_id, details, .. } = row;
+    let kind = TimelineKind::iter().find(|kind| kind.events().contains(&event_type.as_str()))?;
+    let text = |names: &[&str]| names.iter().find_map(|name| details[name].as_str()).map(String::from);
+    let texts = |name: &str| -> Vec<String> {
+        details[name].as_array().into_iter().flatten().filter_map(Value::as_str).map(String::from).collect()
+    };
+    let (what, outcome) = match kind {
+        TimelineKind::Command => {
+            let signal = details["signal"].as_i64().map(|signal| format!("signal {signal}"));
+            (
+                text(&["command"]),
+                text(&["stopped"])
+                    .or(signal)
+                    .or((event_type == "command_started").then(|| "started".to_owned())),
+            )
+        }
+        TimelineKind::Files => (text(&["tool"]), None),
+        TimelineKind::Connection => (text(&["endpoint"]), None),
+        TimelineKind::Page => (text(&["url"]), None),
+        TimelineKind::Approval => (
+            text(&["action"]),
+            text(&["state", "answer"]).or(event_type.strip_prefix("approval_").map(String::from)),
+        ),
+        TimelineKind::Refusal => (Some(texts("actions").join(", ")), text(&["code"])),
+        TimelineKind::Operator => (text(&["action"]), text(&["code", "phase"])),
+    };
+    let is_an_operators = kind == TimelineKind::Operator || event_type == "approval_decided";
+    let by = text(&["operator"]).or(is_an_operators.then_some(agent_id));
+    let (sums, is_connection) = (Sums::of(&details), kind == TimelineKind::Connection);
+    Some(TimelineEntry {
+        time,
+        kind,
+        target: text(&["target", "share", "new_owner", "switch", "path"]),
+        outcome,
+        mode: text(&["mode"]),
+        unconfined: details["mode"] == <&str>::from(Preset::DangerFullAccess),
+        exit_code: details["exit_code"].as_i64(),
+        started_at: text(&["started_at"]),
+        duration_ms: details["duration_ms"].as_u64(),
+        bytes_sent: is_connection.then_some(sums.bytes_sent),
+        bytes_received: is_connection.then_some(sums.bytes_received),
+        paths: texts("paths"),
+        path_count: details["path_count"].as_u64(),
+        workspace_id: text(&["workspace_id", "resource"]).filter(|id| id.starts_with("ws-")),
+        by: by.map(|name| if name == TERMINAL { TERMINAL_PRINCIPAL.to_owned() } else { name }),
+        policies: texts("policies"),
+        decision: text(&["decision"]),
+        what: what.unwrap_or_else(|| event_type.clone()),
+        id,
+    })
+}
