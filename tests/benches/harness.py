@@ -74,11 +74,26 @@ class Home:
     def __init__(self, bench, config):
         self.bench, self.path = bench, bench.folder()
         self.write("config.toml", config)
+        self.start()
+        bench.later(self.stop)
+
+    def start(self):
         command, quiet = self.command("gateway", "--listen", "127.0.0.1:0"), {**os.environ, "CEDARCHEST_LOG": "error"}
         self.gateway = subprocess.Popen(command, stdout=subprocess.PIPE, env=quiet)
-        bench.later(self.gateway.wait)
-        bench.later(self.gateway.terminate)
         self.url = self.gateway.stdout.readline().decode().split()[-1]
+
+    def stop(self):
+        self.gateway.terminate()
+        self.gateway.wait()
+
+    def last_rows(self, log):
+        with open(self.path / log, "rb") as rows:
+            rows.seek(max(0, rows.seek(0, os.SEEK_END) - 16_384))
+            return rows.read().decode(errors="replace").splitlines()
+
+    def connect(self, name):
+        """A client that the caller closes."""
+        return Client(self.command("mcp", "--agent", name))
 
     def write(self, name, text):
         (self.path / name).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
