@@ -8,7 +8,7 @@ use crate::computer::Computers;
 use crate::guard::{Gate, Guard, LiveSessions};
 use crate::home::{Threat, running_gateways};
 use crate::sessions::{RENEW_SECONDS, SessionKind};
-use crate::shell::Shells;
+use crate::shell::{COMMAND_BEAT, Shells};
 use crate::workspaces::Workspaces;
 
 const PASS_EVERY: Duration = Duration::from_secs(600);
@@ -93,7 +93,8 @@ impl Upkeep {
         let digests = self.every(DIGESTS_EVERY, |this| {
             let _ = this.gate.send_digest().inspect_err(|refusal| tracing::warn!("{refusal}"));
         });
-        tokio::join!(digests, passes, logs, checkpoints, renewals, emergencies, changes, tokens, left);
+        let beats = self.every(COMMAND_BEAT, |this| this.shells.note_running_commands());
+        tokio::join!(beats, digests, passes, logs, checkpoints, renewals, emergencies, changes, tokens, left);
     }
 
     async fn every(self: &Arc<Self>, pause: Duration, chore: fn(&Self)) {

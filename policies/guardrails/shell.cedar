@@ -5,7 +5,7 @@
 
 @id("employee-has-shell")
 @code("disabled")
-@reason("The shell is off for you. An operator turns it on with `shell = true` under [capabilities] in your agent.toml.")
+@reason("The shell is off for you. An operator turns it on with `shell = true` under [capabilities] in your agent.toml. If that says so, `switched_off` or an invalid file keeps it off.")
 forbid (
   principal,
   action in [

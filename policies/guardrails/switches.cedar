@@ -13,7 +13,7 @@ unless { context.enabled };
 
 @id("employee-has-workspaces")
 @code("disabled")
-@reason("Workspaces are off for you. An operator turns them on with `workspace = true` under [capabilities.computer_use_config] in your agent.toml.")
+@reason("Workspaces are off for you. An operator turns them on with `workspace = true` under [capabilities.computer_use_config] in your agent.toml. If that says so, `switched_off` or an invalid file keeps it off.")
 forbid (
   principal,
   action in [Action::"create", Action::"attach", Action::"hold", Action::"write", Action::"remove"],
@@ -23,7 +23,7 @@ unless { principal.workspaces };
 
 @id("employee-has-computer-use")
 @code("disabled")
-@reason("Computer use is off for you. An operator turns it on with `computer_use = true` under [capabilities] in your agent.toml.")
+@reason("Computer use is off for you. An operator turns it on with `computer_use = true` under [capabilities] in your agent.toml. If that says so, `switched_off` or an invalid file keeps it off.")
 forbid (
   principal,
   action in [

@@ -16,6 +16,7 @@ use super::sketch::Sketch;
 use super::surroundings::{Surroundings, tool_meant_by};
 use crate::base::locale::{Language, say};
 use crate::home::Preset::{self, DangerFullAccess, ReadOnly, WorkspaceWrite};
+use crate::home::{AgentConfig, NO_TOOL};
 use crate::policy::Rule;
 
 const ANNOTATIONS: [&str; 3] = ["id", "reason", "shadow"];
@@ -103,13 +104,26 @@ impl<'a> Checker<'a> {
 
     /// The lists may name other programs' tools too, so only what is nearly one of ours is reported.
     fn misspelt_in_lists(&self) -> Vec<Warning> {
-        let mut warnings = Vec::new();
-        for (name, agent) in &self.surroundings.employees {
-            for (list, tools) in
-                [("denied_tools", &agent.denied_tools), ("allowed_tools", &agent.allowed_tools)]
-            {
-                let slips = tools.iter().filter_map(|typed| self.tool_slip(typed));
-                warnings.extend(slips.map(|message| about_a_list(name.as_str(), list, message)));
+        let (mut warnings, teams) = (Vec::new(), &self.surroundings.team_files);
+        for (at, list) in ["denied_tools", "allowed_tools"].into_iter().enumerate() {
+            let tools = |file: &AgentConfig| [&file.denied_tools, &file.allowed_tools][at].clone();
+            for (team, file) in teams {
+                let slips = tools(file).into_iter().filter_map(|typed| self.tool_slip(&typed));
+                let file = format!("teams/{team}.toml");
+                warnings.extend(
+                    slips.map(|message| Warning { file: file.clone(), ..about_a_list("", list, message) }),
+                );
+            }
+            for (name, agent) in &self.surroundings.employees {
+                let is_a_teams = |tool: &String| {
+                    teams.iter().any(|(team, file)| agent.teams.contains(team) && tools(file).contains(tool))
+                };
+                let complaint = |typed: String| match typed.as_str() {
+                    NO_TOOL => Some(say!(self.language, "check-no-tool-in-common")),
+                    _ => self.tool_slip(&typed).filter(|_| !is_a_teams(&typed)),
+                };
+                let messages = tools(agent).into_iter().filter_map(complaint);
+                warnings.extend(messages.map(|message| about_a_list(name.as_str(), list, message)));
             }
         }
         warnings

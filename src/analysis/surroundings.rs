@@ -12,6 +12,8 @@ pub struct Surroundings {
     /// One whose file is invalid has every switch off.
     pub employees: Vec<(EmployeeName, Arc<AgentConfig>)>,
     pub teams: Vec<TeamName>,
+    /// What each valid team's file states.
+    pub team_files: Vec<(TeamName, AgentConfig)>,
     pub tools: Vec<&'static str>,
     pub is_workspace_path: fn(&str) -> bool,
 }

@@ -44,7 +44,7 @@ impl<'a> Headline<'a> {
     }
 
     pub fn of_event(event_type: &'a str, agent_id: &'a str, details: &'a Value) -> Self {
-        let actor = match details["operator"].as_str().unwrap_or(agent_id) {
+        let actor = match operator_in(details).unwrap_or(agent_id) {
             "" if event_type.starts_with("dashboard_") => "unknown",
             "" => GATEWAY,
             TERMINAL => TERMINAL_PRINCIPAL,
@@ -74,6 +74,11 @@ impl<'a> Headline<'a> {
             requests.map(|request| (text(&request["principal"]["id"]), text(&request["action"]))),
         )
     }
+}
+
+/// The operator behind an event whose `agent_id` is an employee's.
+pub fn operator_in(details: &Value) -> Option<&str> {
+    details["operator"].as_str().or_else(|| details["by"].as_str()?.strip_prefix("operator "))
 }
 
 /// An event as its row has it.

@@ -32,7 +32,7 @@ pub use digests::DIGESTS_FOLDER;
 pub use entry::{DecisionEntry, Entry, SecurityEntry};
 pub use event::{SecurityEvent, Severity, TERMINAL, TERMINAL_PRINCIPAL};
 pub use gist::{Filter, Gist, Sums};
-pub use headline::DecisionRow;
+pub use headline::{DecisionRow, operator_in};
 pub use log::Log;
 pub use logs::ALARM_FILE;
 pub use logs::Logs;

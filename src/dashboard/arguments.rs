@@ -5,10 +5,11 @@ use std::str::FromStr;
 
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use url::form_urlencoded;
 
 use crate::base::moment::moment;
+use crate::base::text::excerpt;
 use crate::base::{Refusal, refusal};
 
 #[derive(Clone, Copy)]
@@ -30,6 +31,20 @@ impl MethodArguments<'_> {
         };
         parsed
             .map_err(|cause| Refusal::invalid(format!("The arguments do not fit this method: {cause:.300}")))
+    }
+
+    /// For a method in which leaving an argument out widens what is given or shown. A form has fields of its own.
+    pub fn refuse_others_than(self, known: &[&str]) -> Result<(), Refusal> {
+        let Self::Json(_) = self else { return Ok(()) };
+        let given: BTreeMap<String, IgnoredAny> = self.parse()?;
+        given.keys().find(|name| !known.contains(&name.as_str())).map_or(Ok(()), |name| {
+            Err(refusal!(
+                InvalidArguments,
+                "dash-unknown-argument",
+                name = excerpt(name),
+                known = known.join(", ")
+            ))
+        })
     }
 }
 

@@ -8,7 +8,7 @@ use crate::base::Refusal;
 use crate::base::text::{BOM, spell_out};
 use crate::oversight::{Logbook, TimelineQuery};
 
-const COLUMNS: [&str; 19] = [
+const COLUMNS: [&str; 20] = [
     "time",
     "kind",
     "what",
@@ -26,6 +26,7 @@ const COLUMNS: [&str; 19] = [
     "workspace_id",
     "by",
     "policies",
+    "approval_id",
     "decision",
     "id",
 ];
@@ -67,7 +68,7 @@ fn cell(value: &Value) -> String {
     }
 }
 
-/// A spreadsheet runs what starts like a formula, and rewrites what reads as a number. In some countries it also
+/// A spreadsheet runs what starts like a formula, and rewrites what reads as a number, a date or a truth value. In some countries it also
 /// splits a line at each `;`, quoted or not, so what follows one is a cell's start too.
 fn as_text(text: &str) -> String {
     let guarded = |part: &str| {
@@ -79,7 +80,11 @@ fn as_text(text: &str) -> String {
         }
     };
     let text = spell_out(text, &[]);
-    if text.trim().parse::<f64>().is_ok() {
+    let bare = text.trim();
+    let is_figures =
+        bare.bytes().all(|byte| b"0123456789/:-%$,.() ".contains(&byte)) && bare.matches('.').count() < 3;
+    let is_truth = ["true", "false"].iter().any(|word| bare.eq_ignore_ascii_case(word));
+    if bare.parse::<f64>().is_ok() || is_truth || (is_figures && !bare.is_empty()) {
         return format!("'{text}");
     }
     text.split(';').map(guarded).collect::<Vec<_>>().join(";")
@@ -96,6 +101,9 @@ fn nothing_in_a_cell_starts_like_a_formula() {
         ("  @SUM(A1)", "'  @SUM(A1)"),
         ("-rf", "'-rf"),
         ("007", "'007"),
+        ("1/2", "'1/2"),
+        ("TRUE", "'TRUE"),
+        ("127.0.0.1:80", "127.0.0.1:80"),
         ("true;=cmd|' /c calc'!A0", "true;'=cmd|' /c calc'!A0"),
         ("cd 報告; ls -l", "cd 報告; ls -l"),
     ] {

@@ -30,22 +30,34 @@ pub(super) fn run(
     arguments: MethodArguments,
 ) -> Result<Value, Refusal> {
     let call = MethodCall { gateway, operator, language, method, arguments };
-    let mut answer = match method.split_once('.') {
+    let answer = match method.split_once('.') {
         Some(("computer_workspaces", verb)) => call.on_workspaces(verb),
         Some(("sessions", verb)) => call.on_sessions(verb),
         Some(("checkpoints", verb)) => call.on_checkpoints(verb),
         Some(("users", verb)) => call.on_accounts(verb),
-        Some(("employees" | "teams", _)) => {
-            on_staff(gateway, operator, method, arguments)?.ok_or_else(|| call.unknown())
-        }
+        Some(("employees" | "teams", _)) => on_staff(gateway, operator, method, arguments)
+            .and_then(|answer| answer.ok_or_else(|| call.unknown())),
         _ => call.on_the_rest(),
-    }?;
+    };
+    let is_open_to_viewers =
+        method.ends_with(".list") || ["employees.timeline", "users.set_password"].contains(&method);
+    let mut answer = answer
+        .map_err(|refusal| if is_open_to_viewers { refusal } else { discreet(gateway, operator, refusal) })?;
     let unstored = gateway.guard.settings.brakes.unstored();
     let is_told = !unstored.is_empty() && gateway.guard.sight(operator).is_whole();
     if let Some(answer) = answer.as_object_mut().filter(|_| is_told) {
         answer.insert("in_memory_only".to_owned(), json!(unstored));
     }
     Ok(answer)
+}
+
+/// Why a change failed tells what exists, and in what state. An account that is limited to teams is not told.
+pub(super) fn discreet(gateway: &Gateway, operator: &Operator, refusal: Refusal) -> Refusal {
+    if gateway.guard.sight(operator).is_whole() {
+        refusal
+    } else {
+        refusal!(Forbidden, "dash-viewer-only-looks")
+    }
 }
 
 struct MethodCall<'a> {
@@ -135,6 +147,7 @@ impl MethodCall<'_> {
         match verb {
             "list" => return Ok(json!(gateway.people.account_list(operator)?)),
             "add" => {
+                arguments.refuse_others_than(&["name", "password", "role", "teams"])?;
                 take!(arguments => name: String, password: String, role: String, teams: Option<Texts>);
                 let role = [Role::Admin, Role::Viewer].into_iter().find(|known| known.to_string() == role);
                 let role = role.ok_or_else(|| Refusal::invalid("`role` is `admin` or `viewer`."))?;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::arguments::{MethodArguments, Texts, take, time_range};
-use crate::base::{Code, EmployeeName, Refusal, TeamName};
+use crate::base::{Code, EmployeeName, Refusal, TeamName, refusal};
 use crate::gateway::Gateway;
 use crate::guard::{Attempt, Gated, Operator};
 use crate::home::Switch;
@@ -12,6 +12,8 @@ use crate::oversight::{TimelineKind, TimelineQuery};
 use crate::people::{List, NewEmployees, SettingsEdit, WhoseFile};
 
 const TIMELINE_ROWS: usize = 1000;
+const LISTS: [&str; 7] =
+    ["allowed_domains", "roots", "shell_domains", "readable", "writable", "allowed_tools", "denied_tools"];
 
 /// What is left out stays as it is.
 #[derive(Deserialize)]
@@ -62,6 +64,7 @@ pub(super) fn on_staff(
         }
         "employees.timeline" => return timeline(gateway, operator, employee()?, arguments).map(Some),
         "employees.add" => {
+            arguments.refuse_others_than(&["name", "names", "teams", "workspaces"])?;
             take!(arguments => name: Option<EmployeeName>, names: Option<Texts>, teams: Option<Texts>, workspaces: Option<bool>);
             let more = names.iter().flat_map(Texts::entries).collect::<Vec<_>>().join(" ");
             let more = more
@@ -77,15 +80,24 @@ pub(super) fn on_staff(
             done(people.add_employees(attempt, &new)?)?;
         }
         "employees.edit" => {
+            arguments.refuse_others_than(&[&["name", "teams"], &LISTS[..]].concat())?;
             let edit = SettingsEdit { switches: Vec::new(), lists: arguments.parse::<Lists>()?.given() };
             people.edit_settings(operator, &WhoseFile::Employee(employee()?), &edit)?;
         }
         "teams.add" | "teams.edit" => {
+            arguments.refuse_others_than(
+                &[&["name", "computer_use", "workspace", "shell"], &LISTS[..]].concat(),
+            )?;
             take!(arguments => name: TeamName, computer_use: Option<bool>, workspace: Option<bool>, shell: Option<bool>);
             let switches =
                 [(Switch::ComputerUse, computer_use), (Switch::Workspace, workspace), (Switch::Shell, shell)];
             let switches = switches.into_iter().filter_map(|(switch, on)| Some((switch, on?))).collect();
-            let whose = if method == "teams.add" { WhoseFile::NewTeam(name) } else { WhoseFile::Team(name) };
+            let whose = if method == "teams.add" {
+                gateway.workspaces.require_no_leftover_share(operator, &name)?;
+                WhoseFile::NewTeam(name)
+            } else {
+                WhoseFile::Team(name)
+            };
             people.edit_settings(
                 operator,
                 &whose,
@@ -111,10 +123,16 @@ fn timeline(
     employee: EmployeeName,
     arguments: MethodArguments,
 ) -> Result<Value, Refusal> {
+    arguments.refuse_others_than(&["name", "since", "until", "kind", "cursor"])?;
     take!(arguments => since: Option<String>, until: Option<String>, kind: Option<TimelineKind>, cursor: Option<String>);
     let [since, until] = time_range([since.as_deref(), until.as_deref()], gateway.guard.now())?;
     let (query, logbook) =
         (TimelineQuery { employee, kind, since, until }, gateway.oversight.logbook(operator)?);
+    if !logbook.knows(&query.employee)?
+        && gateway.people.employee_rows(operator)?.iter().all(|row| row.name != query.employee)
+    {
+        return Err(refusal!(NotFound, "agent-missing", name = query.employee.as_str()));
+    }
     let mut answer = json!(logbook.timeline(&query, cursor.as_deref(), TIMELINE_ROWS)?);
     answer["totals"] = json!(logbook.timeline_totals(&query)?);
     Ok(answer)

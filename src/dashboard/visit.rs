@@ -41,10 +41,6 @@ impl Fields {
         self.0.get(name).map(String::as_str)
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     pub fn text(&self, name: &str) -> &str {
         self.get(name).unwrap_or_default()
     }

@@ -12,6 +12,7 @@ use super::layout::Home;
 use super::links::resolve;
 use super::lock::{Access, FileLock, PATIENCE};
 use super::watched::Watched;
+use crate::base::text::BOM;
 
 /// Gives the key at the end of `keys` this value in `file`. Whatever is missing on the way is made.
 pub fn set_key(home: &Home, file: &Path, keys: &[&str], value: impl Into<Value>) -> io::Result<()> {
@@ -33,6 +34,7 @@ pub fn with_key(text: &str, keys: &[&str], value: Value) -> io::Result<String> {
     let document = Document::parse(text).map_err(io::Error::other)?;
     let present = keys.iter().try_fold(document.as_item(), |item, key| item.get(key));
     if let Some(span) = present.and_then(Item::as_value).and_then(Value::span) {
+        let value = with_line_ends_of(text, &value.to_string());
         return Ok(format!("{}{value}{}", &text[..span.start], &text[span.end..]));
     }
     let mut document = document.into_mut();
@@ -44,7 +46,43 @@ pub fn with_key(text: &str, keys: &[&str], value: Value) -> io::Result<String> {
         item = table.entry(key).or_insert(empty);
     }
     *item = value.into();
-    Ok(document.to_string())
+    let mark = if text.starts_with(BOM) { BOM } else { "" };
+    Ok(format!("{mark}{}", with_line_ends_of(text, &document.to_string())))
+}
+
+/// As [`with_key`], for a list. An entry that stays keeps the comments above and after it.
+pub fn with_list(text: &str, keys: &[&str], entries: &[String]) -> io::Result<String> {
+    let document = Document::parse(text).map_err(io::Error::other)?;
+    let old = keys.iter().try_fold(document.as_item(), |item, key| item.get(key)).and_then(Item::as_array);
+    let Some((whole, old)) = old.and_then(|old| Some((old.span()?, old))) else {
+        return with_key(text, keys, entries.iter().collect());
+    };
+    let spans = || old.iter().filter_map(Value::span);
+    let gaps = [whole.start + 1].into_iter().chain(spans().map(|it| it.end));
+    let gaps = gaps.zip(spans().map(|it| it.start).chain([whole.end - 1]));
+    let gaps: Vec<(String, String)> = gaps.map(|(from, to)| comments_in(&text[from..to])).collect();
+    if gaps.iter().all(|(after, above)| after.is_empty() && above.is_empty()) {
+        return with_key(text, keys, entries.iter().collect());
+    }
+    let line = |entry: &String| {
+        let at = old.iter().position(|it| it.as_str().is_some_and(|it| it.eq_ignore_ascii_case(entry)));
+        let (above, after) = at.map_or(("", ""), |at| (&gaps[at].1, &gaps[at + 1].0));
+        format!("{above}    {},{after}\n", Value::from(entry))
+    };
+    let list =
+        format!("[{}\n{}{}]", gaps[0].0, entries.iter().map(line).collect::<String>(), gaps[old.len()].1);
+    with_key(text, keys, list.parse().map_err(io::Error::other)?)
+}
+
+/// Of what stands between two entries: the comment after the first, and the lines of comments above the second.
+fn comments_in(gap: &str) -> (String, String) {
+    let mut comments = gap.lines().map(|line| line.find('#').map(|at| &line[at..]));
+    let after = comments.next().flatten().map(|comment| format!(" {comment}")).unwrap_or_default();
+    (after, comments.flatten().flat_map(|comment| ["    ", comment, "\n"]).collect())
+}
+
+fn with_line_ends_of(file: &str, text: &str) -> String {
+    if file.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() }
 }
 
 #[cfg(test)]
@@ -55,6 +93,18 @@ mod tests {
     fn only_the_value_changes() {
         let saved = "\u{feff}# ours\r\n[a]\r\nb  =  false # why\r\n";
         assert_eq!(with_key(saved, &["a", "b"], true.into()).unwrap(), saved.replace("false", "true"));
+    }
+
+    #[test]
+    fn a_list_keeps_its_comments_and_the_file_its_mark_and_line_ends() {
+        let saved = |text: &str| format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let before =
+            saved("a = [ # tools\n  # risky\n  'Bash', # ticket 12\n  'read', # goes\n  'x#y' # last\n]\n");
+        let edited = with_list(&before, &["a"], &["bash", "x#y", "new"].map(String::from)).unwrap();
+        let after =
+            "a = [ # tools\n    # risky\n    \"bash\", # ticket 12\n    \"x#y\", # last\n    \"new\",\n]\n";
+        assert_eq!(edited, saved(after));
+        assert_eq!(with_list(&edited, &["b"], &[]).unwrap(), saved(&format!("{after}b = []\n")));
     }
 
     #[test]

@@ -6,7 +6,7 @@ use super::agent::AgentConfig;
 use super::section::Invalid;
 
 /// Stands in an `allowed_tools` that its files leave no tool in, since an empty list allows them all.
-const NO_TOOL: &str = "(none in common)";
+pub const NO_TOOL: &str = "(none in common)";
 
 /// One employee's or team's file.
 pub struct SettingsFile {

@@ -41,6 +41,14 @@ pub fn surroundings(settings: &Settings) -> Surroundings {
     Surroundings {
         employees: employees.collect(),
         teams: settings.teams(),
+        team_files: settings
+            .teams()
+            .into_iter()
+            .filter_map(|team| {
+                let stated = settings.team_file(&team)?.ok()?.stated.clone();
+                Some((team, stated))
+            })
+            .collect(),
         tools: [
             names(session_tools()),
             names(workspace_tools()),

@@ -1,20 +1,23 @@
 //! What one employee did in a stretch of time, and what was done about it, from the security log.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use strum::{Display, EnumIter, EnumString, IntoEnumIterator};
 
 use super::host::Logbook;
-use crate::audit::{Filter, Log, Page, SecurityEntry, Sums, TERMINAL, TERMINAL_PRINCIPAL};
+use crate::audit::{Filter, Log, Page, SecurityEntry, Sums, TERMINAL, TERMINAL_PRINCIPAL, operator_in};
 use crate::base::{EmployeeName, Refusal};
 use crate::home::Preset;
+use crate::shell::COMMAND_BEAT;
 
 /// An export holds no more than this in memory.
 const ROWS_AT_ONCE: usize = 10_000;
+/// How far after its last row in a range a command's end is looked for, step by step.
+const LOOK_AHEAD_MINUTES: [i64; 4] = [0, 10, 120, 2880];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumIter, EnumString)]
 #[serde(rename_all = "snake_case")]
@@ -33,7 +36,7 @@ pub enum TimelineKind {
 impl TimelineKind {
     fn events(self) -> &'static [&'static str] {
         match self {
-            Self::Command => &["command_started", "command_ended"],
+            Self::Command => &["command_started", "command_running", "command_ended"],
             // A command's row names the files that it changed.
             Self::Files => &["files_changed", "command_ended"],
             Self::Connection => &["connection_closed", "connection_open"],
@@ -52,6 +55,7 @@ impl TimelineKind {
                 "computer_session_paused",
                 "computer_session_resumed",
                 "shell_session_action",
+                "permission/preset",
                 "checkpoint_restored",
             ],
         }
@@ -66,7 +70,7 @@ pub struct TimelineQuery {
     pub until: Option<Timestamp>,
 }
 
-/// One thing that happened. A command that has ended stands at its end, once.
+/// One thing that happened. A command stands once, at its end or else at the last that the range has of it.
 #[derive(Clone, Debug, Serialize)]
 pub struct TimelineEntry {
     pub time: Timestamp,
@@ -75,7 +79,7 @@ pub struct TimelineEntry {
     pub what: String,
     /// What a refused call was about, or what an operator's action gave.
     pub target: Option<String>,
-    /// A refusal's code, a card's state, or `started` or why it was stopped for a command without an exit code.
+    /// A refusal's code, a card's state, or for a command without an exit code why it was stopped, or `no_end`.
     pub outcome: Option<String>,
     pub mode: Option<String>,
     pub unconfined: bool,
@@ -91,6 +95,7 @@ pub struct TimelineEntry {
     /// The operator who did it.
     pub by: Option<String>,
     pub policies: Vec<String>,
+    pub approval_id: Option<String>,
     /// A refusal's row in the decision log.
     pub decision: Option<String>,
     /// Its row in the security log.
@@ -136,6 +141,14 @@ impl TimelineQuery {
 }
 
 impl Logbook<'_> {
+    /// Whether the log has anything of an employee of this name.
+    pub fn knows(&self, employee: &EmployeeName) -> Result<bool, Refusal> {
+        let (filter, mut knows) =
+            (Filter { employee: Some(employee.to_string()), ..Filter::default() }, false);
+        let uncounted = self.count(Log::Security, &filter, |_, _, _| knows = true)?;
+        Ok(knows || uncounted.is_some())
+    }
+
     /// Of every kind, over the whole minutes that the range touches.
     pub fn timeline_totals(&self, query: &TimelineQuery) -> Result<TimelineTotals, Refusal> {
         let (mut totals, mut hosts) = (TimelineTotals::default(), BTreeMap::<String, HostTotal>::new());
@@ -192,36 +205,79 @@ impl Logbook<'_> {
         }
     }
 
-    /// `ended` holds the commands whose end has been told and whose start has not been met.
+    /// `told` holds the commands that have their entry and whose start has not been met.
     fn timeline_page(
         &self,
         query: &TimelineQuery,
         cursor: Option<&str>,
         limit: usize,
-        ended: &mut HashSet<String>,
+        told: &mut HashSet<String>,
     ) -> Result<Page<TimelineEntry>, Refusal> {
-        let Page { entries, next_cursor, kept_from, damaged } =
-            self.page::<SecurityEntry>(&query.filter(query.kind), cursor, limit)?;
-        let is_news = |row: &SecurityEntry| {
-            let (command, sums) =
-                (row.details["command_id"].as_str().unwrap_or_default(), Sums::of(&row.details));
-            match row.event_type.as_str() {
+        // A command that runs through a short range has its last row before that.
+        let lead_in = query.since.and_then(|since| since.checked_sub(COMMAND_BEAT * 2).ok());
+        let filter = Filter { since: lead_in, ..query.filter(query.kind) };
+        let Page { entries: mut rows, next_cursor, kept_from, damaged } =
+            self.page::<SecurityEntry>(&filter, cursor, limit)?;
+        rows.retain(|row| {
+            let sums = Sums::of(&row.details);
+            let is_news = match row.event_type.as_str() {
                 "command_ended" if query.kind == Some(TimelineKind::Files) => sums.paths_changed > 0,
-                "command_ended" => ended.insert(command.to_owned()),
-                "command_started" => !ended.remove(command),
+                "command_ended" | "command_running" => told.insert(command_of(row).to_owned()),
+                "command_started" => !told.remove(command_of(row)),
                 "connection_closed" if row.details.get("earlier_sent").is_some() => {
                     sums.bytes_sent + sums.bytes_received > 0
                 }
+                "permission/preset" => operator_in(&row.details).is_some(),
                 _ => true,
-            }
+            };
+            is_news && (is_unended(row) || query.since.is_none_or(|since| row.timestamp >= since))
+        });
+        let mut ends = self.ends_of(query, &rows)?;
+        let with_its_end = |row: SecurityEntry| match ends.remove(command_of(&row)) {
+            // An earlier page has it.
+            Some(end) if query.until.is_none_or(|until| end.timestamp < until) => None,
+            Some(end) => Some(SecurityEntry { timestamp: row.timestamp, ..end }),
+            None => Some(row),
         };
-        Ok(Page {
-            entries: entries.into_iter().filter(is_news).filter_map(entry).collect(),
-            next_cursor,
-            kept_from,
-            damaged,
-        })
+        let entries = rows.into_iter().filter_map(with_its_end).filter_map(entry).collect();
+        let kept_from = kept_from.filter(|from| query.since.is_none_or(|since| since < *from));
+        Ok(Page { entries, next_cursor, kept_from, damaged })
     }
+
+    /// The last rows of the commands that had not ended by their row in `rows`.
+    fn ends_of(
+        &self,
+        query: &TimelineQuery,
+        rows: &[SecurityEntry],
+    ) -> Result<HashMap<String, SecurityEntry>, Refusal> {
+        let unended = || rows.iter().filter(|row| is_unended(row));
+        let (mut wanted, mut ends): (HashSet<&str>, _) =
+            (unended().map(command_of).collect(), HashMap::new());
+        let Some(from) = unended().map(|row| row.timestamp).min() else { return Ok(ends) };
+        for step in LOOK_AHEAD_MINUTES.windows(2) {
+            let [since, until] =
+                [step[0], step[1]].map(|minutes| from.checked_add(SignedDuration::from_mins(minutes)).ok());
+            let filter = Filter { events: vec!["command_ended"], since, until, ..query.filter(None) };
+            let found = self.page::<SecurityEntry>(&filter, None, ROWS_AT_ONCE)?.entries.into_iter();
+            ends.extend(
+                found
+                    .filter(|row| wanted.remove(command_of(row)))
+                    .map(|row| (command_of(&row).to_owned(), row)),
+            );
+            if wanted.is_empty() {
+                break;
+            }
+        }
+        Ok(ends)
+    }
+}
+
+fn command_of(row: &SecurityEntry) -> &str {
+    row.details["command_id"].as_str().unwrap_or_default()
+}
+
+fn is_unended(row: &SecurityEntry) -> bool {
+    matches!(row.event_type.as_str(), "command_started" | "command_running")
 }
 
 fn entry(row: SecurityEntry) -> Option<TimelineEntry> {
@@ -238,7 +294,7 @@ fn entry(row: SecurityEntry) -> Option<TimelineEntry> {
                 text(&["command"]),
                 text(&["stopped"])
                     .or(signal)
-                    .or((event_type == "command_started").then(|| "started".to_owned())),
+                    .or((event_type != "command_ended").then(|| "no_end".to_owned())),
             )
         }
         TimelineKind::Files => (text(&["tool"]), None),
@@ -252,12 +308,12 @@ fn entry(row: SecurityEntry) -> Option<TimelineEntry> {
         TimelineKind::Operator => (text(&["action"]), text(&["code", "phase"])),
     };
     let is_an_operators = kind == TimelineKind::Operator || event_type == "approval_decided";
-    let by = text(&["operator"]).or(is_an_operators.then_some(agent_id));
+    let by = operator_in(&details).map(String::from).or(is_an_operators.then_some(agent_id));
     let (sums, is_connection) = (Sums::of(&details), kind == TimelineKind::Connection);
     Some(TimelineEntry {
         time,
         kind,
-        target: text(&["target", "share", "new_owner", "switch", "path"]),
+        target: text(&["target", "share", "new_owner", "switch", "path", "value"]),
         outcome,
         mode: text(&["mode"]),
         unconfined: details["mode"] == <&str>::from(Preset::DangerFullAccess),
@@ -271,6 +327,7 @@ fn entry(row: SecurityEntry) -> Option<TimelineEntry> {
         workspace_id: text(&["workspace_id", "resource"]).filter(|id| id.starts_with("ws-")),
         by: by.map(|name| if name == TERMINAL { TERMINAL_PRINCIPAL.to_owned() } else { name }),
         policies: texts("policies"),
+        approval_id: text(&["approval_id"]),
         decision: text(&["decision"]),
         what: what.unwrap_or_else(|| event_type.clone()),
         id,

@@ -89,7 +89,9 @@ impl People {
                     let added = employees::add(self.guard.home(), permit, joining, self.guard.now())?;
                     added.then_some(()).ok_or_else(|| taken(name))
                 };
-                Trail::new(&self.guard, operator, ADD_EMPLOYEE.name, details).run(add)
+                Trail::new(&self.guard, operator, ADD_EMPLOYEE.name, details)
+                    .concerning(name.as_str())
+                    .run(add)
             })
         };
         if !(1..=MAX_ADDED_AT_ONCE).contains(&new.names.len()) {
@@ -110,8 +112,12 @@ impl People {
 
     fn require_free(&self, names: &[EmployeeName]) -> Result<(), Refusal> {
         let folded = |name: &EmployeeName| name.as_str().to_ascii_lowercase();
-        let mut known: HashSet<String> = self.guard.settings.employees().iter().map(folded).collect();
-        names.iter().find(|name| !known.insert(folded(name))).map_or(Ok(()), |name| Err(taken(name)))
+        let (known, mut new): (HashSet<String>, _) =
+            (self.guard.settings.employees().iter().map(folded).collect(), HashSet::new());
+        if let Some(name) = names.iter().find(|name| !new.insert(folded(name))) {
+            return Err(refusal!(InvalidArguments, "agent-named-twice", name = name.as_str()));
+        }
+        names.iter().find(|name| known.contains(&folded(name))).map_or(Ok(()), |name| Err(taken(name)))
     }
 
     /// Changes an employee's or a team's file. The log is told what differs from before.

@@ -64,6 +64,7 @@ pub struct SwitchesAndLists {
     pub computer_use: bool,
     pub workspace: bool,
     pub shell: bool,
+    pub switched_off: Vec<Switch>,
     #[serde(flatten)]
     pub lists: BTreeMap<List, Vec<String>>,
 }
@@ -75,6 +76,7 @@ impl SwitchesAndLists {
             computer_use,
             workspace,
             shell,
+            switched_off: config.switched_off.clone(),
             lists: List::iter().map(|list| (list, list.of(config))).collect(),
         }
     }

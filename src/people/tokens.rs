@@ -12,12 +12,14 @@ use crate::guard::{About, Attempt, Gated, Operator, Trail};
 impl People {
     /// Made on first need.
     pub fn employee_token(&self, operator: &Operator, name: &EmployeeName) -> Result<String, Refusal> {
-        Trail::new(&self.guard, operator, REVEAL_TOKEN.name, About { subject: name.as_str() }).run(|| {
-            let permit =
-                self.guard.authorize(RevealToken { operator: operator.clone(), name: name.clone() })?;
-            self.guard.settings.require_employee(name)?;
-            tokens::reveal(self.guard.home(), permit)
-        })
+        Trail::new(&self.guard, operator, REVEAL_TOKEN.name, About { subject: name.as_str() })
+            .concerning(name.as_str())
+            .run(|| {
+                let permit =
+                    self.guard.authorize(RevealToken { operator: operator.clone(), name: name.clone() })?;
+                self.guard.settings.require_employee(name)?;
+                tokens::reveal(self.guard.home(), permit)
+            })
     }
 
     /// Returns the new token.

@@ -31,6 +31,9 @@ pub struct Checkpoint {
     /// Whether that command ran outside any sandbox.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unconfined: bool,
+    /// The employee's, when it acted.
+    #[serde(skip)]
+    pub teams: Vec<String>,
     /// How many paths were changed. Absent while the command runs, and if the gateway did not see it end.
     pub changed: Option<i64>,
     /// Whether it is from before a session or a large loss, so that later ones do not push it out.

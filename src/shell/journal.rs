@@ -1,6 +1,6 @@
-//! Tells the security log when a command starts and how it ends, and the operators' list what runs now.
+//! Tells the security log when a command starts, that it still runs and how it ends, and the operators' list what runs now.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
@@ -11,17 +11,21 @@ use super::host::sandbox::CommandExit;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::masking::mask;
 use crate::base::secret::random_hex;
-use crate::base::{Code, Refusal, ShellSessionId, fit};
+use crate::base::{Code, EmployeeName, Refusal, ShellSessionId, fit};
 use crate::guard::Guard;
 use crate::home::Preset;
 use crate::sessions::ChangedPaths;
 
 /// As much as the decision log keeps.
 const COMMAND_BYTES: usize = 3072;
+/// How often a command that runs gets a row, so that any minute of it has one.
+pub const COMMAND_BEAT: Duration = Duration::from_secs(30);
 
 /// A command that has not ended.
 #[derive(Clone, Serialize)]
 pub(super) struct CurrentCommand {
+    #[serde(skip)]
+    employee: EmployeeName,
     command_id: String,
     session_id: ShellSessionId,
     mode: Preset,
@@ -31,6 +35,8 @@ pub(super) struct CurrentCommand {
 
 #[derive(Serialize)]
 struct CommandNews<'a> {
+    #[serde(skip)]
+    event_type: &'static str,
     #[serde(flatten)]
     command: &'a CurrentCommand,
     #[serde(flatten)]
@@ -52,7 +58,7 @@ impl SecurityEvent for CommandNews<'_> {
     fn heading(&self) -> (&'static str, Severity) {
         let severity =
             if self.command.mode == Preset::DangerFullAccess { Severity::Warning } else { Severity::Info };
-        (if self.end.is_some() { "command_ended" } else { "command_started" }, severity)
+        (self.event_type, severity)
     }
 
     fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
@@ -87,13 +93,17 @@ pub(super) struct Journal(Mutex<Vec<CurrentCommand>>);
 impl Journal {
     pub fn enter<'a>(&'a self, guard: &'a Guard, command: &'a StartedCommand) -> JournalEntry<'a> {
         let current = CurrentCommand {
+            employee: command.caller.employee.clone(),
             command_id: random_hex::<6>(),
             session_id: command.session.clone(),
             mode: command.mode,
             command: shown(&command.text),
             started_at: guard.now(),
         };
-        guard.record(command.caller.employee.as_str(), &CommandNews { command: &current, end: None });
+        guard.record(
+            command.caller.employee.as_str(),
+            &CommandNews { event_type: "command_started", command: &current, end: None },
+        );
         self.0.lock().push(current.clone());
         JournalEntry {
             journal: self,
@@ -102,6 +112,16 @@ impl Journal {
             current,
             began: Instant::now(),
             end: Err(Code::Cancelled),
+        }
+    }
+
+    /// The lock is kept, so that no such row follows a command's last.
+    pub fn beat(&self, guard: &Guard) {
+        for command in &*self.0.lock() {
+            guard.record(
+                command.employee.as_str(),
+                &CommandNews { event_type: "command_running", command, end: None },
+            );
         }
     }
 
@@ -128,7 +148,7 @@ impl Drop for JournalEntry<'_> {
             changed: self.command.changed.lock().clone(),
         };
         self.journal.0.lock().retain(|command| command.command_id != self.current.command_id);
-        let news = CommandNews { command: &self.current, end: Some(end) };
+        let news = CommandNews { event_type: "command_ended", command: &self.current, end: Some(end) };
         self.guard.record(self.command.caller.employee.as_str(), &news);
     }
 }

@@ -58,6 +58,7 @@ pub use undoing::WhichCheckpoint;
 
 use self::host::checkpoints::Shelf;
 use self::host::quota::Allotment;
+pub use self::journal::COMMAND_BEAT;
 use self::journal::Journal;
 use self::live::Live;
 use self::setting::Untrusted;
@@ -86,6 +87,11 @@ impl Shells {
         let shelf = Shelf::new(guard.home().clone(), Arc::clone(&guard.clock), faults);
         let (live, quotas, untrusted, commands, journal, pruned_at) = Default::default();
         Self { guard, gate, network, live, quotas, untrusted, shelf, commands, journal, pruned_at }
+    }
+
+    /// To be called each [`COMMAND_BEAT`].
+    pub fn note_running_commands(&self) {
+        self.journal.beat(&self.guard);
     }
 
     fn open(&self, id: &ShellSessionId) -> Option<Arc<Live>> {

@@ -12,7 +12,7 @@ use super::flaw::{self, missing};
 use super::share::{Share, ShareAccess, Sharee};
 use super::status::WorkspaceStatus;
 use super::workspace::{Lost, State, Workspace};
-use crate::base::{Code, Refusal, WorkspaceId};
+use crate::base::{Code, Refusal, TeamName, WorkspaceId, refusal};
 use crate::guard::{Attempt, Gated, Operator, Surface, Trail};
 use crate::home::{Brake, Config};
 
@@ -70,6 +70,21 @@ impl Workspaces {
         (found.exists() && self.guard.sight(operator).covers_any(found.teams()))
             .then(|| self.row_of(found, &self.guard.settings.config()))
             .ok_or_else(|| missing(id))
+    }
+
+    /// A new team must not get what was shared with an earlier one of its name.
+    pub fn require_no_leftover_share(&self, operator: &Operator, team: &TeamName) -> Result<(), Refusal> {
+        let is_left =
+            |row: &WorkspaceRow| row.shares.iter().any(|share| share.with == Sharee::Team(team.clone()));
+        match self.rows(operator, None)?.into_iter().find(is_left) {
+            Some(row) if self.guard.settings.team_file(team).is_none() => Err(refusal!(
+                Conflict,
+                "team-has-old-share",
+                name = team.as_str(),
+                id = row.status.workspace_id.as_str()
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn row_of(&self, workspace: Workspace, config: &Config) -> WorkspaceRow {
@@ -158,10 +173,6 @@ impl Workspaces {
     ) -> Result<Workspace, Refusal> {
         match flaw::check(self.local.workspace_or_folder(id)?, order, reason, &self.guard.settings) {
             Ok(workspace) => Ok(workspace),
-            // A flaw may name another team's people.
-            Err(_) if !self.guard.sight(operator).is_whole() => {
-                Err(self.guard.authorize(ListWorkspaces(operator)).err().unwrap_or_else(|| missing(id)))
-            }
             Err(flaw) => Err(flaw.reveal(self.guard.authorize(ListWorkspaces(operator))?)),
         }
     }

@@ -30,7 +30,7 @@ def team_of(number):
 
 
 def staffed_home(bench, employees):
-    """Each employee has a workspace, a session and a waiting card. Returns the home and the first one's workspace."""
+    """The first employee does some of everything. Returns the home and that one's workspace."""
     home, root = bench.home("[permission]\napproval_seconds = 86400"), bench.folder()
     site = http.server.HTTPServer(("127.0.0.1", 0), type("Quiet", (http.server.BaseHTTPRequestHandler,), {"log_message": lambda *_: None}))
     threading.Thread(target=site.serve_forever, daemon=True).start()
@@ -88,10 +88,10 @@ def fill_logs(bench, home, employees):
 
 
 def put_to_work(home, employees):
+    """Gives each of the others a workspace, a session and a waiting card."""
     for number in range(1, employees):
         client = home.connect(name_of(number))
         workspace = client.call("computer_session_start", workspace="new")["workspace_id"]
-        client.call("permission")
         report = {"workspace_id": workspace, "path": "reports/q1.md", "content": "figures"}
         client.send("tools/call", {"name": "computer_workspace_write", "arguments": report})
         while f'"agent_id":"{name_of(number)}"' not in "".join(row for row in home.last_rows("security_audit.jsonl") if "approval_requested" in row):
@@ -110,6 +110,8 @@ def pages(bench):
     started = time.perf_counter()
     browser.sign_in(home.url, "ada", PASSWORD)
     first = time.perf_counter() - started
+    cards, sessions = browser.evaluate("[...document.querySelectorAll('.tile b')].slice(0, 2).map(it => +it.innerText)")
+    assert min(cards, sessions) >= employees - 1, (cards, sessions)
     size = f"{employees} employees, {counts['decisions']:,} decisions and {counts['security_audit']:,} events"
     bench.report(f"Sign in and load the overview after a start, with {size}", f"{first * 1000:,.0f} ms", "", "", "", None)
     who, hours_ago = name_of(1), lambda hours: f"since={hours + 1}h&until={hours}h"
@@ -119,7 +121,7 @@ def pages(bench):
         "Workspaces, and one of them": ["/workspaces", f"/workspaces/{workspace}", f"/workspaces/{workspace}/history"],
         "Sessions, checkpoints, policies and settings": ["/sessions", "/checkpoints", "/policies", "/settings"],
         "Employees, and one's settings": ["/employees", "/employees?order=active", f"/employees/{who}/settings"],
-        "A timeline: today, an hour five days ago, the week": [f"/employees/{who}?{query}" for query in ["", hours_ago(120), "since=7d", "since=7d&kind=refusal"]],
+        "A timeline: no range, an hour five days ago, the week": [f"/employees/{who}?{query}" for query in ["", hours_ago(120), "since=7d", "since=7d&kind=refusal"]],
         "Activity: both logs, an hour five days ago, one employee's week, no match": [
             f"/activity?{query}" for query in ["", "log=security", hours_ago(120), f"who={who}&since=7d", "who=nobody&since=7d"]
         ],
@@ -131,7 +133,7 @@ def pages(bench):
             browser.open(home.url + path)
             loads.append(((time.perf_counter() - started) * 1000, path))
             assert browser.evaluate("performance.getEntriesByType('resource').every(it => it.responseStatus < 400)"), path
-            assert not (trouble := browser.evaluate("document.querySelector('.notice.bad')?.innerText")), trouble
+            assert not (trouble := browser.evaluate("document.querySelector('main > .notice.bad')?.innerText")), trouble
         slowest, path = max(loads)
         ours = f"{Timing(duration for duration, _ in loads).median:,.0f} ms; slowest {slowest:,.0f} ms"
         bench.report(f"Page in Chromium: {work}", ours, "", "", "each < 1 s", slowest < 1000)

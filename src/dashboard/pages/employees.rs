@@ -11,6 +11,7 @@ use strum::IntoEnumIterator;
 use super::overview::cards;
 use crate::audit::{Filter, Log};
 use crate::base::{EmployeeName, Refusal, refusal};
+use crate::dashboard::methods::discreet;
 use crate::dashboard::paging::Paged;
 use crate::dashboard::staff::done;
 use crate::dashboard::visit::{Fields, PageResult, Visit};
@@ -30,7 +31,7 @@ const UNCONFINED_SHOWS_FOR: SignedDuration = SignedDuration::from_hours(24);
 struct Lately {
     /// The minute of its last call.
     last_at: Option<Timestamp>,
-    unconfined: bool,
+    unconfined_at: Option<Timestamp>,
     cards: usize,
 }
 
@@ -49,7 +50,8 @@ pub(super) fn table(visit: &Visit) -> PageResult {
 /// Answers with the page itself, so that the token is never in an address or a cookie.
 pub(super) fn rotate_token(visit: &Visit, form: &Fields) -> PageResult {
     let (attempt, name) = (Attempt::new(visit.operator.clone()), form.text("name").parse()?);
-    let token = done(visit.gateway.people.rotate_token(&attempt, &name)?)?;
+    let rotated = visit.gateway.people.rotate_token(&attempt, &name);
+    let token = done(rotated.map_err(|refusal| discreet(&visit.gateway, &visit.operator, refusal))?)?;
     show_table(visit, Some(context! { name => name.as_str(), token }))
 }
 
@@ -97,11 +99,21 @@ fn note_calls(visit: &Visit, all: &mut HashMap<String, Lately>) -> Result<(), Re
         if let Some(employee) = &gist.employee {
             let lately = all.entry(employee.clone()).or_default();
             lately.last_at = lately.last_at.max(Some(minute));
-            lately.unconfined |= gist.is_unconfined
-                && gist.verdict == Some(Verdict::Allow)
-                && now.duration_since(minute) < UNCONFINED_SHOWS_FOR;
+            if gist.is_unconfined && gist.verdict == Some(Verdict::Allow) {
+                lately.unconfined_at = lately.unconfined_at.max(Some(minute));
+            }
         }
     });
+    for (name, lately) in all {
+        // The log goes by names, and counts by the minute.
+        let removed_at_ms =
+            name.parse().ok().and_then(|name| visit.gateway.guard.settings.removed_at_ms(&name).ok());
+        let is_its_own = |minute: &Timestamp| minute.as_millisecond() + 60_000 > removed_at_ms.unwrap_or(0);
+        lately.last_at = lately.last_at.filter(is_its_own);
+        lately.unconfined_at = lately
+            .unconfined_at
+            .filter(|at| is_its_own(at) && now.duration_since(*at) < UNCONFINED_SHOWS_FOR);
+    }
     counted.map(drop)
 }
 
@@ -121,16 +133,17 @@ pub(super) fn timeline(visit: &Visit) -> PageResult {
     let employee = staff.employees.iter().find(|row| row.name == query.employee);
     let read = visit.gateway.oversight.logbook(&visit.operator).and_then(|logbook| {
         Ok((
+            employee.is_some() || logbook.knows(&query.employee)?,
             logbook.timeline_totals(&query)?,
             logbook.timeline(&query, visit.query.get("cursor"), TIMELINE_ROWS)?,
         ))
     });
     let values = match read {
         // One that was removed still has its timeline.
-        Ok((_, log)) if employee.is_none() && log.entries.is_empty() && visit.query.is_empty() => {
+        Ok((false, ..)) => {
             return Err(missing(&query.employee));
         }
-        Ok((mut totals, log)) => {
+        Ok((true, mut totals, log)) => {
             let host_count = totals.hosts.len();
             totals.hosts.truncate(SHOWN_HOSTS);
             context! { host_count, totals => Serde(totals), log => Serde(log) }

@@ -162,5 +162,5 @@ impl Gate {
 }
 
 fn is_in(sight: &Sight, card: &Card) -> bool {
-    sight.covered(card.matter.employee.as_deref().unwrap_or_default(), card.created_at)
+    sight.covers_any(&card.teams)
 }

@@ -7,10 +7,15 @@ use strum::{Display, IntoStaticStr, VariantNames};
 
 use super::grant::{Scope, Wish};
 use crate::audit::{SecurityEvent, Severity, TERMINAL};
-use crate::base::WorkspaceId;
 use crate::base::masking::mask;
 use crate::base::secret::{random_hex, sha256_hex};
+use crate::base::{TeamName, WorkspaceId, fit};
 use crate::guard::operators::{Role, Surface};
+use crate::home::Preset;
+
+const TARGETS: [&str; 9] =
+    ["command", "path", "file_path", "from", "to", "read_paths", "write_paths", "hosts", "preset"];
+const TARGET_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantNames)]
 #[serde(rename_all = "snake_case")]
@@ -122,6 +127,19 @@ impl Matter {
         self
     }
 
+    /// The employee that it is about. An ownerless workspace is not that of whoever has its owner's name now.
+    pub fn about(&self) -> Option<&str> {
+        let is_ownerless = self.workspace.as_ref().is_some_and(|workspace| workspace.state == "ownerless");
+        self.employee.as_deref().or(self.concerns.as_deref()).filter(|_| !is_ownerless)
+    }
+
+    /// A call's command or path, and what it wants beyond its settings.
+    fn target(&self) -> String {
+        let named = self.fields.iter().filter(|(name, _)| TARGETS.contains(&name.as_str()));
+        let all = named.map(|(_, value)| value.as_str()).collect::<Vec<_>>().join(" | ");
+        fit::start(&mask(&all), TARGET_BYTES).to_owned()
+    }
+
     /// The first field of this name.
     pub fn field(&self, name: &str) -> &str {
         self.fields.iter().find(|(found, _)| found == name).map_or("", |(_, value)| value)
@@ -152,6 +170,9 @@ pub struct Answer {
 pub struct Card {
     pub id: String,
     pub matter: Matter,
+    /// Those of the employee that it is about, when it was filed.
+    #[serde(default)]
+    pub teams: Vec<TeamName>,
     pub state: CardState,
     /// Whether a repeated request still finds this card. A no stays open until a terminal has heard it, and for
     /// an employee until it lapses.
@@ -168,10 +189,11 @@ pub struct Card {
 }
 
 impl Card {
-    pub fn new(matter: Matter, now: Timestamp, lifetime: SignedDuration) -> Self {
+    pub fn new(matter: Matter, teams: Vec<TeamName>, now: Timestamp, lifetime: SignedDuration) -> Self {
         Self {
             id: format!("ap-{}", random_hex::<16>()),
             matter,
+            teams,
             state: CardState::Pending,
             open: true,
             created_at: now,
@@ -184,8 +206,18 @@ impl Card {
     }
 
     pub(super) fn event<'a>(&'a self, news: CardNews<'a>) -> CardEvent<'a> {
-        let Matter { kind, subject, .. } = &self.matter;
-        CardEvent { news, approval_id: &self.id, kind: *kind, action: self.matter.shown_action(), subject }
+        let Matter { kind, subject, wish, .. } = &self.matter;
+        CardEvent {
+            news,
+            employee: self.matter.about(),
+            approval_id: &self.id,
+            kind: *kind,
+            action: self.matter.shown_action(),
+            subject,
+            target: Some(self.matter.target()).filter(|target| !target.is_empty()),
+            policies: wish.iter().flat_map(|wish| &wish.cover.policies).collect(),
+            mode: wish.as_ref().filter(|wish| wish.full_access).map(|_| Preset::DangerFullAccess),
+        }
     }
 
     pub fn has_lapsed(&self, now: Timestamp) -> bool {
@@ -207,7 +239,7 @@ pub(super) fn later(at: Timestamp, by: SignedDuration) -> Timestamp {
     at.checked_add(by).unwrap_or(at)
 }
 
-/// A step in a card's life, for the security log. It never holds a call's arguments.
+/// A step in a card's life, for the security log. It never holds a text that a call would write or type.
 #[derive(Serialize)]
 pub(super) struct CardEvent<'a> {
     #[serde(flatten)]
@@ -216,6 +248,14 @@ pub(super) struct CardEvent<'a> {
     kind: CardKind,
     action: &'a str,
     subject: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    policies: Vec<&'a String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode: Option<Preset>,
+    #[serde(skip)]
+    employee: Option<&'a str>,
 }
 
 #[derive(Serialize, IntoStaticStr)]
@@ -247,6 +287,6 @@ impl SecurityEvent for CardEvent<'_> {
     }
 
     fn employee<'a>(&'a self, _: &'a str) -> Option<&'a str> {
-        (!self.kind.is_from_terminal()).then_some(self.subject)
+        self.employee
     }
 }

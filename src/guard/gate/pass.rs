@@ -189,7 +189,8 @@ impl Gate {
             (self.usable_for(matter.kind), MAX_WAITING_PER_EMPLOYEE)
         };
         let waiting = inbox.waiting(Some(matter.asker()), now)?;
-        let card = Card::new(matter, now, lifetime);
+        let teams = matter.about().map(|name| self.guard.settings.teams_of(name)).unwrap_or_default();
+        let card = Card::new(matter, teams, now, lifetime);
         let card = inbox.file(self.guard.authorize(FileCard { asker, card, waiting, max_waiting })?)?;
         self.log(&card, CardNews::Requested {})?;
         let notify = ration_notice(&self.guard, inbox, &card, now)?;

@@ -88,6 +88,7 @@ dash-lost-password-about = Stop the gateway, then run this on its machine:
 dash-problem = That was not done
 dash-problem-missing = Not found
 dash-no-page = There is no page at this address.
+dash-no-end = No end yet
 dash-foreign-form = That form came from another site. Sign in here instead.
 dash-too-large = This file is over 4 MiB, too large to show. Download it to see it.
 dash-not-text = This file is not UTF-8 text. Download it to see it.
@@ -343,13 +344,13 @@ dash-list-allowed_tools = Only these tools
 dash-list-denied_tools = Denied tools
 dash-list-about = One entry on each line. What teams grant adds up; of their restrictions, the strictest holds.
 dash-list-in-force = With its teams:
-dash-list-example-allowed_domains = *.example.com
-dash-list-example-shell_domains = git.example.com
-dash-list-example-roots = /srv/project
-dash-list-example-readable = /srv/data
-dash-list-example-writable = /srv/output
+dash-list-example-allowed_domains = e.g. *.example.com
+dash-list-example-shell_domains = e.g. git.example.com
+dash-list-example-roots = e.g. /srv/project
+dash-list-example-readable = e.g. /srv/data
+dash-list-example-writable = e.g. /srv/output
 dash-list-example-allowed_tools = Empty allows all
-dash-list-example-denied_tools = bash
+dash-list-example-denied_tools = e.g. bash
 
 ## Activity
 
@@ -570,3 +571,5 @@ dash-shared = Shared
 dash-shared-with = Shared with
 dash-hand-over = Hand over
 dash-hand-over-about = { $owner } loses it, and any session that holds it ends. Its shares stay.
+dash-unknown-argument = This method takes no `{ $name }`. It takes { $known }.
+dash-viewer-only-looks = A viewer can look but not act. Ask an Admin.

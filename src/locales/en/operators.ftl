@@ -152,6 +152,7 @@ brake-not-stored = This would undo a brake that is not stored yet, so nothing wa
 agent-on = on
 agent-off = off
 agent-how-many = Name from 1 to { $most } employees at once.
+agent-named-twice = { $name } is named twice. Name each employee once.
 
 ## Accounts
 
@@ -172,3 +173,5 @@ account-prompt = Password (not shown):
 account-teams = `teams` limits a viewer to at least one team. An Admin cannot be limited; leave it out for all of the site.
 team-missing = There is no team { $name }. Add it under Employees in the dashboard, or write teams/{ $name }.toml in the home.
 team-exists = There is already a team { $name }; names that differ only in letter case count as the same. Choose another.
+team-has-old-share = { $id } is still shared with an earlier team { $name }. End that share, or choose another name.
+team-keeps-it-off = `switched_off` in teams/{ $name }.toml keeps this off. Change that file, or take the employee out of the team.

@@ -10,6 +10,7 @@ check-workspace-path = "{ $text }" matches no workspace path. One never starts w
 check-shell-path = "{ $text }" matches no path of the shell. Those are absolute and resolved, with no "~", no "." or ".." and no final "/". Write it like "/home/ann/notes/*" or "*/.env".
 check-plain-star = the * in "{ $text }" stands for itself. It is a wildcard only after `like`.
 check-no-tool = no tool is called "{ $name }". `cedarchest call --agent NAME` lists an employee's.
+check-no-tool-in-common = Its own `allowed_tools` and its teams’ have no tool in common, so it can call none. List each tool that it needs in all of them.
 check-no-team = this home has no team named "{ $name }". Check the spelling.
 check-tool-misspelt = no tool is called "{ $name }". Did you mean "{ $tool }"?
 check-permit-grants-nothing = this permit changes nothing. A site can grant only `connect`: all else is allowed already, or forbidden whatever is permitted. To allow only this, write a `forbid` with `unless`.

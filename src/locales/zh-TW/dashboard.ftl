@@ -88,6 +88,7 @@ dash-lost-password-about = 先停止 gateway，再到它所在的機器上執行
 dash-problem = 沒有執行
 dash-problem-missing = 找不到
 dash-no-page = 這個網址沒有頁面。
+dash-no-end = 尚未結束
 dash-foreign-form = 這份表單來自其他網站，請直接在這裡登入。
 dash-too-large = 這個檔案超過 4 MiB，無法顯示，請下載後查看。
 dash-not-text = 這個檔案不是 UTF-8 文字，請下載後查看。
@@ -340,13 +341,13 @@ dash-list-allowed_tools = 僅限這些工具
 dash-list-denied_tools = 禁用的工具
 dash-list-about = 每行一項。團隊給予的權限會相加；限制則以最嚴格者為準。
 dash-list-in-force = 加上團隊後：
-dash-list-example-allowed_domains = *.example.com
-dash-list-example-shell_domains = git.example.com
-dash-list-example-roots = /srv/project
-dash-list-example-readable = /srv/data
-dash-list-example-writable = /srv/output
+dash-list-example-allowed_domains = 例如 *.example.com
+dash-list-example-shell_domains = 例如 git.example.com
+dash-list-example-roots = 例如 /srv/project
+dash-list-example-readable = 例如 /srv/data
+dash-list-example-writable = 例如 /srv/output
 dash-list-example-allowed_tools = 留空表示全部允許
-dash-list-example-denied_tools = bash
+dash-list-example-denied_tools = 例如 bash
 
 ## Activity
 
@@ -556,3 +557,5 @@ dash-shared = 已分享
 dash-shared-with = 分享對象
 dash-hand-over = 移交
 dash-hand-over-about = { $owner } 將無法再使用，持有它的工作階段也會結束。既有的分享不變。
+dash-unknown-argument = 這個方法沒有 `{ $name }` 參數。可用的參數：{ $known }。
+dash-viewer-only-looks = 檢視者只能查看，不能變更。請洽管理員。

@@ -14,8 +14,8 @@ policy-unfinished-is-unusable = 這個工作區還在建立、正在刪除，或
 ## Switches
 
 policy-workspaces-switched-on = 工作區功能未啟用。請在 config.toml 有效的 [computer_use.workspaces] 裡設定 `enabled = true`。
-policy-employee-has-workspaces = 這位員工未啟用工作區。請在它的 agent.toml 的 [capabilities.computer_use_config] 下設定 `workspace = true`。
-policy-employee-has-computer-use = 這位員工未啟用電腦操作。請在它的 agent.toml 的 [capabilities] 下設定 `computer_use = true`。
+policy-employee-has-workspaces = 這位員工未啟用工作區。請在它的 agent.toml 的 [capabilities.computer_use_config] 下設定 `workspace = true`。若已設定，則是 `switched_off` 或無效的設定檔使它保持關閉。
+policy-employee-has-computer-use = 這位員工未啟用電腦操作。請在它的 agent.toml 的 [capabilities] 下設定 `computer_use = true`。若已設定，則是 `switched_off` 或無效的設定檔使它保持關閉。
 policy-computer-use-configured = config.toml 的 [computer_use] 無效，修正之前無法啟動工作階段。
 policy-tool-not-denied = 這個工具列在員工的 `denied_tools` 裡。
 policy-tool-allowed = 這個工具不在員工的 `allowed_tools` 裡。

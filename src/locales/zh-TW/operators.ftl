@@ -146,6 +146,7 @@ brake-not-stored = 這會解除一項尚未儲存的限制，因此沒有執行�
 agent-on = 開
 agent-off = 關
 agent-how-many = 一次請指定 1 到 { $most } 位員工。
+agent-named-twice = { $name } 重複出現。每位員工只需列出一次。
 
 ## Guardrails
 
@@ -183,3 +184,5 @@ account-prompt = 密碼（不會顯示）：
 account-teams = `teams` 用來把檢視者限定在至少一個團隊。Admin 不能被限定；要看整個站台請省略它。
 team-missing = 沒有名為 { $name } 的團隊。請在儀表板的「員工」頁新增，或在資料目錄寫入 teams/{ $name }.toml。
 team-exists = 已經有名為 { $name } 的團隊（只差大小寫視為同名）。請換一個名稱。
+team-has-old-share = { $id } 仍分享給先前的團隊 { $name }。請先結束該分享，或換一個名稱。
+team-keeps-it-off = teams/{ $name }.toml 的 `switched_off` 讓這個開關保持關閉。請修改該檔案，或將員工移出團隊。

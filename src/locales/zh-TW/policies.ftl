@@ -10,6 +10,7 @@ check-workspace-path = 「{ $text }」比對不到任何工作區路徑。路徑
 check-shell-path = 「{ $text }」比對不到 shell 的任何路徑。那些路徑是解析過的絕對路徑，沒有「~」、「.」或「..」，結尾也沒有「/」。請寫成 "/home/ann/notes/*" 或 "*/.env" 的形式。
 check-plain-star = 「{ $text }」裡的 * 只代表它自己，在 `like` 之後才是萬用字元。
 check-no-tool = 沒有名為「{ $name }」的工具。`cedarchest call --agent NAME` 會列出員工的工具。
+check-no-tool-in-common = 它與所屬團隊的 `allowed_tools` 沒有共同的工具，因此無法呼叫任何工具。請在每份清單中都列出它需要的工具。
 check-no-team = 這個資料目錄沒有名為「{ $name }」的團隊，請檢查拼字。
 check-tool-misspelt = 沒有名為「{ $name }」的工具。是指「{ $tool }」嗎？
 check-permit-grants-nothing = 這條 permit 不會改變任何事。站台只能授予 `connect`：其餘動作不是已經允許，就是無論如何都禁止。若只想允許這些，請寫一條帶 `unless` 的 `forbid`。

@@ -26,7 +26,7 @@ card-field-sandbox_permissions = 要求的權限
 card-field-preset = 新的權限預設
 card-field-session = 工作階段
 
-policy-employee-has-shell = 這位員工的 shell 未開啟。請在其 agent.toml 的 [capabilities] 下設定 `shell = true`。
+policy-employee-has-shell = 這位員工的 shell 未開啟。請在其 agent.toml 的 [capabilities] 下設定 `shell = true`。若已設定，則是 `switched_off` 或無效的設定檔使它保持關閉。
 policy-own-running-shell-only = 這個 shell 工作階段已停止，或不屬於這位員工。請不帶 `--session` 重新連線。
 policy-shell-changes-need-green = 威脅等級不是 GREEN，無法開始 shell 工作階段、執行指令或變更檔案。
 policy-red-ends-the-shell = 威脅等級為 RED，所有工作階段與指令都已結束。

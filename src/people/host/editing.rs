@@ -9,7 +9,7 @@ use super::employees::lock;
 use crate::base::text::excerpt;
 use crate::base::{EmployeeName, Refusal, TeamName, refusal};
 use crate::guard::Permit;
-use crate::home::{AgentConfig, Invalid, Settings, SettingsFile, edit_file, with_key};
+use crate::home::{AgentConfig, Invalid, Settings, SettingsFile, edit_file, with_key, with_list};
 use crate::network::pattern;
 use crate::people::actions::{EditSettings, SetSwitch, SettingsEdit, WhoseFile};
 use crate::people::lists::{List, keys_of};
@@ -53,8 +53,7 @@ pub fn edit(settings: &Settings, permit: Permit<EditSettings>) -> Result<Setting
                 .iter()
                 .filter(|value| !kept.contains(value))
                 .try_for_each(|value| check(settings, *list, value))?;
-            text = with_key(&text, list.keys(), values.iter().collect::<Array>().into())
-                .map_err(unfit(&shown))?;
+            text = with_list(&text, list.keys(), values).map_err(unfit(&shown))?;
         }
         for (switch, on) in &changed.switches {
             text = with_key(&text, keys_of(*switch), (*on).into()).map_err(unfit(&shown))?;
@@ -76,13 +75,17 @@ pub fn set_switch(settings: &Settings, permit: &Permit<SetSwitch>) -> Result<(),
             let own = SettingsFile::of_employee(&shown, text)
                 .map(|own| own.stated)
                 .unwrap_or_else(|_| AgentConfig::default());
+            let file = |team: &TeamName| settings.team_file(team).and_then(Result::ok);
+            let keeps_it_off =
+                |team: &&TeamName| file(team).is_some_and(|it| it.stated.switched_off.contains(&switch));
+            if let Some(team) = own.teams.iter().find(keeps_it_off).filter(|_| on) {
+                return Err(refusal!(Conflict, "team-keeps-it-off", name = team.as_str()));
+            }
             let mut off = own.switched_off.clone();
             off.retain(|other| *other != switch);
             off.extend((!on && !own.teams.is_empty()).then_some(switch));
             // What a team gives is not copied, or it would outlast the membership.
-            let gives = |team: &TeamName| {
-                settings.team_file(team).and_then(Result::ok).is_some_and(|it| it.stated.gives(switch))
-            };
+            let gives = |team: &TeamName| file(team).is_some_and(|it| it.stated.gives(switch));
             let mut text = text.to_owned();
             if !(on && own.teams.iter().any(gives)) {
                 text = with_key(&text, keys_of(switch), on.into()).map_err(unfit(&shown))?;

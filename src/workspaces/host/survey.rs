@@ -10,7 +10,7 @@ use crate::guard::{Action, Employee, Permit};
 use crate::home::{Settings, database};
 use crate::sessions::Lease;
 use crate::workspaces::actions::{Chore, Enumerate, ListWorkspaces};
-use crate::workspaces::workspace::Workspace;
+use crate::workspaces::workspace::{Errand, Workspace};
 
 /// An action that, once allowed, shows the facts of every workspace.
 pub trait SeesEveryWorkspace: Action {}
@@ -48,9 +48,19 @@ impl LocalStore {
     /// Those that carry the employee's name, and then those with a share that names it or one of its teams. That is
     /// every workspace which Cedar could let it reach; whether it does is another decision for each.
     pub(super) fn enumerate(&self, permit: Permit<Enumerate>) -> Result<Vec<WorkspaceId>, Refusal> {
-        let Employee { name, teams, .. } = &permit.into_action().0.employee;
+        let employee = &permit.into_action().0.employee;
+        let Employee { name, teams, credentials, removed_at_ms, .. } = employee;
         let named = self.workspaces(Some(name.as_str()))?.into_iter().map(|workspace| workspace.id);
-        Ok(named.chain(self.registry.read(|db| workspaces::shared_with(db, name, teams))?).collect())
+        let mut shared = self.registry.read(|db| workspaces::shared_with(db, name, teams))?;
+        // Cedar refuses a predecessor's share, and each list would put that refusal on this employee's record.
+        shared.retain(|id| {
+            let is_stale = |workspace: Workspace| {
+                let share = workspace.share_for(employee, Errand::Looking);
+                share.is_some_and(|share| !share.is_held(credentials.get(id), *removed_at_ms))
+            };
+            !self.workspace(id).is_ok_and(is_stale)
+        });
+        Ok(named.chain(shared).collect())
     }
 
     /// What maintenance should ask to do.

@@ -175,6 +175,7 @@ fn switches_shortcuts_and_preferences_work_and_every_page_fits_a_phone() {
     browser.press("g");
     browser.press("e");
     browser.until("location.pathname == '/employees'");
+    browser.follow("#employee-ann a", "Edit");
     browser.follow("[aria-label='ann: Shell']", "");
     assert!(home.read("agents/ann/agent.toml").contains("shell = false"));
     browser.follow("button", "Yellow");

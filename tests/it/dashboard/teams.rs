@@ -40,6 +40,15 @@ fn an_admin_adds_edits_and_removes_and_a_bad_edit_changes_nothing() {
             "{list}"
         );
     }
+    for (method, slip) in [
+        ("users.add", json!({"name": "eve", "password": PASSWORD, "role": "viewer", "team": "sales"})),
+        ("employees.add", json!({"name": "cy", "team": "sales"})),
+        ("employees.add", json!({"names": ["cy", "cy"]})),
+        ("employees.edit", json!({"name": "bob", "shell": false})),
+        ("teams.edit", json!({"name": "sales", "deny_tools": ["bash"]})),
+    ] {
+        ada.refused(method, slip, 400, "invalid_arguments");
+    }
     let vic = ada.viewer();
     for (method, arguments) in [
         ("employees.edit", edit),
@@ -52,6 +61,29 @@ fn an_admin_adds_edits_and_removes_and_a_bad_edit_changes_nothing() {
     assert_eq!(home.read("agents/bob/agent.toml"), written);
     ada.ok("employees.remove", json!({"name": "bob"}));
     assert!(ada.page("/employees/bob").contains("No longer an employee"));
+}
+
+#[test]
+fn a_new_team_gets_no_share_of_an_earlier_one_and_a_teams_off_is_not_lifted_for_one_member() {
+    let home = home();
+    home.write("teams/temp.toml", "capabilities.switched_off = ['shell']");
+    let server = home.serve();
+    let (ada, id) = (Visitor::login(&server.url, "ada"), home.stdio("ann").new_workspace());
+    ada.ok("employees.add", json!({"name": "bob", "teams": ["temp"]}));
+    ada.refused(
+        "employees.set_switch",
+        json!({"name": "bob", "switch": "shell", "on": true}),
+        409,
+        "conflict",
+    );
+    let share = |access: &str| {
+        ada.ok("computer_workspaces.share", json!({"workspace_id": id, "team": "temp", "access": access}))
+    };
+    share("write");
+    std::fs::remove_file(home.path().join("teams/temp.toml")).unwrap();
+    assert!(ada.call("teams.add", json!({"name": "temp"})).is(409).text().contains(&id));
+    share("none");
+    ada.ok("teams.add", json!({"name": "temp"}));
 }
 
 #[test]
@@ -73,6 +105,12 @@ fn many_cards_are_answered_at_once_and_one_that_cannot_be_is_named() {
     let answer = ada.ok("approvals.decide_many", json!({"ids": ids, "approve": true}));
     assert_eq!((&answer["decided"], &answer["refused"][0]["id"]), (&json!(ids[..3]), &ids[3]));
     assert_eq!(calls.map(|call| ann.answer(call).is_error), [false; 3]);
+
+    let asked = ada.ok("employees.timeline", json!({"name": "ann", "kind": "approval"}))["entries"][0].take();
+    assert!(
+        asked["target"].as_str().unwrap().starts_with("reports/") && asked["policies"] == json!(["reports"]),
+        "{asked}"
+    );
 
     // The filing and redeeming of a card are not rows of their own.
     let rows =
@@ -149,12 +187,18 @@ fn a_viewer_of_one_team_is_shown_nothing_of_another() {
         vic.post(&format!("/workspaces/{id}/download?path={name}.md"), &[]).is(status);
         vic.get(&format!("/employees/{name}")).is(status);
         vic.get(&format!("/employees/{name}/settings")).is(status);
-        let entries = vic.ok("employees.timeline", json!({"name": name}))["entries"].take();
-        assert_eq!(entries == json!([]), status == 404);
+        vic.call("employees.timeline", json!({"name": name})).is(status);
     }
     for whole_site in ["/policies", "/metrics"] {
         vic.get(whole_site).is(403);
     }
     vic.refused("users.list", json!({}), 403, "forbidden");
     assert!(is_theirs(&ada.page("/activity")));
+    let [known, unknown] =
+        ["zebulon", "nobody"].map(|name| vic.call("employees.suspend", json!({"name": name})).is(403).json());
+    assert_eq!(known, unknown);
+
+    // What an employee asked in its earlier team stays that team's.
+    ada.ok("employees.edit", json!({"name": "zebulon", "teams": ["finance"]}));
+    assert!(!is_theirs(&vic.ok("approvals.list", json!({})).to_string()));
 }

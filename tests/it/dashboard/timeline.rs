@@ -21,11 +21,14 @@ fn a_range_holds_its_own_entries_and_exports_as_text() {
     let home = home();
     home.write("policies/a.cedar", r#"@id("no-drafts") forbid (principal, action == Action::"write", resource) when { context.path == "draft" };"#);
     let server = home.embed();
+    // Terminals keep to the real time.
+    server.clock.advance_seconds(3600);
     let mut ann = home.stdio("ann");
     let id = ann.new_workspace();
     let tick = || {
         server.clock.advance_seconds(1);
-        server.gateway.guard.now()
+        // The log has no nanoseconds.
+        Timestamp::from_second(server.gateway.guard.now().as_second()).unwrap()
     };
     write(&mut ann, &id, "early.md", "");
     let since = tick();
@@ -107,8 +110,54 @@ fn commands_show_while_they_run_and_then_with_their_end_their_files_and_their_by
             ["true", "danger-full-access", 0, [], true]
         ])
     );
+    assert_eq!(told(&timeline("operator"), &["target", "by"]), json!([["danger-full-access", "ada"]]));
+    let widened =
+        rig.home.rows("security_audit.jsonl").into_iter().rfind(|row| row["event_type"] == "sandbox/mode");
+    assert_eq!(widened.unwrap()["actor"], "ada");
     for path in ["/employees", "/employees/ann", "/activity", "/activity?log=security"] {
         assert!(ada.page(path).contains("Unconfined"), "{path}");
     }
     rig.home.cli(&["audit", "tail"]).exits(0).says("UNCONFINED");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_command_is_in_every_range_that_it_ran_through_and_stays_with_the_team_that_it_ran_in() {
+    let rig = Rig::new();
+    finish(&mut rig.home.command(&["user", "add", "ada", "--password-stdin"]), PASSWORD).exits(0);
+    let (server, mut ann) = rig.start();
+    let ada = Visitor::login(&server.url, "ada");
+    for team in ["finance", "sales"] {
+        ada.ok("teams.add", json!({"name": team}));
+    }
+    ada.ok("employees.edit", json!({"name": "ann", "teams": ["finance"]}));
+    let mut job = ann.job("touch figures; until [ -e go ]; do sleep 0.2; done; exit 3");
+    let time_of = |event: &str| -> Timestamp {
+        let row = wait_for(event, || {
+            rig.home.rows("security_audit.jsonl").into_iter().find(|row| row["event_type"] == event)
+        });
+        row["timestamp"].as_str().unwrap().parse().unwrap()
+    };
+    let micro = jiff::SignedDuration::from_micros(1);
+    let at = |since: Timestamp| {
+        let range = json!({"name": "ann", "kind": "command", "since": since, "until": since + micro});
+        told(&ada.ok("employees.timeline", range), &["outcome", "exit_code"])
+    };
+    let (started, running) = (time_of("command_started"), time_of("command_running"));
+    assert_eq!(at(running), json!([["no_end", null]]));
+    std::fs::write(rig.root.join("go"), "").unwrap();
+    job["wait"] = true.into();
+    ann.ok("job_output", job);
+    let ended = time_of("command_ended");
+    for moment in [started, started + micro, running, running + micro, ended] {
+        assert_eq!(at(moment), json!([[null, 3]]), "{moment}");
+    }
+    assert_eq!([at(started - micro), at(ended + micro)], [json!([]), json!([])]);
+
+    ada.ok("employees.edit", json!({"name": "ann", "teams": ["finance", "sales"]}));
+    for (team, is_shown) in [("finance", true), ("sales", false)] {
+        ada.ok("users.add", json!({"name": team, "password": PASSWORD, "role": "viewer", "teams": [team]}));
+        let listed = Visitor::login(&server.url, team).ok("checkpoints.list", json!({"employee": "ann"}));
+        assert_eq!(listed.to_string().contains("touch figures"), is_shown, "{listed}");
+    }
 }

@@ -50,7 +50,7 @@ fn the_employees_page_replaces_a_token_and_shows_the_new_one() {
     let home = home();
     let (server, old) = (home.serve(), home.token("ann"));
     let mut admin = signed_in(&server.url, "ada", "/employees");
-    admin.click("[data-open]", "Replace");
+    admin.click("[data-open]", "New token");
     admin.follow("dialog[open] button", "Replace");
     admin.sees("ann has a new token");
     assert_ne!(home.token("ann"), old);

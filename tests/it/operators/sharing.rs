@@ -143,6 +143,8 @@ fn a_new_employee_of_an_old_name_inherits_no_share() {
                 .unwrap();
         }
         let mut second = hire(&site, "bob");
+        second.ok("computer_workspace_list", json!({}));
+        assert_eq!(site.events("request_refused"), [""; 0]);
         assert_eq!(reading(&site, &mut second), "not_found");
         site.server.clock.advance_seconds(2);
         site.in_the_dashboard(Order::Share(bob(), ShareAccess::Read));

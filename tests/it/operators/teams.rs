@@ -43,6 +43,8 @@ fn grants_add_up_and_tool_lists_intersect_from_the_next_call() {
     // An empty list would allow every tool.
     home.write("teams/interns.toml", only("'computer_workspace_read'"));
     assert!(ann.call("computer_workspace_list", json!({})).is_error);
+    home.edit("teams/interns.toml", "_read", "_raed");
+    home.cli(&["policy", "check"]).exits(0).says("no tool in common").says("teams/interns.toml");
 }
 
 #[test]

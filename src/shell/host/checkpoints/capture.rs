@@ -200,8 +200,13 @@ impl CheckpointTurn<'_> {
                 ledger.newest()?,
             )?;
             if !outside.is_empty() {
-                let label =
-                    Label { cause: Cause::Outside, session: None, command: String::new(), unconfined: false };
+                let label = Label {
+                    cause: Cause::Outside,
+                    session: None,
+                    command: String::new(),
+                    unconfined: false,
+                    teams: Vec::new(),
+                };
                 let number = ledger.add(&label, self.now(), old)?;
                 ledger.finish(number, new, outside.len(), loss)?;
                 ledger.mark_outside(outside.iter().map(|change| change.path.as_path()), false, number)?;

@@ -11,13 +11,17 @@ use rusqlite::{Connection, OptionalExtension, Result};
 
 use super::changes::Loss;
 use super::listing::Digest;
-use crate::base::fit;
 use crate::base::masking::mask;
 use crate::base::secret::random_hex;
+use crate::base::{TeamName, fit};
 use crate::shell::checkpoint::{Cause, Checkpoint, Shortfall};
 
-pub(super) const MIGRATIONS: [&str; 2] =
-    [FORMAT_1, "ALTER TABLE checkpoints ADD COLUMN unconfined INTEGER NOT NULL DEFAULT 0"];
+pub(super) const MIGRATIONS: [&str; 2] = [FORMAT_1, FORMAT_2];
+
+const FORMAT_2: &str = "
+    ALTER TABLE checkpoints ADD COLUMN unconfined INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE checkpoints ADD COLUMN teams TEXT NOT NULL DEFAULT '';
+";
 
 const FORMAT_1: &str = "
     CREATE TABLE head (root TEXT NOT NULL, state BLOB, shortfall TEXT) STRICT;
@@ -42,6 +46,8 @@ pub(super) struct Label {
     pub session: Option<String>,
     pub command: String,
     pub unconfined: bool,
+    /// The employee's, if it was the employee that acted.
+    pub teams: Vec<TeamName>,
 }
 
 pub(super) struct Row {
@@ -89,7 +95,9 @@ impl Ledger<'_> {
     }
 
     pub fn add(&self, label: &Label, at: Timestamp, before: Digest) -> Result<i64> {
-        let insert = "INSERT INTO checkpoints (suffix, at, cause, session, command, before, unconfined) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let insert =
+            "INSERT INTO checkpoints (suffix, at, cause, session, command, before, unconfined, teams)
+                      VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
         let (cause, command): (&str, _) = (label.cause.into(), mask(&label.command));
         let command = fit::start(&command, MAX_COMMAND_BYTES);
         self.0.prepare_cached(insert)?.insert((
@@ -100,6 +108,7 @@ impl Ledger<'_> {
             command,
             before,
             label.unconfined,
+            label.teams.iter().map(TeamName::as_str).collect::<Vec<_>>().join(" "),
         ))
     }
 
@@ -163,7 +172,7 @@ impl Ledger<'_> {
         let query = "SELECT number, suffix, at, cause, command, before, after, changed, went_back_to,
                             loss = 2 OR after IS NULL
                             OR session IS NOT NULL AND number = min(number) OVER (PARTITION BY session),
-                            loss = 1, unconfined
+                            loss = 1, unconfined, teams
                      FROM checkpoints ORDER BY number DESC";
         let row = |row: &rusqlite::Row| {
             let damaged = || rusqlite::Error::InvalidQuery;
@@ -176,6 +185,7 @@ impl Ledger<'_> {
                 changed: row.get(7)?,
                 pinned: row.get(9)?,
                 unconfined: row.get(11)?,
+                teams: row.get::<_, String>(12)?.split_whitespace().map(String::from).collect(),
             };
             Ok(Row {
                 number: row.get(0)?,

@@ -46,8 +46,13 @@ impl RootCheckpoints {
         coverage: Coverage,
     ) -> Result<Option<Recording>, Refusal> {
         let (session, command) = (Some(permit.action().setting().session.tenure()), permit.action().label());
-        let label =
-            Label { cause: Cause::Command, session, command, unconfined: permit.action().is_unconfined() };
+        let label = Label {
+            cause: Cause::Command,
+            session,
+            command,
+            unconfined: permit.action().is_unconfined(),
+            teams: permit.action().setting().config.teams.clone(),
+        };
         let begin = || {
             let mut turn = self.turn()?;
             turn.note_use()?;

@@ -54,6 +54,7 @@ impl CheckpointTurn<'_> {
         let _turn = turn_alone(scratch).map_err(|error| Trouble::from(error).refusal(&self.store.folder))?;
         let label = Label {
             unconfined: false,
+            teams: setting.config.teams.clone(),
             cause: Cause::Restore,
             session: Some(setting.session.tenure()),
             command: label_of(&plan),
@@ -66,7 +67,13 @@ impl CheckpointTurn<'_> {
         let command = format!("{} by {}", label_of(&plan), operator.name);
         self.restore(
             plan,
-            &Label { cause: Cause::AdminRestore, session: None, command, unconfined: false },
+            &Label {
+                cause: Cause::AdminRestore,
+                session: None,
+                command,
+                unconfined: false,
+                teams: Vec::new(),
+            },
             Vetting(None),
         )
     }

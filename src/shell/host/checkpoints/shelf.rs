@@ -88,7 +88,9 @@ impl Shelf {
         let (mut checkpoints, mut uncovered) = (Vec::new(), Vec::new());
         for root in roots {
             let (root, shortfall, own) = root?;
-            checkpoints.extend(own.into_iter().filter(|checkpoint| sight.covered(name, checkpoint.at)));
+            let before = checkpoints.len();
+            checkpoints.extend(own.into_iter().filter(|checkpoint| sight.covers_teams(&checkpoint.teams)));
+            let shortfall = shortfall.filter(|_| sight.is_whole() || checkpoints.len() > before);
             uncovered.extend(shortfall.map(|shortfall| UncoveredRoot { root, shortfall }));
         }
         checkpoints.sort_by_key(|checkpoint| std::cmp::Reverse(checkpoint.at));
