@@ -18,15 +18,20 @@ use super::scene::{Scene, condition, reads_a_third_entity};
 use crate::policy::Rule;
 
 const MAX_SOLVERS: usize = 4;
-const TIME_LIMIT_PER_QUESTION: &str = "--tlimit-per=30000";
+/// A question that one order of search is lost in for minutes can take another a moment, so each is tried in turn.
+const ATTEMPTS: [&[&str]; 3] =
+    [&["--tlimit-per=3000"], &["--tlimit-per=30000", "--decision=internal"], &["--tlimit-per=30000"]];
 /// cvc5 1.0 refuses a pattern such as `*secret*` without it.
 const ALL_STRING_FUNCTIONS: &str = "--strings-exp";
 /// A set compiles to a term that nests once for each policy, and terms are walked by recursion.
 const STACK_BYTES: usize = 256 << 20;
 
+type Compiler = CedarSymCompiler<LocalSolver>;
+
 pub(super) struct Solver<'a> {
     schema: &'a CompiledSchema,
-    compiler: CedarSymCompiler<LocalSolver>,
+    /// One for each of the attempts that have been needed.
+    compilers: Vec<Compiler>,
     runtime: Runtime,
 }
 
@@ -67,13 +72,25 @@ pub(super) fn everything(effect: &str) -> Result<Policy, Error> {
 impl<'a> Solver<'a> {
     fn start(schema: &'a CompiledSchema) -> Result<Self, Error> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let process = runtime
-            .block_on(async { LocalSolver::cvc5_with_args([TIME_LIMIT_PER_QUESTION, ALL_STRING_FUNCTIONS]) });
-        let process = process.map_err(|error| {
-            Error::NoSolver(std::error::Error::source(&error).unwrap_or(&error).to_string())
-        })?;
-        let compiler = CedarSymCompiler::new(process).map_err(|cause| Error::NoSolver(cause.to_string()))?;
-        Ok(Self { schema, compiler, runtime })
+        Ok(Self { schema, compilers: vec![start_cvc5(&runtime, ATTEMPTS[0])?], runtime })
+    }
+
+    fn ask<A, E: Display>(
+        &mut self,
+        kind: &Kind,
+        question: impl AsyncFn(&mut Compiler) -> Result<A, E>,
+    ) -> Result<A, Error> {
+        let mut answer = self.runtime.block_on(question(&mut self.compilers[0]));
+        for (at, options) in ATTEMPTS.into_iter().enumerate().skip(1) {
+            if answer.is_ok() {
+                break;
+            }
+            if self.compilers.len() == at {
+                self.compilers.push(start_cvc5(&self.runtime, options)?);
+            }
+            answer = self.runtime.block_on(question(&mut self.compilers[at]));
+        }
+        answer.map_err(undecided(kind))
     }
 
     /// The solver takes every entity to be there, so its answers about a third one would not be the engine's.
@@ -127,8 +144,9 @@ impl<'a> Solver<'a> {
         allowing: &CompiledPolicySet,
         refusing: &CompiledPolicySet,
     ) -> Result<Option<Scene<'k>>, Error> {
-        let question = self.compiler.check_implies_with_counterexample_opt(allowing, refusing);
-        Ok(self.runtime.block_on(question).map_err(undecided(kind))?.map(|env| scene(kind, env)))
+        let found =
+            self.ask(kind, async |it| it.check_implies_with_counterexample_opt(allowing, refusing).await)?;
+        Ok(found.map(|env| scene(kind, env)))
     }
 
     /// A request on which `policy` fails to evaluate, if there is any.
@@ -137,24 +155,34 @@ impl<'a> Solver<'a> {
         kind: &'k Kind,
         policy: &CompiledPolicy,
     ) -> Result<Option<Scene<'k>>, Error> {
-        let question = self.compiler.check_never_errors_with_counterexample_opt(policy);
-        Ok(self.runtime.block_on(question).map_err(undecided(kind))?.map(|env| scene(kind, env)))
+        let found = self.ask(kind, async |it| it.check_never_errors_with_counterexample_opt(policy).await)?;
+        Ok(found.map(|env| scene(kind, env)))
     }
 
     pub fn can_match(&mut self, kind: &Kind, policy: &CompiledPolicy) -> Result<bool, Error> {
-        Ok(!self.runtime.block_on(self.compiler.check_never_matches_opt(policy)).map_err(undecided(kind))?)
+        Ok(!self.ask(kind, async |it| it.check_never_matches_opt(policy).await)?)
     }
 
     pub fn can_allow(&mut self, kind: &Kind, set: &CompiledPolicySet) -> Result<bool, Error> {
-        Ok(!self.runtime.block_on(self.compiler.check_always_denies_opt(set)).map_err(undecided(kind))?)
+        Ok(!self.ask(kind, async |it| it.check_always_denies_opt(set).await)?)
     }
 }
 
 impl Drop for Solver<'_> {
     fn drop(&mut self) {
-        // This fails only for a process that has already ended.
-        let _ = self.runtime.block_on(self.compiler.solver_mut().clean_up());
+        for compiler in &mut self.compilers {
+            // This fails only for a process that has already ended.
+            let _ = self.runtime.block_on(compiler.solver_mut().clean_up());
+        }
     }
+}
+
+fn start_cvc5(runtime: &Runtime, options: &[&str]) -> Result<Compiler, Error> {
+    let process =
+        runtime.block_on(async { LocalSolver::cvc5_with_args([options, &[ALL_STRING_FUNCTIONS]].concat()) });
+    let process = process
+        .map_err(|error| Error::NoSolver(std::error::Error::source(&error).unwrap_or(&error).to_string()))?;
+    CedarSymCompiler::new(process).map_err(|cause| Error::NoSolver(cause.to_string()))
 }
 
 fn parse(text: &str) -> Result<Policy, Error> {

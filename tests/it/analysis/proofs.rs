@@ -117,14 +117,15 @@ fn a_missing_guardrail_is_told_as_a_request_in_plain_words() {
     let copy = altered_copy(&home, &["owner-only", "approval-covers-the-state", "byte-quota"], "");
     home.cli(&["policy", "prove", "--builtin", &copy])
         .exits(1)
-        .says("NOT PROVED nobody-reaches-anothers-workspace: No employee reaches a workspace of another employee")
+        .says("NOT PROVED nobody-reaches-anothers-workspace: No employee reaches a workspace, in any way")
         .says(r#"one permit would allow it: employee "ann" asks to `attach` on workspace "workspace-1"."#)
         .says(r#"- the workspace's owner (employee "bob") is not employee "ann""#)
         .says("It fails too for: create, hold, list, read, remove, status, write.")
         .says(r#"Yet this is allowed, by operators-administer: operator "olive" asks to `delete`"#)
-        .says(r#"Yet this is allowed, by employees-use-their-workspaces: employee "ann" asks to `write`"#)
+        .says("reserve.\n  Yet this is allowed, by employees-use-")
+        .says(r#": employee "ann" asks to `write`"#)
         .says("is above `max_bytes` (")
-        .says("4 claims do not hold.");
+        .says("6 claims do not hold.");
 }
 
 #[test]
