@@ -22,7 +22,7 @@ const POLL: Duration = Duration::from_millis(200);
 #[command(after_help = "Examples:
   cedarchest audit tail --follow --denied
   cedarchest audit tail --agent assistant --action write --since 2h --until 1h
-  cedarchest audit tail --log security --after 1200 --json")]
+  cedarchest audit tail --log security --after 0 --json")]
 pub struct Args {
     /// Show at most so many rows: the latest, or with --after the next [default: 20, or all of a range]
     #[arg(short = 'n', long, value_parser = clap::value_parser!(u32).range(0..=100_000))]

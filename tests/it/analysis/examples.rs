@@ -140,6 +140,7 @@ fn assert_valid(page: &str, block: &str) {
         }
     } else {
         let home = TestHome::new().with_employee("ann");
+        home.write("teams/finance.toml", "");
         home.write("policies/quoted.cedar", block);
         let report = home.cli(&["policy", "check", "--json"]).exits(0).json();
         assert!(report["site"] != 0 && report["warnings"] == json!([]), "{page}: {report}");
