@@ -104,11 +104,13 @@ impl<'a> Checker<'a> {
 
     /// The lists may name other programs' tools too, so only what is nearly one of ours is reported.
     fn misspelt_in_lists(&self) -> Vec<Warning> {
+        type ToolList = fn(&AgentConfig) -> &[String];
         let (mut warnings, teams) = (Vec::new(), &self.surroundings.team_files);
-        for (at, list) in ["denied_tools", "allowed_tools"].into_iter().enumerate() {
-            let tools = |file: &AgentConfig| [&file.denied_tools, &file.allowed_tools][at].clone();
+        let lists: [(&str, ToolList); 2] =
+            [("denied_tools", |file| &file.denied_tools), ("allowed_tools", |file| &file.allowed_tools)];
+        for (list, tools) in lists {
             for (team, file) in teams {
-                let slips = tools(file).into_iter().filter_map(|typed| self.tool_slip(&typed));
+                let slips = tools(file).iter().filter_map(|typed| self.tool_slip(typed));
                 let file = format!("teams/{team}.toml");
                 warnings.extend(
                     slips.map(|message| Warning { file: file.clone(), ..about_a_list("", list, message) }),
@@ -118,11 +120,11 @@ impl<'a> Checker<'a> {
                 let is_a_teams = |tool: &String| {
                     teams.iter().any(|(team, file)| agent.teams.contains(team) && tools(file).contains(tool))
                 };
-                let complaint = |typed: String| match typed.as_str() {
+                let complaint = |typed: &String| match typed.as_str() {
                     NO_TOOL => Some(say!(self.language, "check-no-tool-in-common")),
-                    _ => self.tool_slip(&typed).filter(|_| !is_a_teams(&typed)),
+                    _ => self.tool_slip(typed).filter(|_| !is_a_teams(typed)),
                 };
-                let messages = tools(agent).into_iter().filter_map(complaint);
+                let messages = tools(agent).iter().filter_map(complaint);
                 warnings.extend(messages.map(|message| about_a_list(name.as_str(), list, message)));
             }
         }

@@ -17,6 +17,7 @@ use super::explain::{Logged, telling_question};
 use super::gaps::Readers;
 use crate::base::Code;
 use crate::base::masking::mask;
+use crate::base::moment::is_between;
 use crate::base::text::excerpt;
 use crate::policy::{Decision, Engine, Request, Verdict};
 
@@ -109,7 +110,7 @@ pub fn replay<R: Send>(
         let next = || batches.lock().recv().ok();
         for (place, row) in std::iter::from_fn(next).flatten() {
             match parse(&row) {
-                Some(logged) if window.holds(logged.timestamp) => {
+                Some(logged) if is_between(logged.timestamp, window.since, window.until) => {
                     found.judge(place, &logged, candidate, &readers)
                 }
                 Some(_) => {}
@@ -132,12 +133,6 @@ pub fn replay<R: Send>(
             workers.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         Ok(found.fold(Findings::default(), Findings::with).into_replay())
     })
-}
-
-impl Window {
-    fn holds(self, at: Timestamp) -> bool {
-        self.since.is_none_or(|since| at >= since) && self.until.is_none_or(|until| at < until)
-    }
 }
 
 impl Findings {

@@ -11,6 +11,7 @@ use super::entry::StoredDecision;
 use super::event::{Severity, TERMINAL, TERMINAL_PRINCIPAL};
 use super::log::Log;
 use super::position::Row;
+use crate::base::moment::is_between;
 use crate::home::Preset;
 use crate::policy::Verdict;
 
@@ -202,7 +203,7 @@ impl Filter {
     }
 
     pub(super) fn is_in_time(&self, at: Timestamp) -> bool {
-        self.since.is_none_or(|since| at >= since) && self.until.is_none_or(|until| at < until)
+        is_between(at, self.since, self.until)
     }
 
     /// The minutes since 1970 that its time touches.

@@ -10,7 +10,12 @@ pub fn moment(text: &str, now: Timestamp) -> Result<Timestamp, &'static str> {
     parsed.ok_or("give a time with its offset, such as 2030-01-31T09:00:00Z, or a span, such as 2h or 7d")
 }
 
-/// The same by the system's clock.
+/// A range takes in its start and not its end.
+pub fn is_between(at: Timestamp, since: Option<Timestamp>, until: Option<Timestamp>) -> bool {
+    since.is_none_or(|since| at >= since) && until.is_none_or(|until| at < until)
+}
+
+/// [`moment`] by the system's clock.
 pub fn since(text: &str) -> Result<Timestamp, &'static str> {
     moment(text, Timestamp::now())
 }

@@ -133,7 +133,9 @@ impl Settings {
         let parse = |text: &str| SettingsFile::of_team(&file(), text).map(Arc::new);
         match self.teams.file(self.home.team_file(name), parse) {
             // A file system that ignores case would give `Finance` the rights of `finance`, without its policies.
-            Ok(read) => read.filter(|_| self.teams().contains(name)).map(|read| (*read).clone()),
+            Ok(read) => read
+                .filter(|_| self.team_file_names().contains(&format!("{name}.toml")))
+                .map(|read| (*read).clone()),
             Err(cause) => Some(Err(Invalid::unreadable(&file(), cause))),
         }
     }
@@ -146,12 +148,16 @@ impl Settings {
 
     /// Every team, in order of name.
     pub fn teams(&self) -> Vec<TeamName> {
-        let files = self.team_names.saved_names(&self.home.teams_dir(), |name| name.ends_with(".toml"));
-        let files = files.ok().flatten().unwrap_or_default();
+        let files = self.team_file_names();
         let mut names: Vec<TeamName> =
             files.iter().filter_map(|file| file.strip_suffix(".toml")?.parse().ok()).collect();
         names.sort();
         names
+    }
+
+    fn team_file_names(&self) -> Arc<Vec<String>> {
+        let names = self.team_names.saved_names(&self.home.teams_dir(), |name| name.ends_with(".toml"));
+        names.ok().flatten().unwrap_or_default()
     }
 
     /// Every employee, in order of name.

@@ -4,7 +4,7 @@ use super::Oversight;
 use super::actions::ReviewPolicies;
 use crate::analysis::{Checker, Listing, Subject, Surroundings, Warning};
 use crate::base::locale::Language;
-use crate::base::{Code, Refusal};
+use crate::base::{Code, Refusal, TeamName};
 use crate::computer::{browser_tools, session_tools};
 use crate::exchange::exchange_tools;
 use crate::guard::Operator;
@@ -38,17 +38,13 @@ pub fn surroundings(settings: &Settings) -> Surroundings {
         let agent = settings.agent(&name)?.unwrap_or_default();
         Some((name, agent))
     });
+    let teams = settings.teams();
+    let stated = |team: &TeamName| Some((team.clone(), settings.team_file(team)?.ok()?.stated.clone()));
+    let team_files = teams.iter().filter_map(stated).collect();
     Surroundings {
         employees: employees.collect(),
-        teams: settings.teams(),
-        team_files: settings
-            .teams()
-            .into_iter()
-            .filter_map(|team| {
-                let stated = settings.team_file(&team)?.ok()?.stated.clone();
-                Some((team, stated))
-            })
-            .collect(),
+        teams,
+        team_files,
         tools: [
             names(session_tools()),
             names(workspace_tools()),

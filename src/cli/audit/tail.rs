@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::view::{Shown, View, remark};
 use crate::audit::{Filter, Log, Position, Row, Snapshot};
 use crate::base::locale::{Language, say};
-use crate::base::moment::since;
+use crate::base::moment::{is_between, since};
 use crate::cli::outcome::{Exit, Failure, Outcome};
 use crate::cli::terminal;
 use crate::oversight::Logbook;
@@ -82,8 +82,7 @@ struct Range {
 impl Range {
     /// A damaged row may lie anywhere.
     fn holds(self, row: &Row) -> bool {
-        let is_in_time =
-            |at| self.since.is_none_or(|since| at >= since) && self.until.is_none_or(|until| at < until);
+        let is_in_time = |at| is_between(at, self.since, self.until);
         row.timestamp().is_none_or(is_in_time)
             && row.seq().zip(self.after).is_none_or(|(seq, after)| seq > after)
     }

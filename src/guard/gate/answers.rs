@@ -32,7 +32,7 @@ impl Gate {
         let permit = self.guard.authorize(ListCards(operator))?;
         self.tidy()?;
         let (mut cards, sight) = (self.inbox.look(|inbox| inbox.all(permit))?, self.guard.sight(operator));
-        cards.retain(|card| is_in(&sight, card));
+        cards.retain(|card| sight.covers_any(&card.teams));
         Ok(cards)
     }
 
@@ -42,7 +42,10 @@ impl Gate {
             return Ok(self.pulse()?.pending.try_into().unwrap_or(0));
         }
         let (cards, now) = (self.inbox.look(Inbox::open_cards)?, self.guard.now());
-        Ok(cards.iter().filter(|card| card.state_at(now) == CardState::Pending && is_in(sight, card)).count())
+        Ok(cards
+            .iter()
+            .filter(|card| card.state_at(now) == CardState::Pending && sight.covers_any(&card.teams))
+            .count())
     }
 
     /// Says nothing of any card, so it takes no decision and can be polled.
@@ -159,8 +162,4 @@ impl Gate {
             theirs(inbox)?.into_iter().try_for_each(|card| self.withdraw(inbox, card, reason))
         })
     }
-}
-
-fn is_in(sight: &Sight, card: &Card) -> bool {
-    sight.covers_any(&card.teams)
 }
