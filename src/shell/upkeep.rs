@@ -16,8 +16,14 @@ impl Shells {
     pub(super) fn tend_sessions(&self, is_due: &dyn Fn(&EmployeeName) -> bool) {
         let open: Vec<_> = self.live.lock().values().cloned().collect();
         let due = open.iter().filter(|live| !live.has_ended() && is_due(&live.employee));
-        let may_go_on = |live: &Live| self.keeping(live).and_then(|keep| self.guard.recheck(keep)).is_ok();
-        due.filter(|live| !may_go_on(live)).for_each(|live| live.end());
+        for live in due {
+            let keep = self.keeping(live);
+            if !keep.as_ref().is_ok_and(|keep| self.guard.would_allow(keep)) {
+                // Before the refusal's row, which waits for the disk: by then the brake may be lifted, and a new command run.
+                live.end();
+                keep.and_then(|keep| self.guard.recheck(keep)).ok();
+            }
+        }
     }
 
     /// Lets go of the sessions without a client in which no job runs or could go on. That stops nothing, so it is not

@@ -36,8 +36,11 @@ fn nothing_outlives_its_call_its_session_or_the_gateway(rig: Rig) {
     drop(ann);
     let left = rig.home.path().join("shell_sessions/left").join(id.as_str().unwrap());
     wait_until("the session to be left", || left.exists());
-    File::open(left).unwrap().set_modified(SystemTime::now() - Duration::from_mins(10)).unwrap();
-    wait_until("the job to end with its session", || !rig.is_locked("job"));
+    // Again at each look, since the gateway dates the file only after it has made it.
+    wait_until("the job to end with its session", || {
+        let _ = File::open(&left).map(|file| file.set_modified(SystemTime::now() - Duration::from_mins(10)));
+        !rig.is_locked("job")
+    });
 
     let mut ann = rig.connect(&[]);
     ann.job(&format!("{} sleep 600", detach("orphan")));
