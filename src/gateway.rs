@@ -11,6 +11,7 @@ use crate::hook::Hook;
 use crate::network::{Network, Resolver, system_addresses};
 use crate::oversight::Oversight;
 use crate::people::People;
+use crate::servers::Servers;
 use crate::sessions::Sessions;
 use crate::shell::Shells;
 use crate::upkeep::Upkeep;
@@ -36,6 +37,7 @@ pub struct Gateway {
     pub workspaces: Arc<Workspaces>,
     pub computers: Arc<Computers>,
     pub shells: Arc<Shells>,
+    pub servers: Arc<Servers>,
     pub sessions: Arc<Sessions>,
     pub people: People,
     pub backups: Backups,
@@ -52,7 +54,8 @@ impl Gateway {
         let network = Arc::new(Network::new(guard.clone(), resolver));
         let workspaces = Arc::new(Workspaces::open(guard.clone(), gate.clone(), faults.clone())?);
         let computers = Computers::new(guard.clone(), workspaces.clone(), network.clone());
-        let shells = Arc::new(Shells::new(guard.clone(), gate.clone(), network, faults));
+        let shells = Arc::new(Shells::new(guard.clone(), gate.clone(), network.clone(), faults));
+        let servers = Arc::new(Servers::new(guard.clone(), gate.clone(), shells.clone(), network));
         let sessions = Sessions::new(guard.clone(), gate.clone(), vec![computers.clone(), shells.clone()]);
         let people = People::open(guard.clone(), gate.clone(), shells.clone())?;
         let opens = |home| Self::open(home, Options::default())?.workspaces.check_registry();
@@ -71,6 +74,7 @@ impl Gateway {
             workspaces.clone(),
             computers.clone(),
             shells.clone(),
+            servers.clone(),
         ));
         gate.follow_sessions(Arc::<Upkeep>::downgrade(&upkeep));
         Ok(Arc::new(Self {
@@ -79,6 +83,7 @@ impl Gateway {
             workspaces,
             computers,
             shells,
+            servers,
             sessions,
             people,
             backups,

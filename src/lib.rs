@@ -27,6 +27,7 @@ mod network;
 mod oversight;
 mod people;
 pub mod policy;
+mod servers;
 mod sessions;
 mod shell;
 mod tool;

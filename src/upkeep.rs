@@ -7,6 +7,7 @@ use crate::base::{EmployeeName, Refusal, ShellSessionId, blocking};
 use crate::computer::Computers;
 use crate::guard::{Gate, Guard, LiveSessions};
 use crate::home::{Threat, running_gateways};
+use crate::servers::Servers;
 use crate::sessions::{RENEW_SECONDS, SessionKind};
 use crate::shell::{COMMAND_BEAT, Shells};
 use crate::workspaces::Workspaces;
@@ -25,6 +26,7 @@ pub struct Upkeep {
     workspaces: Arc<Workspaces>,
     computers: Arc<Computers>,
     shells: Arc<Shells>,
+    servers: Arc<Servers>,
 }
 
 impl Upkeep {
@@ -34,8 +36,9 @@ impl Upkeep {
         workspaces: Arc<Workspaces>,
         computers: Arc<Computers>,
         shells: Arc<Shells>,
+        servers: Arc<Servers>,
     ) -> Self {
-        Self { guard, gate, workspaces, computers, shells }
+        Self { guard, gate, workspaces, computers, shells, servers }
     }
 
     /// Makes this process a gateway that clients can find at `url` and that can hold leases.
@@ -130,6 +133,7 @@ impl Upkeep {
 
     /// Ends every session, which releases its lease, and leaves the home.
     pub async fn shutdown(&self) {
+        self.servers.end_all();
         tokio::join!(
             self.computers.end_all_sessions("The gateway was shut down."),
             self.shells.end_all_sessions()

@@ -45,7 +45,7 @@ forbid (
     Action::"fence", Action::"revoke", Action::"regrant", Action::"renew", Action::"delete", Action::"reassign",
     Action::"share", Action::"suspend_employee", Action::"resume_employee", Action::"join_team",
     Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"rotate_token",
-    Action::"install_policy"
+    Action::"install_policy", Action::"probe_server", Action::"pin_server", Action::"remove_server"
   ],
   resource
 )
@@ -71,7 +71,10 @@ when { principal.surface == Surface::"terminal" && !context.approved };
 @reason("Now that an Admin exists, this needs their approval in the dashboard.")
 forbid (
   principal,
-  action in [Action::"remove_employee", Action::"rotate_token", Action::"install_policy", Action::"join_team"],
+  action in [
+    Action::"remove_employee", Action::"rotate_token", Action::"install_policy", Action::"join_team",
+    Action::"pin_server", Action::"remove_server"
+  ],
   resource
 )
 when { principal.surface == Surface::"terminal" && context.adminExists && !context.approved };

@@ -25,13 +25,13 @@ forbid (principal, action in [Action::"oversee", Action::"inspect", Action::"wat
 when { principal has teams }
 unless { principal has teams && context has teams && principal.teams.containsAny(context.teams) };
 
-// A site's policies, the accounts and the metrics name every team's people, paths and hosts.
+// A site's policies, its servers, the accounts and the metrics name every team's people, paths and hosts.
 @id("the-whole-site-is-no-teams")
 @code("forbidden")
 @reason("This covers the whole site, and your account is limited to teams. Ask an Admin.")
 forbid (
   principal is Operator,
-  action in [Action::"review_policies", Action::"list_accounts", Action::"read_metrics"],
+  action in [Action::"review_policies", Action::"list_accounts", Action::"read_metrics", Action::"list_servers"],
   resource
 )
 when { principal has teams };

@@ -34,7 +34,7 @@ forbid (
   resource
 )
 unless { principal.computerUse }
-unless { context has via && context.via == "shell" };
+unless { context has via && ["shell", "server"].contains(context.via) };
 
 @id("computer-use-configured")
 @code("disabled")

@@ -41,7 +41,7 @@ when { context.via == "shell" && !principal.shell };
 
 // A site may grant further hosts, so these two are claimed of the built-in policies alone.
 @id("no-host-that-nobody-allowed")
-@says("The browser connects to no host that `allowed_domains` does not cover, apart from its own employee's shell.")
+@says("The browser and a server connect to no host that is not listed for them, apart from the browser to its own employee's shell.")
 @sites("none")
 forbid (principal, action == Action::"connect", resource)
 when { context.via != "shell" }

@@ -52,10 +52,13 @@ unless {
 };
 
 @id("policies-and-staff-change-only-with-an-admin")
-@says("Once an Admin exists, a terminal installs no policy, removes no employee, adds none to a team and replaces no token without an Admin's fresh approval of it.")
+@says("Once an Admin exists, a terminal installs no policy, adds, pins or removes no server, removes no employee, adds none to a team and replaces no token without an Admin's fresh approval of it.")
 forbid (
   principal,
-  action in [Action::"install_policy", Action::"remove_employee", Action::"rotate_token", Action::"join_team"],
+  action in [
+    Action::"install_policy", Action::"remove_employee", Action::"rotate_token", Action::"join_team",
+    Action::"pin_server", Action::"remove_server"
+  ],
   resource
 )
 when { principal.surface != Surface::"dashboard" && context.adminExists }
@@ -75,19 +78,19 @@ unless {
     Action::"list_workspaces", Action::"list_sessions", Action::"list_approvals", Action::"list_employees",
     Action::"inspect", Action::"watch", Action::"read_logs", Action::"list_accounts", Action::"review_policies",
     Action::"list_grants", Action::"list_checkpoints", Action::"read_metrics", Action::"ask", Action::"change_password",
-    Action::"oversee"
+    Action::"oversee", Action::"list_servers"
   ]
 }
 // Whoever follows the one-time link has no role yet.
 unless { action == Action::"add_account" && context has accounts && context.accounts == 0 };
 
 @id("a-limited-viewer-sees-no-other-team")
-@says("An account that is limited to teams is shown no file, screen or entry of a list or log that is not of one of them, and no policies, accounts or metrics.")
+@says("An account that is limited to teams is shown no file, screen or entry of a list or log that is not of one of them, and no policies, servers, accounts or metrics.")
 forbid (
   principal is Operator,
   action in [
     Action::"oversee", Action::"inspect", Action::"watch",
-    Action::"review_policies", Action::"list_accounts", Action::"read_metrics"
+    Action::"review_policies", Action::"list_accounts", Action::"read_metrics", Action::"list_servers"
   ],
   resource
 )
@@ -101,7 +104,7 @@ unless { action == Action::"add_account" && context has accounts && context.acco
 
 // This list too is of what is left, so that an action added later is covered.
 @id("some-things-need-the-dashboard")
-@says("A terminal can at most list workspaces and employees, read the logs, ask for and carry out orders, manage employees, policies, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, grants, presets, switches, the editing of settings and the threat level need the dashboard.")
+@says("A terminal can at most list workspaces and employees, read the logs, ask for and carry out orders, manage employees, policies, servers, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, grants, presets, switches, the editing of settings and the threat level need the dashboard.")
 forbid (principal is Operator, action, resource)
 when { principal.surface == Surface::"terminal" }
 unless {
@@ -111,7 +114,8 @@ unless {
     Action::"share", Action::"suspend_employee", Action::"resume_employee", Action::"join_team", Action::"oversee",
     Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"rotate_token",
     Action::"review_policies", Action::"install_policy", Action::"back_up", Action::"restore_home",
-    Action::"build_image", Action::"add_account", Action::"reset_password"
+    Action::"build_image", Action::"add_account", Action::"reset_password",
+    Action::"list_servers", Action::"probe_server", Action::"pin_server", Action::"remove_server"
   ]
 };
 
@@ -207,12 +211,13 @@ when {
 };
 
 @id("an-admins-yes-can-be-used")
-@says("With a fresh approval of just that, an employee can go on with its call, and a terminal can install a policy, remove an employee, add one to a team or replace a token.")
+@says("With a fresh approval of just that, an employee can go on with its call, and a terminal can install a policy, pin or remove a server, remove an employee, add one to a team or replace a token.")
 @sites("any")
 permit (
   principal,
   action in [
-    Action::"use_approval", Action::"install_policy", Action::"remove_employee", Action::"rotate_token", Action::"join_team"
+    Action::"use_approval", Action::"install_policy", Action::"remove_employee", Action::"rotate_token", Action::"join_team",
+    Action::"pin_server", Action::"remove_server"
   ],
   resource
 )

@@ -10,8 +10,8 @@ when {
   action in [Action::"start", Action::"keep", Action::"enumerate", Action::"browse", Action::"screenshot"]
 }
 unless { principal.computerUse }
-// A command's connection needs `shell` instead.
-unless { context has via && context.via == "shell" };
+// A command's connection needs `shell` instead, and a server's that it was given.
+unless { context has via && ["shell", "server"].contains(context.via) };
 
 @id("no-session-past-the-limits")
 @says("A new session starts only under a valid configuration, for an employee that has none, and with a browser only below `max_sessions`.")

@@ -17,7 +17,7 @@ use super::surroundings::{Surroundings, tool_meant_by};
 use crate::base::locale::{Language, say};
 use crate::home::Preset::{self, DangerFullAccess, ReadOnly, WorkspaceWrite};
 use crate::home::{AgentConfig, NO_TOOL};
-use crate::policy::Rule;
+use crate::policy::{CALL_TOOL, Rule, is_in_group};
 
 const ANNOTATIONS: [&str; 3] = ["id", "reason", "shadow"];
 /// Beside `context.path`.
@@ -75,6 +75,12 @@ impl<'a> Checker<'a> {
         }
         warnings.extend(self.misspelt_in_lists());
         warnings.extend(self.undone_by_bash());
+        for (name, agent) in &self.surroundings.employees {
+            let unknown = agent.servers.iter().filter(|server| !self.surroundings.servers.contains(server));
+            let messages =
+                unknown.map(|server| say!(self.language, "check-no-server", name = server.as_str()));
+            warnings.extend(messages.map(|message| about_a_list(name.as_str(), "servers", message)));
+        }
         Ok(warnings)
     }
 
@@ -156,6 +162,13 @@ impl<'a> Checker<'a> {
     /// The built-in grants give every other action as far as the guardrails let it go.
     fn of_a_permit(&self, rule: &Rule) -> Result<Option<String>, Error> {
         let condition = condition(rule)?;
+        let is_a_call = |kind: &Kind| is_in_group(&kind.action, CALL_TOOL);
+        if self
+            .kinds_of(rule)
+            .any(|kind| is_a_call(kind) && Sketch::of(kind).truth(&condition) != Some(false))
+        {
+            return Ok(None);
+        }
         let connect = self.kinds_of(rule).find(|kind| kind.action == "connect");
         let Some(connect) = connect.filter(|kind| Sketch::of(kind).truth(&condition) != Some(false)) else {
             return Ok(Some(say!(self.language, "check-permit-grants-nothing")));
@@ -172,6 +185,10 @@ impl<'a> Checker<'a> {
                 messages.push(say!(language, "check-no-employee", name = id));
             } else if kind == "Team" && !self.surroundings.teams.iter().any(|team| team.as_str() == id) {
                 messages.push(say!(language, "check-no-team", name = id));
+            } else if kind == "Server"
+                && !self.surroundings.servers.iter().any(|server| server.as_str() == id)
+            {
+                messages.push(say!(language, "check-no-server", name = id));
             } else if kind == "Host" && (id.ends_with('.') || !id.is_ascii() || id != id.to_lowercase()) {
                 messages.push(say!(language, "check-host-spelling", name = id));
             }

@@ -48,6 +48,7 @@ fn compare(at: &str, ours: &Value, declared: &Shape, found: &mut Vec<String>) {
         Shape::Bool => is("boolean"),
         Shape::Long => is("integer"),
         Shape::Text => is("string") && is_plain,
+        Shape::Decimal => false,
         Shape::Address => ours["extension"] == "ipaddr",
         Shape::Entity { kind, members } => {
             let named = ours["members"].as_array().into_iter().flatten().filter_map(Value::as_str);

@@ -6,11 +6,10 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
-use cedar_policy::{ActionConstraint, PrincipalConstraint};
+use cedar_policy::PrincipalConstraint;
 use serde::Deserialize;
-use serde_json::Value;
 
-use crate::policy::{Engine, Request, Rule};
+use crate::policy::{Engine, Request, Rule, covers, names_used_by};
 
 /// The log's note of something that it cut or masked.
 #[derive(Debug, Deserialize)]
@@ -57,33 +56,11 @@ impl<'a> Readers<'a> {
     }
 
     fn may_bind(&self, rule: &Rule, request: &Request) -> bool {
-        let action = match rule.policy.action_constraint() {
-            ActionConstraint::Any => true,
-            ActionConstraint::Eq(one) => one.id().unescaped() == request.action,
-            ActionConstraint::In(many) => many.iter().any(|one| one.id().unescaped() == request.action),
-        };
+        let action = covers(&rule.policy.action_constraint(), &request.action);
         let is_for_another = matches!(
             rule.policy.principal_constraint(),
             PrincipalConstraint::Eq(one) if one.id().unescaped() != request.principal.id
         );
         action && !is_for_another && (!rule.site || self.engine.site_binds(&request.action))
-    }
-}
-
-fn names_used_by(rule: &Rule) -> Option<HashSet<String>> {
-    let mut names = HashSet::new();
-    collect(&rule.policy.to_json().ok()?["conditions"], true, &mut names);
-    Some(names)
-}
-
-/// `is_used` is false for an expression that is only looked into, as `context.places` is in `context.places.roots`.
-fn collect(expression: &Value, is_used: bool, names: &mut HashSet<String>) {
-    let name = expression["."]["attr"].as_str().or(expression["Var"].as_str());
-    names.extend(name.filter(|_| is_used).map(str::to_owned));
-    match (expression["."].get("left").or(expression["has"].get("left")), expression) {
-        (Some(record), _) => collect(record, false, names),
-        (_, Value::Object(parts)) => parts.values().for_each(|part| collect(part, true, names)),
-        (_, Value::Array(parts)) => parts.iter().for_each(|part| collect(part, true, names)),
-        _ => {}
     }
 }

@@ -12,7 +12,7 @@ use cedar_policy::{
 use serde_json::Value;
 
 use super::error::Error;
-use crate::policy::{Engine, Request, Rule, Source};
+use crate::policy::{Engine, Request, Rule, Source, is_a_tool, is_in_group};
 
 /// The policies under examination.
 pub struct Subject {
@@ -37,6 +37,7 @@ pub(super) enum Shape {
     Long,
     Text,
     Address,
+    Decimal,
     Set(Box<Shape>),
     Record(Vec<Field>),
     /// `members` is empty unless the type is an enumeration.
@@ -58,7 +59,9 @@ impl Subject {
         let unreadable = |cause: String| Error::Facts(format!("{}: {cause}", schema.name));
         let (fragment, _) =
             SchemaFragment::from_cedarschema_str(&schema.text).map_err(|e| unreadable(e.to_string()))?;
-        let declared = &fragment.to_json_value().map_err(|e| unreadable(e.to_string()))?[""];
+        let mut whole = fragment.to_json_value().map_err(|e| unreadable(e.to_string()))?;
+        engine.declare_tools(&mut whole);
+        let declared = &whole[""];
         let kind = |env: RequestEnv| {
             let action = env.action().id().unescaped().to_owned();
             let attributes = |of: &EntityTypeName| &declared["entityTypes"][of.to_string()]["shape"];
@@ -118,6 +121,11 @@ impl Kind {
         self.env.resource().to_string()
     }
 
+    /// Whether it is one pinned tool of another server.
+    pub fn is_a_tool(&self) -> bool {
+        is_a_tool(&self.action)
+    }
+
     pub fn has_path(&self) -> bool {
         self.facts.field(&["context", "path"]).is_some()
     }
@@ -132,12 +140,14 @@ impl Kind {
         !rule.shadow && (self.site_binds || !rule.site) && self.is_in_scope(&rule.policy)
     }
 
-    /// Only principals have parents, so of an action or a resource `in` is equality.
+    /// No resource has parents, so of one `in` is equality.
     pub fn is_in_scope(&self, policy: &Policy) -> bool {
         let action = match policy.action_constraint() {
             ActionConstraint::Any => true,
             ActionConstraint::Eq(one) => one == *self.env.action(),
-            ActionConstraint::In(many) => many.contains(self.env.action()),
+            ActionConstraint::In(many) => {
+                many.iter().any(|one| is_in_group(&self.action, one.id().unescaped()))
+            }
         };
         let principal = match policy.principal_constraint() {
             PrincipalConstraint::Any => true,
@@ -172,6 +182,7 @@ impl Shape {
             "Long" => Self::Long,
             "String" => Self::Text,
             "ipaddr" => Self::Address,
+            "decimal" => Self::Decimal,
             "Set" => Self::Set(Box::new(Self::new(&ty["element"], declared))),
             "Record" => {
                 let attributes = ty["attributes"].as_object().into_iter().flatten();

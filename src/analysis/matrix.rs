@@ -249,6 +249,7 @@ fn fill(shape: &Shape, given: &Value) -> Value {
         Shape::Long => json!(given.as_i64().unwrap_or_default()),
         Shape::Text => json!(given.as_str().unwrap_or_default()),
         Shape::Address => json!({ "__extn": { "fn": "ip", "arg": given } }),
+        Shape::Decimal => json!({ "__extn": { "fn": "decimal", "arg": given } }),
         Shape::Set(item) => given.as_array().into_iter().flatten().map(|one| fill(item, one)).collect(),
         Shape::Entity { kind, members } => {
             reference(kind, given.as_str().or(members.first().map(String::as_str)).unwrap_or_default())

@@ -158,7 +158,9 @@ impl<'a> Prover<'a> {
     /// Claims of one sort go to the solver together, so a kind of which all hold costs a few questions.
     fn claims(&self, solver: &mut Solver, kind: &Kind) -> Result<Vec<Counterexample>, Error> {
         let mut groups: BTreeMap<(Claim, Sites), Vec<&Property>> = BTreeMap::new();
-        for property in self.properties.iter().filter(|property| kind.is_in_scope(&property.rule.policy)) {
+        for property in
+            self.properties.iter().filter(|property| is_examined(kind, &property.rule, property.is_the_sites))
+        {
             groups.entry((property.claim, property.sites)).or_default().push(property);
         }
         let mut counterexamples = Vec::new();
@@ -227,7 +229,8 @@ impl<'a> Prover<'a> {
     ) -> Result<Option<Counterexample>, Error> {
         let place = format!("{}:{}", rule.file, rule.line);
         let mut alive = false;
-        for kind in self.subject.kinds.iter().filter(|kind| kind.is_in_scope(&rule.policy)) {
+        let is_the_sites = self.properties.iter().any(|it| it.is_the_sites && it.id == rule.id);
+        for kind in self.subject.kinds.iter().filter(|kind| is_examined(kind, rule, is_the_sites)) {
             let compiled = solver.compile(kind, rule)?;
             if let Some(scene) = solver.failure(kind, &compiled)? {
                 let example = Example::new(self.subject, scene, &[], &[rule], self.language)?;
@@ -270,6 +273,11 @@ impl<'a> Prover<'a> {
         let rules = self.rules.iter().copied();
         rules.filter(|rule| (sites == Sites::Installed || !rule.site) && kind.is_bound_by(rule)).collect()
     }
+}
+
+/// What is built in reads no tool's arguments, so for that `call_tool` stands for every tool.
+fn is_examined(kind: &Kind, rule: &Rule, is_the_sites: bool) -> bool {
+    (is_the_sites || !kind.is_a_tool()) && kind.is_in_scope(&rule.policy)
 }
 
 /// A request on which one of `properties`, which all make `claim`, is false of what is `allowed`.

@@ -23,7 +23,9 @@ impl<'a> Scene<'a> {
         Ok(Self {
             kind,
             request: translator.request(request, &[]).map_err(Error::Facts)?,
-            entities: translator.entities([&request.principal, &request.resource]).map_err(Error::Facts)?,
+            entities: translator
+                .entities(&request.action, [&request.principal, &request.resource])
+                .map_err(Error::Facts)?,
         })
     }
 

@@ -8,7 +8,7 @@ use cedar_policy::pst::{BinaryOp, Expr, Literal, UnaryOp, Var};
 use super::kind::Kind;
 use super::scene::{anywhere, path};
 use crate::base::TeamName;
-use crate::policy::EntityType;
+use crate::policy::{EntityType, is_in_group};
 
 pub(super) struct Sketch<'a> {
     pub kind: &'a Kind,
@@ -87,6 +87,9 @@ impl<'a> Sketch<'a> {
             Expr::Literal(Literal::EntityUID(team)) if team.ty.to_string() == TeamName::NAME => {
                 let teams = self.teams.filter(|_| *one == Expr::Var(Var::Principal))?;
                 Some(teams.iter().any(|own| own.as_str() == team.eid))
+            }
+            group if *one == Expr::Var(Var::Action) => {
+                Some(is_in_group(&self.kind.action, self.value(group)?))
             }
             other => self.is_among(one, other),
         }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::base::{EmployeeName, TeamName};
+use crate::base::{EmployeeName, ServerName, TeamName};
 use crate::home::AgentConfig;
 
 /// How alike a word and a tool's name are when one is a slip for the other: two letters exchanged in four.
@@ -14,6 +14,8 @@ pub struct Surroundings {
     pub teams: Vec<TeamName>,
     /// What each valid team's file states.
     pub team_files: Vec<(TeamName, AgentConfig)>,
+    pub servers: Vec<ServerName>,
+    /// The gateway's own, and the servers'.
     pub tools: Vec<&'static str>,
     pub is_workspace_path: fn(&str) -> bool,
 }
@@ -26,6 +28,22 @@ impl Surroundings {
 
 /// The one of `tools` that `typed` was probably meant to be, unless it is one. Clients show a tool with a prefix.
 pub fn tool_meant_by<'a>(typed: &str, tools: &[&'a str]) -> Option<&'a str> {
+    let is_of = |tool: &&str, part: &str| {
+        tool.split_once("__").is_some_and(|(_, own)| own.eq_ignore_ascii_case(part))
+    };
+    let server = typed.split_once("__").map(|(server, _)| format!("{server}__"));
+    let of_its_server: Vec<&str> =
+        tools.iter().copied().filter(|tool| server.as_ref().is_some_and(|it| tool.starts_with(it))).collect();
+    if tools
+        .iter()
+        .any(|tool| tool.eq_ignore_ascii_case(typed) && (*tool == typed || !of_its_server.is_empty()))
+    {
+        return None;
+    } else if !of_its_server.is_empty() {
+        return similar::get_close_matches(typed, &of_its_server, 1, SLIP).pop();
+    } else if let Some(tool) = tools.iter().find(|tool| is_of(tool, typed)) {
+        return Some(tool);
+    }
     let bare = typed.rsplit("__").next().unwrap_or(typed).to_lowercase().replace('-', "_");
     similar::get_close_matches(bare.as_str(), tools, 1, SLIP).pop().filter(|tool| *tool != typed)
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use crate::base::masking::{find_secrets, mask};
+use crate::base::masking::{find_secrets, mask_named};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::home::durable;
 
@@ -42,7 +42,12 @@ pub(super) fn masked<'a>(json: &'a [u8], salt: Option<&Salt>) -> Cow<'a, [u8]> {
     let is_clean = |json: &str| {
         !json.contains('\\') && json.split('"').skip(1).step_by(2).all(|text| find_secrets(text).is_empty())
     };
-    if str::from_utf8(json).is_ok_and(is_clean) {
+    let has_no_secret_argument = |json: &str| {
+        let mut pieces =
+            json.split_once(r#""input":{"#).into_iter().flat_map(|(_, rest)| rest.split(r#"":"#));
+        pieces.all(|before| mask_named(before.rsplit('"').next().unwrap_or_default(), "-") == "-")
+    };
+    if str::from_utf8(json).is_ok_and(|json| is_clean(json) && has_no_secret_argument(json)) {
         return Cow::Borrowed(json);
     }
     let Ok(mut row @ Value::Object(_)) = serde_json::from_slice(json) else { return Cow::Borrowed(json) };
@@ -71,13 +76,19 @@ fn mask_within(value: &mut Value, at: &str, salt: Option<&Salt>, notes: &mut Vec
         other => std::slice::from_mut(other),
     };
     let whole = || texts.iter().filter_map(Value::as_str);
-    let kinds: BTreeSet<_> = whole().flat_map(find_secrets).map(|secret| secret.kind).collect();
+    let mut kinds: BTreeSet<_> = whole().flat_map(find_secrets).map(|secret| secret.kind).collect();
+    let name =
+        at.split_once("/context/input/").and_then(|(_, rest)| rest.rsplit('/').next()).unwrap_or_default();
+    kinds.extend(
+        (!name.is_empty() && whole().any(|text| mask_named(name, text) != text) && kinds.is_empty())
+            .then_some("password"),
+    );
     if kinds.is_empty() {
         return;
     }
     let digest = salt.and_then(|salt| salt.digest(&whole().collect::<Vec<_>>().join("\n")));
     notes.push(json!({ "at": at, "kinds": kinds, "salted_sha256": digest }));
     for text in texts {
-        *text = mask(text.as_str().unwrap_or_default()).into();
+        *text = mask_named(name, text.as_str().unwrap_or_default()).into();
     }
 }

@@ -76,6 +76,15 @@ checked_text!(
     "a team's name. Use up to 64 ASCII letters, digits, `-` and `_`, starting with a letter or a digit."
 );
 checked_text!(
+    /// The name of a file under `servers/`, without `.json`. It ends where the first `__` of a tool's name begins.
+    ServerName,
+    |text: &str| is_employee_name(text)
+        && text.len() <= 32
+        && !text.contains(|c: char| c.is_ascii_uppercase())
+        && !format!("{text}_").contains("__"),
+    "a server's name. Use up to 32 lower-case ASCII letters, digits, `-` and single `_` between them."
+);
+checked_text!(
     /// Its first 16 digits name the store of its root's checkpoints.
     CheckpointId,
     |text: &str| is_random_id(text, "cp-"),

@@ -22,7 +22,9 @@ pub use blocking::blocking;
 pub use clock::{Clock, SystemClock};
 pub use edit::Edit;
 pub use faults::Faults;
-pub use ids::{CheckpointId, EmployeeName, InstanceId, SessionId, ShellSessionId, TeamName, WorkspaceId};
+pub use ids::{
+    CheckpointId, EmployeeName, InstanceId, ServerName, SessionId, ShellSessionId, TeamName, WorkspaceId,
+};
 pub use reach::{Asking, Needs, Reach};
 pub(crate) use refusal::refusal;
 pub use refusal::{Code, Refusal};

@@ -1,6 +1,7 @@
 //! `backup` and `restore`.
 
 use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ use crate::base::locale::{Language, say};
 use crate::gateway::{Gateway, Options};
 use crate::guard::Operator;
 use crate::home::Home;
+use crate::servers::Hindrances;
 
 /// How often progress is written where there is no terminal to draw a bar on.
 const LINE_EVERY: Duration = Duration::from_secs(2);
@@ -86,12 +88,26 @@ pub fn restore(home: Home, args: RestoreArgs) -> Outcome {
     let (gateway, file) = (Gateway::open(home, Options::default())?, std::path::absolute(&args.file)?);
     let contents =
         with_progress(|progress| gateway.backups.restore_home(&Operator::at_terminal(), &file, progress))?;
+    let (servers, home) = (gateway.guard.settings.servers(), gateway.guard.home());
+    let missing =
+        servers.all().map(|server| (server.name.as_str(), Hindrances::of(home, server).missing_secrets));
+    let missing: BTreeMap<_, _> = missing.filter(|(_, names)| !names.is_empty()).collect();
     if args.json {
-        terminal::say_json(&contents)?;
+        let mut report = serde_json::json!(contents);
+        report["missing_secrets"] = serde_json::json!(missing);
+        terminal::say_json(&report)?;
     } else {
         let (home, at) = (shown(gateway.guard.home().root()), format!("{:.0}", contents.taken_at));
         let contents = describe(&contents, language);
         terminal::say(say!(language, "restore-done", home = home, at = at, contents = contents))?;
+        for (name, names) in missing {
+            terminal::say(terminal::line(&say!(
+                language,
+                "server-lacks-secrets",
+                name = name,
+                names = names.join(", ")
+            )))?;
+        }
     }
     Ok(Exit::Done)
 }

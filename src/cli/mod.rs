@@ -22,6 +22,7 @@ mod ops;
 mod outcome;
 mod policy;
 mod run;
+mod server;
 mod shell;
 pub mod terminal;
 mod up;
@@ -71,6 +72,7 @@ enum Verb {
     Gateway(gateway::Args),
     Connect(connect::Args),
     Agent(agent::Args),
+    Server(server::Args),
     Mcp(mcp::Args),
     Call(call::Args),
     Shell(shell::Args),
@@ -113,6 +115,7 @@ fn dispatch(cli: Cli) -> Outcome {
         Verb::Gateway(args) => gateway::run(home()?, args),
         Verb::Connect(args) => connect::run(home()?, args),
         Verb::Agent(args) => agent::run(home()?, args),
+        Verb::Server(args) => server::run(home()?, args),
         Verb::Mcp(args) => mcp::run(home()?, args),
         Verb::Call(args) => call::run(home()?, args),
         Verb::Shell(args) => shell::run(home()?, args),

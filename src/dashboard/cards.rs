@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::base::locale::{Language, say};
-use crate::base::masking::mask;
+use crate::base::masking::{mask, mask_named};
 use crate::base::{Refusal, WorkspaceId};
 use crate::gateway::Gateway;
 use crate::guard::{Card, CardKind, CardState, Operator, Role, Scope};
@@ -62,7 +62,7 @@ impl FieldView {
     }
 
     pub(super) fn masked(self) -> Self {
-        Self { value: mask(&self.value).into_owned(), ..self }
+        Self { value: mask_named(&self.name, &self.value).into_owned(), ..self }
     }
 }
 

@@ -11,7 +11,7 @@ use super::grants::grant_views;
 use super::staff::{done, on_staff};
 use crate::base::locale::Language;
 use crate::base::text::excerpt;
-use crate::base::{CheckpointId, Code, EmployeeName, Refusal, WorkspaceId, refusal};
+use crate::base::{CheckpointId, Code, EmployeeName, Refusal, ServerName, WorkspaceId, refusal};
 use crate::gateway::Gateway;
 use crate::guard::{Attempt, Operator, Role, Ruling, Scope};
 use crate::home::{Preset, Threat};
@@ -34,6 +34,7 @@ pub(super) fn run(
         Some(("computer_workspaces", verb)) => call.on_workspaces(verb),
         Some(("sessions", verb)) => call.on_sessions(verb),
         Some(("checkpoints", verb)) => call.on_checkpoints(verb),
+        Some(("servers", verb)) => call.on_servers(verb),
         Some(("users", verb)) => call.on_accounts(verb),
         Some(("employees" | "teams", _)) => on_staff(gateway, operator, method, arguments)
             .and_then(|answer| answer.ok_or_else(|| call.unknown())),
@@ -60,6 +61,7 @@ pub(super) fn discreet(gateway: &Gateway, operator: &Operator, refusal: Refusal)
     }
 }
 
+#[derive(Clone, Copy)]
 struct MethodCall<'a> {
     gateway: &'a Arc<Gateway>,
     operator: &'a Operator,
@@ -140,6 +142,24 @@ impl MethodCall<'_> {
             }
             _ => Err(self.unknown()),
         }
+    }
+
+    fn on_servers(&self, verb: &str) -> Result<Value, Refusal> {
+        let (Self { gateway, operator, arguments, .. }, attempt) =
+            (*self, Attempt::new(self.operator.clone()));
+        match verb {
+            "list" => return Ok(json!(gateway.servers.list(operator)?)),
+            "pin" => {
+                take!(arguments => name: ServerName, seen: String);
+                done(gateway.servers.accept_changes(&attempt, name, &seen)?)?;
+            }
+            "remove" => {
+                take!(arguments => name: ServerName);
+                done(gateway.servers.remove(&attempt, &name)?)?;
+            }
+            _ => return Err(self.unknown()),
+        }
+        Ok(json!({}))
     }
 
     fn on_accounts(&self, verb: &str) -> Result<Value, Refusal> {

@@ -12,8 +12,16 @@ use crate::oversight::{TimelineKind, TimelineQuery};
 use crate::people::{List, NewEmployees, SettingsEdit, WhoseFile};
 
 const TIMELINE_ROWS: usize = 1000;
-const LISTS: [&str; 7] =
-    ["allowed_domains", "roots", "shell_domains", "readable", "writable", "allowed_tools", "denied_tools"];
+const LISTS: [&str; 8] = [
+    "allowed_domains",
+    "roots",
+    "shell_domains",
+    "readable",
+    "writable",
+    "servers",
+    "allowed_tools",
+    "denied_tools",
+];
 
 /// What is left out stays as it is.
 #[derive(Deserialize)]
@@ -24,6 +32,7 @@ struct Lists {
     shell_domains: Option<Texts>,
     readable: Option<Texts>,
     writable: Option<Texts>,
+    servers: Option<Texts>,
     allowed_tools: Option<Texts>,
     denied_tools: Option<Texts>,
 }
@@ -37,6 +46,7 @@ impl Lists {
             (List::ShellDomains, self.shell_domains),
             (List::Readable, self.readable),
             (List::Writable, self.writable),
+            (List::Servers, self.servers),
             (List::AllowedTools, self.allowed_tools),
             (List::DeniedTools, self.denied_tools),
         ];

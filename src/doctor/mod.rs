@@ -7,6 +7,7 @@ mod host;
 mod permissions;
 mod report;
 mod runtimes;
+mod servers;
 mod settings;
 mod stores;
 mod workspaces;
@@ -21,8 +22,10 @@ use crate::base::locale::Language;
 use crate::home::{Home, Settings};
 
 /// Runs every check. `tools` are the names that an employee's lists can mean.
-pub async fn examine(home: Home, language: Language, tools: Vec<&'static str>) -> Report {
-    let exam = Exam { settings: Arc::new(Settings::new(home)), language, tools };
+pub async fn examine(home: Home, language: Language, mut tools: Vec<&'static str>) -> Report {
+    let settings = Arc::new(Settings::new(home));
+    tools.extend(settings.servers().schemas().map(|(action, _)| action));
+    let exam = Exam { settings, language, tools };
     let topics = match permissions::inaccessible(&exam) {
         // Every other row would only repeat this.
         Some(finding) => vec![("permissions", vec![finding])],
@@ -50,6 +53,7 @@ async fn topics(exam: &Exam) -> Vec<(&'static str, Vec<Finding>)> {
         ("settings", settings::site(exam)),
         ("employees", settings::employees(exam)),
         ("policies", settings::policies(exam)),
+        ("servers", servers::check(exam)),
         ("docker", runtimes::docker(exam, docker.as_ref()).await),
         ("sandbox", runtimes::sandbox(exam)),
         ("permissions", permissions::check(exam)),

@@ -92,7 +92,9 @@ fn misspelt_tools(exam: &Exam, name: &EmployeeName, agent: &AgentConfig) -> Vec<
 pub(super) fn policies(exam: &Exam) -> Vec<Finding> {
     let loaded = exam.settings.policy_files().map_err(|invalid| invalid.to_string()).and_then(|files| {
         let sources: Vec<_> = files.iter().map(|file| Source::new(&file.name, &file.text)).collect();
-        Engine::builtin().and_then(|engine| engine.with_site(&sources)).map_err(|error| error.to_string())
+        Engine::builtin()
+            .and_then(|engine| engine.with_tools(exam.settings.servers().schemas())?.with_site(&sources))
+            .map_err(|error| error.to_string())
     });
     let mut findings = vec![match &loaded {
         Err(cause) => found!(exam, Fail, "policies-invalid", cause = cause),

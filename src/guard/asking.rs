@@ -32,12 +32,14 @@ pub(super) fn asking(engine: &Engine, needs: Needs, requests: &[Request]) -> Ask
     for question in requests.iter().flat_map(Request::questions) {
         let Some(askers) = engine.askers(&question) else { continue };
         asking.policies.extend(askers.iter().map(|rule| rule.id.clone()));
-        // The built-in policies ask about nothing but the needs.
+        // The built-in policies ask about nothing but the needs, and about a server's tool whatever its arguments.
         if askers.iter().any(|rule| rule.site) {
             match target(&question) {
                 Some(target) => drop(asking.targets.insert(target)),
                 None => asking.whole_call = true,
             }
+        } else if let Some(pin) = question.context.get("pin").and_then(Value::as_str) {
+            asking.targets.insert(format!("{} @{pin}", question.action));
         }
     }
     if asking.targets.len() > MAX_TARGETS {

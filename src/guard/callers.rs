@@ -11,7 +11,7 @@ use serde::Serialize;
 use strum::VariantNames;
 
 use super::gate::{Approved, ClientApproved};
-use crate::base::{Code, EmployeeName, Refusal, TeamName, WorkspaceId};
+use crate::base::{Code, EmployeeName, Refusal, ServerName, TeamName, WorkspaceId};
 use crate::home::{AgentConfig, Brake, Config, Preset, Restraints, Settings, Switch, Threat};
 use crate::policy::{EntityType, Facts, Reference, TypedEntity, facts_of};
 
@@ -46,6 +46,7 @@ pub struct Employee {
     pub workspaces: bool,
     pub shell: bool,
     pub restraints: Restraints,
+    pub servers: Vec<ServerName>,
     pub allowed_tools: Vec<String>,
     pub denied_tools: Vec<String>,
     /// The digest of each owner credential that it holds.
@@ -62,6 +63,7 @@ pub struct EmployeeAttributes {
     shell: bool,
     allowed_tools: Vec<String>,
     denied_tools: Vec<String>,
+    servers: Option<Vec<Reference<ServerName>>>,
     credential: String,
     share: Option<ShareFacts>,
     removed_at: i64,
@@ -117,6 +119,7 @@ impl Employee {
             shell: self.shell,
             allowed_tools: self.allowed_tools.clone(),
             denied_tools: self.denied_tools.clone(),
+            servers: (!self.servers.is_empty()).then(|| Reference::to_each(&self.servers)),
             credential: credential.cloned().unwrap_or_default(),
             share,
             removed_at: self.removed_at_ms,
@@ -145,7 +148,7 @@ pub struct Call {
 pub struct InCall<C> {
     #[serde(flatten)]
     own: C,
-    tool: &'static str,
+    pub tool: &'static str,
     pub approved: Approved,
     threat: Reference<Threat>,
     hour: i8,
@@ -224,6 +227,7 @@ impl Gathered {
             workspaces: agent.workspace && is_left_on(Switch::Workspace),
             shell: agent.shell && is_left_on(Switch::Shell),
             restraints: settings.restraints(name),
+            servers: agent.servers.clone(),
             allowed_tools: agent.allowed_tools.clone(),
             denied_tools: agent.denied_tools.clone(),
             credentials: settings.credentials(name).map_err(unknown)?,

@@ -10,7 +10,7 @@ use toml::Table;
 
 use super::preset::Preset;
 use super::section::{self, Invalid, Section};
-use crate::base::TeamName;
+use crate::base::{ServerName, TeamName};
 
 pub const DEFAULT_CHECKPOINT_MIB: i64 = 8192;
 /// A limit that a file does not state. Any that another file states is stricter.
@@ -36,6 +36,8 @@ pub struct AgentConfig {
     pub switched_off: Vec<Switch>,
     pub computer_use: bool,
     pub shell: bool,
+    /// The other MCP servers that it is given.
+    pub servers: Vec<ServerName>,
     pub denied_tools: Vec<String>,
     pub allowed_tools: Vec<String>,
     pub workspace: bool,
@@ -61,6 +63,11 @@ pub struct AgentConfig {
 }
 
 impl AgentConfig {
+    /// Every switch off, and every limit at its default.
+    pub fn of_nobody() -> Self {
+        Self::stated_in("", "").map(Self::completed).unwrap_or_default()
+    }
+
     pub fn widest_preset(&self) -> Preset {
         self.max_preset.unwrap_or(Preset::DangerFullAccess)
     }
@@ -134,8 +141,9 @@ impl AgentConfig {
             switched_off: switches(&mut capabilities)?,
             computer_use: capabilities.switch("computer_use")?,
             shell: capabilities.switch("shell")?,
-            denied_tools: tool_names(&mut capabilities, "denied_tools")?,
-            allowed_tools: tool_names(&mut capabilities, "allowed_tools")?,
+            servers: server_names(&mut capabilities)?,
+            denied_tools: tool_names(&mut capabilities, "denied_tools", file)?,
+            allowed_tools: tool_names(&mut capabilities, "allowed_tools", file)?,
             workspace: computer.switch("workspace")?,
             allowed_domains: computer.texts("allowed_domains")?,
             max_session_minutes: computer.number("max_session_minutes", 1..=YEAR_MINUTES, UNSTATED)?,
@@ -169,6 +177,12 @@ fn team_names(section: &mut Section) -> Result<Vec<TeamName>, Invalid> {
         section.complain("teams", &wanted)
     })?;
     Ok(names.into_iter().collect())
+}
+
+fn server_names(section: &mut Section) -> Result<Vec<ServerName>, Invalid> {
+    let names = section.texts("servers")?.into_iter().map(|name| name.trim().to_ascii_lowercase().parse());
+    let complaint = "takes the names that `cedarchest server list` shows, each in its own quotes";
+    names.collect::<Result<_, _>>().map_err(|_| section.complain("servers", complaint))
 }
 
 fn switches(section: &mut Section) -> Result<Vec<Switch>, Invalid> {
@@ -230,18 +244,26 @@ fn variables(shell: &mut Section, file: &Table) -> Result<BTreeMap<String, Strin
     table.into_iter().flatten().map(read).collect()
 }
 
-/// Every tool's name is lower case, so `"Bash"` in a list can only mean `bash`. Clients show it with a prefix.
-fn tool_names(section: &mut Section, key: &'static str) -> Result<Vec<String>, Invalid> {
+/// Our own tools' names and servers' names are lower case, so `"Bash"` in a list can only mean `bash`. A server's tool
+/// keeps its case. Clients show each with a prefix.
+fn tool_names(section: &mut Section, key: &'static str, file: &str) -> Result<Vec<String>, Invalid> {
     let names = section.texts(key)?;
     // These would match no tool. `Bash(git *)` is another program's entry, and is left to it.
     if names.iter().any(|name| name.contains([',', '，', '*']) && !name.contains('(')) {
         return Err(section.complain(key, "takes whole names without wildcards, each in its own quotes"));
     }
+    // An employee's name may hold `__` itself.
+    let own_prefix =
+        format!("mcp__cedarchest-{}__", file.split('/').nth(1).unwrap_or_default()).to_ascii_lowercase();
     let plain = |name: &String| {
-        let name = name.trim().to_ascii_lowercase();
-        let shown = name.strip_prefix("mcp__cedarchest").and_then(|rest| rest.rsplit_once("__"));
+        let (name, lower) = (name.trim(), name.trim().to_ascii_lowercase());
+        let shown = lower.strip_prefix("mcp__cedarchest").and_then(|rest| rest.split_once("__"));
         let ours = shown.filter(|(employee, _)| employee.is_empty() || employee.starts_with('-'));
-        ours.map_or(name.as_str(), |(_, tool)| tool).to_owned()
+        let tool = lower.strip_prefix(&own_prefix).or(ours.map(|(_, tool)| tool)).unwrap_or(&lower);
+        match tool.split_once("__") {
+            Some((server, own)) => format!("{server}__{}", &name[name.len() - own.len()..]),
+            None => tool.to_owned(),
+        }
     };
     Ok(names.iter().map(plain).collect())
 }

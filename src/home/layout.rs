@@ -10,6 +10,9 @@ pub const SCRATCH_FOLDER: &str = "shell_scratch";
 /// Holds the earlier states of the shells' roots. Like the roots themselves, they are not backed up.
 pub const CHECKPOINTS_FOLDER: &str = "checkpoints";
 
+/// Holds the variables and headers of other MCP servers. It is not backed up.
+pub const SERVER_SECRETS_FOLDER: &str = "servers/secrets";
+
 /// An absolute path, which need not exist yet.
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
@@ -38,6 +41,10 @@ impl Home {
 
     pub fn policies_dir(&self) -> PathBuf {
         self.0.join("policies")
+    }
+
+    pub fn servers_dir(&self) -> PathBuf {
+        self.0.join("servers")
     }
 
     pub fn teams_dir(&self) -> PathBuf {

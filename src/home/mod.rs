@@ -21,6 +21,7 @@ mod preset;
 mod restraints;
 mod saving;
 mod section;
+mod servers;
 mod settings;
 mod site;
 pub mod spare_levels;
@@ -34,7 +35,7 @@ pub use brakes::Brake;
 pub use credentials::Credentials;
 pub use editor::{edit_file, set_key, with_key, with_list};
 pub use gateways::{GatewayRecord, running_gateways};
-pub use layout::{CHECKPOINTS_FOLDER, Home, SCRATCH_FOLDER};
+pub use layout::{CHECKPOINTS_FOLDER, Home, SCRATCH_FOLDER, SERVER_SECRETS_FOLDER};
 pub use likeness::take_after;
 pub use links::{Resolved, is_loop, resolve, resolve_beneath, resolve_by};
 pub use loaded::{LoadedFiles, SettingsChange};
@@ -45,6 +46,10 @@ pub use preset::Preset;
 pub use restraints::{Restraint, Restraints};
 pub use saving::has_writer;
 pub use section::Invalid;
+pub use servers::{
+    Definitions, PinnedServer, PinnedTool, SERVERS_VERSION, ServerFiles, ServerLaunch, ServerRecord,
+    is_tool_name,
+};
 pub use settings::Settings;
 pub use site::{ComputerUse, Config, Limits, Retention, Runtime};
 pub use teams::{NO_TOOL, SettingsFile};

@@ -1,4 +1,4 @@
-//! The site's `policies/*.cedar` as they are at this moment, at a cost that does not grow with their number.
+//! The site's `policies/*.cedar`, or its `servers/*.json`, as they are at this moment, at a cost that does not grow with their number.
 
 use std::collections::HashSet;
 use std::io::ErrorKind;
@@ -12,14 +12,13 @@ use parking_lot::Mutex;
 use super::changes::Listener;
 use super::section::Invalid;
 use super::watched::{Loads, Watched};
-use crate::base::text::is_policy_file;
 
 /// So few files are asked one by one, since a user has only so many listeners.
 const FEW_FILES: usize = 8;
 /// Setting a listener up costs several looks, so files that keep changing, or cannot be heard, are only looked at.
 const LISTEN_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
-/// One of the site's `policies/*.cedar`.
+/// One of those files.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PolicyFile {
     /// The path within the home.
@@ -32,6 +31,7 @@ pub type PolicyFiles = Result<Arc<Vec<Arc<PolicyFile>>>, Invalid>;
 
 pub(super) struct PolicyFolder {
     path: PathBuf,
+    is_wanted: fn(&str) -> bool,
     names: Watched<Vec<String>>,
     pub files: Watched<PolicyFile>,
     has_been_read: AtomicBool,
@@ -46,9 +46,9 @@ struct Heard {
 }
 
 impl PolicyFolder {
-    pub fn new(path: PathBuf, loads: &Loads) -> Self {
+    pub fn new(path: PathBuf, is_wanted: fn(&str) -> bool, loads: &Loads) -> Self {
         let (names, has_been_read, heard) = Default::default();
-        Self { path, names, files: Watched::reporting_to(loads), has_been_read, heard }
+        Self { path, is_wanted, names, files: Watched::reporting_to(loads), has_been_read, heard }
     }
 
     pub fn current(&self) -> PolicyFiles {
@@ -89,14 +89,18 @@ impl PolicyFolder {
     }
 
     fn names(&self) -> Result<Arc<Vec<String>>, Invalid> {
-        let names = self.names.saved_names(&self.path, is_policy_file);
-        Ok(names.map_err(|cause| Invalid::unreadable("policies/", cause))?.unwrap_or_default())
+        let names = self.names.saved_names(&self.path, self.is_wanted);
+        Ok(names.map_err(|cause| Invalid::unreadable(&self.shown(""), cause))?.unwrap_or_default())
+    }
+
+    fn shown(&self, name: &str) -> String {
+        format!("{}/{name}", self.path.file_name().unwrap_or_default().display())
     }
 
     fn listed(&self) -> Result<Vec<Arc<PolicyFile>>, Invalid> {
         let names = self.names()?;
         let read = |name: &String| {
-            let shown = || format!("policies/{name}");
+            let shown = || self.shown(name);
             match self
                 .files
                 .file(self.path.join(name), |text| PolicyFile { name: shown(), text: text.to_owned() })
@@ -173,7 +177,11 @@ mod tests {
             }
             symlink("v1", at.join("live")).unwrap();
             symlink("../../live/linked", at.join("home/policies/linked.cedar")).unwrap();
-            let folder = PolicyFolder::new(at.join("home/policies"), &Loads::default());
+            let folder = PolicyFolder::new(
+                at.join("home/policies"),
+                crate::base::text::is_policy_file,
+                &Loads::default(),
+            );
             let [_, listened, again] = [(); 3].map(|()| folder.current().unwrap());
             assert!(Arc::ptr_eq(&listened, &again), "the files were asked one by one");
             change(at).unwrap();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
+use parking_lot::Mutex;
 
 use super::agent::AgentConfig;
 use super::brakes::{Brake, Brakes};
@@ -13,12 +14,13 @@ use super::layout::Home;
 use super::policy_folder::{PolicyFiles, PolicyFolder};
 use super::restraints::{Restraint, Restraints};
 use super::section::Invalid;
+use super::servers::{ServerFiles, is_server_file};
 use super::site::{self, Config};
 use super::teams::SettingsFile;
 use super::threat::Threat;
 use super::tokens::Tokens;
 use super::watched::{Loads, Watched};
-use crate::base::text::excerpt;
+use crate::base::text::{excerpt, is_policy_file};
 use crate::base::{Code, EmployeeName, Refusal, TeamName, WorkspaceId, refusal};
 
 type Digests = Arc<BTreeMap<WorkspaceId, String>>;
@@ -40,6 +42,8 @@ pub struct Settings {
     state_files: Watched<()>,
     trash: Watched<HashMap<String, i64>>,
     policies: PolicyFolder,
+    server_files: PolicyFolder,
+    servers: Mutex<Option<(PolicyFiles, Arc<ServerFiles>)>>,
     pub(super) loads: Loads,
 }
 
@@ -48,7 +52,9 @@ impl Settings {
         let loads = Loads::default();
         Self {
             brakes: Arc::default(),
-            policies: PolicyFolder::new(home.policies_dir(), &loads),
+            policies: PolicyFolder::new(home.policies_dir(), is_policy_file, &loads),
+            server_files: PolicyFolder::new(home.servers_dir(), is_server_file, &loads),
+            servers: Mutex::default(),
             home,
             config: Watched::reporting_to(&loads),
             threat: Watched::reporting_to(&loads),
@@ -221,6 +227,16 @@ impl Settings {
         self.policies.current()
     }
 
+    /// The same `Arc` comes back while the files are the same.
+    pub fn servers(&self) -> Arc<ServerFiles> {
+        let (files, mut last) = (self.server_files.current(), self.servers.lock());
+        let servers = match last.take() {
+            Some((before, servers)) if before == files => servers,
+            other => Arc::new(ServerFiles::of(&files, &other.map(|it| it.1).unwrap_or_default())),
+        };
+        Arc::clone(&last.insert((files, servers)).1)
+    }
+
     /// Reads every file that people edit, those that have gone too, so that no change waits for its next use.
     pub fn read_all(&self) {
         let known = self.agents.known();
@@ -231,6 +247,7 @@ impl Settings {
         known.chain(self.teams()).for_each(|name| drop(self.team_file(&name)));
         let _ = (self.config(), self.threat());
         self.policies.review();
+        self.server_files.review();
         let state_files = self.employees().into_iter().flat_map(|name| {
             let restraints = Restraint::ALL.map(|it| it.file(&self.home, &name));
             restraints.into_iter().chain([self.home.token_file(&name)])

@@ -63,6 +63,7 @@ fn with_team(own: AgentConfig, team: &AgentConfig) -> AgentConfig {
         ask_client: own.ask_client || team.ask_client,
         allowed_domains: both(own.allowed_domains, &team.allowed_domains),
         shell_domains: both(own.shell_domains, &team.shell_domains),
+        servers: both(own.servers, &team.servers),
         roots: both(own.roots, &team.roots),
         readable: both(own.readable, &team.readable),
         writable: both(own.writable, &team.writable),

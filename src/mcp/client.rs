@@ -66,6 +66,14 @@ impl Client {
     pub fn call(&mut self, tool: &str, arguments: Value) -> Result<ToolAnswer, Refusal> {
         let result = self.request(message::CALL, json!({"name": tool, "arguments": arguments}))?;
         let text = result["content"][0]["text"].as_str().unwrap_or_default();
+        let is_a_refusal = result["isError"] == true && serde_json::from_str::<Refusal>(text).is_ok();
+        // Another server's result is given whole.
+        if tool.contains("__") && !is_a_refusal {
+            let mut blocks = result["content"].as_array().into_iter().flatten();
+            let image =
+                blocks.find(|it| it["type"] == "image").and_then(|it| it["data"].as_str()).map(str::to_owned);
+            return Ok(ToolAnswer { is_error: result["isError"] == true, value: result, image });
+        }
         Ok(ToolAnswer {
             is_error: result["isError"] == true,
             value: serde_json::from_str(text)

@@ -84,6 +84,11 @@ impl Connection {
         }))
     }
 
+    /// Whether a call that blocks holds nothing else up.
+    pub fn has_its_thread(&self) -> bool {
+        self.may_block.load(Ordering::Relaxed) && self.calls.len() == 1
+    }
+
     /// Runs work that waits for the disk without holding up the other calls in flight, or its own progress.
     pub async fn run_blocking(
         &self,
@@ -95,7 +100,7 @@ impl Connection {
         if cancelled.is_cancelled() {
             return Err(Refusal::cancelled());
         }
-        if !sends_progress && self.may_block.load(Ordering::Relaxed) && self.calls.len() == 1 {
+        if !sends_progress && self.has_its_thread() {
             return work();
         }
         blocking(work).await

@@ -8,8 +8,8 @@ use std::time::Instant;
 use axum::http::request::Parts;
 use futures_util::FutureExt;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, DiscoverResult, InitializeRequestParams, JsonObject,
-    ListToolsResult, PaginatedRequestParams, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult,
+    InitializeRequestParams, JsonObject, ListToolsResult, PaginatedRequestParams, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -25,7 +25,8 @@ use super::tools::{self, ServedTool, all_tools};
 use super::{batch, elicitation, message};
 use crate::base::text::excerpt;
 use crate::base::{Code, Refusal};
-use crate::guard::{Caller, ClientAnswer};
+use crate::guard::{CallSummary, Caller, ClientAnswer};
+use crate::servers::{ServerCall, ServerTool};
 use crate::tool::{Reply, ToolCall, Work, compact_size};
 
 /// The `clientInfo` names of those that keep part of a long result from their model.
@@ -48,26 +49,94 @@ impl Handler {
         Self { sessionless, ..self }
     }
 
-    async fn call(
+    async fn call_own(
         &self,
         tool: &'static ServedTool,
         arguments: JsonObject,
-        context: RequestContext<RoleServer>,
+        context: &RequestContext<RoleServer>,
         progress: &Progress,
-    ) -> Result<Reply, Refusal> {
-        let has_session = context.protocol_version().is_none_or(|version| version.has_initialize());
-        let connection = if has_session { &self.connection } else { &self.sessionless };
+    ) -> Result<CallToolResult, Refusal> {
+        let (connection, bytes) = (self.connection_of(context), compact_size(&arguments));
+        let arguments = &tool.accept(arguments, bytes)?;
+        let cuts = context.client_info().is_some_and(|client| CUT_LONG_RESULTS.contains(&&*client.name));
+        let run = |call| async move {
+            let reply = match tool.prepare(connection, call, arguments)? {
+                Work::Async(work) => work.await,
+                Work::Blocking(work) => {
+                    connection.run_blocking(work, &context.ct, progress.is_wanted()).await
+                }
+            };
+            if cuts { reply?.fitted() } else { reply }
+        };
+        let outcome = self
+            .call(
+                tool.description.name,
+                bytes,
+                context,
+                progress,
+                || tool.summary(connection, arguments),
+                run,
+            )
+            .await;
+        let root_note = connection.seat.take_root_note();
+        match outcome {
+            Ok((reply, note)) => {
+                Ok(message::result(Ok(noted(noted(reply, "approval_note", note), "root_note", root_note))))
+            }
+            Err(mut refusal) => {
+                refusal.message.extend(root_note.map(|note| format!(" {note}")));
+                Err(refusal)
+            }
+        }
+    }
+
+    async fn call_a_servers(
+        &self,
+        tool: &ServerTool,
+        arguments: JsonObject,
+        context: &RequestContext<RoleServer>,
+        progress: &Progress,
+    ) -> Result<CallToolResult, Refusal> {
+        let (connection, bytes) = (self.connection_of(context), compact_size(&arguments));
+        let servers = &connection.gateway.servers;
+        let arguments = &servers.accept(&connection.visitor.caller(tool.name()), tool, arguments)?;
+        let run = |call| {
+            servers
+                .call(ServerCall { call, tool, arguments, may_block: connection.has_its_thread() }, |told| {
+                    progress.pass_on(told)
+                })
+        };
+        let (mut result, note) =
+            self.call(tool.name(), bytes, context, progress, || tool.summary(arguments), run).await?;
+        result.content.extend(
+            note.map(|note| ContentBlock::text(serde_json::json!({ "approval_note": note }).to_string())),
+        );
+        Ok(result)
+    }
+
+    fn connection_of(&self, context: &RequestContext<RoleServer>) -> &Arc<Connection> {
+        if has_session(context) { &self.connection } else { &self.sessionless }
+    }
+
+    /// Runs `work`, and again with a yes if it needs one. `bytes` is the size of its arguments.
+    async fn call<T, R: Future<Output = Result<T, Refusal>>>(
+        &self,
+        tool: &'static str,
+        bytes: usize,
+        context: &RequestContext<RoleServer>,
+        progress: &Progress,
+        summary: impl Fn() -> CallSummary,
+        work: impl Fn(ToolCall) -> R,
+    ) -> Result<(T, Option<String>), Refusal> {
+        let (has_session, connection, work) = (has_session(context), self.connection_of(context), &work);
         // Nothing else tells when such a client has gone.
         let _line = (!has_session).then(|| connection.seat.line());
         let window = connection.window(|| Some(context.client_info()?.name));
-        let caller = Caller { window, ..connection.visitor.caller(tool.description.name) };
-        let bytes = compact_size(&arguments);
-        let arguments = &tool.accept(arguments, bytes)?;
+        let caller = Caller { window, ..connection.visitor.caller(tool) };
         let _in_flight = connection.visitor.allowance.call(bytes)?;
         let paced = connection.gateway.guard.pace(connection.visitor.employee.as_str());
         context.ct.run_until_cancelled(paced).await.ok_or_else(Refusal::cancelled)??;
         let (running, cancelled) = (&tokio::sync::Mutex::new(()), &context.ct);
-        let cuts = context.client_info().is_some_and(|client| CUT_LONG_RESULTS.contains(&&*client.name));
         let run = |caller: Caller| async move {
             let _running = running.lock().await;
             if cancelled.is_cancelled() {
@@ -79,18 +148,11 @@ impl Handler {
                 return Err(Visitor::gone());
             }
             progress.set_awaits_a_yes(false);
-            let outcome = match tool.prepare(
-                connection,
-                ToolCall { caller, cancelled: cancelled.clone() },
-                arguments,
-            )? {
-                Work::Async(work) => work.await,
-                Work::Blocking(work) => connection.run_blocking(work, cancelled, progress.is_wanted()).await,
-            };
+            let outcome = work(ToolCall { caller, cancelled: cancelled.clone() }).await;
             progress.set_awaits_a_yes(outcome.as_ref().is_err_and(|refusal| refusal.asking.is_some()));
-            if cuts { outcome?.fitted() } else { outcome }
+            outcome
         };
-        let (summary, peer) = (|| tool.summary(connection, arguments), &context.peer);
+        let peer = &context.peer;
         let ask = |text| async move {
             if !has_session {
                 return ClientAnswer::Unsupported;
@@ -114,19 +176,11 @@ impl Handler {
             cancelled.cancelled().await;
             drop(running.lock().await);
         };
-        let outcome = tokio::select! {
+        tokio::select! {
             biased;
             never = hang_up => never,
             outcome = connection.gateway.gate.call_with_note(&caller, summary, ask, run) => outcome,
             () = given_up => Err(Refusal::cancelled()),
-        };
-        let root_note = connection.seat.take_root_note();
-        match outcome {
-            Ok((reply, note)) => Ok(noted(noted(reply, "approval_note", note), "root_note", root_note)),
-            Err(mut refusal) => {
-                refusal.message.extend(root_note.map(|note| format!(" {note}")));
-                Err(refusal)
-            }
         }
     }
 
@@ -144,7 +198,7 @@ impl Handler {
     async fn introduce(&self) -> Result<(Listed, String), ErrorData> {
         let introduce = |offer: &Offer, connection: &Connection| {
             let listed = offer.tools();
-            let has_shell = listed.iter().any(|tool| tools::is_the_shells(tool));
+            let has_shell = listed.own.iter().any(|tool| tools::is_the_shells(tool));
             let about_root = has_shell.then(|| connection.seat.about_root(&connection.visitor.employee));
             let text = instructions(&Vec::from_iter(names(&listed)), about_root.flatten());
             (listed, text)
@@ -188,7 +242,10 @@ impl ServerHandler for Handler {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let listed = self.on_a_thread(|offer, _| offer.tools()).await?;
-        Ok(ListToolsResult::with_all_items(listed.iter().copied().map(tools::listing).collect()))
+        let own = listed.own.iter().copied().map(tools::listing);
+        Ok(ListToolsResult::with_all_items(
+            own.chain(listed.of_servers.iter().filter_map(ServerTool::listing)).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -197,17 +254,29 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         // A tool that is not listed can still be called, so that Cedar explains why not.
-        let tool =
-            all_tools().iter().find(|tool| tool.description.name == request.name).ok_or_else(|| {
-                let message = format!(
-                    "There is no tool {}. List the tools to see their names.",
-                    excerpt(&request.name)
-                );
-                ErrorData::invalid_params(message, None)
-            })?;
+        let (name, servers) = (&*request.name, &self.connection.gateway.servers);
+        let (own, anothers) =
+            (all_tools().iter().find(|tool| tool.description.name == name), servers.find(name));
+        let Some(name) = own.map(|tool| tool.description.name).or(anothers.as_ref().map(ServerTool::name))
+        else {
+            let message = format!("There is no tool {}. List the tools to see their names.", excerpt(name));
+            let withheld = servers.withheld(&self.connection.visitor.employee, name);
+            return withheld
+                .map(|it| message::result(Err(it)).into())
+                .ok_or(ErrorData::invalid_params(message, None));
+        };
         let started = Instant::now();
         let progress = Progress::new(context.meta.get_progress_token(), context.peer.clone());
-        let call = self.call(tool, request.arguments.unwrap_or_default(), context, &progress);
+        let (arguments, (context, progress)) = (request.arguments.unwrap_or_default(), (&context, &progress));
+        let call = async move {
+            match (own, anothers) {
+                (Some(tool), _) => self.call_own(tool, arguments, context, progress).await,
+                (None, Some(tool)) => {
+                    Box::pin(self.call_a_servers(&tool, arguments, context, progress)).await
+                }
+                (None, None) => Err(Refusal::not_found()),
+            }
+        };
         let call = AssertUnwindSafe(progress.during(call));
         // Left to the SDK, a panic would leave the client waiting for ever.
         let call = TokioContext::new(call.catch_unwind(), self.connection.runtime.clone());
@@ -216,13 +285,13 @@ impl ServerHandler for Handler {
             Err(Refusal::new(Code::Internal, message))
         });
         let refused = outcome.as_ref().err().map(|refusal| refusal.code);
-        self.connection.gateway.oversight.tool_counters.observe(
-            tool.description.name,
-            refused,
-            started.elapsed(),
-        );
-        Ok(message::result(outcome).into())
+        self.connection.gateway.oversight.tool_counters.observe(name, refused, started.elapsed());
+        Ok(outcome.unwrap_or_else(|refusal| message::result(Err(refusal))).into())
     }
+}
+
+fn has_session(context: &RequestContext<RoleServer>) -> bool {
+    context.protocol_version().is_none_or(|version| version.has_initialize())
 }
 
 /// Adds a field to the result.

@@ -49,7 +49,7 @@ use crate::gateway::Gateway;
 
 /// What the routes start is tracked by `tasks`, and told to end by `stopping`.
 pub fn mcp_routes(gateway: Arc<Gateway>, stopping: CancellationToken, tasks: TaskTracker) -> Router {
-    let offers = Arc::new(Offers::new(Arc::clone(&gateway.guard)));
+    let offers = Arc::new(Offers::new(Arc::clone(&gateway)));
     Router::new()
         .route("/mcp", any(streamable::serve).layer(Extension(Arc::new(TokenServices::default()))))
         .route(dial::PATH, get(upgrade::serve))

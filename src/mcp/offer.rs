@@ -9,29 +9,46 @@ use rmcp::{Peer, RoleServer};
 
 use super::tools::{ServedTool, all_tools};
 use crate::base::EmployeeName;
-use crate::guard::{Caller, Guard};
+use crate::gateway::Gateway;
+use crate::guard::Caller;
 use crate::policy::Engine;
+use crate::servers::ServerTool;
 
 /// Settings and policies are files that anybody may edit, so they are polled.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 
 /// It is the same allocation for as long as it holds the same tools.
-pub type Listed = Arc<[&'static ServedTool]>;
+pub type Listed = Arc<Toolbox>;
+
+pub struct Toolbox {
+    pub own: Vec<&'static ServedTool>,
+    pub of_servers: Vec<ServerTool>,
+}
+
+impl PartialEq for Toolbox {
+    fn eq(&self, other: &Self) -> bool {
+        let same =
+            |(one, other): (&ServerTool, &ServerTool)| (one.name(), one.pin()) == (other.name(), other.pin());
+        names(self).eq(names(other))
+            && self.of_servers.len() == other.of_servers.len()
+            && self.of_servers.iter().zip(&other.of_servers).all(same)
+    }
+}
 
 pub struct Offers {
-    guard: Arc<Guard>,
+    gateway: Arc<Gateway>,
     each: Mutex<HashMap<EmployeeName, Arc<Offer>>>,
 }
 
 impl Offers {
-    pub fn new(guard: Arc<Guard>) -> Self {
-        Self { guard, each: Mutex::default() }
+    pub fn new(gateway: Arc<Gateway>) -> Self {
+        Self { gateway, each: Mutex::default() }
     }
 
     pub fn to(&self, employee: &EmployeeName) -> Arc<Offer> {
         let new = || {
             Arc::new(Offer {
-                guard: Arc::clone(&self.guard),
+                gateway: Arc::clone(&self.gateway),
                 employee: employee.clone(),
                 last: Mutex::default(),
             })
@@ -42,28 +59,33 @@ impl Offers {
 
 /// All of an employee's connections share one. It is worked out again only when something that it rests on has changed.
 pub struct Offer {
-    guard: Arc<Guard>,
+    gateway: Arc<Gateway>,
     employee: EmployeeName,
     last: Mutex<Option<(Basis, Arc<Engine>, Listed)>>,
 }
 
-/// The employee's facts, the workspaces' switch, and which tools can work.
-type Basis = (Option<String>, bool, Vec<bool>);
+/// The employee's facts, the workspaces' switch, which tools can work, and the state of its servers.
+type Basis = (Option<String>, bool, Vec<bool>, Vec<String>);
 
 impl Offer {
     /// The tools that this employee could be allowed, in some state and with some arguments.
     pub fn tools(&self) -> Listed {
-        let (guard, mut last) = (&self.guard, self.last.lock());
+        let (Gateway { guard, servers, .. }, mut last) = (&*self.gateway, self.last.lock());
         let caller = |tool| Caller::new(self.employee.clone(), tool);
         let look = || {
             let (facts, config) = (guard.gather(&caller("")).ok(), guard.settings.config());
             let can_work = all_tools().iter().map(|tool| (tool.can_work)(&config)).collect();
-            let basis: Basis =
-                (facts.map(|it| format!("{:?}", it.call.employee)), config.limits().enabled, can_work);
-            (basis, guard.engine())
+            let state = facts.as_ref().map(|it| servers.state_for(&it.call)).unwrap_or_default();
+            let basis: Basis = (
+                facts.as_ref().map(|it| format!("{:?}", it.call.employee)),
+                config.limits().enabled,
+                can_work,
+                state,
+            );
+            (basis, guard.engine(), facts)
         };
         loop {
-            let (basis, engine) = look();
+            let (basis, engine, facts) = look();
             if let Some((_, _, listed)) =
                 last.as_ref().filter(|it| it.0 == basis && Arc::ptr_eq(&it.1, &engine))
             {
@@ -73,12 +95,14 @@ impl Offer {
                 tracing::warn!("{invalid} Until it is mended, the employee is offered no tools.");
             }
             let working = all_tools().iter().zip(&basis.2).filter_map(|(tool, works)| works.then_some(tool));
-            let listed: Listed = working
+            let own = working
                 .filter(|it| {
                     it.actions.iter().all(|action| guard.could_allow(&caller(it.description.name), action))
                 })
                 .collect();
-            let before = last.take().map(|it| it.2).filter(|before| names(before).eq(names(&listed)));
+            let of_servers = facts.map(|it| servers.offered_to(&it.call)).unwrap_or_default();
+            let listed = Arc::new(Toolbox { own, of_servers });
+            let before = last.take().map(|it| it.2).filter(|before| *before == listed);
             // The next turn returns it, unless a file was saved meanwhile.
             *last = Some((basis, engine, before.unwrap_or(listed)));
         }
@@ -98,6 +122,7 @@ impl Offer {
     }
 }
 
-pub fn names(listed: &[&'static ServedTool]) -> impl Iterator<Item = &'static str> {
-    listed.iter().map(|tool| tool.description.name)
+/// Of the gateway's own tools.
+pub fn names(listed: &Toolbox) -> impl Iterator<Item = &'static str> {
+    listed.own.iter().map(|tool| tool.description.name)
 }

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rmcp::model::{ProgressNotificationParam, ProgressToken};
 use rmcp::{Peer, RoleServer};
 
@@ -14,11 +15,13 @@ pub struct Progress {
     token: Option<ProgressToken>,
     peer: Peer<RoleServer>,
     awaits_a_yes: AtomicBool,
+    /// The last figure of our own, and once a server reports, what is added to its figures so that none goes down.
+    told: Mutex<(f64, Option<f64>)>,
 }
 
 impl Progress {
     pub fn new(token: Option<ProgressToken>, peer: Peer<RoleServer>) -> Self {
-        Self { token, peer, awaits_a_yes: AtomicBool::new(false) }
+        Self { token, peer, awaits_a_yes: AtomicBool::new(false), told: Mutex::default() }
     }
 
     pub fn is_wanted(&self) -> bool {
@@ -29,7 +32,19 @@ impl Progress {
         self.awaits_a_yes.store(awaits, Ordering::Relaxed);
     }
 
-    /// Runs `call`. Its progress is the seconds that it has taken.
+    /// Gives the client another server's progress.
+    pub async fn pass_on(&self, mut progress: ProgressNotificationParam) {
+        let Some(token) = &self.token else { return };
+        let added = {
+            let (ours, added) = &mut *self.told.lock();
+            *added.get_or_insert(if *ours > 0.0 && progress.progress <= *ours { *ours + 1.0 } else { 0.0 })
+        };
+        (progress.progress_token, progress.progress) = (token.clone(), progress.progress + added);
+        progress.total = progress.total.map(|total| total + added);
+        let _ = self.peer.notify_progress(progress).await;
+    }
+
+    /// Runs `call`. Its progress is the seconds that it has taken, until a server reports its own.
     pub async fn during<T>(&self, call: impl Future<Output = T>) -> T {
         let report = async {
             let Some(token) = &self.token else { return std::future::pending().await };
@@ -41,8 +56,12 @@ impl Progress {
                 } else {
                     "Running"
                 };
-                let progress =
-                    ProgressNotificationParam::new(token.clone(), began.elapsed().as_secs() as f64);
+                let seconds = began.elapsed().as_secs() as f64;
+                match &mut *self.told.lock() {
+                    (ours, None) => *ours = seconds,
+                    _ => continue,
+                }
+                let progress = ProgressNotificationParam::new(token.clone(), seconds);
                 let _ = self.peer.notify_progress(progress.with_message(message)).await;
             }
         };

@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::endpoint::{Endpoint, is_listed, pattern, unwrapped};
-use crate::base::Code;
 use crate::base::text::excerpt;
+use crate::base::{Code, ServerName};
 use crate::guard::{Action, Approved, Call, EmployeeAttributes, InCall};
-use crate::policy::{Address, EntityType, TypedEntity, TypedRequest, signatures};
+use crate::policy::{Address, EntityType, Reference, TypedEntity, TypedRequest, signatures};
 use crate::sessions::{OwnSession, SessionFacts};
 
 signatures! {
@@ -39,6 +39,7 @@ struct ConnectContext {
     granted: Option<BTreeSet<String>>,
     asked: Option<BTreeSet<String>>,
     own_server: Option<bool>,
+    server: Option<Reference<ServerName>>,
 }
 
 /// What makes a connection.
@@ -52,6 +53,8 @@ pub enum Via {
         granted: BTreeSet<String>,
         given: GivenHosts,
     },
+    /// Another MCP server's process, or the gateway on its way to one.
+    Server(ServerName),
 }
 
 /// The hosts that one command's call named, spelt as in `allowed_domains`.
@@ -68,6 +71,7 @@ impl Via {
         match self {
             Self::Browser { .. } => "browser",
             Self::Shell { .. } => "shell",
+            Self::Server(_) => "server",
         }
     }
 }
@@ -90,12 +94,14 @@ impl Egress {
         let (own_server, granted, given) = match &self.via {
             Via::Browser { own_server } => (own_server.then_some(true), None, None),
             Via::Shell { granted, given } => (None, Some(granted.clone()), Some(given)),
+            Via::Server(_) => (None, None, None),
         };
         let mut context = self.call.context(ConnectContext {
             via: self.via.name(),
             granted,
             asked: given.map(|given| given.asked.clone()),
             own_server,
+            server: if let Via::Server(name) = &self.via { Some(Reference::to(name)) } else { None },
             session: self.session.own(),
             port: endpoint.port(),
             endpoint: endpoint.to_string(),

@@ -41,7 +41,9 @@ pub fn surroundings(settings: &Settings) -> Surroundings {
     let teams = settings.teams();
     let stated = |team: &TeamName| Some((team.clone(), settings.team_file(team)?.ok()?.stated.clone()));
     let team_files = teams.iter().filter_map(stated).collect();
+    let servers = settings.servers();
     Surroundings {
+        servers: servers.all().map(|server| server.name.clone()).collect(),
         employees: employees.collect(),
         teams,
         team_files,
@@ -51,6 +53,7 @@ pub fn surroundings(settings: &Settings) -> Surroundings {
             names(exchange_tools()),
             names(browser_tools()),
             names(shell_tools()),
+            servers.schemas().map(|(action, _)| action).collect(),
         ]
         .concat(),
         is_workspace_path: |text| text.parse::<WorkspacePath>().is_ok(),

@@ -27,6 +27,8 @@ pub enum TimelineKind {
     Files,
     Connection,
     Page,
+    /// A call of another server's tool that is not read-only.
+    Tool,
     Approval,
     Refusal,
     /// What an operator did to the employee, its sessions or its workspaces.
@@ -41,6 +43,7 @@ impl TimelineKind {
             Self::Files => &["files_changed", "command_ended"],
             Self::Connection => &["connection_closed", "connection_open"],
             Self::Page => &["page_opened"],
+            Self::Tool => &["tool_called"],
             Self::Approval => {
                 &["approval_requested", "approval_decided", "approval_withdrawn", "approval_client_asked"]
             }
@@ -300,6 +303,7 @@ fn entry(row: SecurityEntry) -> Option<TimelineEntry> {
         TimelineKind::Files => (text(&["tool"]), None),
         TimelineKind::Connection => (text(&["endpoint"]), None),
         TimelineKind::Page => (text(&["url"]), None),
+        TimelineKind::Tool => (text(&["tool"]), text(&["outcome"]).filter(|outcome| outcome != "ok")),
         TimelineKind::Approval => (
             text(&["action"]),
             text(&["state", "answer"]).or(event_type.strip_prefix("approval_").map(String::from)),

@@ -18,6 +18,7 @@ pub enum List {
     ShellDomains,
     Readable,
     Writable,
+    Servers,
     AllowedTools,
     DeniedTools,
 }
@@ -27,6 +28,7 @@ impl List {
     pub(super) fn keys(self) -> &'static [&'static str] {
         match self {
             Self::Teams => &["capabilities", "teams"],
+            Self::Servers => &["capabilities", "servers"],
             Self::AllowedTools => &["capabilities", "allowed_tools"],
             Self::DeniedTools => &["capabilities", "denied_tools"],
             Self::AllowedDomains => &["capabilities", "computer_use_config", "allowed_domains"],
@@ -40,6 +42,7 @@ impl List {
     pub(super) fn of(self, config: &AgentConfig) -> Vec<String> {
         match self {
             Self::Teams => config.teams.iter().map(ToString::to_string).collect(),
+            Self::Servers => config.servers.iter().map(ToString::to_string).collect(),
             Self::AllowedTools => config.allowed_tools.clone(),
             Self::DeniedTools => config.denied_tools.clone(),
             Self::AllowedDomains => config.allowed_domains.clone(),

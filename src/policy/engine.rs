@@ -1,7 +1,7 @@
 //! Decides batches of requests. Doubt denies: facts that do not fit the schema, a policy that fails to
 //! evaluate and site policies that do not load each refuse the request.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use cedar_policy::{
@@ -13,10 +13,12 @@ use super::builtin::Builtin;
 use super::decision::{Decision, Verdict};
 use super::defaults::DefaultFact;
 use super::index::{self, Index, Slice};
+use super::input::InputType;
 use super::load::{self, LoadError, Rule, Source};
 use super::logging::{LogException, LogExceptions};
 use super::request::{Entity, Facts, Request};
 use super::spelling::Spellings;
+use super::tools::{self, CALL_TOOL, INEXACT, INPUT, is_a_tool};
 use super::translate::Translator;
 use crate::base::Code;
 
@@ -30,6 +32,8 @@ struct ActionNotes {
 
 /// The part of an engine that site policies do not change.
 struct Base {
+    schema: Source,
+    tools: Vec<(String, InputType)>,
     translator: Translator,
     /// Knows only the actions that site policies bind, so `action` left open means just those.
     site_validator: Validator,
@@ -61,7 +65,7 @@ impl Engine {
 
     /// An engine over another set of built-in policies.
     pub fn new(builtin: &Builtin) -> Result<Self, LoadError> {
-        let base = Base::new(&builtin.schema)?;
+        let base = Base::new(&builtin.schema, Vec::new())?;
         let rules =
             load::rules(&builtin.policies, &Validator::new(base.translator.schema().clone()), false, &[])?;
         let rules = base.folded(rules)?;
@@ -73,6 +77,28 @@ impl Engine {
         let mut rules = self.builtin_rules();
         rules.extend(self.narrowed(load::rules(site, &self.base.site_validator, true, &rules)?)?);
         Ok(Self::assemble(self.base.clone(), rules, None))
+    }
+
+    /// The same built-in policies and no site policies, with `tools` in place of any earlier ones. Each is its name as an
+    /// action, and the JSON Schema of its arguments.
+    pub fn with_tools<'a>(
+        &self,
+        tools: impl IntoIterator<Item = (impl AsRef<str>, &'a Value)>,
+    ) -> Result<Self, LoadError> {
+        let tools = tools.into_iter().filter(|(name, _)| is_a_tool(name.as_ref()));
+        let tools: Vec<_> =
+            tools.map(|(name, schema)| (name.as_ref().to_owned(), InputType::of(schema))).collect();
+        let base = if tools == self.base.tools {
+            self.base.clone()
+        } else {
+            Arc::new(Base::new(&self.base.schema, tools)?)
+        };
+        Ok(Self::assemble(base, self.builtin_rules(), None))
+    }
+
+    /// Adds the tools to the schema that it was built from, given in Cedar's JSON form.
+    pub(crate) fn declare_tools(&self, schema: &mut Value) {
+        tools::declare(schema, &self.base.tools);
     }
 
     /// An engine that answers `policy_invalid` to every action that site policies bind.
@@ -166,12 +192,24 @@ impl Engine {
         let (Some(slice), Ok(request), Ok(entities)) = (
             self.index.slice(&self.rules, action, principal),
             translator.partial(principal, action, known),
-            translator.entities([principal]),
+            translator.entities(action, [principal]),
         ) else {
             return false;
         };
-        let response = Authorizer::new().is_authorized_partial(&request, &slice.enforced, &entities);
-        response.definitely_satisfied().all(|policy| policy.effect() == cedar_policy::Effect::Permit)
+        nothing_forbids(&request, &slice, &entities)
+    }
+
+    /// False only if some forbid refuses this call of a tool whatever its arguments, its approval and its moment are.
+    pub(crate) fn could_call(&self, call: &Request) -> bool {
+        let translator = self.translator();
+        let (Some(slice), Ok(request), Ok(entities)) = (
+            self.index.slice(&self.rules, &call.action, &call.principal),
+            translator.leaving_open(call, &[INPUT, "approved", "threat", "hour", "weekday"]),
+            translator.entities(&call.action, [&call.principal, &call.resource]),
+        ) else {
+            return false;
+        };
+        nothing_forbids(&request, &slice, &entities)
     }
 
     /// Done once, so that deciding, proving and explaining all see the same policies.
@@ -229,7 +267,8 @@ impl Engine {
         }
         let slice = self.index.slice(&self.rules, &request.action, &request.principal);
         let slice = slice.ok_or_else(|| format!("the schema has no action {:?}", request.action))?;
-        let entities = self.translator().entities([&request.principal, &request.resource])?;
+        let entities =
+            self.translator().entities(&request.action, [&request.principal, &request.resource])?;
         let assumed = assumed.filter(|yes| request.context.contains_key(*yes));
         let groups: Vec<&[String]> = if slice.mentions_path && !request.paths.is_empty() {
             request.paths.chunks(1).collect()
@@ -241,7 +280,9 @@ impl Engine {
                 request.facts_of_path(at).chain(assumed.map(|yes| (yes, true.into()))).collect();
             let question = self.translator().request(request, &overrides)?;
             let answer = evaluate(&question, &slice, &entities, &mut allowed.shadow);
-            if answer.allowed {
+            if let Some(refused) = answer.allowed.then(|| misled(request, &slice)).flatten() {
+                return Ok(Some(refused));
+            } else if answer.allowed {
                 add_new(&mut allowed.policies, answer.policies);
             } else if request.sift {
                 allowed.withheld.extend_from_slice(paths);
@@ -278,6 +319,25 @@ impl Engine {
         let policies = rules.iter().map(|rule| rule.id.clone()).collect();
         Decision { policies, errors: answer.errors, ..Decision::deny(code, reason) }
     }
+}
+
+fn nothing_forbids(question: &cedar_policy::Request, slice: &Slice, entities: &Entities) -> bool {
+    let response = Authorizer::new().is_authorized_partial(question, &slice.enforced, entities);
+    response.definitely_satisfied().all(|policy| policy.effect() == cedar_policy::Effect::Permit)
+}
+
+/// The refusal of a call that a policy may have judged by the stand-in for an inexact value.
+fn misled(request: &Request, slice: &Slice) -> Option<Decision> {
+    let names: Vec<&str> =
+        request.context.get(INEXACT)?.as_array()?.iter().filter_map(Value::as_str).collect();
+    let reads_one =
+        |used: &HashSet<String>| names.iter().chain(&["context"]).any(|name| used.contains(*name));
+    let (id, _) = slice.input_readers.iter().find(|(_, used)| used.as_ref().is_none_or(reads_one))?;
+    let reason = format!(
+        "The site policy {id:?} reads an argument that it cannot be given exactly (among {names:?}), which refuses the \
+         call. Use whole numbers below 2^53, and other numbers below 10^11 with at most four decimal places."
+    );
+    Some(Decision { policies: vec![id.clone()], ..Decision::deny(Code::PolicyDenied, reason) })
 }
 
 fn evaluate(
@@ -322,12 +382,14 @@ fn ungranted() -> (Code, String) {
 }
 
 impl Base {
-    fn new(source: &Source) -> Result<Self, LoadError> {
+    fn new(source: &Source, tools: Vec<(String, InputType)>) -> Result<Self, LoadError> {
         let (fragment, _) = SchemaFragment::from_cedarschema_str(&source.text)
             .map_err(|error| LoadError::from_cedar(source, &error))?;
         let invalid = |error: cedar_policy::SchemaError| LoadError::from_cedar(source, &error);
-        let schema = Schema::from_schema_fragments([fragment.clone()]).map_err(invalid)?;
-        if schema.action_groups().next().is_some() {
+        let mut site_schema = fragment.clone().to_json_value().map_err(invalid)?;
+        tools::declare(&mut site_schema, &tools);
+        let schema = Schema::from_json_value(site_schema.clone()).map_err(invalid)?;
+        if schema.action_groups().any(|group| group.id().unescaped() != CALL_TOOL) {
             return Err(LoadError::at(
                 source,
                 None,
@@ -335,14 +397,15 @@ impl Base {
             ));
         }
         let notes = |action: &cedar_policy::EntityUid| {
-            let note = |key: &str| fragment.action_annotation(None, action.id(), key);
+            let noted =
+                if is_a_tool(action.id().unescaped()) { &EntityId::new(CALL_TOOL) } else { action.id() };
+            let note = |key: &str| fragment.action_annotation(None, noted, key);
             let own = note("code").and_then(|code| code.parse().ok()).zip(note("reason").map(String::from));
             let notes =
                 ActionNotes { site_binds: note("site").is_some(), ungranted: own.unwrap_or_else(ungranted) };
             (action.id().unescaped().to_owned(), notes)
         };
         let actions: HashMap<String, ActionNotes> = schema.actions().map(notes).collect();
-        let mut site_schema = fragment.clone().to_json_value().map_err(invalid)?;
         let is_marked =
             |name: &String| fragment.action_annotation(None, &EntityId::new(name), "any_spelling").is_some();
         let (mut any, exact): (Vec<_>, Vec<_>) = actions.keys().cloned().partition(is_marked);
@@ -353,7 +416,7 @@ impl Base {
             declared.retain(|name, _| actions.get(name).is_some_and(|notes| notes.site_binds));
         }
         let site_validator = Validator::new(Schema::from_json_value(site_schema).map_err(invalid)?);
-        Ok(Self { translator, site_validator, actions, log_exceptions })
+        Ok(Self { schema: source.clone(), tools, translator, site_validator, actions, log_exceptions })
     }
 
     fn folded(&self, mut rules: Vec<Rule>) -> Result<Vec<Rule>, LoadError> {

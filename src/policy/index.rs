@@ -1,15 +1,17 @@
 //! Finds the policies whose scope can match a request. Leaving the others out never changes a decision,
 //! because a policy whose scope is false is false without evaluating anything else.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use cedar_policy::{ActionConstraint, PolicySet, PrincipalConstraint};
 use parking_lot::RwLock;
+use serde_json::Value;
 
 use super::load::Rule;
 use super::memo::Memo;
 use super::request::Entity;
+use super::tools::{INPUT, is_a_tool, is_in_group};
 
 /// The policies to evaluate for one action and principal.
 #[derive(Default)]
@@ -19,6 +21,8 @@ pub(super) struct Slice {
     /// When false, every path gets the same answer, so one evaluation serves a whole batch.
     pub mentions_path: bool,
     pub memo: Memo,
+    /// The enforced policies that may read a tool's arguments, each with the names that it uses.
+    pub input_readers: Vec<(String, Option<HashSet<String>>)>,
 }
 
 #[derive(Default)]
@@ -65,13 +69,19 @@ impl Index {
             return Some(slice.clone());
         }
         let members = entry.anyone.iter().chain(lists.into_iter().flatten());
-        let slice = Slice::of(&members.map(|at| &rules[*at]).collect::<Vec<_>>());
+        let slice = Slice::of(&members.map(|at| &rules[*at]).collect::<Vec<_>>(), is_a_tool(action));
         Some(entry.slices.write().entry(key).or_insert_with(|| Arc::new(slice)).clone())
     }
 }
 
 impl Slice {
-    fn of(members: &[&Rule]) -> Self {
+    fn of(members: &[&Rule], has_input: bool) -> Self {
+        let reader = |rule: &&Rule| {
+            let used = names_used_by(rule);
+            let may_read =
+                used.as_ref().is_none_or(|used| used.contains("context")) || mentions(rule, &[INPUT]);
+            may_read.then(|| (rule.id.clone(), used))
+        };
         let set = |shadow: bool| {
             let policies =
                 members.iter().filter(|rule| rule.shadow == shadow).map(|rule| rule.policy.clone());
@@ -81,18 +91,24 @@ impl Slice {
         Self {
             enforced: set(false),
             shadow: set(true),
-            mentions_path: members.iter().any(|rule| mentions(rule, &["path", "pathAndAbove", "size"])),
+            mentions_path: !has_input
+                && members.iter().any(|rule| mentions(rule, &["path", "pathAndAbove", "size"])),
             memo: Memo::default(),
+            input_readers: members
+                .iter()
+                .filter(|rule| has_input && rule.site && !rule.shadow)
+                .filter_map(reader)
+                .collect(),
         }
     }
 }
 
-/// The engine refuses a schema with action groups, so `in` is equality.
-pub(super) fn covers(constraint: &ActionConstraint, action: &str) -> bool {
+/// The engine refuses a schema with action groups of its own, so the tools' is the only one.
+pub(crate) fn covers(constraint: &ActionConstraint, action: &str) -> bool {
     match constraint {
         ActionConstraint::Any => true,
         ActionConstraint::Eq(one) => one.id().unescaped() == action,
-        ActionConstraint::In(many) => many.iter().any(|one| one.id().unescaped() == action),
+        ActionConstraint::In(many) => many.iter().any(|one| is_in_group(action, one.id().unescaped())),
     }
 }
 
@@ -112,4 +128,23 @@ pub(super) fn mentions(rule: &Rule, facts: &[&str]) -> bool {
         let conditions = json["conditions"].to_string();
         facts.iter().any(|fact| conditions.contains(&format!("\"{fact}\"")))
     })
+}
+
+/// The attributes and variables whose values the rule uses; `None` if that cannot be told.
+pub(crate) fn names_used_by(rule: &Rule) -> Option<HashSet<String>> {
+    let mut names = HashSet::new();
+    collect(&rule.policy.to_json().ok()?["conditions"], true, &mut names);
+    Some(names)
+}
+
+/// `is_used` is false for an expression that is only looked into, as `context.places` is in `context.places.roots`.
+fn collect(expression: &Value, is_used: bool, names: &mut HashSet<String>) {
+    let name = expression["."]["attr"].as_str().or(expression["Var"].as_str());
+    names.extend(name.filter(|_| is_used).map(str::to_owned));
+    match (expression["."].get("left").or(expression["has"].get("left")), expression) {
+        (Some(record), _) => collect(record, false, names),
+        (_, Value::Object(parts)) => parts.values().for_each(|part| collect(part, true, names)),
+        (_, Value::Array(parts)) => parts.iter().for_each(|part| collect(part, true, names)),
+        _ => {}
+    }
 }

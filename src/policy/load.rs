@@ -8,6 +8,7 @@ use std::path::Path;
 use cedar_policy::{Effect, Policy, PolicyId, PolicySet, ValidationMode, Validator};
 use miette::Diagnostic;
 
+use super::tools::{CALL_TOOL, meaning_the_group};
 use crate::base::Code;
 use crate::base::text::without_bom;
 
@@ -144,7 +145,7 @@ pub(super) fn rules(
             (offset, taken) = (start, source.text.floor_char_boundary(start + text.len()));
             let span = start..start + text.lines().next().map_or(0, str::len);
             let complain = |message: String| LoadError::at(source, Some(span.clone()), message);
-            let rule = rule(policy, text, source, line, site).map_err(&complain)?;
+            let mut rule = rule(policy, text, source, line, site).map_err(&complain)?;
             if let Some(first) = places.insert(rule.id.clone(), place(&rule)) {
                 return Err(complain(format!(
                     "the id {:?} is already used at {first}; choose another",
@@ -152,6 +153,19 @@ pub(super) fn rules(
                 )));
             }
             named.add(rule.policy.clone()).map_err(|error| complain(error.to_string()))?;
+            if site
+                && (rule.text.contains(CALL_TOOL) || rule.text.contains('\\'))
+                && let Some(meant) = meaning_the_group(&rule.policy, &rule.id).map_err(&complain)?
+            {
+                let alone =
+                    PolicySet::from_policies([meant.clone()]).map_err(|error| complain(error.to_string()))?;
+                if let Some(error) =
+                    validator.validate(&alone, ValidationMode::Strict).validation_errors().next()
+                {
+                    return Err(complain(error.to_string()));
+                }
+                (rule.written, rule.policy) = (meant.clone(), meant);
+            }
             rules.push(rule);
         }
         let validation = validator.validate(&named, ValidationMode::Strict);

@@ -60,7 +60,8 @@ impl LogExceptions {
     pub fn cover(&self, mark: LogException, requests: &[Request], translator: &Translator) -> bool {
         let covers = |request: &Request| {
             let marked = self.0.get(&mark)?.get(&request.action)?;
-            let entities = translator.entities([&request.principal, &request.resource]).ok()?;
+            let entities =
+                translator.entities(&request.action, [&request.principal, &request.resource]).ok()?;
             let question = translator.request(request, &[]).ok()?;
             Some(Authorizer::new().is_authorized(&question, marked, &entities).decision() == Decision::Allow)
         };

@@ -45,11 +45,13 @@ mod defaults;
 mod engine;
 mod host;
 mod index;
+mod input;
 mod load;
 mod logging;
 mod memo;
 mod request;
 mod spelling;
+mod tools;
 mod translate;
 mod typed;
 
@@ -57,10 +59,13 @@ pub use crate::base::{Code, Refusal};
 pub use builtin::Builtin;
 pub use decision::{Decision, Record, Verdict};
 pub use engine::Engine;
+pub(crate) use index::{covers, names_used_by};
+pub(crate) use input::{Input, InputType};
 pub use load::{LoadError, Rule, Source};
 pub(crate) use logging::LogException;
 pub use request::{Entity, Facts, Parent, Request, reference};
 pub(crate) use spelling::between_wildcards;
+pub(crate) use tools::{CALL_TOOL, is_a_tool, is_in_group};
 pub(crate) use translate::Translator;
 pub(crate) use typed::{
     Address, EachPath, EntityType, NoFacts, Reference, Signature, TheGateway, TypedEntity, TypedRequest,

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::defaults::DefaultFact;
 use super::request::{Entity, Facts, Request};
 use super::spelling::Spellings;
+use super::tools::{CALL_TOOL, is_a_tool};
 
 #[doc(hidden)]
 pub struct Translator {
@@ -40,14 +41,23 @@ impl Translator {
         Ok(EntityUid::from_type_name_and_id(name.clone(), EntityId::new(id)))
     }
 
-    pub fn entities<'a>(&self, entities: impl IntoIterator<Item = &'a Entity>) -> Result<Entities, String> {
+    /// A tool's `action` is among them, so that it is `in` its group.
+    pub fn entities<'a>(
+        &self,
+        action: &str,
+        entities: impl IntoIterator<Item = &'a Entity>,
+    ) -> Result<Entities, String> {
         let entity = |entity: &Entity| {
             let (uid, attrs) = (self.uid(&entity.kind, &entity.id)?, self.pairs(&entity.attrs)?);
             let parents = entity.parents.iter().map(|parent| self.uid(&parent.kind, &parent.id));
             let parents: HashSet<EntityUid> = parents.collect::<Result<_, _>>()?;
             cedar_policy::Entity::new_with_tags(uid, attrs, parents, []).map_err(explain)
         };
-        let entities = entities.into_iter().map(entity).collect::<Result<Vec<_>, _>>()?;
+        let mut entities = entities.into_iter().map(entity).collect::<Result<Vec<_>, _>>()?;
+        if is_a_tool(action) {
+            let group = HashSet::from([self.uid("Action", CALL_TOOL)?]);
+            entities.push(cedar_policy::Entity::new_no_attrs(self.uid("Action", action)?, group));
+        }
         Entities::empty().add_entities(entities, Some(&self.schema)).map_err(explain)
     }
 
@@ -93,6 +103,23 @@ impl Translator {
         Ok(builder.action(self.uid("Action", action)?).context(context).build())
     }
 
+    /// `request`, with these facts of its context left open.
+    pub(super) fn leaving_open(
+        &self,
+        request: &Request,
+        open: &[&str],
+    ) -> Result<cedar_policy::Request, String> {
+        let mut known = request.context.clone();
+        known.retain(|name, _| !open.contains(&name.as_str()));
+        let mut pairs = self.pairs(&known)?;
+        pairs.extend(open.iter().map(|name| ((*name).to_owned(), RestrictedExpression::new_unknown(name))));
+        let Request { principal, action, resource, .. } = request;
+        let builder = cedar_policy::Request::builder().principal(self.uid(&principal.kind, &principal.id)?);
+        let builder =
+            builder.action(self.uid("Action", action)?).resource(self.uid(&resource.kind, &resource.id)?);
+        Ok(builder.context(Context::from_pairs(pairs).map_err(explain)?).build())
+    }
+
     fn pairs(&self, facts: &Facts) -> Result<Vec<(String, RestrictedExpression)>, String> {
         facts.iter().map(|(name, fact)| Ok((name.clone(), self.expression(fact)?))).collect()
     }
@@ -106,6 +133,9 @@ impl Translator {
             ),
             Value::Object(fields) if fields.get("__extn").is_some_and(|call| call["fn"] == "ip") => {
                 RestrictedExpression::new_ip(fields["__extn"]["arg"].as_str().unwrap_or_default())
+            }
+            Value::Object(fields) if fields.get("__extn").is_some_and(|call| call["fn"] == "decimal") => {
+                RestrictedExpression::new_decimal(fields["__extn"]["arg"].as_str().unwrap_or_default())
             }
             Value::Object(fields) => {
                 match fields.get("__entity").map(|to| (to["type"].as_str(), to["id"].as_str())) {

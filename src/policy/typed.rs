@@ -12,7 +12,8 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::request::{Entity, Facts, Parent, Request};
-use crate::base::{EmployeeName, TeamName, WorkspaceId};
+use super::tools::INPUT;
+use crate::base::{EmployeeName, ServerName, TeamName, WorkspaceId};
 
 /// Declares actions of the schema, each with the types of its principal, resource and context.
 macro_rules! signatures {
@@ -63,6 +64,13 @@ impl TypedRequest {
     pub fn sifting_files(self, files: Vec<(String, Option<i64>)>) -> Option<Self> {
         let (paths, sizes) = files.into_iter().unzip();
         self.0.sifting(paths).map(|request| Self(request.sized(sizes)))
+    }
+
+    /// A `call_tool` as the action of one tool, with its arguments.
+    pub fn of_tool(mut self, action: &str, input: Value) -> Self {
+        action.clone_into(&mut self.0.action);
+        self.0.context.insert(INPUT.to_owned(), input);
+        self
     }
 
     /// See [`Request::sifting`].
@@ -201,6 +209,10 @@ impl EntityType for EmployeeName {
 
 impl EntityType for TeamName {
     const NAME: &'static str = "Team";
+}
+
+impl EntityType for ServerName {
+    const NAME: &'static str = "Server";
 }
 
 impl EntityType for WorkspaceId {

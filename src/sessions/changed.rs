@@ -33,6 +33,12 @@ impl ChangedPaths {
         }
     }
 
+    pub fn with(mut self, more: Self) -> Self {
+        self.path_count += more.path_count - more.paths.len();
+        self.add(more.paths);
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.path_count == 0
     }

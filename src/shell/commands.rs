@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::actions::{Exec, InheritedFacts, KeepCommand, Streams, UsageFacts};
+use super::actions::{Exec, InheritedFacts, KeepCommand, Streams};
 use super::command::{CommandReport, StartedCommand};
 use super::connections::Connections;
 use super::escalation::{Asked, Escalation};
@@ -80,7 +80,7 @@ impl Seat {
             let background = bash.run_in_background;
             let asked = Asked { hosts: bash.hosts, read_paths: bash.read_paths, ..bash.escalation.into() };
             let mode = asked.mode(setting.preset())?;
-            let view = live.view(&setting, mode, &asked, &[], Purpose::Changing)?;
+            let view = live.viewer.view(&setting, mode, &asked, &[], Purpose::Changing)?;
             let workdir = bash.workdir.as_deref().filter(|dir| !dir.is_empty()).unwrap_or(".");
             let jobs = background.then(|| live.sandboxes.quota.jobs.lock());
             let exec = Exec {
@@ -211,19 +211,10 @@ impl Shells {
     /// A command that may stay only if it is frozen is frozen, until it may run again.
     fn may_go_on(&self, command: &StartedCommand) -> Result<(), Refusal> {
         let setting = self.setting(&command.caller, self.stored_session(&command.session)?)?;
-        let (memory_bytes, processes) = command.quota.in_use(&setting.limits);
-        let usage = UsageFacts {
-            memory_bytes,
-            max_memory_bytes: setting.limits.memory_bytes,
-            processes,
-            max_processes: setting.limits.processes,
-            scratch_bytes: command.quota.scratch_bytes(),
-            scratch_bytes_at_start: command.scratch_bytes_at_start,
-            max_scratch_bytes: setting.limits.scratch_bytes,
-        };
+        let usage = command.quota.usage(&setting.limits, command.scratch_bytes_at_start);
         let mut uncovered = command.running.uncovered();
         if let Some((live, confinement)) = self.open(&command.session).zip(command.confinement.as_ref()) {
-            uncovered.extend(live.uncovered(&setting, confinement)?);
+            uncovered.extend(live.viewer.uncovered(&setting, confinement, Purpose::Watching)?);
         }
         let StartedCommand { mode, started_under, whole_agent, asked_once, .. } = *command;
         let Caller { employee, token_id, .. } = &command.caller;

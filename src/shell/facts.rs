@@ -16,7 +16,7 @@ use super::setting::{Setting, Untrusted};
 use crate::base::text::excerpt;
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Caller, Gathered};
-use crate::home::{AgentConfig, Preset, Resolved, is_loop, resolve, resolve_beneath};
+use crate::home::{AgentConfig, Preset, Resolved, Settings, is_loop, resolve, resolve_beneath};
 
 /// How long a root that was just given to another employee can still count as a place for toolchains.
 const UNTRUSTED_LASTS: Duration = Duration::from_secs(1);
@@ -76,7 +76,16 @@ impl Shells {
     }
 
     pub(super) fn setting(&self, caller: &Caller, session: ShellSession) -> Result<Setting, Refusal> {
-        let Gathered { mut call, agent: config, .. } = self.guard.gather(caller)?;
+        self.setting_of(self.guard.gather(caller)?, caller, session)
+    }
+
+    pub(super) fn setting_of(
+        &self,
+        gathered: Gathered,
+        caller: &Caller,
+        session: ShellSession,
+    ) -> Result<Setting, Refusal> {
+        let Gathered { mut call, agent: config, .. } = gathered;
         let mut named = Listed::of(&config);
         let roots = named.usable("roots", &config.roots);
         let (readable, writable) =
@@ -104,7 +113,8 @@ impl Shells {
             home.workspaces_dir(),
         ];
         let of_teams = config.teams.iter().map(|team| home.team_file(team));
-        let linked: Vec<PathBuf> = linked.into_iter().chain([home.teams_dir()]).chain(of_teams).collect();
+        let linked: Vec<PathBuf> =
+            linked.into_iter().chain([home.teams_dir(), home.servers_dir()]).chain(of_teams).collect();
         let unhidable = |path: &Path, cause| {
             let message = format!("Nothing ran, because {} cannot be hidden: {cause}.", path.display());
             Refusal::new(Code::SandboxUnavailable, message)
@@ -157,11 +167,8 @@ impl Shells {
             at.elapsed() > UNTRUSTED_LASTS || own.any(|folder| !folders.writable.contains(folder))
         });
         let read = || {
-            let mut all = Untrusted::default();
-            for config in self.guard.settings.employees().into_iter().map(|name| self.shell_config(&name)) {
-                all.roots.extend(config.roots.iter().filter_map(|entry| Some(find(entry)?.real)));
-                all.writable.extend(Listed::of(&config).writable);
-            }
+            let mut all = untrusted_by(&self.guard.settings);
+            all.granted = self.gate.granted_writes();
             (Instant::now(), Arc::new(all))
         };
         Arc::clone(&last.get_or_insert_with(read).1)
@@ -173,6 +180,18 @@ impl Shells {
             Refusal::new(Code::NoSession, "This shell session no longer exists. Connect again for a new one.")
         })
     }
+}
+
+/// What the settings make writable, apart from grants.
+pub(super) fn untrusted_by(settings: &Settings) -> Untrusted {
+    let mut all = Untrusted::default();
+    for config in settings.employees().iter().filter_map(|name| settings.agent(name)?.ok()) {
+        all.roots.extend(config.roots.iter().filter_map(|entry| Some(find(entry)?.real)));
+        all.writable.extend(Listed::of(&config).writable);
+    }
+    all.writable
+        .extend(settings.servers().all().flat_map(|server| server.record.launch.writable.iter().cloned()));
+    all
 }
 
 /// The whole paths and the patterns that `hide` names. A relative entry counts in each of `roots` and in each folder

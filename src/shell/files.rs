@@ -192,7 +192,7 @@ fn streaming(
         }
         let mode = asked.mode(setting.preset())?;
         let purpose = if operation.writes() { Purpose::Changing } else { Purpose::Reading };
-        let view = live.view(&setting, mode, &asked, &[], purpose)?;
+        let view = live.viewer.view(&setting, mode, &asked, &[], purpose)?;
         let path = places::argument(&setting, mode, view.as_ref(), &file_path)?;
         // Taken after any wait for a person, and kept until this operation's digest is noted.
         let mut seen = live.seen.lock();

@@ -10,15 +10,15 @@ use tokio_util::sync::CancellationToken;
 
 use super::attendance::Attendance;
 use super::host::checkpoints::RootCheckpoints;
-use super::host::lookout::Lookout;
 use super::host::quota::Allotment;
 use super::host::sandbox::Sandboxes;
 use super::job::Jobs;
 use super::session::ShellSession;
+use super::viewing::Viewer;
 use crate::base::{EmployeeName, ShellSessionId};
 
 /// Each takes two of the gateway's descriptors.
-const MAX_CONNECTIONS: usize = 256;
+pub(super) const MAX_CONNECTIONS: usize = 256;
 
 pub(super) struct Live {
     pub id: ShellSessionId,
@@ -30,7 +30,7 @@ pub(super) struct Live {
     pub sandboxes: Arc<Sandboxes>,
     pub checkpoints: Arc<RootCheckpoints>,
     pub connections: Arc<Semaphore>,
-    pub lookout: Mutex<Lookout>,
+    pub viewer: Viewer,
     pub ended: CancellationToken,
     pub attendance: Mutex<Attendance>,
 }
@@ -41,7 +41,7 @@ impl Live {
         quota: Arc<Allotment>,
         checkpoints: Arc<RootCheckpoints>,
     ) -> Self {
-        let (jobs, seen, lookout, ended, attendance) = Default::default();
+        let (jobs, seen, viewer, ended, attendance) = Default::default();
         let (sandboxes, connections) =
             (Arc::new(Sandboxes::new(quota)), Arc::new(Semaphore::new(MAX_CONNECTIONS)));
         Self {
@@ -53,7 +53,7 @@ impl Live {
             sandboxes,
             checkpoints,
             connections,
-            lookout,
+            viewer,
             ended,
             attendance,
         }

@@ -114,7 +114,7 @@ impl Shells {
         Arc::clone(live)
     }
 
-    fn quota(&self, Setting { scratch, limits, .. }: &Setting) -> Arc<Allotment> {
+    pub(super) fn quota(&self, Setting { scratch, limits, .. }: &Setting) -> Arc<Allotment> {
         let mut quotas = self.quotas.lock();
         quotas.retain(|_, quota| quota.strong_count() > 0);
         let shared = quotas.get(scratch).and_then(std::sync::Weak::upgrade);

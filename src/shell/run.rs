@@ -93,7 +93,7 @@ impl Shells {
                 let mode = setting.preset();
                 let exec = Exec {
                     mode,
-                    view: live.view(&setting, mode, &Asked::default(), &state, Purpose::Changing)?,
+                    view: live.viewer.view(&setting, mode, &Asked::default(), &state, Purpose::Changing)?,
                     setting,
                     arguments,
                     workdir: live.root.clone(),

@@ -42,8 +42,10 @@ pub struct Setting {
 #[derive(Debug, Default)]
 pub struct Untrusted {
     pub roots: Vec<PathBuf>,
-    /// The roots, and what `writable` lists.
+    /// The roots, and what `writable` lists, for employees and for servers.
     pub writable: Vec<PathBuf>,
+    /// What grants make writable.
+    pub granted: Vec<PathBuf>,
 }
 
 impl Setting {

@@ -72,7 +72,8 @@ impl Seat {
         asked: ListOwnCheckpoints,
     ) -> Result<OwnCheckpoints, Refusal> {
         let list = self.attempt(&call, move |shells, live, setting| {
-            let view = live.view(&setting, setting.preset(), &Asked::default(), &[], Purpose::Reading)?;
+            let view =
+                live.viewer.view(&setting, setting.preset(), &Asked::default(), &[], Purpose::Reading)?;
             let is_hidden = hiding(&setting, view.as_ref());
             live.checkpoints.list(
                 shells.guard.authorize(ViewShell(setting.clone()))?,
@@ -89,7 +90,8 @@ impl Seat {
         asked: WhichCheckpoint,
     ) -> Result<Restored, Refusal> {
         let restored = self.attempt(&call, move |shells, live, setting| {
-            let view = live.view(&setting, setting.preset(), &Asked::default(), &[], Purpose::Changing)?;
+            let view =
+                live.viewer.view(&setting, setting.preset(), &Asked::default(), &[], Purpose::Changing)?;
             let (path, is_hidden) = (asked.path_in(&live.root)?, hiding(&setting, view.as_ref()));
             let coverage = shells.coverage(&setting.config, &live.root, &setting.roots);
             let mut setting = setting.clone();

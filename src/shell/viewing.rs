@@ -6,13 +6,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
+
 use super::confinement::{CACHES, Confinement, Openness, SETTINGS, TEMPORARY, Zone, is_within};
 use super::escalation::Asked;
-use super::host::lookout::{Purpose, Sighting, Territory};
+use super::host::lookout::{Lookout, Purpose, Sighting, Territory};
 use super::host::protection::{ANYWHERE, Protection, Standing};
 use super::host::scratch::Scratch;
 use super::host::{link_target, repository};
-use super::live::Live;
 use super::places;
 use super::setting::Setting;
 use super::view::View;
@@ -25,7 +26,11 @@ const MAX_HIDDEN: usize = 1500;
 
 static THIS_PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| std::env::current_exe().ok());
 
-impl Live {
+/// Remembers what it has seen of the folders, from one call to the next.
+#[derive(Default)]
+pub(super) struct Viewer(Mutex<Lookout>);
+
+impl Viewer {
     /// Full access has none. `state` is what `cedarchest run` adds.
     pub(super) fn view(
         &self,
@@ -88,10 +93,11 @@ impl Live {
         &self,
         setting: &Setting,
         confinement: &Confinement,
+        purpose: Purpose,
     ) -> Result<Vec<PathBuf>, Refusal> {
         let sighting = match setting.hidden_patterns.is_empty() {
             true => Arc::default(),
-            false => self.look(confinement, setting, &[], Purpose::Watching)?,
+            false => self.look(confinement, setting, &[], purpose)?,
         };
         Ok(sighting
             .hidden
@@ -131,7 +137,7 @@ impl Live {
         let unavailable = |why: String| {
             Refusal::new(Code::SandboxUnavailable, format!("Nothing ran, because `hide` {why}."))
         };
-        let sighting = self.lookout.lock().look(territory, machine, purpose);
+        let sighting = self.0.lock().look(territory, machine, purpose);
         let sighting = sighting.map_err(|error| unavailable(format!("is unclear: {error}")))?;
         if sighting.hidden.len() > MAX_HIDDEN {
             return Err(unavailable(format!(
@@ -208,7 +214,8 @@ fn usual(setting: &Setting, mode: Preset) -> View {
         .extend(setting.links.iter().filter_map(|link| Some((link.clone(), link_target(link)?))));
     THIS_PROGRAM.iter().for_each(|program| confinement.show(program, Openness::Readable));
 
-    let mut writable = vec![root.clone()];
+    // A server has no root.
+    let mut writable = Vec::from_iter(root.is_absolute().then(|| root.clone()));
     if let Some(repository) = repository(root, &setting.roots) {
         confinement.show(&repository.work_tree, Openness::Readable);
         writable.extend((!repository.git.starts_with(root)).then_some(repository.git));

@@ -19,6 +19,7 @@ fn main() {
     let id = WorkspaceId::random();
     let credential = "c".repeat(64);
     let employee = Employee {
+        servers: Vec::new(),
         teams: Vec::new(),
         name: "ann".parse().unwrap(),
         computer_use: true,
@@ -77,7 +78,8 @@ fn measure(rounds: usize, request: impl Fn() -> Request) -> Value {
 
     let ready = request();
     let whole_set = PolicySet::from_policies(engine.rules().iter().map(|rule| rule.policy.clone())).unwrap();
-    let entities = engine.translator().entities([&ready.principal, &ready.resource]).unwrap();
+    let entities =
+        engine.translator().entities(&request.action, [&ready.principal, &ready.resource]).unwrap();
     let (question, stock) = (engine.translator().request(&ready, &[]).unwrap(), Authorizer::new());
 
     let contenders: [&dyn Fn() -> bool; 3] = [

@@ -14,6 +14,7 @@ mod layers;
 mod manual;
 mod mcp;
 mod operators;
+mod servers;
 mod settings;
 mod shell;
 mod strangers;

@@ -17,7 +17,7 @@ use crate::backup::actions::BackUp;
 use crate::backup::report::{ArchiveError, BackedUp, Progress};
 use crate::base::WorkspaceId;
 use crate::guard::Permit;
-use crate::home::{CHECKPOINTS_FOLDER, Home, SCRATCH_FOLDER, Settings, durable};
+use crate::home::{CHECKPOINTS_FOLDER, Home, SCRATCH_FOLDER, SERVER_SECRETS_FOLDER, Settings, durable};
 use crate::workspaces::{Export, Spooled, Workspaces};
 
 pub fn back_up(
@@ -204,7 +204,9 @@ fn is_left_out(path: &Path) -> bool {
             .any(|log| name.starts_with(log) && name.trim_end_matches(".gz").ends_with(".jsonl"))
         // With the salt, short passwords could be tried against the digests of what is masked.
         || name == SALT_FILE;
-    name.starts_with(".tmp") || (is_ours && path.components().count() == 1)
+    name.starts_with(".tmp")
+        || path == Path::new(SERVER_SECRETS_FOLDER)
+        || (is_ours && path.components().count() == 1)
 }
 
 /// The gateway reads its settings through links, so the archive holds what those lead to.
@@ -212,8 +214,8 @@ fn is_read_through_links(path: &Path) -> bool {
     let names: Vec<_> = path.iter().map(|name| name.to_str().unwrap_or_default()).collect();
     matches!(
         names.as_slice(),
-        ["config.toml" | "threat_level" | "policies" | "agents" | "teams"]
-            | ["policies" | "agents" | "teams", _]
+        ["config.toml" | "threat_level" | "policies" | "agents" | "teams" | "servers"]
+            | ["policies" | "agents" | "teams" | "servers", _]
             | ["agents", _, "agent.toml"]
             | ["agents", _, "state", "token"]
     )

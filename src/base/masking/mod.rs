@@ -41,3 +41,27 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     }
     Cow::Owned(masked + &text[done..])
 }
+
+/// As [`mask`], for a value whose name may be all that marks it as a secret, such as an argument `password`.
+pub fn mask_named<'a>(name: &str, value: &'a str) -> Cow<'a, str> {
+    const ENDINGS: [&str; 12] = [
+        "password",
+        "passwd",
+        "passphrase",
+        "secret",
+        "token",
+        "apikey",
+        "accesskey",
+        "secretkey",
+        "privatekey",
+        "authorization",
+        "cookie",
+        "credentials",
+    ];
+    let letters = || name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase());
+    if !value.is_empty() && ENDINGS.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
+    {
+        return MASK.into();
+    }
+    mask(value)
+}

@@ -32,7 +32,8 @@ impl Sources {
         let builtin = builtin.map_or_else(|| Ok(Builtin::embedded()), Builtin::read)?;
         let texts = builtin.policies.iter().chain([&builtin.schema]);
         let engine = Engine::new(&builtin).map_err(|error| Flaw::among(error, texts))?;
-        Ok(Self { builtin, engine, settings: Settings::new(home.clone()) })
+        let settings = Settings::new(home.clone());
+        Ok(Self { builtin, engine: engine.with_tools(settings.servers().schemas())?, settings })
     }
 
     pub fn surroundings(&self) -> Surroundings {

@@ -14,6 +14,7 @@ use crate::sessions::SessionFacts;
 
 fn network(allowed: &[&str]) -> Egress {
     let employee = Employee {
+        servers: Vec::new(),
         teams: Vec::new(),
         name: "ann".parse().unwrap(),
         computer_use: true,

@@ -6,6 +6,7 @@ mod employees;
 mod history;
 mod overview;
 mod policies;
+mod servers;
 mod sessions;
 mod settings;
 mod workspaces;
@@ -53,6 +54,7 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
             "/employees/{name}/timeline.json",
             page(employees::as_json).merge(form(|visit, _| employees::as_json(visit))),
         )
+        .route("/servers", page(servers::servers))
         .route("/activity", page(activity::activity))
         .route("/policies", page(policies::policies))
         .route("/settings", page(settings::settings).merge(form(settings::issue_scrape_token)))

@@ -7,13 +7,13 @@ use strum::{Display, IntoStaticStr, VariantNames};
 
 use super::grant::{Scope, Wish};
 use crate::audit::{SecurityEvent, Severity, TERMINAL};
-use crate::base::masking::mask;
+use crate::base::masking::{mask, mask_named};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{TeamName, WorkspaceId, fit};
 use crate::guard::operators::{Role, Surface};
 use crate::home::Preset;
 
-const TARGETS: [&str; 9] =
+pub(super) const TARGETS: [&str; 9] =
     ["command", "path", "file_path", "from", "to", "read_paths", "write_paths", "hosts", "preset"];
 const TARGET_BYTES: usize = 1024;
 
@@ -121,7 +121,7 @@ impl Matter {
             *value = if contents.contains(name) {
                 format!("({} bytes)", value.len())
             } else {
-                mask(value).into_owned()
+                mask_named(name, value).into_owned()
             };
         }
         self

@@ -1,5 +1,6 @@
 //! The grants that are in force: using, listing and revoking them, and clearing away those that have ended.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::actions::{ListGrants, REVOKE_GRANT, RevokeGrant, UseGrant};
@@ -24,6 +25,11 @@ impl Gate {
                 .for_each(|grant| reach.add(&grant.cover.reach));
         }
         Ok(reach)
+    }
+
+    /// The paths that any employee's grants make writable.
+    pub fn granted_writes(&self) -> Vec<PathBuf> {
+        self.every_grant().flat_map(|grant| grant.cover.reach.write.clone()).map(PathBuf::from).collect()
     }
 
     /// The id of a grant that Cedar lets stand in for a card. Those that it does not are not worth a row in the log.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::actions::USE_APPROVAL;
-use super::card::{CardKind, Matter};
+use super::card::{CardKind, Matter, TARGETS};
 use super::grant::Wish;
 use crate::base::secret::sha256_hex;
 use crate::base::{Code, Needs, Reach, Refusal};
@@ -11,6 +11,9 @@ use crate::guard::callers::Caller;
 
 /// A card shows the whole call, and a person has to read it.
 const MAX_CARD_BYTES: usize = 128 << 10;
+
+/// A closed card keeps no longer argument, and none of several lines, but for its command and its paths.
+const MAX_KEPT_BYTES: usize = 256;
 
 /// What an Admin is shown about a call. The approval is bound to it, the employee and the tool.
 #[derive(Clone, Debug)]
@@ -21,7 +24,7 @@ pub struct CallSummary {
     pub fields: Vec<(String, String)>,
     /// The fields that only speak to the person. Calls that differ in nothing else are the same call.
     pub remarks: &'static [&'static str],
-    /// As [`Matter::contents`].
+    /// The fields that are [`Matter::contents`] however short they are.
     pub contents: &'static [&'static str],
 }
 
@@ -60,6 +63,10 @@ impl CallSummary {
             );
             return Err(Refusal::new(Code::TooLarge, message));
         }
+        let is_content = |(name, value): &&(String, String)| {
+            let is_a_text = value.len() > MAX_KEPT_BYTES || value.contains('\n') || value.contains(r"\n");
+            self.contents.contains(&name.as_str()) || (is_a_text && !TARGETS.contains(&name.as_str()))
+        };
         let employee = caller.employee.to_string();
         let mut fields =
             vec![("employee".to_owned(), employee.clone()), ("tool".to_owned(), caller.tool.to_owned())];
@@ -76,7 +83,7 @@ impl CallSummary {
             workspace: None,
             employee: Some(employee.clone()),
             fields,
-            contents: self.contents.iter().map(ToString::to_string).collect(),
+            contents: self.fields.iter().filter(is_content).map(|(name, _)| name.clone()).collect(),
             concerns: Some(employee),
             wish: Some(wish),
         })

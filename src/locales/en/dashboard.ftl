@@ -573,3 +573,46 @@ dash-hand-over = Hand over
 dash-hand-over-about = { $owner } loses it, and any session that holds it ends. Its shares stay.
 dash-unknown-argument = This method takes no `{ $name }`. It takes { $known }.
 dash-viewer-only-looks = A viewer can look but not act. Ask an Admin.
+
+## Servers
+
+dash-servers = Servers
+dash-servers-about = Other MCP servers behind the policies. Agents are told only what is pinned here.
+dash-servers-none = No servers yet
+dash-servers-none-about = Add one at a terminal, then give it to an employee or a team in its settings.
+dash-server-pinned = Pinned
+dash-server-held = Changed
+dash-server-no-secrets = Lacks its secrets
+dash-server-url = Address
+dash-server-program = Program
+dash-server-reads = Reads
+dash-server-writes = Writes
+dash-server-hosts = Connects to
+dash-server-variables = Variables
+dash-server-secrets = Secrets
+dash-server-given = Given to
+dash-server-given-none = Nobody yet. Add it in an employee’s or a team’s settings.
+dash-server-running = Running for
+dash-server-enter-again = Enter { $names } again with: cedarchest server pin { $name }
+dash-server-held-about = The server now says something else than was pinned. These tools are withheld until you accept it. Models read every word of it as advice.
+dash-server-tool-added = New
+dash-server-tool-changed = Changed
+dash-server-tool-removed = Gone
+dash-server-flagged = Reads like orders
+dash-server-unusable = Not offered
+dash-server-tools = { $count ->
+    [one] 1 pinned tool
+   *[other] { $count } pinned tools
+}
+dash-server-read-only = Read-only
+dash-server-asks = Asks
+dash-server-accept = Accept the changes
+dash-server-remove = Remove
+dash-server-remove-ask = Remove the server { $name }?
+dash-server-remove-about = Its processes end and its secrets are erased.
+dash-done-servers-pin = The changes are pinned.
+dash-done-servers-remove = The server is removed.
+dash-list-servers = Servers
+dash-list-example-servers = e.g. git
+dash-kinds-tool = Servers’ tools
+dash-entry-tool = Tool

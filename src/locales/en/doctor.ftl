@@ -145,3 +145,20 @@ doctor-accounts = Nobody can sign in to the dashboard. { $cause }
 doctor-accounts-mend = If a newer cedarchest wrote it, upgrade. Otherwise take accounts.json from a backup, or remove it and add the first Admin again with `cedarchest user add`.
 doctor-team-name = teams/{ $file } is no team, and is not read.
 doctor-team-name-mend = Name it NAME.toml, with ASCII letters, digits, `-` and `_`.
+doctor-row-servers = Other MCP servers
+doctor-server-pinned = { $name }: { $count ->
+    [one] 1 tool
+   *[other] { $count } tools
+} pinned.
+doctor-server-invalid = { $cause }
+doctor-server-invalid-mend = Until then, none of its tools is offered.
+doctor-server-gone = The server { $name } cannot start, because these are gone: { $paths }.
+doctor-server-gone-mend = Put them back, or add it again with `cedarchest server add`.
+doctor-server-secrets = The server { $name } lacks its secrets: { $names }.
+doctor-server-secrets-mend = Run `cedarchest server pin { $name }` with `--env` or `--header` for each.
+doctor-server-rewritable = The server { $name } is refused, because agents can write a part of its program: { $paths }.
+doctor-server-rewritable-mend = Install it outside every root and writable folder, and add it again.
+doctor-server-changed = The server { $name } has changed these tools, which are withheld: { $tools }.
+doctor-server-changed-mend = Read the difference on the dashboard's Servers page, or with `cedarchest server list`, and accept it if it is sound.
+doctor-server-unknown = { $employee } is given the server { $name }, which does not exist.
+doctor-server-unknown-mend = Add it with `cedarchest server add`, or take it out of `servers`.

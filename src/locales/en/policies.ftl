@@ -173,3 +173,5 @@ entity-Card = approval request { $id }
 entity-Account = account { $id }
 entity-ShellSession = shell session { $id }
 entity-Team = team { $id }
+entity-Server = server { $id }
+check-no-server = there is no server { $name }; `cedarchest server list` shows those that there are

@@ -169,3 +169,5 @@ entity-ShellSession = 殼層工作階段 { $id }
 entity-Team = 團隊 { $id }
 
 policy-dashboard-needs-a-sign-in = 請先登入儀表板。
+entity-Server = 伺服器 { $id }
+check-no-server = 沒有名為 { $name } 的伺服器；`cedarchest server list` 會列出現有的伺服器

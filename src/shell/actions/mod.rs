@@ -3,13 +3,15 @@
 mod checkpoints;
 mod context;
 mod running;
+mod serving;
 mod session;
 
 pub use checkpoints::{InspectCheckpoint, ListCheckpoints, RestoreCheckpoint, RestoreFiles};
 pub use running::{
     EXEC, Exec, FileAccess, FileOperation, InheritedFacts, KeepCommand, KillJob, LeftFacts, MayChange,
-    READ_FILE, Streams, UsageFacts, WRITE_FILE,
+    READ_FILE, Streams, WRITE_FILE,
 };
+pub use serving::{CallsServer, ServerPlan, StartsServer, agents_write, overlapping};
 pub use session::{
     ChangePreset, ForgetCheckpoints, ForgetShell, OpenShell, Opening, SetDefault, SetPreset,
     StoredCheckpoints, StoredShell, TakeUp, VIEW_SHELL, ViewShell,

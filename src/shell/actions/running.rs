@@ -14,6 +14,7 @@ use crate::home::{Preset, Threat};
 use crate::network::{Doorway, Endpoint};
 use crate::policy::{NoFacts, Reference, TypedRequest, signatures};
 use crate::shell::confinement::{Openness, is_within};
+use crate::shell::host::quota::UsageFacts;
 use crate::shell::session::ShellSessionAttributes;
 use crate::shell::setting::Setting;
 use crate::shell::view::View;
@@ -200,18 +201,6 @@ pub struct LeftFacts {
     pub since: i64,
     pub now: i64,
     pub run_ended: bool,
-}
-
-#[derive(Clone, Copy, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct UsageFacts {
-    pub memory_bytes: u64,
-    pub max_memory_bytes: u64,
-    pub processes: u64,
-    pub max_processes: u64,
-    pub scratch_bytes: u64,
-    pub scratch_bytes_at_start: u64,
-    pub max_scratch_bytes: u64,
 }
 
 #[derive(Serialize, JsonSchema)]

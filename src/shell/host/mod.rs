@@ -6,6 +6,7 @@ mod folders;
 pub mod limits;
 pub mod lookout;
 pub mod machine;
+pub mod program;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code, unused_imports, reason = "only Linux has the broker"))]
 pub mod protection;
 pub mod quota;

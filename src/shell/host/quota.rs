@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicI32, AtomicU64};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::limits::{Group, Limits, Usage, disk_bytes, usage};
 use super::scratch::Scratch;
@@ -36,6 +38,18 @@ impl Ceilings {
     pub(super) fn of_processes(&self) -> Limits {
         Limits { memory_bytes: self.memory_bytes, processes: self.processes }
     }
+}
+
+#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UsageFacts {
+    pub memory_bytes: u64,
+    pub max_memory_bytes: u64,
+    pub processes: u64,
+    pub max_processes: u64,
+    pub scratch_bytes: u64,
+    pub scratch_bytes_at_start: u64,
+    pub max_scratch_bytes: u64,
 }
 
 pub struct Allotment {
@@ -88,8 +102,22 @@ impl Allotment {
         Member(Arc::clone(sandboxes.push_mut(Arc::default())), Arc::clone(self))
     }
 
+    /// `scratch_bytes_at_start` is what the folders held when the asker started.
+    pub fn usage(self: &Arc<Self>, ceilings: &Ceilings, scratch_bytes_at_start: u64) -> UsageFacts {
+        let (memory_bytes, processes) = self.in_use(ceilings);
+        UsageFacts {
+            memory_bytes,
+            max_memory_bytes: ceilings.memory_bytes,
+            processes,
+            max_processes: ceilings.processes,
+            scratch_bytes: self.scratch_bytes(),
+            scratch_bytes_at_start,
+            max_scratch_bytes: ceilings.scratch_bytes,
+        }
+    }
+
     /// Memory and processes. What the kernel bounds is not measured, and counts as none.
-    pub fn in_use(&self, ceilings: &Ceilings) -> (u64, u64) {
+    fn in_use(&self, ceilings: &Ceilings) -> (u64, u64) {
         self.group.set(ceilings.of_processes());
         let (holds, mut last) = (self.group.holds(), self.usage.lock());
         if holds != (true, true) && last.is_none_or(|(at, _)| at.elapsed() > USAGE_LASTS) {

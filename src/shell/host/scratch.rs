@@ -10,11 +10,13 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::machine::Machine;
+use crate::base::ServerName;
 use crate::base::secret::sha256_hex;
 use crate::guard::Employee;
-use crate::home::{SCRATCH_FOLDER, durable};
+use crate::home::{Home, SCRATCH_FOLDER, ServerLaunch, durable};
 use crate::shell::confinement::{CACHES, SETTINGS};
 
+const SERVERS: &str = "servers";
 const EDITOR_SCRIPT: &str = include_str!("sandbox/editor.sh");
 
 pub struct Scratch {
@@ -28,6 +30,20 @@ type Furnished = (Arc<Machine>, Vec<String>, bool, PathBuf);
 /// `home` is a real path. A later employee of the same name gets another folder.
 pub fn scratch_folder(home: &Path, employee: &Employee) -> PathBuf {
     home.join(SCRATCH_FOLDER).join(employee.name.as_str()).join(employee.removed_at_ms.to_string())
+}
+
+/// A server has folders of its own, which its employee's commands do not see. Another program gets other ones.
+pub fn server_scratch_folder(of_employee: &Path, name: &ServerName, launch: &ServerLaunch) -> PathBuf {
+    of_employee.join(SERVERS).join(name.as_str()).join(&launch.identity()[..16])
+}
+
+/// What a server has kept there can hold its secrets.
+pub fn erase_server_scratch(home: &Home, name: &ServerName) {
+    let within =
+        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    for folder in within(home.root().join(SCRATCH_FOLDER)).flat_map(within) {
+        let _ = fs::remove_dir_all(folder.join(SERVERS).join(name.as_str()));
+    }
 }
 
 impl Scratch {

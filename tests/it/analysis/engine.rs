@@ -128,7 +128,7 @@ impl<'a> Stock<'a> {
 
     fn ask(&self, request: &Request, policies: &PolicySet) -> (bool, BTreeSet<String>) {
         let translator = self.engine.translator();
-        let entities = translator.entities([&request.principal, &request.resource]).unwrap();
+        let entities = translator.entities(&request.action, [&request.principal, &request.resource]).unwrap();
         let response =
             Authorizer::new().is_authorized(&translator.request(request, &[]).unwrap(), policies, &entities);
         let failed = response

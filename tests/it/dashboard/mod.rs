@@ -24,7 +24,7 @@ use ureq::http::{HeaderMap, Response};
 
 use crate::support::{Client, TestHome, finish, http_agent};
 
-const PASSWORD: &str = "correct horse 電池";
+pub const PASSWORD: &str = "correct horse 電池";
 
 /// A home with the employee `ann`, who also has a shell, and the Admin `ada`.
 fn home() -> TestHome {
@@ -77,7 +77,7 @@ impl Reply {
 }
 
 /// Someone at the dashboard. One sign-in serves both the API and the pages.
-struct Visitor {
+pub struct Visitor {
     url: String,
     token: String,
 }
@@ -92,13 +92,13 @@ impl Visitor {
     }
 
     #[track_caller]
-    fn login(url: &str, name: &str) -> Self {
+    pub fn login(url: &str, name: &str) -> Self {
         let token = Self::try_login(url, name, PASSWORD).is(200).json()["token"].as_str().unwrap().to_owned();
         Self { url: url.to_owned(), token }
     }
 
     /// Adds the viewer `vic` and signs in as them.
-    fn viewer(&self) -> Self {
+    pub fn viewer(&self) -> Self {
         self.ok("users.add", json!({"name": "vic", "password": PASSWORD, "role": "viewer"}));
         Self::login(&self.url, "vic")
     }
@@ -113,12 +113,12 @@ impl Visitor {
     }
 
     #[track_caller]
-    fn ok(&self, method: &str, body: Value) -> Value {
+    pub fn ok(&self, method: &str, body: Value) -> Value {
         self.call(method, body).is(200).json()
     }
 
     #[track_caller]
-    fn refused(&self, method: &str, body: Value, status: u16, code: &str) {
+    pub fn refused(&self, method: &str, body: Value, status: u16, code: &str) {
         let refusal = self.call(method, body).is(status).json();
         assert!(refusal["code"] == code && refusal["message"].is_string(), "{method}: {refusal}");
     }
@@ -133,7 +133,7 @@ impl Visitor {
     }
 
     #[track_caller]
-    fn page(&self, path: &str) -> String {
+    pub fn page(&self, path: &str) -> String {
         self.get(path).is(200).text()
     }
 

@@ -8,9 +8,10 @@ use serde_json::json;
 use super::{PASSWORD, Reply, Visitor, home, write};
 use crate::support::http_agent;
 
-pub const SECTIONS: [&str; 11] = [
+pub const SECTIONS: [&str; 12] = [
     "/",
     "/inbox",
+    "/servers",
     "/workspaces",
     "/sessions",
     "/employees",

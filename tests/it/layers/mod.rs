@@ -18,7 +18,7 @@ const RANKS: [&[&str]; 13] = [
     &["tool", "sessions"],
     &["network"],
     &["workspaces", "shell", "hook"],
-    &["computer", "exchange", "people", "backup"],
+    &["computer", "exchange", "people", "backup", "servers"],
     &["oversight", "upkeep"],
     &["gateway"],
     &["http"],
@@ -74,7 +74,9 @@ fn no_files_import_each_other_in_a_circle() {
 #[test]
 fn a_host_module_is_private_to_its_feature() {
     assert_eq!(matching(r"pub\S* mod host\b"), [""; 0]);
-    for feature in ["workspaces", "computer", "shell", "network", "people", "backup", "hook", "guard::gate"] {
+    for feature in
+        ["workspaces", "computer", "shell", "network", "people", "backup", "hook", "servers", "guard::gate"]
+    {
         assert!(SOURCES[feature].code.contains("mod host;"), "{feature}");
     }
 }
@@ -82,7 +84,7 @@ fn a_host_module_is_private_to_its_feature() {
 #[test]
 fn a_feature_reaches_files_processes_and_sockets_only_from_its_host_module() {
     let acts = Regex::new(
-        r"^(std::(fs|process::Command|net::(Tcp|Udp|ToSocket)|os::unix::net)|tokio::(fs|process|net)|rusqlite|bollard|ureq|nix|tar|tempfile)|::(durable|database|set_key)\b",
+        r"^(std::(fs|process::Command|net::(Tcp|Udp|ToSocket)|os::unix::net)|tokio::(fs|process|net)|rusqlite|bollard|ureq|reqwest|nix|tar|tempfile)|::(durable|database|set_key)\b",
     );
     let (acts, features) = (acts.unwrap(), rank("guard")..=rank("gateway"));
     let mut wrong = Vec::new();

@@ -51,6 +51,6 @@ fn the_benchmark_runs_its_rows_that_need_no_peer() {
     let mut bench = Command::new(format!("{ROOT}/tests/benches/run"));
     bench.args(["--quick", "--binary", BINARY, "--scratch"]).arg(scratch.path());
     bench.args(["write", "scale", "agents", "memory", "bridge", "shell", "shell-read", "download", "build"]);
-    bench.args(["put", "restore", "checkpoint", "policy-files", "replay", "pages"]);
+    bench.args(["put", "restore", "checkpoint", "policy-files", "replay", "pages", "server-tools"]);
     finish(&mut bench, "").exits(0).says("| Durable 4 KiB write").says("| Bridge memory");
 }

@@ -35,6 +35,8 @@ macro_rules! under_every_runner {
     )*};
 }
 
+pub(crate) use under_every_runner;
+
 mod asking_the_client;
 mod checkpoint_bounds;
 mod checkpoints;

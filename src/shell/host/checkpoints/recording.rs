@@ -15,9 +15,10 @@ use super::walk::Extent;
 use crate::base::Refusal;
 use crate::guard::Permit;
 use crate::sessions::ChangedPaths;
-use crate::shell::actions::MayChange;
+use crate::shell::actions::{CallsServer, MayChange};
 use crate::shell::checkpoint::Cause;
 use crate::shell::host::touched::TouchedPaths;
+use crate::shell::setting::Setting;
 
 /// A checkpoint whose command has not ended.
 pub(super) struct Open {
@@ -53,6 +54,31 @@ impl RootCheckpoints {
             unconfined: permit.action().is_unconfined(),
             teams: permit.action().setting().config.teams.clone(),
         };
+        self.begin(label, coverage)
+    }
+
+    /// As [`Self::record`], for a call of a server that can write this root. `setting` is that server's.
+    pub fn record_call(
+        self: &Arc<Self>,
+        permit: &Permit<impl CallsServer>,
+        setting: &Setting,
+        coverage: Coverage,
+    ) -> Result<Option<Recording>, Refusal> {
+        let (session, teams) = (Some(setting.session.tenure()), setting.config.teams.clone());
+        let label = Label {
+            cause: Cause::Command,
+            session,
+            command: permit.action().label(),
+            unconfined: false,
+            teams,
+        };
+        let mut recording = self.begin(label, coverage)?;
+        // Its sandbox tells of a path only once, and outlasts the call.
+        recording.iter_mut().for_each(Recording::touch_everything);
+        Ok(recording)
+    }
+
+    fn begin(self: &Arc<Self>, label: Label, coverage: Coverage) -> Result<Option<Recording>, Refusal> {
         let begin = || {
             let mut turn = self.turn()?;
             turn.note_use()?;

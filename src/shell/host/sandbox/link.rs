@@ -93,11 +93,20 @@ impl SupervisorLink {
 }
 
 impl Serving {
-    pub(super) fn start(sandbox: Arc<Sandbox>, program: &Program) -> io::Result<Self> {
+    /// `talk` is the input and the output of a program that is spoken with.
+    pub(super) fn start(
+        sandbox: Arc<Sandbox>,
+        program: &Program,
+        talk: Option<[OwnedFd; 2]>,
+    ) -> io::Result<Self> {
         let (theirs, streams): ([OwnedFd; 3], _) = if program.on_terminal {
             let [input, output, errors] = [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()]
                 .map(|it| it.try_clone_to_owned());
             ([input?, output?, errors?], [None, None])
+        } else if let Some([input, output]) = talk {
+            let (errors, to_errors) = io::pipe()?;
+            rustix::io::ioctl_fionbio(&errors, true)?;
+            ([input, output, to_errors.into()], [None, Some(errors)])
         } else {
             let ((output, to_output), (errors, to_errors)) = (io::pipe()?, io::pipe()?);
             [&output, &errors].into_iter().try_for_each(|reader| rustix::io::ioctl_fionbio(reader, true))?;

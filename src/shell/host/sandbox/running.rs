@@ -1,6 +1,7 @@
 //! A command in progress, served by a thread of its own. Dropping it stops it.
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -53,9 +54,10 @@ impl Running {
         time_limit: Option<Duration>,
         placeholders: Placeholders,
         recording: Option<Recording>,
+        talk: Option<[OwnedFd; 2]>,
     ) -> io::Result<Self> {
         let (runner, weak, mut serving) =
-            (sandbox.runner, Arc::downgrade(&sandbox), Serving::start(sandbox, program)?);
+            (sandbox.runner, Arc::downgrade(&sandbox), Serving::start(sandbox, program, talk)?);
         let ((end, ended), (dial, dialings)) = (watch::channel(None), mpsc::unbounded_channel());
         let running = Self {
             link: Arc::clone(&serving.link),

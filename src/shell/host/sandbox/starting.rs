@@ -1,6 +1,7 @@
 //! Turns a permit into a command or a file operation in one of the session's sandboxes.
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 use super::environment;
@@ -13,7 +14,7 @@ use super::running::{Running, too_slow, unavailable};
 use super::wire::{FileTask, Program};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
-use crate::shell::actions::{Exec, FileAccess, Streams};
+use crate::shell::actions::{Exec, FileAccess, ServerPlan, StartsServer, Streams};
 use crate::shell::confinement::{Confinement, Openness, SETTINGS};
 use crate::shell::host::checkpoints::Recording;
 use crate::shell::host::repository;
@@ -71,7 +72,38 @@ impl Sandboxes {
                 recording.touch_everything();
             }
         }
-        Running::start(sandbox, &program, time_limit, placeholders, recording).map_err(unavailable)
+        Running::start(sandbox, &program, time_limit, placeholders, recording, None).map_err(unavailable)
+    }
+
+    /// Starts another MCP server, and gives the pipes to its input and from its output.
+    pub fn serve(&self, permit: &Permit<impl StartsServer>) -> Result<(Running, [OwnedFd; 2]), Refusal> {
+        let ServerPlan { setting, view, arguments, variables, .. } =
+            permit.action().plan().ok_or_else(|| unavailable("the server has no program"))?;
+        let (runner, confinement) = self.prepare(setting, view.clone(), &[])?;
+        let mut environment = environment::confined(&setting.machine, |path| {
+            named(runner, &confinement, path).display().to_string()
+        });
+        environment.extend(environment::unattended(&named(runner, &confinement, Path::new(SETTINGS))));
+        environment.extend(variables.clone());
+        environment.insert("CEDARCHEST_AGENT_ID".to_owned(), setting.session.employee.to_string());
+        let program = Program {
+            arguments: arguments.clone(),
+            // Interpreters look for code in their working folder, so it is one that nothing can write.
+            workdir: "/".into(),
+            environment,
+            scratch_is_full: self.quota.scratch_is_full(&setting.limits),
+            max_processes: (!self.quota.group.holds().1)
+                .then_some(setting.limits.processes + SPARE_PROCESSES),
+            ..Program::default()
+        };
+        let start = || {
+            let sandbox = self.confined(&setting.machine, runner, confinement, Tenure::Once)?;
+            let ((input, to_input), (from_output, output)) = (io::pipe()?, io::pipe()?);
+            let talk = Some([input.into(), output.into()]);
+            let running = Running::start(sandbox, &program, None, Placeholders::default(), None, talk)?;
+            Ok((running, [to_input.into(), from_output.into()]))
+        };
+        start().map_err(|cause: io::Error| unavailable(cause))
     }
 
     /// Carries a file operation out, in the sandbox that a command would get. It blocks.
