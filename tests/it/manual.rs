@@ -52,8 +52,12 @@ impl Reader {
     }
 
     fn shell(&self, words: &[&str]) -> Command {
-        let path =
-            format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}:{}/target/python/bin",
+            Path::new(BINARY).parent().unwrap().display(),
+            std::env::var("PATH").unwrap(),
+            repository().display()
+        );
         let mut shell = Command::new(words[0]);
         shell.args(&words[1..]).current_dir(&self.folder).env_clear();
         shell.env("HOME", &self.folder).env("PATH", path);
@@ -125,7 +129,7 @@ fn the_readmes_transcript_is_what_the_commands_print() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap, jq and make"]
+#[ignore = "needs bubblewrap, jq, make and tests/setup/python"]
 fn every_command_in_the_manual_runs() {
     let mut ran = 0;
     for (_, page) in pages() {
