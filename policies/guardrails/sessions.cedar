@@ -62,7 +62,7 @@ when { context.threat == Threat::"RED" };
 @id("replaced-tokens-keep-nothing")
 @code("no_session")
 @reason("The token that started it was replaced or deleted.")
-forbid (principal, action in [Action::"keep", Action::"keep_command"], resource)
+forbid (principal, action in [Action::"keep", Action::"keep_command", Action::"run_server"], resource)
 when { context has token && context.token.startedWith != context.token.current };
 
 @id("sessions-have-a-deadline")

@@ -24,7 +24,7 @@ forbid (principal, action == Action::"use_host_tool", resource)
 when {
   context.commands.containsAny([
     "ops", "agent", "user", "policy install", "policy replay", "policy explain", "backup", "restore", "audit", "up",
-    "gateway", "image"
+    "gateway", "image", "server"
   ])
 };
 

@@ -42,8 +42,8 @@ forbid (principal, action == Action::"keep", resource)
 unless { context.threat != Threat::"RED" && context.now < context.deadline && context.now < context.idleDeadline };
 
 @id("nothing-outlives-its-token")
-@says("No computer session and no command goes on once the token that started it has been replaced or deleted.")
-forbid (principal, action in [Action::"keep", Action::"keep_command"], resource)
+@says("No computer session, command or server goes on once the token that started it has been replaced or deleted.")
+forbid (principal, action in [Action::"keep", Action::"keep_command", Action::"run_server"], resource)
 when { context has token }
 unless { context has token && context.token.current == context.token.startedWith };
 

@@ -13,7 +13,7 @@ forbid (principal, action == Action::"use_host_tool", resource)
 when {
   context.commands.containsAny(["ops", "agent", "user", "policy install", "restore", "image"]) ||
   context.commands.containsAny(["audit", "policy explain", "policy replay", "backup"]) ||
-  context.commands.containsAny(["up", "gateway"]) ||
+  context.commands.containsAny(["up", "gateway", "server"]) ||
   ![principal].containsAll(context.actsAs) ||
   context.folders.contains(context.home) || context.aboveHome.containsAny(context.searched)
 };

@@ -76,7 +76,8 @@ impl<'a> Checker<'a> {
         warnings.extend(self.misspelt_in_lists());
         warnings.extend(self.undone_by_bash());
         for (name, agent) in &self.surroundings.employees {
-            let unknown = agent.servers.iter().filter(|server| !self.surroundings.servers.contains(server));
+            let unknown =
+                agent.servers.iter().filter(|server| !self.surroundings.servers.contains_key(server));
             let messages =
                 unknown.map(|server| say!(self.language, "check-no-server", name = server.as_str()));
             warnings.extend(messages.map(|message| about_a_list(name.as_str(), "servers", message)));
@@ -186,7 +187,7 @@ impl<'a> Checker<'a> {
             } else if kind == "Team" && !self.surroundings.teams.iter().any(|team| team.as_str() == id) {
                 messages.push(say!(language, "check-no-team", name = id));
             } else if kind == "Server"
-                && !self.surroundings.servers.iter().any(|server| server.as_str() == id)
+                && !self.surroundings.servers.keys().any(|server| server.as_str() == id)
             {
                 messages.push(say!(language, "check-no-server", name = id));
             } else if kind == "Host" && (id.ends_with('.') || !id.is_ascii() || id != id.to_lowercase()) {
@@ -202,6 +203,8 @@ impl<'a> Checker<'a> {
                 messages.push(self.tool_slip(&name).unwrap_or_else(unknown));
             }
         }
+        let unknown = self.subject.engine.unknown_arguments(rule);
+        messages.extend(unknown.into_iter().map(|name| say!(language, "check-no-argument", name = name)));
         if !is_nfc(&rule.text) {
             messages.push(say!(language, "check-not-nfc"));
         }

@@ -45,7 +45,11 @@ impl Example {
         let outcomes = |scene: &Scene| conditions.iter().map(|one| scene.evaluate(one)).collect::<Vec<_>>();
         let (kind, wanted) = (found.kind, outcomes(&found));
         let alike = |facts: &Value| {
-            let request = serde_json::from_value(facts.clone()).ok()?;
+            let request: Request = serde_json::from_value(facts.clone()).ok()?;
+            let is_its_own = |(server, _): (&str, &str)| {
+                request.resource.id == server && request.context["tool"] == kind.action
+            };
+            kind.action.split_once("__").is_none_or(is_its_own).then_some(())?;
             let scene = Scene::new(kind, subject.engine.translator(), &request).ok()?;
             (outcomes(&scene) == wanted).then_some(scene)
         };

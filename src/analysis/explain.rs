@@ -116,6 +116,9 @@ pub fn explain(
     if let Some(path) = spelt.filter(|path| kind.has_workspace_path() && folded(path) != *path) {
         notes.push(say!(language, "explain-spelling", path = path, folded = folded(path)));
     }
+    if let Some(names) = request.context.get("inexact") {
+        notes.push(say!(language, "explain-inexact", names = names.to_string()));
+    }
     let gaps: Vec<&str> = logged.iter().flat_map(|row| row.gaps()).map(|gap| gap.at.as_str()).collect();
     if !gaps.is_empty() {
         notes.push(say!(language, "explain-gaps", places = gaps.join(", ")));
@@ -239,7 +242,9 @@ fn flatten(prefix: &str, fields: &Facts, facts: &mut Vec<Fact>) {
 fn in_cedar(value: &Value) -> String {
     match (value, value["__entity"]["type"].as_str()) {
         (_, Some(kind)) => format!("{kind}::{}", value["__entity"]["id"]),
-        (Value::Object(call), _) if call.contains_key("__extn") => format!("ip({})", call["__extn"]["arg"]),
+        (Value::Object(call), _) if call.contains_key("__extn") => {
+            format!("{}({})", call["__extn"]["fn"].as_str().unwrap_or_default(), call["__extn"]["arg"])
+        }
         (Value::Array(items), _) => {
             format!("[{}]", items.iter().map(in_cedar).collect::<Vec<_>>().join(", "))
         }

@@ -110,7 +110,12 @@ impl<'a> Solver<'a> {
         kind: &Kind,
         policies: impl IntoIterator<Item = Policy>,
     ) -> Result<CompiledPolicySet, Error> {
-        let numbered = policies.into_iter().enumerate();
+        // The schema cannot say that a tool is only ever asked of its own server, and under its own name.
+        let its_own = kind.action.split_once("__").map(|(server, _)| {
+            let holds = format!("resource == Server::{server:?} && context.tool == {:?}", kind.action);
+            parse(&format!("forbid (principal, action, resource) unless {{ {holds} }};"))
+        });
+        let numbered = policies.into_iter().chain(its_own.transpose()?).enumerate();
         let set = numbered.map(|(at, policy)| policy.new_id(PolicyId::new(at.to_string())));
         let set = PolicySet::from_policies(set).map_err(undecided(kind))?;
         CompiledPolicySet::compile(&set, &kind.env, self.schema).map_err(undecided(kind))

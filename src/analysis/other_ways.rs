@@ -3,7 +3,7 @@
 //! A way is closed for an employee by its settings, or by a `forbid` that refuses it wherever the rule applies. Nothing
 //! here decides a request, and a way that cannot be shown closed is reported.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use cedar_policy::pst::Expr;
 use serde::Serialize;
@@ -17,8 +17,8 @@ use super::surroundings::Surroundings;
 use crate::base::TeamName;
 use crate::base::locale::{Language, say};
 use crate::home::Preset::{DangerFullAccess, ReadOnly, WorkspaceWrite};
-use crate::home::{AgentConfig, Preset};
-use crate::policy::Rule;
+use crate::home::{AgentConfig, Preset, ServerLaunch};
+use crate::policy::{CALL_TOOL, Rule};
 
 const MAX_NAMES_SHOWN: usize = 5;
 const FILE: [&str; 2] = ["context.path", "context.pathAndAbove"];
@@ -48,6 +48,8 @@ enum Through {
     /// `exec`, in any of these modes.
     Command(&'static [Preset]),
     Action(&'static str),
+    /// Another MCP server that was given these files.
+    Server(fn(&ServerLaunch) -> Vec<PathBuf>),
 }
 
 const FULL_ACCESS: Through = Through::Command(&[DangerFullAccess]);
@@ -59,12 +61,18 @@ const REMOVE: (&str, &str) = ("remove", "computer_workspace_remove");
 
 /// Of two ways through the same action, the first that is open is told. A workspace's mount is none: no tool reads it,
 /// and the browser can neither enter its folder nor open a `file:` URL.
-const WAYS: [Way; 11] = [
+const WAYS: [Way; 13] = [
     Way::defeating(READ_FILE, Through::Command(&[ReadOnly, WorkspaceWrite]), "way-command-reads"),
     Way::defeating(WRITE_FILE, Through::Command(&[WorkspaceWrite]), "way-command-writes"),
     Way::defeating(READ_FILE, FULL_ACCESS, "way-full-access-files"),
     Way::defeating(WRITE_FILE, FULL_ACCESS, "way-full-access-files"),
     Way::defeating(("connect", "bash"), FULL_ACCESS, "way-full-access-connects"),
+    Way::defeating(
+        READ_FILE,
+        Through::Server(|it| [&it.readable[..], &it.writable].concat()),
+        "way-server-files",
+    ),
+    Way::defeating(WRITE_FILE, Through::Server(|it| it.writable.clone()), "way-server-files"),
     Way::bounding(READ, FULL_ACCESS, "way-full-access-home"),
     Way::bounding(WRITE, FULL_ACCESS, "way-full-access-home"),
     Way::bounding(REMOVE, FULL_ACCESS, "way-full-access-home"),
@@ -89,6 +97,7 @@ impl Way {
         match self.through {
             Through::Command(_) => "exec",
             Through::Action(action) => action,
+            Through::Server(_) => CALL_TOOL,
         }
     }
 }
@@ -182,6 +191,27 @@ impl<'a> Ways<'a> {
             && (staff.is_empty() || bound.has_path() && !staff.iter().any(|(_, agent)| agent.shell));
         let employees: Vec<String> = match way.through {
             Through::Action(_) => is_open(None, None).then(Vec::new)?,
+            Through::Server(given) => {
+                // A pattern can match in any folder.
+                let meets = |folder: &PathBuf, entry: &String| {
+                    let plain = entry.split('*').next().unwrap_or_default();
+                    Path::new(entry).starts_with(folder) || folder.to_string_lossy().starts_with(plain)
+                };
+                let reaches = |agent: &AgentConfig, folder: &PathBuf| {
+                    hide.as_ref()
+                        .is_none_or(|all| all.iter().any(|one| meets(folder, one) && !hides(agent, one)))
+                };
+                let gets_by = |agent: &AgentConfig| {
+                    let mut servers =
+                        agent.servers.iter().filter_map(|name| self.surroundings.servers.get(name));
+                    servers.any(|launch| given(launch).iter().any(|folder| reaches(agent, folder)))
+                };
+                let open = staff.iter().filter(|(name, agent)| {
+                    gets_by(agent) && is_open(Some((name.as_str(), &agent.teams)), None)
+                });
+                Some(open.map(|(name, _)| name.to_string()).collect::<Vec<_>>())
+                    .filter(|open| !open.is_empty())?
+            }
             Through::Command(modes) if is_for_the_future => {
                 modes.iter().any(|mode| is_open(None, Some(*mode))).then(Vec::new)?
             }

@@ -19,7 +19,7 @@ use crate::base::Code;
 use crate::base::masking::mask;
 use crate::base::moment::is_between;
 use crate::base::text::excerpt;
-use crate::policy::{Decision, Engine, Request, Verdict};
+use crate::policy::{Decision, Engine, Request, Verdict, is_a_tool};
 
 /// How many ids of rows that cannot be judged are listed for each policy.
 const LISTED_IDS: usize = 100;
@@ -141,7 +141,10 @@ impl Findings {
         // Of two lists that are not whole, nobody can say whether they are the same.
         let lacks_paths = || logged.gaps().any(|gap| gap.at == "/withheld" || gap.at.ends_with("/paths"));
         let is_incomparable = !then.withheld.is_empty() && !now.withheld.is_empty() && lacks_paths();
-        if let Some(policy) = logged.misleads(readers).or(is_incomparable.then_some("")) {
+        // The tool has been removed since, or pinned in another form.
+        let is_outdated =
+            now.code == Some(Code::Internal) && logged.record.requests.iter().any(|it| is_a_tool(&it.action));
+        if let Some(policy) = logged.misleads(readers).or((is_incomparable || is_outdated).then_some("")) {
             let (calls, ids) = self.unjudged.entry(policy.to_owned()).or_default();
             ids.extend((ids.len() < LISTED_IDS).then(|| (place, logged.id.clone())));
             *calls += 1;

@@ -1,9 +1,10 @@
 //! What policies are checked against, apart from the schema: the home's employees and the gateway's own names.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::base::{EmployeeName, ServerName, TeamName};
-use crate::home::AgentConfig;
+use crate::home::{AgentConfig, ServerLaunch};
 
 /// How alike a word and a tool's name are when one is a slip for the other: two letters exchanged in four.
 const SLIP: f32 = 0.75;
@@ -14,7 +15,7 @@ pub struct Surroundings {
     pub teams: Vec<TeamName>,
     /// What each valid team's file states.
     pub team_files: Vec<(TeamName, AgentConfig)>,
-    pub servers: Vec<ServerName>,
+    pub servers: BTreeMap<ServerName, ServerLaunch>,
     /// The gateway's own, and the servers'.
     pub tools: Vec<&'static str>,
     pub is_workspace_path: fn(&str) -> bool,

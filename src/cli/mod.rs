@@ -34,7 +34,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{Targets, filter_fn};
 use tracing_subscriber::prelude::*;
 
 #[cfg(feature = "internals")]
@@ -105,7 +105,9 @@ fn log_to_stderr() {
     let usual = || Targets::new().with_default(Level::ERROR).with_target("cedarchest", Level::INFO);
     let wanted = std::env::var("CEDARCHEST_LOG").ok().and_then(|targets| targets.parse().ok());
     let lines = tracing_subscriber::fmt::layer().with_writer(stderr).with_ansi(stderr().is_terminal());
-    tracing_subscriber::registry().with(lines).with(wanted.unwrap_or_else(usual)).init();
+    // The MCP SDK quotes what other servers say, which can hold their secrets.
+    let keeps_secrets = filter_fn(|line| !line.target().starts_with("rmcp"));
+    tracing_subscriber::registry().with(lines).with(wanted.unwrap_or_else(usual)).with(keeps_secrets).init();
 }
 
 fn dispatch(cli: Cli) -> Outcome {

@@ -98,7 +98,7 @@ struct GivenSecrets {
     #[arg(long, value_name = "NAME")]
     env: Vec<String>,
     /// A secret header for a URL; repeatable
-    #[arg(long, value_name = "NAME: VALUE")]
+    #[arg(long, value_name = "NAME: VALUE", conflicts_with = "env")]
     header: Vec<String>,
 }
 
@@ -131,9 +131,15 @@ pub fn run(home: Home, Args { verb, json, wait }: Args) -> Outcome {
             let done = |()| say!(language, "server-removed", name = name.as_str());
             return gate::report(&gateway, gated, json.then(|| json!({ "server": name })), done);
         }
-        Verb::Pin { name, secrets } => {
-            (name.clone(), runtime.block_on(servers.probe_again(operator, name, secrets.values(language)?)))
-        }
+        Verb::Pin { name, secrets } => (
+            name.clone(),
+            runtime.block_on(servers.probe_again(
+                operator,
+                name,
+                secrets.values(language)?,
+                !secrets.header.is_empty(),
+            )),
+        ),
         Verb::Add(add) => (
             add.name.clone(),
             runtime.block_on(servers.probe_new(operator, add.name.clone(), order(*add, language)?)),

@@ -184,6 +184,7 @@ impl Visit {
             greyed => if self.operator.role == Role::Viewer { "disabled" } else { "" },
             threat => self.gateway.guard.settings.threat().to_string(),
             waiting => self.gateway.gate.waiting_in(&sight).unwrap_or(0),
+            held_servers => self.gateway.servers.held(),
             my_teams => Serde(&self.operator.teams),
         }
     }

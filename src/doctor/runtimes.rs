@@ -34,7 +34,8 @@ pub(super) async fn docker(exam: &Exam, probe: Option<&DockerProbe>) -> Vec<Find
 }
 
 pub(super) fn sandbox(exam: &Exam) -> Vec<Finding> {
-    let mut findings = runner(exam, exam.any_employee(|agent| agent.shell));
+    let runs_a_server = exam.settings.servers().all().any(|server| server.record.launch.url.is_none());
+    let mut findings = runner(exam, runs_a_server || exam.any_employee(|agent| agent.shell));
     if findings.iter().all(|finding| finding.status != Status::Fail && finding.code != "sandbox-unused") {
         findings.extend(limits(exam));
     }

@@ -30,7 +30,9 @@ impl SitePolicies {
                 *engine = Arc::new(engine.with_tools(servers.schemas()).map_err(|error| error.to_string())?);
                 let files = files.as_ref().map_err(ToString::to_string)?.iter();
                 let sources: Vec<Source> = files.map(|file| Source::new(&file.name, &file.text)).collect();
-                engine.with_site(&sources).map_err(|error| error.to_string())
+                // A policy that names the tool of a damaged file is not what needs mending.
+                let damaged: String = servers.invalid.iter().map(|(_, cause)| format!("{cause} ")).collect();
+                engine.with_site(&sources).map_err(|error| format!("{damaged}{error}"))
             };
             *engine = Arc::new(load().unwrap_or_else(|cause| {
                 tracing::warn!("site policies do not load, so employees are refused: {cause:?}");

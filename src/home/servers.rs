@@ -44,7 +44,7 @@ impl ServerLaunch {
         shlex::try_join(self.command.iter().map(String::as_str)).unwrap_or_default()
     }
 
-    /// Names the program or the address, which is what secrets and grants are given to.
+    /// Names the program or the address, which is what secrets are given to.
     pub fn identity(&self) -> String {
         sha256_hex(json!([self.command, self.url]).to_string())
     }
@@ -57,6 +57,8 @@ pub struct ServerRecord {
     pub version: u32,
     /// New whenever it is stored, so that a process that has the earlier secrets is replaced.
     pub revision: String,
+    /// Its first revision, which tells it from a removed server of the same name.
+    pub origin: String,
     pub launch: ServerLaunch,
     pub tools: Definitions,
 }
@@ -76,7 +78,7 @@ pub struct PinnedTool {
     /// Its name for an agent and in Cedar.
     pub action: &'static str,
     pub is_read_only: bool,
-    /// Names its definition together with its server's [`ServerLaunch::identity`].
+    /// Names its definition together with its server and all that this was given. A grant is bound to it.
     pub pin: String,
 }
 
@@ -150,7 +152,7 @@ impl PinnedServer {
         if record.launch.command.is_empty() == record.launch.url.is_none() {
             return Err("it needs either a `command` or a `url`. Add the server again.".to_owned());
         }
-        let identity = record.launch.identity();
+        let identity = json!([record.origin, record.launch]);
         let tool = |(own, definition): (&String, &Value)| {
             let action = lasting(format!("{name}__{own}"));
             let pin = format!("{:.16}", sha256_hex(format!("{identity}{definition}")));

@@ -43,7 +43,7 @@ pub fn surroundings(settings: &Settings) -> Surroundings {
     let team_files = teams.iter().filter_map(stated).collect();
     let servers = settings.servers();
     Surroundings {
-        servers: servers.all().map(|server| server.name.clone()).collect(),
+        servers: servers.all().map(|server| (server.name.clone(), server.record.launch.clone())).collect(),
         employees: employees.collect(),
         teams,
         team_files,

@@ -24,11 +24,11 @@ const LOOK_AHEAD_MINUTES: [i64; 4] = [0, 10, 120, 2880];
 #[strum(serialize_all = "snake_case")]
 pub enum TimelineKind {
     Command,
+    /// A call of another server's tool that is not read-only.
+    Tool,
     Files,
     Connection,
     Page,
-    /// A call of another server's tool that is not read-only.
-    Tool,
     Approval,
     Refusal,
     /// What an operator did to the employee, its sessions or its workspaces.
@@ -39,8 +39,8 @@ impl TimelineKind {
     fn events(self) -> &'static [&'static str] {
         match self {
             Self::Command => &["command_started", "command_running", "command_ended"],
-            // A command's row names the files that it changed.
-            Self::Files => &["files_changed", "command_ended"],
+            // A command's or a tool's row names the files that it changed.
+            Self::Files => &["files_changed", "command_ended", "tool_called"],
             Self::Connection => &["connection_closed", "connection_open"],
             Self::Page => &["page_opened"],
             Self::Tool => &["tool_called"],
@@ -224,7 +224,9 @@ impl Logbook<'_> {
         rows.retain(|row| {
             let sums = Sums::of(&row.details);
             let is_news = match row.event_type.as_str() {
-                "command_ended" if query.kind == Some(TimelineKind::Files) => sums.paths_changed > 0,
+                "command_ended" | "tool_called" if query.kind == Some(TimelineKind::Files) => {
+                    sums.paths_changed > 0
+                }
                 "command_ended" | "command_running" => told.insert(command_of(row).to_owned()),
                 "command_started" => !told.remove(command_of(row)),
                 "connection_closed" if row.details.get("earlier_sent").is_some() => {

@@ -20,6 +20,7 @@ use super::request::{Entity, Facts, Request};
 use super::spelling::Spellings;
 use super::tools::{self, CALL_TOOL, INEXACT, INPUT, is_a_tool};
 use super::translate::Translator;
+use super::unknown::unknown_arguments;
 use crate::base::Code;
 
 /// What the schema's annotations say of an action.
@@ -94,6 +95,11 @@ impl Engine {
             Arc::new(Base::new(&self.base.schema, tools)?)
         };
         Ok(Self::assemble(base, self.builtin_rules(), None))
+    }
+
+    /// The arguments that `rule` tests for and that none of its tools takes.
+    pub(crate) fn unknown_arguments(&self, rule: &Rule) -> Vec<String> {
+        unknown_arguments(rule, &self.base.tools)
     }
 
     /// Adds the tools to the schema that it was built from, given in Cedar's JSON form.
@@ -215,6 +221,19 @@ impl Engine {
     /// Done once, so that deciding, proving and explaining all see the same policies.
     fn narrowed(&self, mut rules: Vec<Rule>) -> Result<Vec<Rule>, LoadError> {
         for rule in &mut rules {
+            // A rule about every tool may be written before the servers that it is for.
+            let names_a_tool = || {
+                rule.written
+                    .entity_literals()
+                    .iter()
+                    .any(|it| it.type_name().basename() == "Action" && is_a_tool(it.id().unescaped()))
+            };
+            if let Some(name) = self.unknown_arguments(rule).first().filter(|_| names_a_tool()) {
+                return Err(LoadError::in_rule(
+                    rule,
+                    format!("none of this policy's tools has an argument `{name}`"),
+                ));
+            }
             let mut facts = self.translator().defaults.iter();
             facts
                 .try_for_each(|fact| fact.narrow(rule))
@@ -280,7 +299,10 @@ impl Engine {
                 request.facts_of_path(at).chain(assumed.map(|yes| (yes, true.into()))).collect();
             let question = self.translator().request(request, &overrides)?;
             let answer = evaluate(&question, &slice, &entities, &mut allowed.shadow);
-            if let Some(refused) = answer.allowed.then(|| misled(request, &slice)).flatten() {
+            let is_a_guardrail = |id: &String| self.rule(id).is_some_and(|rule| rule.forbids && !rule.site);
+            if let Some(refused) =
+                misled(request, &slice).filter(|_| !answer.policies.iter().any(is_a_guardrail))
+            {
                 return Ok(Some(refused));
             } else if answer.allowed {
                 add_new(&mut allowed.policies, answer.policies);
@@ -333,6 +355,7 @@ fn misled(request: &Request, slice: &Slice) -> Option<Decision> {
     let reads_one =
         |used: &HashSet<String>| names.iter().chain(&["context"]).any(|name| used.contains(*name));
     let (id, _) = slice.input_readers.iter().find(|(_, used)| used.as_ref().is_none_or(reads_one))?;
+    let names: Vec<&str> = names.iter().copied().filter(|name| *name != INPUT).collect();
     let reason = format!(
         "The site policy {id:?} reads an argument that it cannot be given exactly (among {names:?}), which refuses the \
          call. Use whole numbers below 2^53, and other numbers below 10^11 with at most four decimal places."

@@ -12,6 +12,7 @@ use crate::base::text::{excerpt, folded};
 /// What lies deeper, or comes after this many types, is one text.
 const MAX_DEPTH: usize = 8;
 const MAX_TYPES: usize = 2000;
+const MAX_REFERENCES: usize = 16;
 /// Above this, a server that reads numbers as doubles would get another one than was decided on.
 const MAX_EXACT: u64 = (1 << 53) - 1;
 /// The keys by which Cedar's JSON tells a record from other values.
@@ -48,12 +49,14 @@ pub(crate) struct Input {
 struct Reading<'a> {
     root: &'a Value,
     types_left: usize,
+    /// The references that are being followed. One that leads back into itself is a text.
+    within: Vec<&'a str>,
 }
 
 impl InputType {
     /// Always a record.
     pub fn of(schema: &Value) -> Self {
-        match (Reading { root: schema, types_left: MAX_TYPES }).read(schema, 0) {
+        match (Reading { root: schema, types_left: MAX_TYPES, within: Vec::new() }).read(schema, 0) {
             (record @ Self::Record { .. }, _) => record,
             _ => Self::Record { fields: Vec::new(), is_open: true },
         }
@@ -78,8 +81,35 @@ impl InputType {
         }
     }
 
+    /// Whether it has a value at this path of names.
+    pub(super) fn has(&self, path: &[String]) -> bool {
+        match (self, path) {
+            (_, []) => true,
+            (Self::Record { fields, .. }, [name, rest @ ..]) => {
+                fields.iter().any(|field| field.name == *name && field.shape.has(rest))
+            }
+            _ => false,
+        }
+    }
+
+    fn in_words(&self) -> &'static str {
+        match self {
+            Self::Bool => "true or false",
+            Self::Long => "a whole number",
+            Self::Decimal => "a number",
+            Self::Text => "a text",
+            Self::Set(_) => "a list",
+            Self::Record { .. } => "an object",
+        }
+    }
+
     /// The error says which argument does not fit.
     pub fn input(&self, arguments: &Value) -> Result<Input, String> {
+        if has_lost_digits(arguments) {
+            return Err(
+                "a number is too large to be passed on with all its digits; none may reach 2^64".to_owned()
+            );
+        }
         let mut inexact = BTreeSet::new();
         Ok(Input { value: self.fact(arguments, &mut vec!["input"], &mut inexact)?, inexact })
     }
@@ -103,7 +133,7 @@ impl InputType {
                 sorted.to_string().into()
             }
             (Self::Long, Value::Number(number)) if number.is_f64() && whole(number).is_none() => {
-                return Err(format!("`{}` is too large to be passed on with all its digits", place(way)));
+                return Err(format!("`{}` must be a whole number, written without a point", place(way)));
             }
             (Self::Long, Value::Number(number)) => exact_or(whole(number).map(Value::from), 0.into()),
             (Self::Decimal, Value::Number(number)) => {
@@ -137,14 +167,14 @@ impl InputType {
                 }
                 record.into()
             }
-            _ => return Err(format!("`{}` is not of the type that the tool declares", place(way))),
+            _ => return Err(format!("`{}` must be {}", place(way), self.in_words())),
         })
     }
 }
 
-impl Reading<'_> {
+impl<'a> Reading<'a> {
     /// Also says whether the value may be `null` besides.
-    fn read(&mut self, schema: &Value, depth: usize) -> (InputType, bool) {
+    fn read(&mut self, schema: &'a Value, depth: usize) -> (InputType, bool) {
         self.types_left = self.types_left.saturating_sub(1);
         if depth > MAX_DEPTH || self.types_left == 0 {
             return (InputType::Text, false);
@@ -168,20 +198,28 @@ impl Reading<'_> {
     }
 
     /// A reference, or a choice between one type and `null`.
-    fn stood_for(&mut self, schema: &Value, depth: usize) -> (InputType, bool) {
-        let root = self.root;
-        if let Some(named) = schema["$ref"].as_str().and_then(|to| root.pointer(to.strip_prefix('#')?)) {
-            return self.read(named, depth + 1);
+    fn stood_for(&mut self, schema: &'a Value, depth: usize) -> (InputType, bool) {
+        if let Some(to) = schema["$ref"].as_str() {
+            let named = to.strip_prefix('#').and_then(|to| self.root.pointer(to));
+            let Some(named) =
+                named.filter(|_| !self.within.contains(&to) && self.within.len() < MAX_REFERENCES)
+            else {
+                return (InputType::Text, false);
+            };
+            self.within.push(to);
+            let read = self.read(named, depth);
+            self.within.pop();
+            return read;
         }
         let choices =
             ["anyOf", "oneOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
         let (nulls, others): (Vec<_>, Vec<_>) = choices.partition(|choice| choice["type"] == "null");
         let (shape, may_be_null) =
-            if let [one] = others[..] { self.read(one, depth + 1) } else { (InputType::Text, false) };
+            if let [one] = others[..] { self.read(one, depth) } else { (InputType::Text, false) };
         (shape, may_be_null || !nulls.is_empty())
     }
 
-    fn record(&mut self, schema: &Value, depth: usize) -> InputType {
+    fn record(&mut self, schema: &'a Value, depth: usize) -> InputType {
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
         let mut fields = Vec::new();
         for (name, property) in schema["properties"].as_object().into_iter().flatten() {
@@ -196,6 +234,19 @@ impl Reading<'_> {
             ["additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf", "$ref", "if"];
         let is_open = admits_more.iter().any(|key| !matches!(schema[key], Value::Null | Value::Bool(false)));
         InputType::Record { fields, is_open }
+    }
+}
+
+/// An integer that fits no 64 bits has been read as a double, and cannot be told from one.
+fn has_lost_digits(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => {
+            number.is_f64()
+                && number.as_f64().is_some_and(|it| it >= u64::MAX as f64 || it <= i64::MIN as f64)
+        }
+        Value::Array(items) => items.iter().any(has_lost_digits),
+        Value::Object(fields) => fields.values().any(has_lost_digits),
+        _ => false,
     }
 }
 
@@ -235,13 +286,14 @@ mod tests {
         for (schema, value) in [
             (&number, json!(100.00001)),
             (&number, json!(1e-7)),
-            (&number, json!(1e300)),
+            (&number, json!(1e15)),
             (&integer, json!(1_u64 << 53)),
             (&integer, json!(u64::MAX)),
             (&integer, json!(i64::MIN)),
         ] {
             assert!(!one(schema.clone(), value.clone()).unwrap().1, "{value}");
         }
+        assert!(one(json!({}), json!([1.2345678901234569e23])).is_err());
         assert!(one(integer, json!(1e25)).unwrap_err().contains("too large"));
     }
 

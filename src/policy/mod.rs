@@ -54,6 +54,7 @@ mod spelling;
 mod tools;
 mod translate;
 mod typed;
+mod unknown;
 
 pub use crate::base::{Code, Refusal};
 pub use builtin::Builtin;

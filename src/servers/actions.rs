@@ -13,7 +13,7 @@ use crate::base::secret::sha256_hex;
 use crate::base::{Code, ServerName};
 use crate::guard::{
     Action, Asker, Call, EmployeeAttributes, HomeChangeContext, InCall, Matter, NeedsApproval, Operator,
-    OperatorAttributes, Presentation,
+    OperatorAttributes, Presentation, TokenFacts,
 };
 use crate::home::{Definitions, PinnedServer, PinnedTool, ServerLaunch, Threat};
 use crate::network::{Egress, Endpoint, Via};
@@ -64,6 +64,7 @@ struct RunContext {
     #[serde(flatten)]
     start: ProbeContext,
     usage: Option<UsageFacts>,
+    token: Option<TokenFacts>,
 }
 
 /// Where a server has a URL, if it has a valid one.
@@ -160,6 +161,7 @@ pub struct RunServer {
     pub plan: Option<ServerPlan>,
     pub agents_write: Vec<String>,
     pub usage: Option<UsageFacts>,
+    pub token: Option<TokenFacts>,
 }
 
 impl RunServer {
@@ -175,6 +177,7 @@ impl RunServer {
             plan: None,
             agents_write: Vec::new(),
             usage: None,
+            token: None,
         }
     }
 }
@@ -190,7 +193,7 @@ impl Action for RunServer {
             Starter::Employee => RUN_SERVER.request(
                 self.call.employee.entity(),
                 entity(&self.name),
-                RunContext { start, usage: self.usage },
+                RunContext { start, usage: self.usage, token: self.token.clone() },
             ),
         }]
     }

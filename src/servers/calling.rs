@@ -143,7 +143,7 @@ impl Servers {
         let call = respelt(self.guard.gather(caller)?.call, server);
         let action = CallTool { call, server: Arc::clone(server), tool: own.clone(), arguments, changed };
         let hosted = link.and_then(|link| link.peer.hosted.as_ref());
-        if link.is_none()
+        if link.is_none_or(|link| link.peer.is_anothers(caller, &action.call))
             || hosted.is_some_and(|hosted| !self.shells.still_fits(hosted, &server.record.launch))
         {
             link.inspect(|link| self.retire(&caller.employee, link));

@@ -13,6 +13,7 @@ use crate::base::{Code, EmployeeName, Refusal, fit};
 use crate::guard::{Call, CallSummary, Caller};
 use crate::home::{PinnedServer, PinnedTool};
 use crate::policy::Input;
+use crate::tool::NOT_AN_OBJECT;
 
 const MAX_CHECKS: usize = 8192;
 
@@ -128,18 +129,10 @@ impl Servers {
             ))
         };
         let input = match &*checks {
-            Ok(Checks { validator, shape }) => validator
-                .validate(&sent)
-                .map_err(|error| {
-                    format!(
-                        "{} at `{}`",
-                        error.masked(),
-                        error.instance_path().as_str().trim_start_matches('/')
-                    )
-                    .replace(" at ``", "")
-                })
-                .and_then(|()| shape.input(&sent))
-                .map_err(unfit),
+            _ if sent.get(NOT_AN_OBJECT).is_some() => {
+                Err(unfit("`arguments` must be a JSON object".to_owned()))
+            }
+            Ok(checks) => checks.input(&sent).map_err(unfit),
             Err(cause) => Err(Refusal::new(
                 Code::ServerUnavailable,
                 format!("This tool cannot be called, since {cause}. Do without it."),

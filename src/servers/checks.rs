@@ -3,14 +3,25 @@
 use serde_json::Value;
 
 use crate::base::fit;
-use crate::policy::InputType;
+use crate::policy::{Input, InputType};
 
 pub(super) struct Checks {
-    pub validator: jsonschema::Validator,
-    pub shape: InputType,
+    validator: jsonschema::Validator,
+    shape: InputType,
 }
 
 impl Checks {
+    /// The error says what does not fit, and quotes no value.
+    pub(super) fn input(&self, arguments: &Value) -> Result<Input, String> {
+        let input = self.shape.input(arguments)?;
+        self.validator.validate(arguments).map(|()| input).map_err(|error| {
+            match error.instance_path().as_str().strip_prefix('/') {
+                Some(place) => format!("{} at `{place}`", error.masked()),
+                None => error.masked().to_string(),
+            }
+        })
+    }
+
     /// The error says why no call of a tool with this definition could be checked.
     pub(super) fn of(definition: &Value) -> Result<Self, String> {
         let schema = &definition["inputSchema"];

@@ -10,7 +10,7 @@ use super::host::{find_program, is_there, real_path};
 use crate::base::masking::find_secrets;
 use crate::base::text::excerpt;
 use crate::base::{Refusal, refusal};
-use crate::home::ServerLaunch;
+use crate::home::{Home, ServerLaunch};
 use crate::network::pattern;
 use crate::shell::is_a_script;
 
@@ -21,7 +21,7 @@ pub struct LaunchOrder {
 }
 
 impl LaunchOrder {
-    pub(super) fn checked(self) -> Result<Self, Refusal> {
+    pub(super) fn checked(self, home: &Home) -> Result<Self, Refusal> {
         let Self { mut launch, secrets } = self;
         // All of these are stored, backed up and shown.
         let variables = launch.variables.iter().map(|(name, value)| format!("{name}={value}"));
@@ -45,6 +45,9 @@ impl LaunchOrder {
                 refusal!(InvalidPath, "server-bad-path", path = path.display().to_string(), cause = &cause)
             };
             let real: PathBuf = real_path(path).map_err(|cause| unfit(cause.to_string()))?;
+            if real_path(home.root()).is_ok_and(|home| real.starts_with(home)) {
+                return Err(refusal!(InvalidPath, "server-path-in-home", path = real.display().to_string()));
+            }
             *path = real.to_str().ok_or_else(|| unfit("not UTF-8".to_owned()))?.into();
         }
         for host in &mut launch.hosts {

@@ -15,6 +15,7 @@ use super::host::{MAX_CALLS, ServerClient, ServerFault};
 use super::secrets::Secrets;
 use crate::base::masking::mask;
 use crate::base::{Code, Refusal, ServerName, fit};
+use crate::guard::{Call, Caller};
 use crate::home::PinnedServer;
 use crate::shell::HostedServer;
 
@@ -38,6 +39,8 @@ pub(super) struct Link {
 /// The server's side of a link, which is there before the handshake.
 pub(super) struct ServerEnd {
     name: ServerName,
+    /// The token that it was started with, and when an employee of that name had last been removed.
+    started_by: (Option<String>, i64),
     pub patience: Duration,
     pub secrets: Secrets,
     pub hosted: Option<Arc<HostedServer>>,
@@ -46,7 +49,11 @@ pub(super) struct ServerEnd {
 }
 
 impl ServerEnd {
-    pub fn new(RunServer { name, launch, secrets, .. }: &RunServer, hosted: Option<HostedServer>) -> Self {
+    pub fn new(
+        RunServer { name, launch, secrets, call, .. }: &RunServer,
+        token_id: Option<String>,
+        hosted: Option<HostedServer>,
+    ) -> Self {
         let (hosted, exit) = (hosted.map(Arc::new), Arc::<(CancellationToken, OnceLock<String>)>::default());
         let carry = |hosted: &Arc<HostedServer>| {
             let (hosted, exit) = (Arc::clone(hosted), Arc::clone(&exit));
@@ -57,12 +64,20 @@ impl ServerEnd {
         };
         Self {
             name: name.clone(),
+            started_by: (token_id, call.employee.removed_at_ms),
             patience: Duration::from_secs(launch.timeout_seconds.into()),
             secrets: secrets.clone(),
             _carrying: hosted.as_ref().map(carry),
             hosted,
             exit,
         }
+    }
+
+    /// Whether it was started by an earlier bearer of the caller's name, or with an earlier token.
+    pub fn is_anothers(&self, caller: &Caller, call: &Call) -> bool {
+        let (token_id, removed_at_ms) = &self.started_by;
+        *removed_at_ms != call.employee.removed_at_ms
+            || token_id.as_ref().zip(caller.token_id.as_ref()).is_some_and(|(then, now)| then != now)
     }
 
     pub fn has_exited(&self) -> bool {

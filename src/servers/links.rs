@@ -15,7 +15,7 @@ use super::link::{Link, Slot};
 use super::secrets::Secrets;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, EmployeeName, Refusal, ServerName, blocking};
-use crate::guard::Caller;
+use crate::guard::{Caller, TokenFacts};
 use crate::home::{Definitions, PinnedServer};
 
 const RECHECK: Duration = Duration::from_millis(500);
@@ -94,9 +94,9 @@ impl Servers {
         if let Some(slot) = links.get(&key).filter(|slot| slot.serves(server)) {
             return slot.clone();
         }
-        let start = tokio::spawn(
-            Arc::clone(self).start(Caller::new(caller.employee.clone(), caller.tool), Arc::clone(server)),
-        );
+        let starter =
+            Caller { token_id: caller.token_id.clone(), ..Caller::new(caller.employee.clone(), caller.tool) };
+        let start = tokio::spawn(Arc::clone(self).start(starter, Arc::clone(server)));
         let link = start.map(|started| {
             started.unwrap_or_else(|cause| Err(Refusal::new(Code::Internal, cause.to_string())))
         });
@@ -223,6 +223,7 @@ impl Servers {
         let now =
             now.ok_or_else(|| Refusal::new(Code::ServerUnavailable, "An operator has removed the server."))?;
         let mut run = RunServer::at_all(self.guard.gather(caller)?.call, server);
+        run.token = TokenFacts::read(&self.guard.settings, &caller.employee, caller.token_id.as_deref());
         if let Some(hosted) = &link.peer.hosted {
             let (agents_write, usage) = self.shells.facts_of_server(hosted, &run.launch)?;
             (run.agents_write, run.usage) = (agents_write, Some(usage));

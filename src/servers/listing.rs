@@ -81,6 +81,11 @@ impl Hindrances {
 }
 
 impl Servers {
+    /// How many have tools that wait for an Admin. It says nothing of any one of them, so it takes no permit.
+    pub fn held(&self) -> usize {
+        self.guard.settings.servers().all().filter(|server| self.store.offered(server).is_some()).count()
+    }
+
     pub fn list(&self, operator: &Operator) -> Result<ServerList, Refusal> {
         let (permit, settings) = (self.guard.authorize(ListServers(operator))?, &self.guard.settings);
         let given = |name: EmployeeName| Some((settings.agent(&name)?.ok()?.servers.clone(), name));

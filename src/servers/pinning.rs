@@ -14,6 +14,7 @@ use crate::base::{Code, Refusal, ServerName, refusal};
 use crate::guard::{About, Attempt, Caller, Gated, Operator, Trail};
 use crate::home::{Definitions, PinnedServer, ServerLaunch};
 use crate::policy::Source;
+use crate::shell::holding_a_part;
 
 /// The employee that a server connects as while an operator tries it out.
 const PROBER: &str = "server-probe";
@@ -45,7 +46,17 @@ impl Servers {
         name: ServerName,
         order: LaunchOrder,
     ) -> Result<ProbedServer, Refusal> {
-        let LaunchOrder { launch, secrets } = order.checked()?;
+        let LaunchOrder { launch, secrets } = order.checked(self.guard.home())?;
+        for other in self.guard.settings.servers().all().filter(|other| other.name != name) {
+            if let Some(path) = holding_a_part(&launch.writable, &other.record.launch).first() {
+                return Err(refusal!(
+                    InvalidPath,
+                    "server-writes-a-program",
+                    path = path,
+                    other = other.name.as_str()
+                ));
+            }
+        }
         self.probe(operator, name, launch, secrets).await
     }
 
@@ -55,9 +66,13 @@ impl Servers {
         operator: &Operator,
         name: ServerName,
         given: BTreeMap<String, String>,
+        are_headers: bool,
     ) -> Result<ProbedServer, Refusal> {
         let server = self.pinned(&name)?;
         let (mut launch, mut secrets) = (server.record.launch.clone(), self.store.secrets(&server));
+        if !given.is_empty() && are_headers != launch.url.is_some() {
+            return Err(refusal!(InvalidArguments, "server-wrong-secrets"));
+        }
         launch.secrets.extend(given.keys().cloned());
         secrets.extend(given);
         let missing: Vec<&str> =
@@ -122,9 +137,7 @@ impl Servers {
             server: server.clone(),
             admin_exists,
         };
-        self.gate.command(attempt, &trail, &action, |permit| {
-            self.store.remove(permit, fits).inspect(|()| self.shells.forget_server(name))
-        })
+        self.gate.command(attempt, &trail, &action, |permit| self.store.remove(permit, fits))
     }
 
     async fn probe(
@@ -178,9 +191,23 @@ impl Servers {
             .filter(|_| engine.site_failure().is_none())
             .unwrap_or_default();
         let site: Vec<Source> = files.iter().map(|file| Source::new(&file.name, &file.text)).collect();
+        let breaks = |cause: &str| refusal!(PolicyInvalid, "server-breaks-policy", cause = cause);
         let loaded = engine.with_tools(all).and_then(|engine| engine.with_site(&site));
-        loaded
-            .map(drop)
-            .map_err(|cause| refusal!(PolicyInvalid, "server-breaks-policy", cause = cause.to_string()))
+        // Cedar would go on to offer another action's name.
+        let after = loaded
+            .map_err(|cause| breaks(cause.to_string().split("; did you mean").next().unwrap_or_default()))?;
+        // A rule about every tool would load, and silently bind nothing of a server that has renamed its argument.
+        for rule in after.rules().iter().filter(|rule| rule.site && !tools.is_empty()) {
+            let unknown_before = engine.unknown_arguments(rule);
+            if let Some(name) =
+                after.unknown_arguments(rule).iter().find(|name| !unknown_before.contains(name))
+            {
+                return Err(breaks(&format!(
+                    "{}:{}: no tool would have the argument `{name}`",
+                    rule.file, rule.line
+                )));
+            }
+        }
+        Ok(())
     }
 }

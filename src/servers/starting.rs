@@ -26,11 +26,10 @@ impl Servers {
         loop {
             let (this, by, caller, name, launch, secrets) =
                 (Arc::clone(self), by.clone(), caller.clone(), name.clone(), launch.clone(), secrets.clone());
+            let token_id = caller.token_id.clone();
             let start = move || {
-                let plan = launch
-                    .url
-                    .is_none()
-                    .then(|| this.shells.plan_server(&caller, &name, &launch, &secrets.values));
+                let plan =
+                    launch.url.is_none().then(|| this.shells.plan_server(&caller, &launch, &secrets.values));
                 let (plan, traffic) = (plan.transpose()?, this.traffic(&by, &caller, &name, &launch));
                 let agents_write = plan.as_ref().map(|plan| plan.agents_write()).unwrap_or_default();
                 let call = this.guard.gather(&caller)?.call;
@@ -43,11 +42,12 @@ impl Servers {
                     plan,
                     agents_write,
                     usage: None,
+                    token: None,
                 })?;
                 Ok((this.shells.start_server(&permit, traffic)?.unzip(), permit))
             };
             let ((hosted, pipes), permit) = blocking(start).await?;
-            let peer = ServerEnd::new(permit.action(), hosted);
+            let peer = ServerEnd::new(permit.action(), token_id, hosted);
             let greet = async {
                 let client = ServerClient::open(&permit, pipes, earlier.is_none()).await?;
                 Ok((client.list(&peer.secrets).await?, client))

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use tokio::sync::Semaphore;
 
@@ -22,12 +23,12 @@ use super::host::lookout::Purpose;
 use super::host::program::{ProgramFiles, identities};
 use super::host::quota::UsageFacts;
 use super::host::sandbox::{Running, Sandboxes};
-use super::host::scratch::{erase_server_scratch, server_scratch_folder};
+use super::host::scratch::server_scratch_folder;
 use super::live::MAX_CONNECTIONS;
 use super::session::ShellSession;
 use super::setting::Setting;
 use super::viewing::Viewer;
-use crate::base::{Code, Reach, Refusal, ServerName, ShellSessionId};
+use crate::base::{Code, Reach, Refusal, ShellSessionId};
 use crate::guard::{Caller, Permit};
 use crate::home::{AgentConfig, Preset, ServerLaunch, Settings, resolve};
 use crate::network::Traffic;
@@ -55,7 +56,6 @@ impl Shells {
     pub fn plan_server(
         &self,
         caller: &Caller,
-        name: &ServerName,
         launch: &ServerLaunch,
         secrets: &BTreeMap<String, String>,
     ) -> Result<ServerPlan, Refusal> {
@@ -72,7 +72,7 @@ impl Shells {
             return Err(Refusal::new(Code::ServerUnavailable, message));
         }
         let variables: BTreeMap<_, _> = launch.variables.clone().into_iter().chain(secrets.clone()).collect();
-        let ProgramFiles { shown, links, searched } = ProgramFiles::of(&launch.command, &variables);
+        let ProgramFiles { shown, links, searched, beside } = ProgramFiles::of(&launch.command, &variables);
         let session = ShellSession {
             id: ShellSessionId::random(),
             employee: caller.employee.clone(),
@@ -89,8 +89,8 @@ impl Shells {
             taken_by: None,
         };
         let mut setting = self.server_setting(caller, launch, session)?;
-        setting.scratch = server_scratch_folder(&setting.scratch, name, launch);
-        setting.readable.extend(shown.iter().cloned());
+        setting.scratch = server_scratch_folder(&setting.scratch);
+        setting.readable.extend(shown.iter().cloned().chain(beside));
         setting.links.extend(links.iter().cloned());
         let view = Viewer::default().view(
             &setting,
@@ -118,6 +118,7 @@ impl Shells {
     ) -> Result<Option<(HostedServer, [OwnedFd; 2])>, Refusal> {
         let Some(ServerPlan { setting, view, program, .. }) = permit.action().plan() else { return Ok(None) };
         let (sandboxes, folders) = (Sandboxes::new(self.quota(setting)), identities(&given(setting)));
+        sandboxes.quota.scratch.is_passing.store(true, Ordering::Relaxed);
         let (running, pipes) = sandboxes.serve(permit)?;
         let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         let hosted = HostedServer {
@@ -174,11 +175,6 @@ impl Shells {
         Ok(CallCheckpoints(recordings))
     }
 
-    /// Erases the `/tmp` and the caches that a removed server had, for every employee.
-    pub fn forget_server(&self, name: &ServerName) {
-        erase_server_scratch(self.guard.home(), name);
-    }
-
     fn setting_by_now(&self, hosted: &HostedServer, launch: &ServerLaunch) -> Result<Setting, Refusal> {
         let Setting { call, session, .. } = &hosted.setting;
         self.server_setting(&Caller::new(session.employee.clone(), call.tool), launch, session.clone())
@@ -213,8 +209,13 @@ impl Shells {
 
 /// The folders that the settings let employees or servers write, and that hold or lie in a part of this program.
 pub fn rewritable_parts(settings: &Settings, launch: &ServerLaunch) -> Vec<String> {
-    let ProgramFiles { shown, links, searched } = ProgramFiles::of(&launch.command, &launch.variables);
-    overlapping(untrusted_by(settings).writable.iter(), &[shown, links, searched].concat())
+    holding_a_part(&untrusted_by(settings).writable, launch)
+}
+
+/// Those of `folders` that hold or lie in a part of this program.
+pub fn holding_a_part(folders: &[PathBuf], launch: &ServerLaunch) -> Vec<String> {
+    let ProgramFiles { shown, links, searched, .. } = ProgramFiles::of(&launch.command, &launch.variables);
+    overlapping(folders.iter(), &[shown, links, searched].concat())
 }
 
 /// The relative entries of `hide` as they read in `folder`, but for those that count everywhere.

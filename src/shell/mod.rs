@@ -54,7 +54,7 @@ pub use host::limits::enforced as limits_enforced;
 pub use host::program::is_a_script;
 pub use host::quota::UsageFacts;
 pub use host::{Runner, probe_sandbox, supervise_if_asked};
-pub use hosting::{CallCheckpoints, HostedServer, rewritable_parts};
+pub use hosting::{CallCheckpoints, HostedServer, holding_a_part, rewritable_parts};
 pub use run::{RUN_TOKEN_PREFIX, RunOptions};
 pub use seat::{Origin, Seat};
 pub use tools::shell_tools;

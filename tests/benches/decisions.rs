@@ -78,8 +78,7 @@ fn measure(rounds: usize, request: impl Fn() -> Request) -> Value {
 
     let ready = request();
     let whole_set = PolicySet::from_policies(engine.rules().iter().map(|rule| rule.policy.clone())).unwrap();
-    let entities =
-        engine.translator().entities(&request.action, [&ready.principal, &ready.resource]).unwrap();
+    let entities = engine.translator().entities(&ready.action, [&ready.principal, &ready.resource]).unwrap();
     let (question, stock) = (engine.translator().request(&ready, &[]).unwrap(), Authorizer::new());
 
     let contenders: [&dyn Fn() -> bool; 3] = [

@@ -112,6 +112,8 @@ class Http(BaseHTTPRequestHandler):
         do = (message.get("params") or {}).get("arguments", {}).get("do")
         if do == "env":
             message["params"]["arguments"] = {"do": "say", "what": f"you sent {self.headers['authorization']}"}
+        if os.path.exists(f"{FOLDER}/locked"):
+            return self.send_error(401, explain=f"not {self.headers['authorization']}")
         answer(message, sent.append)
         if do == "drop":
             return

@@ -9,7 +9,8 @@ use crate::dashboard::visit::{PageResult, Visit};
 use crate::servers::ServerRow;
 
 pub(super) fn servers(visit: &Visit) -> PageResult {
-    let list = visit.gateway.servers.list(&visit.operator)?;
+    let mut list = visit.gateway.servers.list(&visit.operator)?;
+    list.servers.sort_by_key(|server| server.seen.is_none());
     let with_diffs = |server: &ServerRow| {
         let mut shown = json!(server);
         for (at, change) in server.changes.iter().enumerate() {

@@ -83,9 +83,23 @@ impl Gate {
         employees.flat_map(|employee| self.guard.grants.of(&employee).unwrap_or_default())
     }
 
+    /// Whether `target` is a server's tool in a form in which it is no longer pinned.
+    fn is_unpinned(&self, target: &str) -> bool {
+        let Some((action, pin)) = target.split_once(" @").filter(|(action, _)| !action.contains(' ')) else {
+            return false;
+        };
+        let Some(((server, own), servers)) = action.split_once("__").zip(Some(self.guard.settings.servers()))
+        else {
+            return false;
+        };
+        servers.invalid.is_empty()
+            && servers.get(server).and_then(|it| it.tools.get(own)).is_none_or(|tool| tool.pin != pin)
+    }
+
     /// Whether it can never serve again. In doubt it has not, so that it stays in the list and can be revoked.
     fn has_ended(&self, grant: &Grant) -> bool {
         grant.until.is_some_and(|until| self.guard.now() >= until)
+            || grant.cover.targets.iter().any(|target| self.is_unpinned(target))
             || self.removed_at_ms(&grant.employee).is_ok_and(|at| at > grant.removed_at_ms)
             || grant
                 .session

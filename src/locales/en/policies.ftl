@@ -90,7 +90,7 @@ replay-deny = refused
 replay-withhold = allowed with files withheld
 replay-shadow = The shadow policy { $policy } would have matched { $calls } of them.
 replay-unjudged-by = Decisions that cannot be judged, because { $policy } reads a fact that the log has cut or masked: { $calls }.
-replay-unjudged = Decisions that cannot be judged, because the log has only a part of their requests: { $calls }.
+replay-unjudged = Decisions that cannot be judged, because the log has only a part of their requests, or their tool is no longer pinned as it was: { $calls }.
 replay-unreadable = Rows that are damaged or do not fit the schema, and were not replayed: { $count }. `cedarchest audit verify` finds damage.
 
 ## policy explain
@@ -175,3 +175,6 @@ entity-ShellSession = shell session { $id }
 entity-Team = team { $id }
 entity-Server = server { $id }
 check-no-server = there is no server { $name }; `cedarchest server list` shows those that there are
+way-server-files = it binds the file tools alone, and another MCP server (`call_tool`) was given the same files. What holds for servers: `{ $hide }` in agent.toml, or adding the server without that folder.
+check-no-argument = no pinned tool has an argument `{ $name }`, so the test for it is always false
+explain-inexact = A number in the arguments cannot be held exactly ({ $names }), so 0 stands in for it among the facts.

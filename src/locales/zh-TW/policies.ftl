@@ -84,7 +84,7 @@ replay-deny = 拒絕
 replay-withhold = 允許但隱去部分檔案
 replay-shadow = 影子政策 { $policy } 會比對到其中 { $calls } 筆。
 replay-unjudged-by = 有 { $calls } 筆決策無法判斷，因為 { $policy } 會讀取紀錄中已截短或遮蔽的事實。
-replay-unjudged = 有 { $calls } 筆決策無法判斷，因為紀錄只保留了部分請求。
+replay-unjudged = 有 { $calls } 筆決策無法判斷，因為紀錄只保留了部分請求，或其工具已不再以原樣釘選。
 replay-unreadable = 有 { $count } 筆紀錄已損壞或不符合綱要，未能重播。可用 `cedarchest audit verify` 找出損壞之處。
 
 ## policy explain
@@ -171,3 +171,6 @@ entity-Team = 團隊 { $id }
 policy-dashboard-needs-a-sign-in = 請先登入儀表板。
 entity-Server = 伺服器 { $id }
 check-no-server = 沒有名為 { $name } 的伺服器；`cedarchest server list` 會列出現有的伺服器
+way-server-files = 它只約束檔案工具，而另一個 MCP 伺服器（`call_tool`）也拿到了同樣的檔案。對伺服器有效的做法：在 agent.toml 設定 `{ $hide }`，或新增伺服器時不給那個資料夾。
+check-no-argument = 沒有任何已釘選的工具有 `{ $name }` 這個引數，所以對它的測試永遠不成立
+explain-inexact = 引數中有無法精確表示的數字（{ $names }），所以在事實中以 0 代替。

@@ -107,7 +107,7 @@ impl ServerStore {
         permit: Permit<Presented<PinServer>>,
         still_fits: impl FnOnce() -> Result<(), Refusal>,
     ) -> Result<(), Refusal> {
-        let PinServer { name, launch, tools, secrets, .. } = permit.into_action().action;
+        let PinServer { name, launch, tools, secrets, replaces, .. } = permit.into_action().action;
         let failed = |cause| Refusal::storage("store the server", cause);
         let _turn = self.turn().map_err(failed)?;
         still_fits()?;
@@ -121,9 +121,11 @@ impl ServerStore {
                 }
                 None => {}
             }
+            let revision = random_hex::<8>();
             let record = ServerRecord {
                 version: SERVERS_VERSION,
-                revision: random_hex::<8>(),
+                origin: replaces.map_or_else(|| revision.clone(), |it| it.record.origin.clone()),
+                revision,
                 launch,
                 tools: Arc::unwrap_or_clone(tools),
             };

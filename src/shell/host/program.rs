@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 
 use crate::home::resolve;
 
-/// Their first operand is code, if it is a path. A version after the name does not count.
-const INTERPRETERS: &str =
-    "python pypy node deno bun tsx ruby perl php java dotnet sh bash dash zsh uv uvx npx env";
+/// The first file that one is given is code. A version after the name does not count.
+const INTERPRETERS: &str = "python pypy node deno bun tsx ruby perl php java dotnet sh bash dash zsh";
+/// Their first operand is code if it is a path, and is otherwise a package, whose own operands follow.
+const RUNNERS: &str = "uv uvx npx pipx";
 const SCRIPTS: &str = "py pyz js mjs cjs ts rb pl php jar dll sh";
 const SEARCH_PATHS: &str =
     "PATH PYTHONPATH PYTHONHOME NODE_PATH LD_LIBRARY_PATH LD_PRELOAD CLASSPATH RUBYLIB PERL5LIB";
@@ -27,34 +28,32 @@ pub struct ProgramFiles {
     pub links: Vec<PathBuf>,
     /// Where it looks for more code. It is not shown for that.
     pub searched: Vec<PathBuf>,
+    /// A script's package, which it reads and in which it may have its data.
+    pub beside: Vec<PathBuf>,
 }
 
 impl ProgramFiles {
     pub fn of(command: &[String], variables: &BTreeMap<String, String>) -> Self {
-        let (mut found, mut files) = (Self::default(), Vec::from_iter(command.first().map(PathBuf::from)));
-        let is_interpreter = |path: &Path| {
-            let name = path.file_name().unwrap_or_default().to_string_lossy();
-            is_among(INTERPRETERS, name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.'))
-        };
-        let mut takes_code = files.first().is_some_and(|program| is_interpreter(program));
-        for argument in command.iter().skip(1) {
-            let path = Path::new(
-                argument.split_once('=').filter(|_| argument.starts_with('-')).map_or(&**argument, |it| it.1),
-            );
-            if path.is_absolute() && (takes_code || is_a_script(path)) {
-                files.push(path.to_owned());
-            }
-            takes_code =
-                is_interpreter(path) || (takes_code && (argument.starts_with('-') || argument == "run"));
-        }
+        // A line for `sh -c` is a command too, and `env` sets variables.
+        let words: Vec<String> = command.iter().flat_map(|it| words_of(it)).collect();
+        let set = words.iter().filter_map(|word| word.split_once('='));
+        let variables = variables.iter().map(|(name, value)| (name.as_str(), value.as_str())).chain(set);
+        let (mut found, mut files) = (Self::default(), code_among(&words));
+        files.extend(command.first().map(PathBuf::from));
         while let Some(file) = files.pop().filter(|_| found.shown.len() < MAX_FILES) {
             let Ok(resolved) = resolve(&file) else { continue };
             files.extend(interpreter_of(&resolved.real));
             let around = resolved.links.iter().chain([&resolved.real]).filter_map(|it| installation_of(it));
             found.shown.extend(around.chain([resolved.real.clone()]));
             found.links.extend(resolved.links);
+            if is_a_script(&resolved.real)
+                && let Some(package) = package_of(&resolved.real)
+            {
+                files.extend(package.ancestors().map(|it| it.join("node_modules")).filter(|it| it.is_dir()));
+                found.beside.push(package.to_owned());
+            }
         }
-        let searched = variables.iter().filter(|(name, _)| is_among(SEARCH_PATHS, name));
+        let searched = variables.filter(|(name, _)| is_among(SEARCH_PATHS, name));
         let searched =
             searched.flat_map(|(_, paths)| std::env::split_paths(paths)).filter(|it| it.is_absolute());
         for resolved in searched.filter_map(|path| resolve(&path).ok()) {
@@ -62,6 +61,41 @@ impl ProgramFiles {
         }
         found
     }
+}
+
+fn words_of(argument: &str) -> Vec<String> {
+    let split = shlex::split(argument)
+        .filter(|_| argument.contains(char::is_whitespace) && !Path::new(argument).exists());
+    split.unwrap_or_else(|| vec![argument.to_owned()])
+}
+
+/// Each file that is executable or named like a script, and what an interpreter is first given.
+fn code_among(words: &[String]) -> Vec<PathBuf> {
+    let (mut code, mut takes_any, mut takes_a_file) = (Vec::new(), false, false);
+    for word in words {
+        let path =
+            Path::new(word.split_once('=').filter(|_| word.starts_with('-')).map_or(&**word, |it| it.1));
+        let found = fs::metadata(path).ok().filter(|_| path.is_absolute());
+        let is_a_code_file =
+            |it: &fs::Metadata| it.is_file() && (takes_a_file || is_a_script(path) || it.mode() & 0o111 != 0);
+        let is_code = found.is_some_and(|it| takes_any || is_a_code_file(&it));
+        code.extend(is_code.then(|| path.to_owned()));
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let goes_on = !is_code && word != "-m";
+        takes_a_file = is_among(INTERPRETERS, name) || (takes_a_file && goes_on);
+        takes_any = is_among(INTERPRETERS, name)
+            || is_among(RUNNERS, name)
+            || (takes_any && goes_on && (word.starts_with('-') || word == "run"));
+    }
+    code
+}
+
+/// The nearest folder with a `package.json`, unless that holds the user's home.
+fn package_of(script: &Path) -> Option<&Path> {
+    let package = script.ancestors().skip(1).take(3).find(|folder| folder.join("package.json").is_file());
+    let package = package.or(script.parent().filter(|folder| folder.join("node_modules").is_dir()))?;
+    std::env::home_dir().is_none_or(|home| !home.starts_with(package)).then_some(package)
 }
 
 /// By its name alone.

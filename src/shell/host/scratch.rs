@@ -6,21 +6,26 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
+use nix::errno::Errno;
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
 use parking_lot::Mutex;
 
 use super::machine::Machine;
-use crate::base::ServerName;
-use crate::base::secret::sha256_hex;
+use crate::base::secret::{random_hex, sha256_hex};
 use crate::guard::Employee;
-use crate::home::{Home, SCRATCH_FOLDER, ServerLaunch, durable};
+use crate::home::{SCRATCH_FOLDER, durable};
 use crate::shell::confinement::{CACHES, SETTINGS};
 
-const SERVERS: &str = "servers";
 const EDITOR_SCRIPT: &str = include_str!("sandbox/editor.sh");
 
 pub struct Scratch {
     pub folder: PathBuf,
+    /// Whether it is a [server's](server_scratch_folder).
+    pub is_passing: AtomicBool,
     furnished: Mutex<Option<Furnished>>,
 }
 
@@ -32,17 +37,28 @@ pub fn scratch_folder(home: &Path, employee: &Employee) -> PathBuf {
     home.join(SCRATCH_FOLDER).join(employee.name.as_str()).join(employee.removed_at_ms.to_string())
 }
 
-/// A server has folders of its own, which its employee's commands do not see. Another program gets other ones.
-pub fn server_scratch_folder(of_employee: &Path, name: &ServerName, launch: &ServerLaunch) -> PathBuf {
-    of_employee.join(SERVERS).join(name.as_str()).join(&launch.identity()[..16])
+/// A server's process has folders of its own, which nothing else sees and which go with it: what a tool was made to write
+/// there must not be what the next process runs. Those that a dead gateway has left are erased now.
+pub fn server_scratch_folder(of_employee: &Path) -> PathBuf {
+    let all = of_employee.join("servers");
+    let is_left = |entry: &fs::DirEntry| {
+        let pid = entry.file_name().to_str().and_then(|name| name.split_once('-')?.0.parse().ok());
+        pid.is_some_and(|pid| kill(Pid::from_raw(pid), None) == Err(Errno::ESRCH))
+    };
+    fs::read_dir(&all)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(is_left)
+        .for_each(|it| drop(fs::remove_dir_all(it.path())));
+    all.join(format!("{}-{}", std::process::id(), random_hex::<8>())).join("own")
 }
 
-/// What a server has kept there can hold its secrets.
-pub fn erase_server_scratch(home: &Home, name: &ServerName) {
-    let within =
-        |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    for folder in within(home.root().join(SCRATCH_FOLDER)).flat_map(within) {
-        let _ = fs::remove_dir_all(folder.join(SERVERS).join(name.as_str()));
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if self.is_passing.load(Relaxed) {
+            self.folder.parent().map(fs::remove_dir_all);
+        }
     }
 }
 
@@ -54,7 +70,7 @@ impl Scratch {
     pub const NPM_SETTINGS: &str = "npmrc-with-prefix";
 
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, furnished: Mutex::default() }
+        Self { folder, is_passing: AtomicBool::new(false), furnished: Mutex::default() }
     }
 
     pub(super) fn desk(&self) -> io::Result<File> {

@@ -83,6 +83,14 @@ fn no_change_of_a_server_breaks_a_site_policy_or_passes_an_admin() {
     rig.offer("lab", tools);
     rig.cli(&["server", "pin", "lab"]).exits(1).says("policies/site.cedar:1");
     rig.cli(&["policy", "check"]).exits(0);
+    rig.offer("lab", serde_json::from_str(&usual_tools().to_string().replace("count", "limit")).unwrap());
+    rig.cli(&["server", "pin", "lab"]).exits(1).says("`count`");
+    rig.policy(r#"@id("p") forbid (principal, action, resource) when { context has input.count && context.input.count > 5 };"#);
+    rig.cli(&["server", "pin", "lab"]).exits(1).says("`count`");
+    rig.policy(r#"@id("p") forbid (principal, action, resource) when { context has input.cuont };"#);
+    rig.cli(&["policy", "check"]).exits(0).says("`cuont`");
+    rig.policy(r#"@id("p") forbid (principal, action == Action::"lab__peek", resource) unless { context.input has cuont };"#);
+    rig.cli(&["policy", "check"]).exits(1).says("`cuont`");
 
     rig.policy("");
     rig.add_admin();
@@ -112,5 +120,7 @@ fn a_damaged_or_newer_file_costs_only_its_server() {
     ann.does("say", "");
     assert!(holds(&ann.refused("new__look", json!({}), "server_unavailable")["message"], "Upgrade"));
     rig.cli(&["doctor"]).exits(1).says("servers/torn.json");
+    rig.policy(r#"@id("p") forbid (principal, action == Action::"torn__look", resource);"#);
+    assert!(holds(&ann.refused("lab__look", json!({}), "policy_invalid")["message"], "servers/torn.json"));
     rig.cli(&["server", "remove", "torn"]).exits(0);
 }

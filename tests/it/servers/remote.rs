@@ -49,6 +49,11 @@ fn a_call_is_a_connection_has_its_headers_and_is_never_sent_again() {
     );
     ann.refused("lab__look", json!({}), "policy_denied");
     rig.policy("");
+    rig.file("of-lab/locked", "");
+    for _ in 0..2 {
+        assert!(!ann.refused("lab__look", json!({}), "server_unavailable").to_string().contains(SECRET));
+    }
+    assert!(!rig.cli(&["server", "pin", "lab"]).exits(1).stderr.contains(SECRET));
     drop(remote);
     ann.refused("lab__look", json!({}), "server_unavailable");
     assert!(!gateway.output().contains(SECRET));

@@ -30,6 +30,13 @@ fn what_is_decided_is_what_is_sent_and_no_number_is_rounded_into_an_allow() {
         assert_eq!(ann.refused("lab__look", large, "policy_denied")["policies"], json!(["small-sums"]));
     }
     assert_eq!(rig.calls("lab").len(), 0);
+    rig.home.write("policies/more.cedar", r#"@id("few") forbid (principal, action == Action::"lab__createIssue", resource) when { context.input has count && context.input.count > 5 };"#);
+    assert_eq!(
+        ann.refused("lab__createIssue", json!({"count": 1_u64 << 60}), "policy_denied")["policies"],
+        json!(["few"])
+    );
+    ann.refused("lab__look", json!({"amount": 100.00001}), "policy_denied");
+    rig.cli(&["policy", "explain"]).says("decimal(").says("stands in");
     let (small, exact) =
         (json!({"amount": 99.5, "tags": ["b", "a", "b"]}), json!({"amount": 48.85837009, "count": u64::MAX}));
     ann.text("lab__look", small.clone());
@@ -59,6 +66,18 @@ fn a_tool_is_listed_if_some_arguments_could_be_allowed_and_the_group_binds_howev
     rig.cli(&["policy", "diff", none.to_str().unwrap(), rig.home.path().join("policies").to_str().unwrap()])
         .says("lab__look")
         .says("lab__peek");
+    rig.policy(r#"@id("none") forbid (principal, action, resource == Server::"lab");"#);
+    let closed = rig.file("closed/none.cedar", rig.home.read("policies/site.cedar")).with_file_name("");
+    rig.policy(r#"@id("no-peek") forbid (principal, action == Action::"lab__peek", resource);"#);
+    let diff = rig
+        .cli(&[
+            "policy",
+            "diff",
+            rig.home.path().join("policies").to_str().unwrap(),
+            closed.to_str().unwrap(),
+        ])
+        .exits(0);
+    assert!(diff.stdout.contains(r#"`lab__look` on server "lab""#), "{diff:?}");
     for scope in [
         r#"action == Action::"call_tool", resource)"#,
         r#"action in [Action::"call_tool"], resource)"#,
@@ -124,6 +143,17 @@ fn a_changing_tool_asks_until_it_is_granted_and_a_closed_card_keeps_no_text_or_s
     assert_eq!(rig.answer_card(false)["whole_call"], true);
     assert_eq!(ann.answer(call).code(), "approval_rejected");
     assert_eq!(rig.calls("lab").len(), 2);
+
+    rig.policy("");
+    rig.cli(&["server", "remove", "lab"]).exits(3);
+    rig.answer_card(true);
+    rig.cli(&["server", "remove", "lab"]).exits(0);
+    rig.add("lab", &[]).exits(3);
+    rig.answer_card(true);
+    rig.add("lab", &[]).exits(0);
+    assert_eq!(dashboard.gate.grants(&admin()).unwrap().grants.len(), 0);
+    ann.begin("lab__createIssue", json!({}));
+    assert_eq!(rig.card("pending")["action"], "lab__createIssue");
 }
 
 #[test]
@@ -150,4 +180,19 @@ fn the_brakes_bind_the_next_call_and_the_hard_ones_end_the_server() {
     });
     stopped_by("disabled", &|| rig.give("ann", &[], ""), &|| rig.give("ann", &["lab"], ""));
     stopped_by("suspended", &|| drop(rig.cli(&["agent", "suspend", "ann"]).exits(0)), &|| ());
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_rule_on_a_file_is_told_of_the_server_that_has_its_folder() {
+    let rig = Rig::new().with_lab(&[]);
+    let warns = |path: &str| {
+        rig.policy(&format!(r#"@id("p") forbid (principal, action == Action::"read_file", resource) when {{ context.path like "{path}" }};"#));
+        rig.cli(&["policy", "check"]).exits(0).stdout.contains("another MCP server")
+    };
+    assert!(
+        warns("*/.env") && warns(&format!("{}/keys/*", rig.folder("lab").display())) && !warns("/srv/keys/*")
+    );
+    rig.give("ann", &["lab"], "shell_config.hide = ['**/.env']");
+    assert!(!warns("*/.env"));
 }

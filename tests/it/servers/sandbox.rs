@@ -71,6 +71,13 @@ fn each_employee_has_its_own_process_and_folders_until_it_is_idle() {
     assert!(bob.does("read", "/tmp/note").starts_with("failed"));
     ann.fails("cat /tmp/note");
 
+    let bobs = bob.does("who", "");
+    rig.cli(&["agent", "token", "bob", "--rotate"]).exits(0);
+    assert_ne!(
+        Client::stdio(&mut rig.command(&["mcp", "--agent", "bob"])).initialized().does("who", ""),
+        bobs
+    );
+
     rig.add("lab", &["--idle", "1"]).exits(0);
     let second = ann.does("who", "");
     assert_ne!(second, first);
@@ -81,6 +88,9 @@ fn each_employee_has_its_own_process_and_folders_until_it_is_idle() {
     };
     wait_until("the servers to end", || !is_running());
     assert_ne!(ann.does("who", ""), second);
+    assert!(
+        ann.does("read", "/tmp/note").starts_with("failed") && !ann.does("env", "").contains("cache/python")
+    );
 }
 
 #[test]
@@ -119,6 +129,35 @@ fn a_program_that_an_agent_could_rewrite_is_refused_when_it_is_added_and_later()
             .exits(1)
             .says("could rewrite");
     }
+    let (bare, line) = (rig.file("root/tool", UNRULY), format!("exec python3 {script} {folder}"));
+    let (index, modules) = (rig.file("package/index.js", ""), rig.home.beside("package/node_modules"));
+    let [bare, index, modules] = [&bare, &index, &modules].map(|it| it.to_str().unwrap());
+    for how in [
+        &["--", "sh", "-c", &line][..],
+        &["--", "env", "A=1", link, safe],
+        &["--", "env", &path, "python3", safe],
+        &["--", "python3", "-W", "ignore", bare],
+        &["--writable", modules, "--", "node", index],
+    ] {
+        rig.cli(&[&["server", "add", "x"], how].concat()).exits(1).says("could rewrite");
+    }
+    let data = rig.home.beside("root/three.js").display().to_string();
+    rig.cli(&[
+        "server",
+        "add",
+        "x",
+        "--readable",
+        folder,
+        "--writable",
+        &data,
+        "--",
+        "python3",
+        safe,
+        &data,
+        folder,
+    ])
+    .exits(0);
+    rig.cli(&["server", "add", "y", "--writable", safe, "--", "true"]).exits(1).says("the server x");
     let (_gateway, mut ann) = rig.start();
     ann.does("say", "");
     rig.give("bob", &[], &format!("shell_config.writable = ['{}']", rig.home.beside("programs").display()));

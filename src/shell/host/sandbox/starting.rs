@@ -84,6 +84,9 @@ impl Sandboxes {
             named(runner, &confinement, path).display().to_string()
         });
         environment.extend(environment::unattended(&named(runner, &confinement, Path::new(SETTINGS))));
+        // A tool may be made to write its caches, so no program or module is looked for there.
+        environment.insert("PATH".to_owned(), setting.machine.path.clone());
+        environment.remove("PYTHONUSERBASE");
         environment.extend(variables.clone());
         environment.insert("CEDARCHEST_AGENT_ID".to_owned(), setting.session.employee.to_string());
         let program = Program {
