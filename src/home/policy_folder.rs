@@ -68,8 +68,8 @@ impl PolicyFolder {
             Listener::to([self.path.clone()].into_iter().chain(names.iter().map(|name| self.path.join(name))))
         });
         let files = self.look();
-        let is_all_heard = self.names().ok() == names && self.files.overdue().is_empty();
-        if let Some(listener) = listener.filter(|_| is_all_heard && files.is_ok()) {
+        let is_all_heard = || self.names().ok() == names && self.files.overdue().is_empty();
+        if let Some(listener) = listener.filter(|_| is_all_heard() && files.is_ok()) {
             self.heard.lock().unchanged = Some((listener, files.clone()));
         }
         files

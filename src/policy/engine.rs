@@ -4,43 +4,21 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use cedar_policy::{
-    AuthorizationError, Authorizer, Entities, EntityId, PolicySet, Schema, SchemaFragment, Validator,
-};
+use cedar_policy::{AuthorizationError, Authorizer, Entities, PolicySet, Validator};
 use serde_json::Value;
 
+use super::base::{Base, ungranted};
 use super::builtin::Builtin;
 use super::decision::{Decision, Verdict};
-use super::defaults::DefaultFact;
 use super::index::{self, Index, Slice};
 use super::input::InputType;
 use super::load::{self, LoadError, Rule, Source};
-use super::logging::{LogException, LogExceptions};
+use super::logging::LogException;
 use super::request::{Entity, Facts, Request};
-use super::spelling::Spellings;
-use super::tools::{self, CALL_TOOL, INEXACT, INPUT, is_a_tool};
+use super::tools::{self, INEXACT, INPUT, is_a_tool};
 use super::translate::Translator;
 use super::unknown::unknown_arguments;
 use crate::base::Code;
-
-/// What the schema's annotations say of an action.
-struct ActionNotes {
-    /// `@site`.
-    site_binds: bool,
-    /// `@code` and `@reason`: the answer when nothing permits the action.
-    ungranted: (Code, String),
-}
-
-/// The part of an engine that site policies do not change.
-struct Base {
-    schema: Source,
-    tools: Vec<(String, InputType)>,
-    translator: Translator,
-    /// Knows only the actions that site policies bind, so `action` left open means just those.
-    site_validator: Validator,
-    actions: HashMap<String, ActionNotes>,
-    log_exceptions: LogExceptions,
-}
 
 /// A schema, the built-in policies and a site's own, validated and indexed.
 pub struct Engine {
@@ -397,56 +375,5 @@ fn add_new(list: &mut Vec<String>, items: Vec<String>) {
         if !list.contains(&item) {
             list.push(item);
         }
-    }
-}
-
-fn ungranted() -> (Code, String) {
-    (Code::PolicyDenied, "No policy allows this. Ask an operator if you need it.".to_owned())
-}
-
-impl Base {
-    fn new(source: &Source, tools: Vec<(String, InputType)>) -> Result<Self, LoadError> {
-        let (fragment, _) = SchemaFragment::from_cedarschema_str(&source.text)
-            .map_err(|error| LoadError::from_cedar(source, &error))?;
-        let invalid = |error: cedar_policy::SchemaError| LoadError::from_cedar(source, &error);
-        let mut site_schema = fragment.clone().to_json_value().map_err(invalid)?;
-        tools::declare(&mut site_schema, &tools);
-        let schema = Schema::from_json_value(site_schema.clone()).map_err(invalid)?;
-        if schema.action_groups().any(|group| group.id().unescaped() != CALL_TOOL) {
-            return Err(LoadError::at(
-                source,
-                None,
-                "action groups are not supported; list the actions".to_owned(),
-            ));
-        }
-        let notes = |action: &cedar_policy::EntityUid| {
-            let noted =
-                if is_a_tool(action.id().unescaped()) { &EntityId::new(CALL_TOOL) } else { action.id() };
-            let note = |key: &str| fragment.action_annotation(None, noted, key);
-            let own = note("code").and_then(|code| code.parse().ok()).zip(note("reason").map(String::from));
-            let notes =
-                ActionNotes { site_binds: note("site").is_some(), ungranted: own.unwrap_or_else(ungranted) };
-            (action.id().unescaped().to_owned(), notes)
-        };
-        let actions: HashMap<String, ActionNotes> = schema.actions().map(notes).collect();
-        let is_marked =
-            |name: &String| fragment.action_annotation(None, &EntityId::new(name), "any_spelling").is_some();
-        let (mut any, exact): (Vec<_>, Vec<_>) = actions.keys().cloned().partition(is_marked);
-        any.sort();
-        let translator = Translator::new(schema, DefaultFact::all_of(&site_schema), Spellings { any, exact });
-        let log_exceptions = LogExceptions::read(source, &fragment, &translator)?;
-        if let Some(declared) = site_schema[""]["actions"].as_object_mut() {
-            declared.retain(|name, _| actions.get(name).is_some_and(|notes| notes.site_binds));
-        }
-        let site_validator = Validator::new(Schema::from_json_value(site_schema).map_err(invalid)?);
-        Ok(Self { schema: source.clone(), tools, translator, site_validator, actions, log_exceptions })
-    }
-
-    fn folded(&self, mut rules: Vec<Rule>) -> Result<Vec<Rule>, LoadError> {
-        for rule in &mut rules {
-            let folded = self.translator.spellings.fold_rule(rule);
-            folded.map_err(|error| LoadError::in_rule(rule, error.to_string()))?;
-        }
-        Ok(rules)
     }
 }

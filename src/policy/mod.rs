@@ -39,6 +39,7 @@
 //! # }
 //! ```
 
+mod base;
 mod builtin;
 mod decision;
 mod defaults;

@@ -15,6 +15,7 @@ use rmcp::service::{
     RunningService, serve_client_with_lifecycle,
 };
 use rmcp::transport::Transport;
+use rmcp::transport::streamable_http_client::StreamableHttpError;
 use rmcp::{ErrorData, RoleClient, Service, ServiceError};
 use serde_json::json;
 use tokio::time::{Instant, timeout};
@@ -259,6 +260,10 @@ fn overflow() -> ServerFault {
 }
 
 fn broken(error: &(dyn std::error::Error + 'static)) -> ServerFault {
+    // The SDK's error does not give its source, which says whether it was the name, the port or the certificate.
+    if let Some(StreamableHttpError::<reqwest::Error>::Client(inner)) = error.downcast_ref() {
+        return broken(inner);
+    }
     let mut causes: Vec<String> =
         std::iter::successors(Some(error), |cause| cause.source()).map(ToString::to_string).collect();
     causes.dedup_by(|inner, outer| outer.contains(&**inner));

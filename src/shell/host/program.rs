@@ -53,6 +53,8 @@ impl ProgramFiles {
                 found.beside.push(package.to_owned());
             }
         }
+        found.shown.sort();
+        found.shown.dedup();
         let searched = variables.filter(|(name, _)| is_among(SEARCH_PATHS, name));
         let searched =
             searched.flat_map(|(_, paths)| std::env::split_paths(paths)).filter(|it| it.is_absolute());

@@ -55,6 +55,7 @@ fn a_call_is_a_connection_has_its_headers_and_is_never_sent_again() {
     }
     assert!(!rig.cli(&["server", "pin", "lab"]).exits(1).stderr.contains(SECRET));
     drop(remote);
+    rig.cli(&["server", "pin", "lab"]).exits(1).says("Connection refused");
     ann.refused("lab__look", json!({}), "server_unavailable");
     assert!(!gateway.output().contains(SECRET));
 }
