@@ -60,3 +60,12 @@ when {
   !(principal has suspended) && !(principal has paused) && !(principal has narrowedTo) &&
   context.threat == Threat::"GREEN" && !context.changed && (context.readOnly || context.approved)
 };
+
+@id("a-given-server-runs")
+@says("Below RED, an employee that is not suspended can start a server that it was given, if no agent can write its program.")
+@sites("any")
+permit (principal, action == Action::"run_server", resource)
+when {
+  principal has servers && principal.servers.contains(resource) && !(principal has suspended) &&
+  context.threat != Threat::"RED" && context.agentsWrite.isEmpty() && !(context has usage) && !(context has token)
+};

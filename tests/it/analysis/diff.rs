@@ -47,8 +47,11 @@ fn each_action_allows_more_less_both_or_the_same() {
 
 #[test]
 #[ignore = "needs cvc5"]
-fn permitting_everything_opens_nothing_but_hosts() {
-    assert_eq!(changes("", r#"@id("all") permit (principal, action, resource);"#), ["connect more"]);
+fn permitting_everything_opens_nothing_but_hosts_and_servers_tools() {
+    assert_eq!(
+        changes("", r#"@id("all") permit (principal, action, resource);"#),
+        ["call_tool more", "connect more"]
+    );
 }
 
 #[test]

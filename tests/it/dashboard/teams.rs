@@ -170,7 +170,10 @@ fn a_viewer_of_one_team_is_shown_nothing_of_another() {
         "/employees/fiona",
         "/employees/fiona/settings",
     ];
-    for path in SECTIONS.into_iter().filter(|path| *path != "/policies" && !path.contains("/ann")).chain(more)
+    for path in SECTIONS
+        .into_iter()
+        .filter(|path| !["/policies", "/servers"].contains(path) && !path.contains("/ann"))
+        .chain(more)
     {
         let page = shown(vic.page(path));
         assert!(!is_theirs(&page), "{path}: {page}");
@@ -189,7 +192,7 @@ fn a_viewer_of_one_team_is_shown_nothing_of_another() {
         vic.get(&format!("/employees/{name}/settings")).is(status);
         vic.call("employees.timeline", json!({"name": name})).is(status);
     }
-    for whole_site in ["/policies", "/metrics"] {
+    for whole_site in ["/policies", "/servers", "/metrics"] {
         vic.get(whole_site).is(403);
     }
     vic.refused("users.list", json!({}), 403, "forbidden");
