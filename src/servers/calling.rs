@@ -69,7 +69,7 @@ impl Servers {
         let is_read_only = tool.pinned().is_read_only;
         let (mut link, mut starts) = (self.ready_link(&caller.employee, &tool.server), 0);
         let (link, _place, permit, checkpoints) = loop {
-            let is_quick = may_block && (is_read_only || tool.server.record.launch.writable.is_empty());
+            let is_quick = may_block && !tool.needs_checkpoints();
             let (this, asker, asked, arguments, found) =
                 (Arc::clone(self), caller.clone(), tool.clone(), Arc::clone(arguments), link.clone());
             let place = link
@@ -136,10 +136,7 @@ impl Servers {
     ) -> Result<Option<Cleared>, Refusal> {
         let ServerTool { server, own } = tool;
         let changed = link.is_some_and(|link| link.compared.lock().1.contains(own))
-            || self
-                .store
-                .offered(server)
-                .is_some_and(|offered| offered.tools.get(own) != Some(tool.definition()));
+            || self.store.offered(server).is_some_and(|offered| tool.differs_in(&offered.tools));
         let call = respelt(self.guard.gather(caller)?.call, server);
         let action = CallTool { call, server: Arc::clone(server), tool: own.clone(), arguments, changed };
         let hosted = link.and_then(|link| link.peer.hosted.as_ref());
@@ -150,8 +147,7 @@ impl Servers {
             return self.guard.recheck(action).map(|()| None);
         }
         let permit = self.guard.authorize(action)?;
-        let writer =
-            hosted.filter(|_| !tool.pinned().is_read_only && !server.record.launch.writable.is_empty());
+        let writer = hosted.filter(|_| tool.needs_checkpoints());
         let checkpoints = writer.map(|hosted| self.shells.checkpoint_call(hosted, &permit)).transpose()?;
         Ok(Some((permit, checkpoints)))
     }

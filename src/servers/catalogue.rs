@@ -11,7 +11,7 @@ use crate::base::masking::mask;
 use crate::base::secret::sha256_hex;
 use crate::base::{Code, EmployeeName, Refusal, fit};
 use crate::guard::{Call, CallSummary, Caller};
-use crate::home::{PinnedServer, PinnedTool};
+use crate::home::{Definitions, PinnedServer, PinnedTool};
 use crate::policy::Input;
 use crate::tool::NOT_AN_OBJECT;
 
@@ -31,6 +31,16 @@ impl ServerTool {
 
     pub(super) fn definition(&self) -> &Value {
         &self.server.record.tools[&self.own]
+    }
+
+    /// Whether its server has described it otherwise in `said`, or left it out.
+    pub(super) fn differs_in(&self, said: &Definitions) -> bool {
+        said.get(&self.own) != Some(self.definition())
+    }
+
+    /// Whether a call of it gets checkpoints, which wait for the disk.
+    pub(super) fn needs_checkpoints(&self) -> bool {
+        !self.pinned().is_read_only && !self.server.record.launch.writable.is_empty()
     }
 
     pub fn name(&self) -> &'static str {
@@ -104,8 +114,7 @@ impl Servers {
             let all =
                 server.tools.keys().map(|own| ServerTool { server: Arc::clone(server), own: own.clone() });
             tools.extend(all.filter(|tool| {
-                let changed =
-                    offered.as_ref().is_some_and(|it| it.tools.get(&tool.own) != Some(tool.definition()));
+                let changed = offered.as_ref().is_some_and(|it| tool.differs_in(&it.tools));
                 engine.could_call(&call_request(&call, &server.name, tool.pinned(), changed, &any).into())
                     && self.checks(tool).is_ok()
             }));

@@ -72,7 +72,8 @@ impl Shells {
             return Err(Refusal::new(Code::ServerUnavailable, message));
         }
         let variables: BTreeMap<_, _> = launch.variables.clone().into_iter().chain(secrets.clone()).collect();
-        let ProgramFiles { shown, links, searched, beside } = ProgramFiles::of(&launch.command, &variables);
+        let files = ProgramFiles::of(&launch.command, &variables);
+        let program = files.code();
         let session = ShellSession {
             id: ShellSessionId::random(),
             employee: caller.employee.clone(),
@@ -90,8 +91,8 @@ impl Shells {
         };
         let mut setting = self.server_setting(caller, launch, session)?;
         setting.scratch = server_scratch_folder(&setting.scratch);
-        setting.readable.extend(shown.iter().cloned().chain(beside));
-        setting.links.extend(links.iter().cloned());
+        setting.readable.extend(files.shown.into_iter().chain(files.beside));
+        setting.links.extend(files.links);
         let view = Viewer::default().view(
             &setting,
             Preset::WorkspaceWrite,
@@ -101,13 +102,7 @@ impl Shells {
         )?;
         let view =
             view.ok_or_else(|| Refusal::new(Code::Internal, "The server would have had no sandbox."))?;
-        Ok(ServerPlan {
-            setting,
-            view,
-            arguments: launch.command.clone(),
-            variables,
-            program: [shown, links, searched].concat(),
-        })
+        Ok(ServerPlan { setting, view, arguments: launch.command.clone(), variables, program })
     }
 
     /// Also gives the pipes to its input and from its output. It blocks.
@@ -214,8 +209,7 @@ pub fn rewritable_parts(settings: &Settings, launch: &ServerLaunch) -> Vec<Strin
 
 /// Those of `folders` that hold or lie in a part of this program.
 pub fn holding_a_part(folders: &[PathBuf], launch: &ServerLaunch) -> Vec<String> {
-    let ProgramFiles { shown, links, searched, .. } = ProgramFiles::of(&launch.command, &launch.variables);
-    overlapping(folders.iter(), &[shown, links, searched].concat())
+    overlapping(folders.iter(), &ProgramFiles::of(&launch.command, &launch.variables).code())
 }
 
 /// The relative entries of `hide` as they read in `folder`, but for those that count everywhere.

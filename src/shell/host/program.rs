@@ -63,6 +63,11 @@ impl ProgramFiles {
         }
         found
     }
+
+    /// What no agent may be able to write.
+    pub fn code(&self) -> Vec<PathBuf> {
+        [&self.shown[..], &self.links, &self.searched].concat()
+    }
 }
 
 fn words_of(argument: &str) -> Vec<String> {
