@@ -69,8 +69,9 @@ impl Exchange {
     }
 
     fn export(&self, caller: &Caller, asked: Export) -> Result<FileResult, Refusal> {
-        let (content, _) =
-            self.workspaces.get_file(caller, &asked.workspace_id, &asked.path.parse()?, None)?;
-        self.seat.take_file(caller, asked.file_path, content)
+        let (id, path) = (&asked.workspace_id, asked.path.parse()?);
+        let (content, _) = self.workspaces.get_file(caller, id, &path, None)?;
+        let secrets = self.workspaces.secrets_in(caller, id, &path, &content)?;
+        self.seat.take_file(caller, asked.file_path, content, secrets)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::backup::Backups;
 use crate::base::{Clock, Faults, Refusal, SystemClock};
+use crate::clearing::Clearing;
 use crate::computer::Computers;
 use crate::guard::{Gate, Guard};
 use crate::home::Home;
@@ -39,6 +40,7 @@ pub struct Gateway {
     pub shells: Arc<Shells>,
     pub servers: Arc<Servers>,
     pub sessions: Arc<Sessions>,
+    pub clearing: Arc<Clearing>,
     pub people: People,
     pub backups: Backups,
     pub hook: Hook,
@@ -68,6 +70,8 @@ impl Gateway {
             computers.clone(),
             sessions.clone(),
         );
+        let clearing =
+            Arc::new(Clearing::new(guard.clone(), gate.clone(), computers.clone(), shells.clone()));
         let upkeep = Arc::new(Upkeep::new(
             guard.clone(),
             gate.clone(),
@@ -75,6 +79,7 @@ impl Gateway {
             computers.clone(),
             shells.clone(),
             servers.clone(),
+            clearing.clone(),
         ));
         gate.follow_sessions(Arc::<Upkeep>::downgrade(&upkeep));
         Ok(Arc::new(Self {
@@ -85,6 +90,7 @@ impl Gateway {
             shells,
             servers,
             sessions,
+            clearing,
             people,
             backups,
             hook,

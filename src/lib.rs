@@ -9,6 +9,7 @@ mod audit;
 mod backup;
 mod base;
 mod blobs;
+mod clearing;
 mod cli;
 mod computer;
 mod dashboard;

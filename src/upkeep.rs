@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::{EmployeeName, Refusal, ShellSessionId, blocking};
+use crate::clearing::Clearing;
 use crate::computer::Computers;
 use crate::guard::{Gate, Guard, LiveSessions};
 use crate::home::{Threat, running_gateways};
@@ -18,6 +19,7 @@ const LOOK_AT_SETTINGS_EVERY: Duration = Duration::from_secs(2);
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
 const LEFT_SHELLS_EVERY: Duration = Duration::from_secs(2);
 const DIGESTS_EVERY: Duration = Duration::from_secs(3);
+const LABELS_EVERY: Duration = Duration::from_secs(5);
 const LOGS_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Upkeep {
@@ -27,6 +29,7 @@ pub struct Upkeep {
     computers: Arc<Computers>,
     shells: Arc<Shells>,
     servers: Arc<Servers>,
+    clearing: Arc<Clearing>,
 }
 
 impl Upkeep {
@@ -37,8 +40,9 @@ impl Upkeep {
         computers: Arc<Computers>,
         shells: Arc<Shells>,
         servers: Arc<Servers>,
+        clearing: Arc<Clearing>,
     ) -> Self {
-        Self { guard, gate, workspaces, computers, shells, servers }
+        Self { guard, gate, workspaces, computers, shells, servers, clearing }
     }
 
     /// Makes this process a gateway that clients can find at `url` and that can hold leases.
@@ -90,6 +94,7 @@ impl Upkeep {
             loop {
                 tokio::time::sleep(Duration::from_millis(500)).await;
                 self.computers.tend_sessions_of_old_tokens().await;
+                self.computers.close_all_cleared_pages().await;
             }
         };
         let left = self.every(LEFT_SHELLS_EVERY, |this| this.shells.tend_left_sessions());
@@ -97,7 +102,24 @@ impl Upkeep {
             let _ = this.gate.send_digest().inspect_err(|refusal| tracing::warn!("{refusal}"));
         });
         let beats = self.every(COMMAND_BEAT, |this| this.shells.note_running_commands());
-        tokio::join!(beats, digests, passes, logs, checkpoints, renewals, emergencies, changes, tokens, left);
+        let labels = self.every(LABELS_EVERY, |this| {
+            if this.guard.presence.holds_instance_lock() {
+                let _ = this.clearing.expire().inspect_err(|refusal| tracing::warn!("{refusal}"));
+            }
+        });
+        tokio::join!(
+            labels,
+            beats,
+            digests,
+            passes,
+            logs,
+            checkpoints,
+            renewals,
+            emergencies,
+            changes,
+            tokens,
+            left
+        );
     }
 
     async fn every(self: &Arc<Self>, pause: Duration, chore: fn(&Self)) {

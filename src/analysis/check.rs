@@ -14,12 +14,15 @@ use super::property::Property;
 use super::scene::{condition, condition_of, reads_a_third_entity};
 use super::sketch::Sketch;
 use super::surroundings::{Surroundings, tool_meant_by};
+use super::ways_out::labels_in;
+use crate::base::UNTRUSTED;
 use crate::base::locale::{Language, say};
+use crate::base::masking::SECRET_KINDS;
 use crate::home::Preset::{self, DangerFullAccess, ReadOnly, WorkspaceWrite};
 use crate::home::{AgentConfig, NO_TOOL};
 use crate::policy::{CALL_TOOL, Rule, is_in_group};
 
-const ANNOTATIONS: [&str; 3] = ["id", "reason", "shadow"];
+const ANNOTATIONS: [&str; 4] = ["id", "reason", "shadow", "label"];
 /// Beside `context.path`.
 const SHELL_PATHS: [&str; 3] = ["context.pathAndAbove", "context.workdir", "resource.root"];
 /// The shell's file tools, each with the modes in which a command does the same.
@@ -154,7 +157,7 @@ impl<'a> Checker<'a> {
             messages.push(say!(self.language, "check-third-entity"));
         }
         // One in shadow is there to be counted.
-        if !rule.forbids && !rule.shadow {
+        if !rule.forbids && !rule.shadow && rule.label.is_none() {
             messages.extend(self.of_a_permit(rule)?);
         }
         Ok(messages)
@@ -203,6 +206,18 @@ impl<'a> Checker<'a> {
                 messages.push(self.tool_slip(&name).unwrap_or_else(unknown));
             }
         }
+        let is_given = |label: &String| {
+            label == UNTRUSTED
+                || self.subject.engine.rules().iter().any(|it| it.label.as_ref() == Some(label))
+        };
+        let unknown = labels_in(condition).into_iter().filter(|label| !is_given(label));
+        messages.extend(unknown.map(|name| say!(language, "check-no-label", name = name)));
+        let unknown = texts(condition, &["context.secrets"]).into_iter().map(|it| it.to_string());
+        let unknown = unknown.filter(|kind| !SECRET_KINDS.contains(&kind.as_str()));
+        messages.extend(
+            unknown
+                .map(|name| say!(language, "check-no-secret", name = name, kinds = SECRET_KINDS.join(", "))),
+        );
         let unknown = self.subject.engine.unknown_arguments(rule);
         messages.extend(unknown.into_iter().map(|name| say!(language, "check-no-argument", name = name)));
         if !is_nfc(&rule.text) {

@@ -137,7 +137,10 @@ impl Kind {
 
     /// Whether `rule` takes part in deciding requests of this kind.
     pub fn is_bound_by(&self, rule: &Rule) -> bool {
-        !rule.shadow && (self.site_binds || !rule.site) && self.is_in_scope(&rule.policy)
+        !rule.shadow
+            && rule.label.is_none()
+            && (self.site_binds || !rule.site)
+            && self.is_in_scope(&rule.policy)
     }
 
     /// No resource has parents, so of one `in` is equality.

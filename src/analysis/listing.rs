@@ -25,6 +25,9 @@ pub struct Listed {
     pub code: Option<Code>,
     pub reason: Option<String>,
     pub shadow: bool,
+    /// The label that it gives, in place of allowing anything.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
 }
 
 impl From<&Engine> for Listing {
@@ -46,6 +49,7 @@ impl From<&Rule> for Listed {
             code: rule.forbids.then_some(rule.code),
             reason: rule.reason.clone(),
             shadow: rule.shadow,
+            label: rule.label.clone(),
         }
     }
 }

@@ -13,6 +13,7 @@ mod explain;
 mod gaps;
 mod host;
 mod kind;
+mod learn;
 mod listing;
 mod matrix;
 mod other_ways;
@@ -22,6 +23,7 @@ mod replay;
 mod scene;
 mod sketch;
 mod surroundings;
+mod ways_out;
 mod words;
 
 pub use check::{Checker, Warning};
@@ -32,6 +34,7 @@ pub use error::Error;
 pub use example::Example;
 pub use explain::{Explanation, Logged, Question, explain};
 pub use kind::Subject;
+pub use learn::{Lesson, Pupil};
 pub use listing::Listing;
 #[cfg(feature = "internals")]
 pub use matrix::Matrix;
@@ -42,5 +45,5 @@ pub use property::{Property, Sites};
 #[cfg(feature = "internals")]
 pub use prove::Counterexample;
 pub use prove::{Proof, Prover};
-pub use replay::{Replay, Window, replay};
+pub use replay::{Difference, Replay, Window, replay};
 pub use surroundings::{Surroundings, tool_meant_by};

@@ -14,11 +14,12 @@ use super::kind::{Kind, Subject};
 use super::scene::{anywhere, condition_of, path};
 use super::sketch::{Sketch, conjuncts};
 use super::surroundings::Surroundings;
+use super::ways_out::forgotten;
 use crate::base::TeamName;
 use crate::base::locale::{Language, say};
 use crate::home::Preset::{DangerFullAccess, ReadOnly, WorkspaceWrite};
 use crate::home::{AgentConfig, Preset, ServerLaunch};
-use crate::policy::{CALL_TOOL, Rule};
+use crate::policy::{CALL_TOOL, Rule, is_in_group};
 
 const MAX_NAMES_SHOWN: usize = 5;
 const FILE: [&str; 2] = ["context.path", "context.pathAndAbove"];
@@ -81,6 +82,20 @@ const WAYS: [Way; 13] = [
     Way::bounding(REMOVE, Through::Action("write"), "way-write"),
 ];
 
+/// What reads a file without the `read_file` that a `@label` policy waits for.
+const PAST_A_LABEL: [Way; 2] = [
+    Way::defeating(
+        READ_FILE,
+        Through::Command(&[ReadOnly, WorkspaceWrite, DangerFullAccess]),
+        "way-label-command",
+    ),
+    Way::defeating(
+        READ_FILE,
+        Through::Server(|it| [&it.readable[..], &it.writable].concat()),
+        "way-label-server",
+    ),
+];
+
 /// The facts that tell how something is asked for, and not what it does.
 const WORDINGS: [(&str, &str); 2] = [("command", "way-other-words"), ("tool", "way-other-tool")];
 
@@ -129,10 +144,30 @@ impl<'a> Ways<'a> {
 
     /// The ways around `rule`, whose condition is `condition`, that are open.
     pub fn around(&self, rule: &Rule, condition: &Expr) -> Vec<OtherWay> {
-        if !rule.forbids {
+        let own = Forbid { rule, condition: condition.clone() };
+        if let Some(label) = &rule.label {
+            let labels_it = |way: &&Way| {
+                let mut alike = self
+                    .subject
+                    .engine
+                    .rules()
+                    .iter()
+                    .filter(|it| !it.shadow && it.label.as_ref() == Some(label));
+                alike.any(|it| {
+                    self.subject
+                        .kinds
+                        .iter()
+                        .any(|kind| is_in_group(&kind.action, way.action()) && self.can_label(kind, it))
+                })
+            };
+            return PAST_A_LABEL
+                .iter()
+                .filter(|way| !labels_it(way))
+                .filter_map(|way| self.if_open(way, &own))
+                .collect();
+        } else if !rule.forbids {
             return Vec::new();
         }
-        let own = Forbid { rule, condition: condition.clone() };
         let mut open: Vec<(&Way, OtherWay)> = Vec::new();
         for way in &WAYS {
             let tells_it = |(told, _): &(&Way, OtherWay)| {
@@ -151,7 +186,23 @@ impl<'a> Ways<'a> {
             employees: Vec::new(),
             message: say!(self.language, message),
         });
-        open.into_iter().map(|(_, found)| found).chain(wordings).collect()
+        let others: Vec<_> = self.forbids.iter().map(|it| (it.rule, &it.condition)).collect();
+        let out = forgotten(self.subject, self.surroundings, (rule, condition), &others).into_iter().map(
+            |(way, defeats)| OtherWay {
+                action: Some(way.action),
+                defeats,
+                employees: Vec::new(),
+                message: say!(self.language, way.message),
+            },
+        );
+        // A rule on labels is told of Full access once, among the ways out.
+        open.retain(|(way, _)| !rule.reads_labels() || way.bound.0 != "connect");
+        open.into_iter().map(|(_, found)| found).chain(out).chain(wordings).collect()
+    }
+
+    fn can_label(&self, kind: &Kind, rule: &Rule) -> bool {
+        kind.is_in_scope(&rule.policy)
+            && condition_of(&rule.written).is_ok_and(|it| Sketch::of(kind).truth(&it) != Some(false))
     }
 
     /// Whether the employee can run a command in one of `modes`, under some circumstances.

@@ -3,7 +3,7 @@
 //!
 //! Each call is replayed on the facts that it had. What a refusal would have done to later calls is unknown.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 use std::sync::{Arc, mpsc};
 use std::{io, thread};
@@ -46,6 +46,8 @@ pub struct Replay {
     pub differences: Vec<Difference>,
     /// How many calls each `@shadow` policy of the candidate would have matched.
     pub shadow: BTreeMap<String, u64>,
+    /// How many calls each `@label` policy would have given a label that their employee did not have.
+    pub labelled: BTreeMap<String, u64>,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -158,6 +160,13 @@ impl Findings {
         for id in &now.shadow {
             *self.counts.shadow.entry(id.clone()).or_default() += 1;
         }
+        let allowed = logged.record.requests.iter().filter(|it| now.verdict == Verdict::Allow && !it.sift);
+        let due = allowed.flat_map(|request| candidate.labels_due(request, &[]));
+        for id in BTreeSet::from_iter(
+            due.filter(|one| first.labels().all(|had| had != one.label)).flat_map(|one| one.policy),
+        ) {
+            *self.counts.labelled.entry(id).or_default() += 1;
+        }
         if (then.verdict, &then.withheld) == (now.verdict, &now.withheld) {
             return;
         }
@@ -193,6 +202,9 @@ impl Findings {
         self.counts.unreadable += other.counts.unreadable;
         for (id, calls) in other.counts.shadow {
             *self.counts.shadow.entry(id).or_default() += calls;
+        }
+        for (id, calls) in other.counts.labelled {
+            *self.counts.labelled.entry(id).or_default() += calls;
         }
         for (turn, (calls, first)) in other.turns {
             let (more, other) = self.turns.remove(&turn).unzip();

@@ -16,6 +16,8 @@ pub(super) struct Sketch<'a> {
     pub known: Vec<(&'static str, &'a str)>,
     /// The principal's teams, if they are known.
     pub teams: Option<&'a [TeamName]>,
+    /// Optional facts of the context, each with whether it is there.
+    pub optional: Vec<(&'static str, bool)>,
     /// Conditions that are taken to hold.
     pub given: Vec<&'a Expr>,
 }
@@ -30,7 +32,7 @@ pub(super) fn conjuncts(condition: &Expr) -> Vec<&Expr> {
 
 impl<'a> Sketch<'a> {
     pub fn of(kind: &'a Kind) -> Self {
-        Self { kind, known: Vec::new(), teams: None, given: Vec::new() }
+        Self { kind, known: Vec::new(), teams: None, optional: Vec::new(), given: Vec::new() }
     }
 
     /// Takes for given what `condition` says of a request of kind `other`, as far as that means the same of this one.
@@ -73,7 +75,11 @@ impl<'a> Sketch<'a> {
             Expr::HasAttr { expr, attrs } => {
                 let fact = [path(expr)?, attrs.iter().map(|attr| attr.as_str()).collect()].concat();
                 let field = self.kind.facts.field(&fact);
-                field.map_or(Some(false), |field| (field.required && attrs.len() == 1).then_some(true))
+                let told =
+                    self.optional.iter().find(|(name, _)| fact == ["context", name]).map(|(_, is)| *is);
+                field.map_or(Some(false), |field| {
+                    (field.required && attrs.len() == 1).then_some(true).or(told)
+                })
             }
             _ => None,
         }

@@ -8,6 +8,7 @@ mod faults;
 pub mod fit;
 mod ids;
 pub mod injection;
+mod label;
 pub mod locale;
 pub mod masking;
 pub mod moment;
@@ -25,6 +26,7 @@ pub use faults::Faults;
 pub use ids::{
     CheckpointId, EmployeeName, InstanceId, ServerName, SessionId, ShellSessionId, TeamName, WorkspaceId,
 };
+pub use label::{LabelDue, LabelSet, Provenance, UNTRUSTED, is_a_label};
 pub use reach::{Asking, Needs, Reach};
 pub(crate) use refusal::refusal;
 pub use refusal::{Code, Refusal};

@@ -35,6 +35,8 @@ pub struct Needs {
     pub full_access: bool,
     /// No yes to it can last.
     pub once_only: bool,
+    /// Those of the employee's labels that the site minds. A yes is to no other.
+    pub labels: BTreeSet<String>,
 }
 
 impl Needs {

@@ -24,6 +24,8 @@ pub struct Browser {
     pub turn: tokio::sync::Mutex<i64>,
     /// The downloads that wait for a yes, each with the tool that asked: the yes is bound to it.
     pub held: Mutex<Vec<(&'static str, WorkspacePath, NewContent)>>,
+    /// Held while its pages are closed for a cleared label, which waits for no call.
+    pub closing: tokio::sync::Mutex<()>,
     /// Where the last call found it.
     pub last_url: Mutex<String>,
     /// With the count of steps when it was taken.
@@ -48,6 +50,7 @@ impl Browser {
             traffic,
             turn: Default::default(),
             held: Mutex::default(),
+            closing: Default::default(),
             last_url: Mutex::default(),
             latest: Mutex::default(),
         })

@@ -147,7 +147,10 @@ impl Computers {
         *steps += 1;
         browser.traffic.begin(caller, permit.action().endpoint());
         let opens = permit.action().endpoint().is_some();
-        let mut place = browser.chromium.step(permit, brought.as_deref(), cancelled).await?;
+        let call = permit.action().egress.call.clone();
+        let place = browser.chromium.step(permit, brought.as_deref(), cancelled).await;
+        self.distrust(call, place.as_ref().ok()).await?;
+        let mut place = place?;
         if place.failure.is_none() {
             self.note_page(caller, browser, &place.url, opens && !place.is_download);
         }
@@ -177,7 +180,10 @@ impl Computers {
         let Turn { browser, steps, permit } = self.turn(caller, session.as_ref(), cancelled, look).await?;
         let save_to =
             save_to.map(|path| attached(session.as_ref(), "`save_to`").map(|id| (id, path))).transpose()?;
-        let (png, mut place) = browser.chromium.screenshot(permit).await?;
+        let call = permit.action().call.clone();
+        let taken = browser.chromium.screenshot(permit).await;
+        self.distrust(call, taken.as_ref().ok().map(|(_, place)| place)).await?;
+        let (png, mut place) = taken?;
         self.note_page(caller, browser, &place.url, false);
         browser.remember(
             *steps,
@@ -223,8 +229,11 @@ impl Computers {
             clean_bytes: save_to.as_ref().map(|_| MAX_TEXT_BYTES),
             awaited: wait_for,
         };
+        let call = permit.action().call.clone();
         let read = cancelled.run_until_cancelled(browser.chromium.text(permit, &wanted));
-        let (Texts { all, clean }, mut place) = read.await.ok_or_else(Refusal::cancelled)??;
+        let read = read.await.ok_or_else(Refusal::cancelled)?;
+        self.distrust(call, read.as_ref().ok().map(|(_, place)| place)).await?;
+        let (Texts { all, clean }, mut place) = read?;
         self.note_page(caller, browser, &place.url, false);
         let parts = parts(&all);
         let text = *parts.get(part - 1).ok_or_else(|| {
@@ -286,6 +295,9 @@ impl Computers {
             Some(browser) => Some(wait_for_turn(browser, cancelled).await?),
             None => None,
         };
+        if let Some(session) = session {
+            self.close_cleared_pages(session).await?;
+        }
         let (caller, session, taken) =
             (caller.clone(), session.cloned(), steps.as_deref().copied().unwrap_or(0));
         let this = Arc::clone(self);

@@ -11,6 +11,7 @@ mod containers;
 mod ending;
 mod host;
 mod key;
+mod labels;
 mod oversight;
 mod session;
 mod starting;

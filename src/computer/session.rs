@@ -17,6 +17,10 @@ use crate::sessions::{Lease, SessionFacts};
 pub struct Session {
     pub id: SessionId,
     pub employee: EmployeeName,
+    /// Its employee's.
+    pub removed_at_ms: i64,
+    /// When its employee last lost a label, as far as its pages have been closed for that.
+    pub cleared_ms: AtomicI64,
     /// Names the token that started it.
     pub token_id: Option<String>,
     /// Set at the start, or when a workspace is attached in place.
@@ -45,6 +49,8 @@ impl Session {
         Self {
             id: id.clone(),
             employee: call.employee.name.clone(),
+            removed_at_ms: call.employee.removed_at_ms,
+            cleared_ms: AtomicI64::new(call.employee.labels.cleared_ms),
             token_id,
             started_attached: lease.is_some(),
             lease: lease.map(OnceLock::from).unwrap_or_default(),

@@ -121,6 +121,11 @@ pub(super) fn on_staff(
         }
         "employees.suspend" => done(gateway.sessions.suspend(attempt, &employee()?)?)?,
         "employees.resume" => done(gateway.sessions.resume(attempt, &employee()?)?)?,
+        "employees.clear_labels" => {
+            arguments.refuse_others_than(&["name", "folders"])?;
+            take!(arguments => folders: Option<bool>);
+            gateway.clearing.clear(operator, &employee()?, folders.unwrap_or_default())?;
+        }
         "employees.lift_narrowing" => gateway.sessions.lift_narrowing(operator, &employee()?)?,
         _ => return Ok(None),
     }

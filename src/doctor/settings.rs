@@ -22,6 +22,7 @@ pub(super) fn site(exam: &Exam) -> Vec<Finding> {
         config.permission.as_ref().err(),
         config.audit.as_ref().err(),
         config.notifications.as_ref().err(),
+        config.label_minutes.as_ref().err(),
     ];
     let mut causes: Vec<String> = sections.into_iter().flatten().map(ToString::to_string).collect();
     causes.dedup();

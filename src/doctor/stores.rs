@@ -5,7 +5,7 @@ use super::host::{is_on_a_full_disk, is_read_only, is_there};
 use super::report::Finding;
 use crate::audit::{ALARM_FILE, Log, Logs};
 use crate::backup::restore_was_cut_off;
-use crate::guard::probe_inbox;
+use crate::guard::{LabelStore, probe_inbox};
 use crate::home::running_gateways;
 use crate::people::People;
 
@@ -58,5 +58,6 @@ pub(super) fn gateway(exam: &Exam) -> Vec<Finding> {
             .map(|refusal| found!(exam, Fail, "accounts", cause = cause(&refusal))),
     );
     findings.extend(probe_inbox(home).map(|cause| found!(exam, Fail, "inbox", cause = cause)));
+    findings.extend(LabelStore::probe(home).map(|cause| found!(exam, Fail, "labels", cause = cause)));
     findings
 }

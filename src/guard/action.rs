@@ -1,7 +1,18 @@
 //! Something to be done, and the requests that decide it.
 
-use crate::base::{Code, Needs};
+use crate::base::{Code, LabelDue, Needs};
 use crate::policy::TypedRequest;
+
+/// When an action's employee takes the labels that come with it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Seeing {
+    /// With the permit.
+    AtOnce,
+    /// The same, and it is decided as if it had them: it can pass on what it sees.
+    AndActing,
+    /// When its feature tells the guard what is shown.
+    Later,
+}
 
 /// It owns its arguments and derives its requests from them, so what is decided is what is done.
 pub trait Action {
@@ -19,6 +30,15 @@ pub trait Action {
     /// What a person's yes would give this action beyond its employee's settings.
     fn needs(&self) -> Option<Needs> {
         None
+    }
+
+    /// The labels that its content has.
+    fn carried(&self) -> Vec<LabelDue> {
+        Vec::new()
+    }
+
+    fn seeing(&self) -> Seeing {
+        Seeing::AtOnce
     }
 }
 
@@ -45,6 +65,7 @@ impl<A: Action, B: Action> Action for (A, B) {
                 session: both.session.or(second.session),
                 full_access: both.full_access || second.full_access,
                 once_only: both.once_only || second.once_only,
+                labels: both.labels,
             }
         })
     }

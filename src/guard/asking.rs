@@ -12,9 +12,12 @@ use crate::policy::{Engine, Request, reference};
 /// More than a person reads. A yes is then to the whole call.
 const MAX_TARGETS: usize = 20;
 
-/// What the action says that it needs, and what its requests show: their session, and a mode other than its preset.
-pub(super) fn needs_of(action: &impl Action, requests: &[Request]) -> Needs {
+/// What the action says that it needs, and what its requests show: their session, and a mode other than its preset, and
+/// the labels.
+pub(super) fn needs_of(action: &impl Action, engine: &Engine, requests: &[Request]) -> Needs {
     let mut needs = action.needs().unwrap_or_default();
+    let labels = requests.iter().flat_map(Request::labels);
+    needs.labels = labels.filter(|label| engine.interests().minds(label)).map(String::from).collect();
     for Request { resource, context, .. } in requests {
         let Some(preset) = resource.attrs.get("preset") else { continue };
         needs.session.get_or_insert_with(|| resource.id.clone());

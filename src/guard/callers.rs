@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -11,8 +11,9 @@ use serde::Serialize;
 use strum::VariantNames;
 
 use super::gate::{Approved, ClientApproved};
+use super::labels::{HeldLabels, LabelStore};
 use crate::base::{Code, EmployeeName, Refusal, ServerName, TeamName, WorkspaceId};
-use crate::home::{AgentConfig, Brake, Config, Preset, Restraints, Settings, Switch, Threat};
+use crate::home::{AgentConfig, Brake, Config, Preset, Restraints, Settings, Spending, Switch, Threat};
 use crate::policy::{EntityType, Facts, Reference, TypedEntity, facts_of};
 
 /// Who is calling which tool. The name comes from the transport, never from an argument.
@@ -28,12 +29,34 @@ pub struct Caller {
     pub window: Weak<String>,
     /// When the call arrived, however long it has waited for a yes since.
     pub began: Instant,
+    /// What its employee had spent then. Whatever asks in no call of its own has none.
+    pub spent: Option<Spending>,
 }
 
 impl Caller {
     pub fn new(employee: EmployeeName, tool: &'static str) -> Self {
         let (approved, client_approved, token_id, window) = Default::default();
-        Self { employee, tool, approved, client_approved, token_id, window, began: Instant::now() }
+        Self {
+            employee,
+            tool,
+            approved,
+            client_approved,
+            token_id,
+            window,
+            began: Instant::now(),
+            spent: None,
+        }
+    }
+
+    /// The call that is under way, or the latest, is not counted. Bytes are counted anew for a call that has waited.
+    fn usage(&self, settings: &Settings, now: Timestamp) -> Spending {
+        if let Some(spent) = self.spent.filter(|_| self.began.elapsed() < Duration::from_millis(2)) {
+            return spent;
+        }
+        let by_now = Spending::of(settings.home(), &self.employee, now);
+        let calls_this_hour =
+            self.spent.map_or((by_now.calls_this_hour - 1).max(0), |spent| spent.calls_this_hour);
+        Spending { calls_this_hour, ..by_now }
     }
 }
 
@@ -53,6 +76,8 @@ pub struct Employee {
     pub credentials: Arc<BTreeMap<WorkspaceId, String>>,
     /// When an employee of this name was last moved to the trash; 0 for never.
     pub removed_at_ms: i64,
+    pub labels: Arc<HeldLabels>,
+    pub usage: Spending,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,6 +95,9 @@ pub struct EmployeeAttributes {
     suspended: Option<bool>,
     paused: Option<bool>,
     narrowed_to: Option<Reference<Preset>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    labels: Vec<String>,
+    usage: Spending,
 }
 
 /// The share that an employee presents for another's workspace.
@@ -126,6 +154,8 @@ impl Employee {
             suspended: self.restraints.suspended.then_some(true),
             paused: self.restraints.paused.then_some(true),
             narrowed_to: self.restraints.narrowed_to.as_ref().map(Reference::to),
+            labels: self.labels.names(),
+            usage: self.usage,
         };
         TypedEntity::new(&self.name, attributes).within(&self.teams)
     }
@@ -196,7 +226,12 @@ pub struct Gathered {
 }
 
 impl Gathered {
-    pub(super) fn read(settings: &Settings, caller: &Caller, now: Timestamp) -> Result<Self, Refusal> {
+    pub(super) fn read(
+        settings: &Settings,
+        labels: &LabelStore,
+        caller: &Caller,
+        now: Timestamp,
+    ) -> Result<Self, Refusal> {
         let (name, config) = (&caller.employee, settings.config());
         let (held, held_threat) = (settings.brakes.held(), settings.brakes.threat());
         let is_left_on = |switch| held.is_empty() || !held.contains(&Brake::SwitchOff(name.clone(), switch));
@@ -220,6 +255,7 @@ impl Gathered {
         });
         let threat = threat.max(held_threat);
         let unknown = |invalid| Refusal::storage("tell which workspaces are the employee's", invalid);
+        let removed_at_ms = settings.removed_at_ms(name).map_err(unknown)?;
         let employee = Employee {
             name: name.clone(),
             teams: agent.teams.clone(),
@@ -231,7 +267,9 @@ impl Gathered {
             allowed_tools: agent.allowed_tools.clone(),
             denied_tools: agent.denied_tools.clone(),
             credentials: settings.credentials(name).map_err(unknown)?,
-            removed_at_ms: settings.removed_at_ms(name).map_err(unknown)?,
+            removed_at_ms,
+            labels: Arc::new(labels.of(name, removed_at_ms)?),
+            usage: caller.usage(settings, now),
         };
 
         let call = Call { employee, tool: caller.tool, approved: caller.approved, threat, now, problems };

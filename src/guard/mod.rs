@@ -14,17 +14,20 @@
 //! | `sight/` | which entries of a list an operator is shown |
 //! | `braking.rs` | puts a brake in force before it is stored |
 //! | `gate/` | asks a person, and keeps the grants |
+//! | `labels/` | keeps what each employee has seen, and gives it the labels of an allowed action |
 //! | the rest | keep the policies loaded, and write what the logs and `/metrics` show |
 //!
 //! No rule lives here: see `policies/`.
 
 mod action;
 mod asking;
+mod audience;
 mod batch;
 mod braking;
 mod callers;
 mod counters;
 mod gate;
+mod labels;
 mod log_care;
 mod operators;
 mod pacing;
@@ -36,7 +39,8 @@ mod site_policies;
 mod token_facts;
 mod trail;
 
-pub use action::Action;
+pub use action::{Action, Seeing};
+pub use audience::Audience;
 #[cfg(test)]
 pub use batch::batch_of;
 pub use callers::{Call, Caller, Employee, EmployeeAttributes, Gathered, InCall, PersonalShare, ShareFacts};
@@ -46,6 +50,7 @@ pub use gate::{
     Gate, Gated, Grant, GrantList, HomeChangeContext, LiveSessions, Matter, NeedsApproval, Presentation,
     Presented, Ruling, Scope, grants_dir, probe_inbox,
 };
+pub use labels::{Counting, EndsLabels, FileExposure, HeldLabel, HeldLabels, LabelStore, Outlook, Reviewed};
 pub use operators::{Maintenance, Operator, OperatorAttributes, Role, Surface, identity_variable};
 pub use pipeline::{Guard, Permit};
 pub use sight::{Sight, Whose};

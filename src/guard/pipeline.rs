@@ -11,21 +11,22 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::action::Action;
+use super::action::{Action, Seeing};
 use super::asking::{asking, needs_of};
 use super::batch::weighed;
 use super::callers::{Caller, Gathered};
 use super::counters::DecisionCounters;
 use super::gate::GrantFiles;
+use super::labels::{LabelStore, Reviewers, due_for};
 use super::operators::Maintenance;
 use super::pacing::Pacing;
 use super::security_rows::{AnonymousRation, Recorded, RefusalRation};
 use super::site_policies::SitePolicies;
 use crate::audit::{DecisionRow, Log, Logs, SecurityEvent};
 use crate::base::masking::mask;
-use crate::base::{Clock, Code, Refusal};
-use crate::home::{Home, LoadedFiles, Presence, Settings};
-use crate::policy::{Engine, LogException, Record, Request, Verdict};
+use crate::base::{Clock, Code, EmployeeName, Refusal};
+use crate::home::{Home, LoadedFiles, Presence, Settings, Spending};
+use crate::policy::{Engine, LogException, Record, Request, Rule, Verdict};
 
 /// Proof that Cedar allowed `A`, and the only key to a host module. It owns the action, and cannot be built,
 /// copied, parsed or altered.
@@ -33,11 +34,17 @@ use crate::policy::{Engine, LogException, Record, Request, Verdict};
 #[must_use = "nothing happens until the permit is handed to the host"]
 pub struct Permit<A> {
     action: A,
+    labels: Vec<String>,
 }
 
 impl<A> Permit<A> {
     pub fn action(&self) -> &A {
         &self.action
+    }
+
+    /// Those that its employee was presented with.
+    pub fn labels(&self) -> &[String] {
+        &self.labels
     }
 
     /// Uses the permit up.
@@ -48,7 +55,10 @@ impl<A> Permit<A> {
 
 impl<A, B> Permit<(A, B)> {
     pub fn split(self) -> (Permit<A>, Permit<B>) {
-        (Permit { action: self.action.0 }, Permit { action: self.action.1 })
+        (
+            Permit { action: self.action.0, labels: self.labels.clone() },
+            Permit { action: self.action.1, labels: self.labels },
+        )
     }
 }
 
@@ -57,6 +67,8 @@ pub struct Guard {
     pub clock: Arc<dyn Clock>,
     pub presence: Arc<Presence>,
     pub counters: DecisionCounters,
+    pub labels: LabelStore,
+    pub(super) reviewers: Reviewers,
     pub(super) grants: GrantFiles,
     pub(super) loaded: LoadedFiles,
     policies: SitePolicies,
@@ -71,6 +83,7 @@ impl Guard {
     pub fn open(home: Home, clock: Arc<dyn Clock>) -> Result<Self, Refusal> {
         let guard = Self::open_any_format(home, clock)?;
         guard.logs.check_versions().map_err(|error| Refusal::storage("open the logs", error))?;
+        guard.labels.refuse_newer()?;
         Ok(guard)
     }
 
@@ -78,14 +91,16 @@ impl Guard {
     /// is refused.
     pub fn open_any_format(home: Home, clock: Arc<dyn Clock>) -> Result<Self, Refusal> {
         let logs = Logs::new(home.root());
-        let grants = GrantFiles::new(home.clone());
+        let (grants, labels) = (GrantFiles::new(home.clone()), LabelStore::new(home.clone()));
         let (settings, policies) = (Arc::new(Settings::new(home)), SitePolicies::new()?);
-        let (presence, counters, loaded, pacing, anonymous, refusals) = Default::default();
+        let (presence, counters, loaded, pacing, anonymous, refusals, reviewers) = Default::default();
         Ok(Self {
             settings,
             clock,
             presence,
             counters,
+            labels,
+            reviewers,
             grants,
             policies,
             logs,
@@ -98,10 +113,21 @@ impl Guard {
 
     /// The facts about an employee and the moment of its call, read afresh.
     pub fn gather(&self, caller: &Caller) -> Result<Gathered, Refusal> {
-        Gathered::read(&self.settings, caller, self.now())
+        Gathered::read(&self.settings, &self.labels, caller, self.now())
     }
 
-    /// Decides `action`, logs the decision, and gives the permit if both went well.
+    /// Adds to an employee's counters, and gives them as they were.
+    pub fn count(&self, employee: &EmployeeName, more: Spending) -> Spending {
+        more.count(self.home(), employee, self.now())
+    }
+
+    /// For an entrance, once for each call.
+    pub fn counted(&self, caller: Caller) -> Caller {
+        let spent = self.count(&caller.employee, Spending { calls_this_hour: 1, ..Spending::default() });
+        Caller { spent: Some(spent), ..caller }
+    }
+
+    /// Decides `action`, logs the decision, stores the labels that come with it, and gives the permit if all went well.
     pub fn authorize<A: Action>(&self, action: A) -> Result<Permit<A>, Refusal> {
         let (engine, record) = self.decide(&action);
         if let Some(call) = record.requests.first().filter(|first| engine.site_binds(&first.action)) {
@@ -114,7 +140,12 @@ impl Guard {
             // A refusal waits for nothing either: it is how a brake reaches what is running.
             self.log(&record, || is_allowed && !excepted(LogException::MayGoUnlogged))?;
         }
-        permit_for(action, &record, &engine)
+        let permit = permit_for(action, &record, &engine)?;
+        if permit.action.seeing() != Seeing::Later {
+            let due = due_for(&permit.action, &engine, &record.requests, &record.decision.withheld);
+            self.take_for(&record.requests, due)?;
+        }
+        Ok(permit)
     }
 
     /// The one permit that comes before its row, for an action that the schema marks `@logged_afterwards`: a
@@ -145,6 +176,19 @@ impl Guard {
     /// Asks whether something that had its permit may go on. That is no new act, so only a refusal is logged.
     pub fn recheck(&self, action: impl Action) -> Result<(), Refusal> {
         if self.would_allow(&action) { Ok(()) } else { self.authorize(action).map(drop) }
+    }
+
+    /// As [`Guard::recheck`] for what has been decided once and for all, but for its employee's labels.
+    pub fn recheck_labels(&self, action: impl Action) -> Result<(), Refusal> {
+        let engine = self.engine();
+        let decision = engine.decide(&self.batch(&action, &engine));
+        let turns_on_them =
+            decision.policies.iter().any(|id| engine.rule(id).is_some_and(Rule::reads_labels));
+        if decision.verdict == Verdict::Allow || !turns_on_them {
+            Ok(())
+        } else {
+            self.authorize(action).map(drop)
+        }
     }
 
     /// Whether the caller's tool is worth listing: false if `action` would be refused whatever its arguments.
@@ -197,11 +241,18 @@ impl Guard {
     }
 
     fn batch(&self, action: &impl Action, engine: &Engine) -> Vec<Request> {
-        weighed(action, engine, |employee| {
+        let grants_of = |employee: &str| {
             let mut grants = employee.parse().and_then(|name| self.grants.of(&name)).unwrap_or_default();
             grants.retain(|grant| grant.is_current(self.now()));
             grants
-        })
+        };
+        let requests = weighed(action, engine, grants_of, &[]);
+        let due = if action.seeing() == Seeing::AndActing {
+            due_for(action, engine, &requests, &[])
+        } else {
+            Vec::new()
+        };
+        if due.is_empty() { requests } else { weighed(action, engine, grants_of, &due) }
     }
 
     /// If the log does not take the row at once, `must_wait` chooses between waiting for it and writing it later.
@@ -226,7 +277,8 @@ impl Guard {
 fn permit_for<A: Action>(mut action: A, record: &Record, engine: &Engine) -> Result<Permit<A>, Refusal> {
     let Some(mut refusal) = record.decision.refusal() else {
         action.withhold(&record.decision.withheld);
-        return Ok(Permit { action });
+        let labels = record.requests.iter().take(1).flat_map(Request::labels).map(String::from).collect();
+        return Ok(Permit { action, labels });
     };
     if let Some(detail) = action.detail(refusal.code).filter(|_| refusal.code != Code::NotFound) {
         refusal.message = format!("{} {}", refusal.message, mask(&detail));
@@ -234,7 +286,7 @@ fn permit_for<A: Action>(mut action: A, record: &Record, engine: &Engine) -> Res
     if refusal.ask {
         let Record { requests, .. } = record;
         refusal.client_may_answer = engine.would_allow_with("clientApproved", requests);
-        refusal.asking = Some(Box::new(asking(engine, needs_of(&action, requests), requests)));
+        refusal.asking = Some(Box::new(asking(engine, needs_of(&action, engine, requests), requests)));
     }
     Err(refusal)
 }

@@ -83,6 +83,14 @@ impl Home {
         self.agent_dir(name).join("state/token")
     }
 
+    pub fn usage_file(&self, name: &EmployeeName) -> PathBuf {
+        self.agent_dir(name).join("state/usage")
+    }
+
+    pub fn labels_file(&self) -> PathBuf {
+        self.0.join("labels.db")
+    }
+
     pub fn workspaces_dir(&self) -> PathBuf {
         self.0.join("computer_workspaces")
     }

@@ -25,6 +25,7 @@ mod servers;
 mod settings;
 mod site;
 pub mod spare_levels;
+mod spending;
 mod teams;
 mod threat;
 mod tokens;
@@ -52,6 +53,7 @@ pub use servers::{
 };
 pub use settings::Settings;
 pub use site::{ComputerUse, Config, Limits, Retention, Runtime};
+pub use spending::Spending;
 pub use teams::{NO_TOOL, SettingsFile};
 pub use threat::Threat;
 pub use tokens::Tokens;

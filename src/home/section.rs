@@ -1,5 +1,6 @@
 //! Strict reading of one TOML table: every complaint names the file, the key and what would be right.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
@@ -36,6 +37,10 @@ pub(super) fn parse(file: &str, text: &str) -> Result<Table, Invalid> {
 /// What a web page or an input method leaves where TOML wants ASCII.
 fn is_look_alike(c: char) -> bool {
     !c.is_ascii() && (c.is_whitespace() || is_unprintable(c) || "“”‘’＝，＂".contains(c))
+}
+
+fn whole_number(range: &RangeInclusive<i64>) -> String {
+    format!("a whole number from {} to {}, without quotes", range.start(), range.end())
 }
 
 pub(super) struct Section<'a> {
@@ -90,10 +95,20 @@ impl<'a> Section<'a> {
         range: RangeInclusive<i64>,
         default: i64,
     ) -> Result<i64, Invalid> {
-        let wanted = format!("a whole number from {} to {}, without quotes", range.start(), range.end());
+        let wanted = whole_number(&range);
         Ok(self
             .typed(key, &wanted, |value| value.as_integer().filter(|n| range.contains(n)))?
             .unwrap_or(default))
+    }
+
+    /// A table whose keys are the site's to choose.
+    pub fn numbers(self, range: RangeInclusive<i64>) -> Result<BTreeMap<String, i64>, Invalid> {
+        let number = |(key, value): (&String, &Value)| match value.as_integer().filter(|n| range.contains(n))
+        {
+            Some(number) => Ok((key.clone(), number)),
+            None => Err(self.complain(key, &format!("must be {}", whole_number(&range)))),
+        };
+        self.entries().map(number).collect()
     }
 
     pub fn text(&mut self, key: &'static str) -> Result<Option<String>, Invalid> {

@@ -1,5 +1,7 @@
 //! `config.toml`. Each section is valid or invalid by itself, and an invalid one never yields defaults.
 
+use std::collections::BTreeMap;
+
 use strum::{Display, EnumIter, EnumString};
 use toml::Table;
 
@@ -15,6 +17,8 @@ pub struct Config {
     pub permission: Result<Permission, Invalid>,
     pub audit: Result<Retention, Invalid>,
     pub notifications: Result<Notifications, Invalid>,
+    /// `[labels.keep_minutes]`: how long each label lasts after its employee last saw what gives it.
+    pub label_minutes: Result<BTreeMap<String, i64>, Invalid>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, EnumString)]
@@ -88,6 +92,7 @@ impl Config {
             permission: root().and_then(permission),
             audit: root().and_then(audit),
             notifications: root().and_then(notifications),
+            label_minutes: root().and_then(label_minutes),
         }
     }
 
@@ -146,6 +151,12 @@ fn audit(mut root: Section) -> Result<Retention, Invalid> {
         max_bytes: section.number("max_bytes", 1 << 20..=1 << 50, max_bytes.cast_signed())?.unsigned_abs(),
     };
     section.no_other_keys().map(|()| read)
+}
+
+fn label_minutes(mut root: Section) -> Result<BTreeMap<String, i64>, Invalid> {
+    let mut section = root.section("labels")?;
+    let minutes = section.section("keep_minutes")?.numbers(1..=5_256_000)?;
+    section.nothing_else().map(|()| minutes)
 }
 
 fn notifications(mut root: Section) -> Result<Notifications, Invalid> {

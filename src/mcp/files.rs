@@ -57,6 +57,7 @@ pub async fn put(
         }
         let (_open, caller) = (visitor.allowance.connection()?, visitor.caller("computer_workspace_write"));
         entrance.gateway.guard.pace(visitor.employee.as_str()).await?;
+        let caller = entrance.gateway.guard.counted(caller);
         let turn = visitor.allowance.transfer().await?;
         let (workspaces, by, place) = (entrance.gateway.workspaces.clone(), caller.clone(), (id.clone(), path.clone()));
         let (content, _turn) = blocking(move || {
@@ -85,6 +86,7 @@ pub async fn get(
         let ((id, path), GetQuery { revision }) = understood(named, query)?;
         let (open, caller) = (visitor.allowance.connection()?, visitor.caller("computer_workspace_read"));
         entrance.gateway.guard.pace(visitor.employee.as_str()).await?;
+        let caller = entrance.gateway.guard.counted(caller);
         let turn = visitor.allowance.transfer().await?;
         let shown = json!({"workspace_id": id, "path": path, "revision": revision});
         let (name, place) = (path.file_name().to_owned(), (id.clone(), path.clone(), revision));

@@ -132,10 +132,10 @@ impl Handler {
         // Nothing else tells when such a client has gone.
         let _line = (!has_session).then(|| connection.seat.line());
         let window = connection.window(|| Some(context.client_info()?.name));
-        let caller = Caller { window, ..connection.visitor.caller(tool) };
         let _in_flight = connection.visitor.allowance.call(bytes)?;
         let paced = connection.gateway.guard.pace(connection.visitor.employee.as_str());
         context.ct.run_until_cancelled(paced).await.ok_or_else(Refusal::cancelled)??;
+        let caller = connection.gateway.guard.counted(Caller { window, ..connection.visitor.caller(tool) });
         let (running, cancelled) = (&tokio::sync::Mutex::new(()), &context.ct);
         let run = |caller: Caller| async move {
             let _running = running.lock().await;

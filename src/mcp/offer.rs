@@ -11,6 +11,7 @@ use super::tools::{ServedTool, all_tools};
 use crate::base::EmployeeName;
 use crate::gateway::Gateway;
 use crate::guard::Caller;
+use crate::home::Spending;
 use crate::policy::Engine;
 use crate::servers::ServerTool;
 
@@ -71,7 +72,9 @@ impl Offer {
     /// The tools that this employee could be allowed, in some state and with some arguments.
     pub fn tools(&self) -> Listed {
         let (Gateway { guard, servers, .. }, mut last) = (&*self.gateway, self.last.lock());
-        let caller = |tool| Caller::new(self.employee.clone(), tool);
+        // A tool stays listed while a budget is spent, so that the refusal can say so.
+        let caller =
+            |tool| Caller { spent: Some(Spending::default()), ..Caller::new(self.employee.clone(), tool) };
         let look = || {
             let (facts, config) = (guard.gather(&caller("")).ok(), guard.settings.config());
             let can_work = all_tools().iter().map(|tool| (tool.can_work)(&config)).collect();

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::endpoint::{Endpoint, is_listed, pattern, unwrapped};
 use crate::base::text::excerpt;
 use crate::base::{Code, ServerName};
-use crate::guard::{Action, Approved, Call, EmployeeAttributes, InCall};
+use crate::guard::{Action, Approved, Call, EmployeeAttributes, InCall, Seeing};
 use crate::policy::{Address, EntityType, Reference, TypedEntity, TypedRequest, signatures};
 use crate::sessions::{OwnSession, SessionFacts};
 
@@ -154,6 +154,10 @@ impl Action for Lookup {
     fn detail(&self, code: Code) -> Option<String> {
         self.egress.detail(Some(&self.endpoint), code)
     }
+
+    fn seeing(&self) -> Seeing {
+        Seeing::AndActing
+    }
 }
 
 /// Connect to one of a host's addresses. All of them must be allowed. It has none if only a proxy can look it up.
@@ -173,5 +177,9 @@ impl Action for Connect {
 
     fn detail(&self, code: Code) -> Option<String> {
         self.egress.detail(Some(&self.endpoint), code)
+    }
+
+    fn seeing(&self) -> Seeing {
+        Seeing::AndActing
     }
 }

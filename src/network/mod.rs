@@ -5,6 +5,7 @@ mod actions;
 mod endpoint;
 mod host;
 mod traffic;
+mod valve;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -14,8 +14,9 @@ use super::Network;
 use super::actions::{Connect, Egress, Lookup, Via};
 use super::endpoint::Endpoint;
 use super::host::{Upstream, Way, look_up};
+use super::valve::Valve;
 use crate::base::{EmployeeName, Refusal, blocking};
-use crate::guard::{Approved, Caller};
+use crate::guard::{Approved, Caller, Reviewed};
 
 /// A look-up holds a thread until it returns, even if its caller has hung up.
 const MAX_LOOKUPS: usize = 8;
@@ -42,6 +43,7 @@ pub struct Traffic {
     read_egress: ReadEgress,
     lookups: Arc<Semaphore>,
     state: Mutex<Connections>,
+    is_reviewed_on_labels: Once,
 }
 
 struct Connections {
@@ -69,7 +71,14 @@ impl Traffic {
         let state =
             Mutex::new(Connections { tool: caller.tool, approved, blocked, open, paced: Instant::now() });
         let lookups = Arc::new(Semaphore::new(MAX_LOOKUPS));
-        Self { network, employee: caller.employee.clone(), read_egress, lookups, state }
+        Self {
+            network,
+            employee: caller.employee.clone(),
+            read_egress,
+            lookups,
+            state,
+            is_reviewed_on_labels: Once::new(),
+        }
     }
 
     /// A step was allowed. If a person approved it, that covers the endpoint it names from now on.
@@ -117,7 +126,10 @@ impl Traffic {
     ) -> Result<Upstream, Refusal> {
         self.network.guard.pace(self.employee.as_str()).await?;
         let slot = self.lookups.clone().acquire_owned().await.ok();
-        let (traffic, endpoint) = (Arc::clone(self), endpoint.clone());
+        self.is_reviewed_on_labels.call_once(|| {
+            self.network.guard.review_on_labels(self.employee.clone(), Arc::<Self>::downgrade(self))
+        });
+        let (traffic, endpoint, valve) = (Arc::clone(self), endpoint.clone(), closed.clone());
         let decide = move || {
             let (_slot, network, mut egress) = (slot, &*traffic.network, traffic.egress()?);
             let way = match network.own_server(&egress, &endpoint) {
@@ -141,7 +153,9 @@ impl Traffic {
             Ok((network.guard.authorize(route.action(egress))?, way))
         };
         let (permit, way) = blocking(decide).await?;
-        Upstream::dial(permit, way, Arc::clone(&self.network.guard)).await
+        let (guard, employee) =
+            (Arc::clone(&self.network.guard), permit.action().egress.call.employee.clone());
+        Upstream::dial(permit, way, Valve::new(guard, employee, Arc::<Self>::clone(self), valve)).await
     }
 
     /// Cuts the open connections that would be refused now. Chromium keeps idle ones for minutes.
@@ -177,6 +191,12 @@ impl Traffic {
         blocked.retain(|earlier| earlier.endpoint != endpoint);
         blocked.drain(..blocked.len().saturating_sub(MAX_BLOCKED - 1));
         blocked.push(Blocked { endpoint, refusal });
+    }
+}
+
+impl Reviewed for Traffic {
+    fn review(&self) {
+        self.review();
     }
 }
 

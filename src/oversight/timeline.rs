@@ -29,6 +29,8 @@ pub enum TimelineKind {
     Files,
     Connection,
     Page,
+    /// One that it has taken, or those that it has lost.
+    Label,
     Approval,
     Refusal,
     /// What an operator did to the employee, its sessions or its workspaces.
@@ -43,6 +45,7 @@ impl TimelineKind {
             Self::Files => &["files_changed", "command_ended", "tool_called"],
             Self::Connection => &["connection_closed", "connection_open"],
             Self::Page => &["page_opened"],
+            Self::Label => &["label_taken", "labels_cleared"],
             Self::Tool => &["tool_called"],
             Self::Approval => {
                 &["approval_requested", "approval_decided", "approval_withdrawn", "approval_client_asked"]
@@ -305,6 +308,8 @@ fn entry(row: SecurityEntry) -> Option<TimelineEntry> {
         TimelineKind::Files => (text(&["tool"]), None),
         TimelineKind::Connection => (text(&["endpoint"]), None),
         TimelineKind::Page => (text(&["url"]), None),
+        TimelineKind::Label if event_type == "label_taken" => (text(&["label"]), text(&["tool"])),
+        TimelineKind::Label => (Some(texts("labels").join(", ")), Some("cleared".to_owned())),
         TimelineKind::Tool => (text(&["tool"]), text(&["outcome"]).filter(|outcome| outcome != "ok")),
         TimelineKind::Approval => (
             text(&["action"]),
@@ -332,7 +337,7 @@ fn entry(row: SecurityEntry) -> Option<TimelineEntry> {
         path_count: details["path_count"].as_u64(),
         workspace_id: text(&["workspace_id", "resource"]).filter(|id| id.starts_with("ws-")),
         by: by.map(|name| if name == TERMINAL { TERMINAL_PRINCIPAL.to_owned() } else { name }),
-        policies: texts("policies"),
+        policies: texts("policies").into_iter().chain(text(&["policy"])).collect(),
         approval_id: text(&["approval_id"]),
         decision: text(&["decision"]),
         what: what.unwrap_or_else(|| event_type.clone()),

@@ -64,7 +64,7 @@ impl People {
             (trail.check(self.guard.authorize(ListEmployees(operator)))?, self.guard.sight(operator));
         let settings = &self.guard.settings;
         let mut staff = Staff {
-            employees: employees::list(settings, &permit),
+            employees: employees::list(&self.guard, &permit),
             teams: employees::list_teams(settings, &permit),
         };
         staff.employees.retain(|row| sight.covers_teams(row.in_force.list(List::Teams)));

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use cedar_policy::{EntityId, Schema, SchemaFragment, Validator};
 
-use super::defaults::DefaultFact;
 use super::input::InputType;
 use super::load::{LoadError, Rule, Source};
 use super::logging::LogExceptions;
@@ -65,7 +64,7 @@ impl Base {
             |name: &String| fragment.action_annotation(None, &EntityId::new(name), "any_spelling").is_some();
         let (mut any, exact): (Vec<_>, Vec<_>) = actions.keys().cloned().partition(is_marked);
         any.sort();
-        let translator = Translator::new(schema, DefaultFact::all_of(&site_schema), Spellings { any, exact });
+        let translator = Translator::new(schema, &site_schema, Spellings { any, exact });
         let log_exceptions = LogExceptions::read(source, &fragment, &translator)?;
         if let Some(declared) = site_schema[""]["actions"].as_object_mut() {
             declared.retain(|name, _| actions.get(name).is_some_and(|notes| notes.site_binds));

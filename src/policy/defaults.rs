@@ -35,7 +35,7 @@ impl DefaultFact {
     /// Gives a permit that does not read this fact the condition that it has its default. The condition comes first,
     /// so the permit cannot fail on a request that it was not written for.
     pub fn narrow(&self, rule: &mut Rule) -> Result<(), String> {
-        if rule.forbids || !covers(&rule.policy.action_constraint(), &self.action) {
+        if rule.forbids || rule.label.is_some() || !covers(&rule.policy.action_constraint(), &self.action) {
             return Ok(());
         }
         let mut policy = rule.policy.to_json().map_err(|error| error.to_string())?;

@@ -2,7 +2,7 @@
 //! evaluate and site policies that do not load each refuse the request.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cedar_policy::{AuthorizationError, Authorizer, Entities, PolicySet, Validator};
 use serde_json::Value;
@@ -10,15 +10,17 @@ use serde_json::Value;
 use super::base::{Base, ungranted};
 use super::builtin::Builtin;
 use super::decision::{Decision, Verdict};
-use super::index::{self, Index, Slice};
+use super::index::{Index, Slice};
 use super::input::InputType;
+use super::labelling::{Interests, Labellers};
 use super::load::{self, LoadError, Rule, Source};
 use super::logging::LogException;
+use super::names::mentions;
 use super::request::{Entity, Facts, Request};
 use super::tools::{self, INEXACT, INPUT, is_a_tool};
 use super::translate::Translator;
 use super::unknown::unknown_arguments;
-use crate::base::Code;
+use crate::base::{Code, LabelDue};
 
 /// A schema, the built-in policies and a site's own, validated and indexed.
 pub struct Engine {
@@ -27,6 +29,7 @@ pub struct Engine {
     by_id: HashMap<String, usize>,
     index: Index,
     site_failure: Option<String>,
+    interests: OnceLock<Interests>,
 }
 
 /// Cedar's answer to one question.
@@ -122,7 +125,49 @@ impl Engine {
 
     /// Whether a policy may depend on this fact. It reads every policy.
     pub(crate) fn mentions(&self, fact: &str) -> bool {
-        self.rules.iter().any(|rule| index::mentions(rule, &[fact]))
+        self.rules.iter().any(|rule| mentions(rule, &[fact]))
+    }
+
+    pub(crate) fn interests(&self) -> &Interests {
+        self.interests.get_or_init(|| Interests::of(&self.rules))
+    }
+
+    /// The labels that `@label` policies give for `request`, but for its paths that are `withheld`.
+    pub(crate) fn labels_due(&self, request: &Request, withheld: &[String]) -> Vec<LabelDue> {
+        let slice = self.index.slice(&self.rules, &request.action, &request.principal);
+        let Some(slice) = slice.filter(|slice| !slice.labellers.policies.is_empty()) else {
+            return Vec::new();
+        };
+        let (Labellers { policies, facts }, translator) = (&slice.labellers, self.translator());
+        let entities = translator.some_of_entities(
+            &request.action,
+            [&request.principal, &request.resource],
+            facts.as_ref(),
+        );
+        let (withheld, mut due): (HashSet<&String>, Vec<LabelDue>) = (withheld.iter().collect(), Vec::new());
+        for at in (0..request.paths.len().max(1))
+            .filter(|at| request.paths.get(*at).is_none_or(|it| !withheld.contains(it)))
+        {
+            let question = translator.some_of_request(
+                request,
+                &Vec::from_iter(request.facts_of_path(at)),
+                facts.as_ref(),
+            );
+            let matching = match (&question, &entities) {
+                (Ok(question), Ok(entities)) => matching(question, policies, entities),
+                _ => policies.policies().map(|policy| AsRef::<str>::as_ref(policy.id()).to_owned()).collect(),
+            };
+            for id in matching {
+                let is_new = |label: &String| due.iter().all(|earlier| earlier.label != *label);
+                let label = self.rule(&id).and_then(|rule| rule.label.clone()).filter(is_new);
+                due.extend(label.map(|label| LabelDue {
+                    label,
+                    target: request.source(at),
+                    policy: Some(id),
+                }));
+            }
+        }
+        due
     }
 
     pub(crate) fn site_failure(&self) -> Option<&str> {
@@ -160,7 +205,9 @@ impl Engine {
         if let [request] = requests
             && let Some(slice) = self.index.slice(&self.rules, &request.action, &request.principal)
         {
-            return slice.memo.recall_or(request, slice.mentions_path, || self.decide(requests));
+            return slice
+                .memo
+                .recall_or(request, (slice.mentions_path, slice.mentions_usage), || self.decide(requests));
         }
         self.decide(requests)
     }
@@ -188,7 +235,7 @@ impl Engine {
         let translator = self.translator();
         let (Some(slice), Ok(request), Ok(entities)) = (
             self.index.slice(&self.rules, &call.action, &call.principal),
-            translator.leaving_open(call, &[INPUT, "approved", "threat", "hour", "weekday"]),
+            translator.leaving_open(call, &[INPUT, "approved", "threat", "hour", "weekday", "secrets"]),
             translator.entities(&call.action, [&call.principal, &call.resource]),
         ) else {
             return false;
@@ -228,7 +275,7 @@ impl Engine {
         let index =
             Index::new(&rules, base.actions.iter().map(|(name, notes)| (name.as_str(), notes.site_binds)));
         let by_id = rules.iter().enumerate().map(|(at, rule)| (rule.id.clone(), at)).collect();
-        Self { base, rules, by_id, index, site_failure }
+        Self { base, rules, by_id, index, site_failure, interests: OnceLock::new() }
     }
 
     fn decide_assuming(&self, requests: &[Request], assumed: Option<&str>) -> Decision {
@@ -351,6 +398,19 @@ fn evaluate(
         add_new(shadow, ask_cedar(question, &slice.shadow, entities).policies);
     }
     ask_cedar(question, &slice.enforced, entities)
+}
+
+/// The ids of the permits that match, or that fail to evaluate.
+fn matching(question: &cedar_policy::Request, permits: &PolicySet, entities: &Entities) -> Vec<String> {
+    let response = Authorizer::new().is_authorized(question, permits, entities);
+    let failed = response
+        .diagnostics()
+        .errors()
+        .map(|AuthorizationError::PolicyEvaluationError(error)| error.policy_id());
+    let mut ids: Vec<String> =
+        response.diagnostics().reason().chain(failed).map(|id| AsRef::<str>::as_ref(id).to_owned()).collect();
+    ids.sort();
+    ids
 }
 
 /// Cedar skips a policy that fails, even a forbid. Here such a policy refuses, and is named.

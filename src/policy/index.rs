@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use cedar_policy::{ActionConstraint, PolicySet, PrincipalConstraint};
 use parking_lot::RwLock;
-use serde_json::Value;
 
+use super::labelling::Labellers;
 use super::load::Rule;
 use super::memo::Memo;
+use super::names::{mentions, names_used_by};
 use super::request::Entity;
 use super::tools::{INPUT, is_a_tool, is_in_group};
 
@@ -20,6 +21,9 @@ pub(super) struct Slice {
     pub shadow: PolicySet,
     /// When false, every path gets the same answer, so one evaluation serves a whole batch.
     pub mentions_path: bool,
+    /// An employee's counters differ in every call.
+    pub mentions_usage: bool,
+    pub labellers: Labellers,
     pub memo: Memo,
     /// The enforced policies that may read a tool's arguments, each with the names that it uses.
     pub input_readers: Vec<(String, Option<HashSet<String>>)>,
@@ -76,6 +80,9 @@ impl Index {
 
 impl Slice {
     fn of(members: &[&Rule], has_input: bool) -> Self {
+        let labellers = Labellers::among(members);
+        let members: Vec<&Rule> =
+            members.iter().copied().filter(|rule| rule.label.is_none() || rule.shadow).collect();
         let reader = |rule: &&Rule| {
             let used = names_used_by(rule);
             let may_read =
@@ -93,6 +100,8 @@ impl Slice {
             shadow: set(true),
             mentions_path: !has_input
                 && members.iter().any(|rule| mentions(rule, &["path", "pathAndAbove", "size"])),
+            mentions_usage: members.iter().any(|rule| rule.site && mentions(rule, &["usage"])),
+            labellers,
             memo: Memo::default(),
             input_readers: members
                 .iter()
@@ -119,32 +128,5 @@ fn id_in_scope(rule: &Rule) -> Option<String> {
             Some(uid.id().unescaped().to_owned())
         }
         PrincipalConstraint::Any | PrincipalConstraint::Is(_) => None,
-    }
-}
-
-/// Looks at the JSON form, in which escapes are resolved and every attribute's name is a string of its own.
-pub(super) fn mentions(rule: &Rule, facts: &[&str]) -> bool {
-    rule.policy.to_json().map_or(true, |json| {
-        let conditions = json["conditions"].to_string();
-        facts.iter().any(|fact| conditions.contains(&format!("\"{fact}\"")))
-    })
-}
-
-/// The attributes and variables whose values the rule uses; `None` if that cannot be told.
-pub(crate) fn names_used_by(rule: &Rule) -> Option<HashSet<String>> {
-    let mut names = HashSet::new();
-    collect(&rule.policy.to_json().ok()?["conditions"], true, &mut names);
-    Some(names)
-}
-
-/// `is_used` is false for an expression that is only looked into, as `context.places` is in `context.places.roots`.
-fn collect(expression: &Value, is_used: bool, names: &mut HashSet<String>) {
-    let name = expression["."]["attr"].as_str().or(expression["Var"].as_str());
-    names.extend(name.filter(|_| is_used).map(str::to_owned));
-    match (expression["."].get("left").or(expression["has"].get("left")), expression) {
-        (Some(record), _) => collect(record, false, names),
-        (_, Value::Object(parts)) => parts.values().for_each(|part| collect(part, true, names)),
-        (_, Value::Array(parts)) => parts.iter().for_each(|part| collect(part, true, names)),
-        _ => {}
     }
 }

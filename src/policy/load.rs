@@ -9,8 +9,8 @@ use cedar_policy::{Effect, Policy, PolicyId, PolicySet, ValidationMode, Validato
 use miette::Diagnostic;
 
 use super::tools::{CALL_TOOL, meaning_the_group};
-use crate::base::Code;
 use crate::base::text::without_bom;
+use crate::base::{Code, is_a_label};
 
 /// Cedar parses and evaluates by recursion, so nesting has to be bounded.
 const MAX_DEPTH: usize = 100;
@@ -106,6 +106,8 @@ pub struct Rule {
     pub forbids: bool,
     /// Whether it is marked `@shadow`: logged, but not enforced.
     pub shadow: bool,
+    /// Its `@label`. Such a policy allows and refuses nothing: an employee takes the label when it matches.
+    pub label: Option<String>,
     /// The code of a refusal that it decides.
     pub code: Code,
     /// Its `@reason`.
@@ -198,6 +200,14 @@ fn rule(policy: &Policy, text: String, source: &Source, line: usize, site: bool)
             "@shadow is for site policies and takes no value; remove it to enforce the policy".to_owned()
         );
     }
+    let label = policy.annotation("label").map(String::from);
+    if label.is_some() && (forbids || !site) {
+        return Err(
+            "@label is for a site's `permit`; put what the label forbids in a policy of its own".to_owned()
+        );
+    } else if label.as_deref().is_some_and(|name| !is_a_label(name)) {
+        return Err("a label has 1 to 64 letters, digits and -_.: as in @label(\"confidential\")".to_owned());
+    }
     let defines = !site && forbids && policy.annotation("definition").is_some();
     let (shadow, policy) = (shadow.is_some(), policy.new_id(PolicyId::new(id)));
     Ok(Rule {
@@ -208,6 +218,7 @@ fn rule(policy: &Policy, text: String, source: &Source, line: usize, site: bool)
         site,
         forbids,
         shadow,
+        label,
         code,
         reason,
         defines,

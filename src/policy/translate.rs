@@ -6,6 +6,7 @@ use cedar_policy::{Context, Entities, EntityId, EntityTypeName, EntityUid, Restr
 use serde_json::Value;
 
 use super::defaults::DefaultFact;
+use super::empty::EmptyFacts;
 use super::request::{Entity, Facts, Request};
 use super::spelling::Spellings;
 use super::tools::{CALL_TOOL, is_a_tool};
@@ -16,6 +17,7 @@ pub struct Translator {
     /// Parsing a type's name costs more than deciding a request, so each is parsed once.
     types: HashMap<String, EntityTypeName>,
     pub(super) defaults: Vec<DefaultFact>,
+    empties: EmptyFacts,
     pub(super) spellings: Spellings,
 }
 
@@ -26,10 +28,17 @@ fn explain(error: impl std::error::Error) -> String {
 }
 
 impl Translator {
-    pub(super) fn new(schema: Schema, defaults: Vec<DefaultFact>, spellings: Spellings) -> Self {
+    /// `declared` is the same schema in Cedar's JSON form.
+    pub(super) fn new(schema: Schema, declared: &Value, spellings: Spellings) -> Self {
         let names = schema.entity_types().chain(schema.actions().map(EntityUid::type_name));
         let types = names.map(|name| (name.to_string(), name.clone())).collect();
-        Self { schema, types, defaults, spellings }
+        Self {
+            schema,
+            types,
+            defaults: DefaultFact::all_of(declared),
+            empties: EmptyFacts::of(declared),
+            spellings,
+        }
     }
 
     pub fn schema(&self) -> &Schema {
@@ -47,8 +56,20 @@ impl Translator {
         action: &str,
         entities: impl IntoIterator<Item = &'a Entity>,
     ) -> Result<Entities, String> {
+        self.some_of_entities(action, entities, None)
+    }
+
+    /// With `only`, the other facts are left out and nothing is checked.
+    pub(super) fn some_of_entities<'a>(
+        &self,
+        action: &str,
+        entities: impl IntoIterator<Item = &'a Entity>,
+        only: Option<&HashSet<String>>,
+    ) -> Result<Entities, String> {
         let entity = |entity: &Entity| {
-            let (uid, attrs) = (self.uid(&entity.kind, &entity.id)?, self.pairs(&entity.attrs)?);
+            let facts = self.empties.complete(&entity.kind, &entity.attrs);
+            let attrs = self.pairs(facts.filter(|(name, _)| only.is_none_or(|only| only.contains(*name))))?;
+            let uid = self.uid(&entity.kind, &entity.id)?;
             let parents = entity.parents.iter().map(|parent| self.uid(&parent.kind, &parent.id));
             let parents: HashSet<EntityUid> = parents.collect::<Result<_, _>>()?;
             cedar_policy::Entity::new_with_tags(uid, attrs, parents, []).map_err(explain)
@@ -58,7 +79,7 @@ impl Translator {
             let group = HashSet::from([self.uid("Action", CALL_TOOL)?]);
             entities.push(cedar_policy::Entity::new_no_attrs(self.uid("Action", action)?, group));
         }
-        Entities::empty().add_entities(entities, Some(&self.schema)).map_err(explain)
+        Entities::empty().add_entities(entities, only.is_none().then_some(&self.schema)).map_err(explain)
     }
 
     /// `overrides` replace or add facts in the request's context.
@@ -67,8 +88,18 @@ impl Translator {
         request: &Request,
         overrides: &[(&str, Value)],
     ) -> Result<cedar_policy::Request, String> {
-        let kept =
-            request.context.iter().filter(|(name, _)| overrides.iter().all(|(other, _)| other != name));
+        self.some_of_request(request, overrides, None)
+    }
+
+    /// As [`Self::some_of_entities`].
+    pub(super) fn some_of_request(
+        &self,
+        request: &Request,
+        overrides: &[(&str, Value)],
+        only: Option<&HashSet<String>>,
+    ) -> Result<cedar_policy::Request, String> {
+        let given = self.empties.complete(&request.action, &request.context);
+        let kept = given.filter(|(name, _)| overrides.iter().all(|(other, _)| other != name));
         let left_out = self
             .defaults
             .iter()
@@ -76,7 +107,8 @@ impl Translator {
         let facts = kept
             .map(|(name, fact)| (name.as_str(), fact))
             .chain(left_out.map(|fact| (fact.name.as_str(), &fact.value)))
-            .chain(overrides.iter().map(|(name, fact)| (*name, fact)));
+            .chain(overrides.iter().map(|(name, fact)| (*name, fact)))
+            .filter(|(name, _)| only.is_none_or(|only| only.contains(*name)));
         let pairs = facts.map(|(name, fact)| {
             let folded = self.spellings.fold_fact(&request.action, name, fact);
             Ok((name.to_owned(), self.expression(folded.as_ref().unwrap_or(fact))?))
@@ -86,7 +118,7 @@ impl Translator {
             self.uid("Action", &request.action)?,
             self.uid(&request.resource.kind, &request.resource.id)?,
             Context::from_pairs(pairs.collect::<Result<Vec<_>, String>>()?).map_err(explain)?,
-            Some(&self.schema),
+            only.is_none().then_some(&self.schema),
         )
         .map_err(explain)
     }
@@ -120,8 +152,11 @@ impl Translator {
         Ok(builder.context(Context::from_pairs(pairs).map_err(explain)?).build())
     }
 
-    fn pairs(&self, facts: &Facts) -> Result<Vec<(String, RestrictedExpression)>, String> {
-        facts.iter().map(|(name, fact)| Ok((name.clone(), self.expression(fact)?))).collect()
+    fn pairs<'a>(
+        &self,
+        facts: impl IntoIterator<Item = (&'a String, &'a Value)>,
+    ) -> Result<Vec<(String, RestrictedExpression)>, String> {
+        facts.into_iter().map(|(name, fact)| Ok((name.clone(), self.expression(fact)?))).collect()
     }
 
     fn expression(&self, fact: &Value) -> Result<RestrictedExpression, String> {

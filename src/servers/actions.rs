@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 
 use super::changes::ToolChange;
 use super::secrets::Secrets;
+use crate::base::masking::{SecretKinds, kinds_in_json};
 use crate::base::secret::sha256_hex;
 use crate::base::{Code, ServerName};
 use crate::guard::{
-    Action, Asker, Call, EmployeeAttributes, HomeChangeContext, InCall, Matter, NeedsApproval, Operator,
-    OperatorAttributes, Presentation, TokenFacts,
+    Action, Asker, Audience, Call, EmployeeAttributes, HomeChangeContext, InCall, Matter, NeedsApproval,
+    Operator, OperatorAttributes, Presentation, TokenFacts,
 };
 use crate::home::{Definitions, PinnedServer, PinnedTool, ServerLaunch, Threat};
 use crate::network::{Egress, Endpoint, Via};
@@ -50,6 +51,9 @@ struct ToolContext {
     pin: String,
     changed: bool,
     inexact: Option<BTreeSet<String>>,
+    #[serde(skip_serializing_if = "SecretKinds::is_empty")]
+    secrets: SecretKinds,
+    audience: Option<Audience>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -65,6 +69,8 @@ struct RunContext {
     start: ProbeContext,
     usage: Option<UsageFacts>,
     token: Option<TokenFacts>,
+    #[serde(rename = "labelsCleared")]
+    labels_cleared: Option<bool>,
 }
 
 /// Where a server has a URL, if it has a valid one.
@@ -101,6 +107,7 @@ pub struct CallTool {
     pub tool: String,
     pub arguments: Arc<CheckedArguments>,
     pub changed: bool,
+    pub audience: Option<Audience>,
 }
 
 /// The first request of a [`CallTool`].
@@ -110,9 +117,17 @@ pub(super) fn call_request(
     tool: &PinnedTool,
     changed: bool,
     input: &Input,
+    (secrets, audience): (SecretKinds, Option<Audience>),
 ) -> TypedRequest {
     let inexact = Some(input.inexact.clone()).filter(|names| !names.is_empty());
-    let own = ToolContext { read_only: tool.is_read_only, pin: tool.pin.clone(), changed, inexact };
+    let own = ToolContext {
+        read_only: tool.is_read_only,
+        pin: tool.pin.clone(),
+        changed,
+        inexact,
+        secrets,
+        audience,
+    };
     let mut context = call.context(own);
     context.tool = tool.action;
     CALL_TOOL
@@ -122,14 +137,21 @@ pub(super) fn call_request(
 
 impl Action for CallTool {
     fn requests(&self) -> Vec<TypedRequest> {
-        let Self { call, server, tool, arguments, changed } = self;
+        let Self { call, server, tool, arguments, changed, audience } = self;
         let (name, launch) = (&server.name, &server.record.launch);
         let connect =
             endpoint_of(launch).map(|endpoint| egress(call.clone(), name, launch).request(&endpoint, None));
-        [call_request(call, name, &server.tools[tool], *changed, &arguments.input)]
-            .into_iter()
-            .chain(connect)
-            .collect()
+        [call_request(
+            call,
+            name,
+            &server.tools[tool],
+            *changed,
+            &arguments.input,
+            (kinds_in_json(&arguments.sent), audience.clone()),
+        )]
+        .into_iter()
+        .chain(connect)
+        .collect()
     }
 
     fn detail(&self, code: Code) -> Option<String> {
@@ -162,6 +184,7 @@ pub struct RunServer {
     pub agents_write: Vec<String>,
     pub usage: Option<UsageFacts>,
     pub token: Option<TokenFacts>,
+    pub labels_cleared: bool,
 }
 
 impl RunServer {
@@ -178,6 +201,7 @@ impl RunServer {
             agents_write: Vec::new(),
             usage: None,
             token: None,
+            labels_cleared: false,
         }
     }
 }
@@ -193,7 +217,12 @@ impl Action for RunServer {
             Starter::Employee => RUN_SERVER.request(
                 self.call.employee.entity(),
                 entity(&self.name),
-                RunContext { start, usage: self.usage, token: self.token.clone() },
+                RunContext {
+                    start,
+                    usage: self.usage,
+                    token: self.token.clone(),
+                    labels_cleared: self.labels_cleared.then_some(true),
+                },
             ),
         }]
     }
@@ -209,6 +238,10 @@ impl Action for RunServer {
 impl StartsServer for RunServer {
     fn plan(&self) -> Option<&ServerPlan> {
         self.plan.as_ref()
+    }
+
+    fn is_an_employees(&self) -> bool {
+        matches!(self.by, Starter::Employee)
     }
 }
 

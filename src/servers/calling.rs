@@ -15,8 +15,9 @@ use super::host::{MAX_CALLS, ServerFault};
 use super::link::Link;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::injection::scan;
-use crate::base::{Code, Refusal, blocking};
+use crate::base::{Code, LabelDue, Refusal, UNTRUSTED, blocking};
 use crate::guard::{Caller, Permit};
+use crate::home::Spending;
 use crate::sessions::ChangedPaths;
 use crate::shell::CallCheckpoints;
 use crate::tool::ToolCall;
@@ -97,14 +98,21 @@ impl Servers {
         };
         link.peer.hosted.iter().for_each(|hosted| hosted.traffic().begin(&caller, None));
         let (began, secrets) = (Instant::now(), &link.peer.secrets);
+        // With the server's first word, and not before: the call was made without it.
+        let distrust = || {
+            let due = LabelDue::carried_by(&tool.server.name, UNTRUSTED);
+            self.guard.take_labels(&permit.action().call.employee, caller.tool, &[due])
+        };
         let on_progress = |mut told: ProgressNotificationParam| {
-            (told.message, told.meta) = (told.message.map(|message| secrets.hidden_in(&message)), None);
+            let message = told.message.filter(|_| distrust().is_ok());
+            (told.message, told.meta) = (message.map(|message| secrets.hidden_in(&message)), None);
             on_progress(told)
         };
         let outcome = match link.client.call(&permit, &cancelled, on_progress).await {
             Ok(result) => passed_on(result, &link),
             Err(fault) => Err(self.unanswered(&caller, &link, fault).await),
         };
+        let outcome = distrust().map_err(|it| Refusal { message: it.message + IN_DOUBT, ..it }).and(outcome);
         *link.last_used.lock() = Instant::now();
         if !is_read_only {
             let how = outcome.as_ref().map_or_else(
@@ -138,7 +146,9 @@ impl Servers {
         let changed = link.is_some_and(|link| link.compared.lock().1.contains(own))
             || self.store.offered(server).is_some_and(|offered| tool.differs_in(&offered.tools));
         let call = respelt(self.guard.gather(caller)?.call, server);
-        let action = CallTool { call, server: Arc::clone(server), tool: own.clone(), arguments, changed };
+        let audience = self.shells.audience_of_server(&caller.employee, &server.record.launch);
+        let action =
+            CallTool { call, server: Arc::clone(server), tool: own.clone(), arguments, changed, audience };
         let hosted = link.and_then(|link| link.peer.hosted.as_ref());
         if link.is_none_or(|link| link.peer.is_anothers(caller, &action.call))
             || hosted.is_some_and(|hosted| !self.shells.still_fits(hosted, &server.record.launch))
@@ -147,6 +157,10 @@ impl Servers {
             return self.guard.recheck(action).map(|()| None);
         }
         let permit = self.guard.authorize(action)?;
+        if server.record.launch.url.is_some() {
+            let bytes_sent_today = permit.action().arguments.sent.to_string().len() as i64;
+            self.guard.count(&caller.employee, Spending { bytes_sent_today, ..Spending::default() });
+        }
         let writer = hosted.filter(|_| tool.needs_checkpoints());
         let checkpoints = writer.map(|hosted| self.shells.checkpoint_call(hosted, &permit)).transpose()?;
         Ok(Some((permit, checkpoints)))

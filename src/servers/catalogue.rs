@@ -115,8 +115,10 @@ impl Servers {
                 server.tools.keys().map(|own| ServerTool { server: Arc::clone(server), own: own.clone() });
             tools.extend(all.filter(|tool| {
                 let changed = offered.as_ref().is_some_and(|it| tool.differs_in(&it.tools));
-                engine.could_call(&call_request(&call, &server.name, tool.pinned(), changed, &any).into())
-                    && self.checks(tool).is_ok()
+                engine.could_call(
+                    &call_request(&call, &server.name, tool.pinned(), changed, &any, Default::default())
+                        .into(),
+                ) && self.checks(tool).is_ok()
             }));
         }
         tools

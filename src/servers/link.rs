@@ -41,6 +41,8 @@ pub(super) struct ServerEnd {
     name: ServerName,
     /// The token that it was started with, and when an employee of that name had last been removed.
     started_by: (Option<String>, i64),
+    /// Its employee's, at the start.
+    pub cleared_ms: i64,
     pub patience: Duration,
     pub secrets: Secrets,
     pub hosted: Option<Arc<HostedServer>>,
@@ -65,6 +67,7 @@ impl ServerEnd {
         Self {
             name: name.clone(),
             started_by: (token_id, call.employee.removed_at_ms),
+            cleared_ms: call.employee.labels.cleared_ms,
             patience: Duration::from_secs(launch.timeout_seconds.into()),
             secrets: secrets.clone(),
             _carrying: hosted.as_ref().map(carry),
@@ -73,10 +76,11 @@ impl ServerEnd {
         }
     }
 
-    /// Whether it was started by an earlier bearer of the caller's name, or with an earlier token.
+    /// Whether it was started by an earlier bearer of the caller's name, with an earlier token, or before a label was cleared.
     pub fn is_anothers(&self, caller: &Caller, call: &Call) -> bool {
         let (token_id, removed_at_ms) = &self.started_by;
         *removed_at_ms != call.employee.removed_at_ms
+            || self.cleared_ms != call.employee.labels.cleared_ms
             || token_id.as_ref().zip(caller.token_id.as_ref()).is_some_and(|(then, now)| then != now)
     }
 

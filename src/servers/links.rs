@@ -224,6 +224,7 @@ impl Servers {
             now.ok_or_else(|| Refusal::new(Code::ServerUnavailable, "An operator has removed the server."))?;
         let mut run = RunServer::at_all(self.guard.gather(caller)?.call, server);
         run.token = TokenFacts::read(&self.guard.settings, &caller.employee, caller.token_id.as_deref());
+        run.labels_cleared = link.peer.cleared_ms != run.call.employee.labels.cleared_ms;
         if let Some(hosted) = &link.peer.hosted {
             let (agents_write, usage) = self.shells.facts_of_server(hosted, &run.launch)?;
             (run.agents_write, run.usage) = (agents_write, Some(usage));

@@ -43,6 +43,7 @@ impl Servers {
                     agents_write,
                     usage: None,
                     token: None,
+                    labels_cleared: false,
                 })?;
                 Ok((this.shells.start_server(&permit, traffic)?.unzip(), permit))
             };

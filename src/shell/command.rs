@@ -18,7 +18,7 @@ use super::host::repository;
 use super::host::sandbox::{CommandExit, Output, Runner, Running, Sandboxes};
 use super::outcome::Outcome;
 use crate::base::{Reach, Refusal, ShellSessionId};
-use crate::guard::{Caller, Permit};
+use crate::guard::{Caller, FileExposure, HeldLabels, Permit};
 use crate::home::Preset;
 use crate::network::Blocked;
 use crate::sessions::ChangedPaths;
@@ -79,6 +79,17 @@ pub(super) struct StartedCommand {
     pub checkpoint_warning: Option<String>,
     /// What its checkpoints have found it to change.
     pub changed: Arc<Mutex<ChangedPaths>>,
+    /// As it was allowed, and the labels with which it was last.
+    pub exec: Exec,
+    pub decided_with: Mutex<Vec<String>>,
+}
+
+impl CommandReport {
+    /// Without any of the command's own words.
+    pub(super) fn blanked(self) -> Self {
+        let hint = Some("Its output was dropped when your labels were cleared.".to_owned());
+        Self { stdout: String::new(), stderr: String::new(), blocked: Vec::new(), hint, ..self }
+    }
 }
 
 impl StartedCommand {
@@ -88,6 +99,7 @@ impl StartedCommand {
         connections: Connections,
         session_ended: CancellationToken,
         (recording, checkpoint_warning): (Option<Recording>, Option<String>),
+        exposure: FileExposure,
     ) -> Result<Self, Refusal> {
         let Exec { setting, mode, view, streams, workdir, .. } = permit.action();
         let quota = Arc::clone(&sandboxes.quota);
@@ -111,10 +123,17 @@ impl StartedCommand {
             session_ended,
             checkpoint_warning,
             changed: recording.as_ref().map(Recording::changed).unwrap_or_default(),
-            running: sandboxes.exec(permit, recording)?,
+            exec: permit.action().clone(),
+            decided_with: Mutex::new(permit.labels().to_vec()),
+            running: sandboxes.exec(permit, recording, exposure)?,
             scratch_bytes_at_start: quota.scratch_bytes_last(),
             quota,
         })
+    }
+
+    /// Whether it started before a label of its employee's was cleared.
+    pub(super) fn is_from_before(&self, labels: &HeldLabels) -> bool {
+        self.exec.setting.call.employee.labels.cleared_ms != labels.cleared_ms
     }
 
     /// Takes the output since the last report.

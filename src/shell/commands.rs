@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use super::actions::{Exec, InheritedFacts, KeepCommand, Streams};
+use super::actions::{Exec, ExecAgain, InheritedFacts, KeepCommand, Streams};
 use super::command::{CommandReport, StartedCommand};
 use super::connections::Connections;
 use super::escalation::{Asked, Escalation};
@@ -16,9 +16,11 @@ use super::host::sandbox::CommandExit;
 use super::job::Job;
 use super::live::Live;
 use super::seat::{Seat, stopped_by_cancellation};
+use super::setting::Setting;
+use super::view::View;
 use super::{Shells, places};
-use crate::base::{Code, Refusal};
-use crate::guard::{Caller, Permit, TokenFacts};
+use crate::base::{Code, LabelDue, Refusal};
+use crate::guard::{Caller, Counting, HeldLabels, Permit, TokenFacts};
 use crate::network::Traffic;
 use crate::sessions::no_such_session;
 use crate::tool::ToolCall;
@@ -94,6 +96,7 @@ impl Seat {
                 streams: jobs.as_ref().map_or(Streams::Captured, |jobs| Streams::Background {
                     jobs: Arc::strong_count(jobs) - 1,
                 }),
+                labels: shells.labels_in_view(&setting, view.as_ref())?,
                 setting,
                 view,
             };
@@ -147,8 +150,18 @@ impl Shells {
             gateway,
             hook,
         );
+        let is_the_client = matches!(streams, Streams::Terminal { .. });
+        let exposure = self.guard.expose(&setting.call, setting.outlook(view.as_ref()), is_the_client)?;
         let recorded = self.record(live, &permit)?;
-        StartedCommand::start(permit, &live.sandboxes, connections, live.ended.clone(), recorded)
+        StartedCommand::start(permit, &live.sandboxes, connections, live.ended.clone(), recorded, exposure)
+    }
+
+    pub(super) fn labels_in_view(
+        &self,
+        setting: &Setting,
+        view: Option<&View>,
+    ) -> Result<Vec<LabelDue>, Refusal> {
+        self.guard.labels_in(&setting.outlook(view), Counting::Present)
     }
 
     /// Sees a job through in the background. It is `counted` among its employee's until it has ended.
@@ -208,9 +221,26 @@ impl Shells {
         Err(why)
     }
 
+    /// Full access, or a folder that others read, may have been allowed only because it had no label.
+    fn may_go_on_with(&self, command: &StartedCommand, labels: &Arc<HeldLabels>) -> Result<(), Refusal> {
+        let mut decided_with = command.decided_with.lock();
+        if labels.labels.keys().all(|label| decided_with.contains(label)) {
+            return Ok(());
+        }
+        let mut exec = command.exec.clone();
+        (*decided_with, exec.setting.call.employee.labels) = (labels.names(), Arc::clone(labels));
+        // It has acted already, so no yes may run it again.
+        self.guard.recheck_labels(ExecAgain(exec)).map_err(|refusal| Refusal {
+            ask: false,
+            asking: None,
+            ..refusal
+        })
+    }
+
     /// A command that may stay only if it is frozen is frozen, until it may run again.
     fn may_go_on(&self, command: &StartedCommand) -> Result<(), Refusal> {
         let setting = self.setting(&command.caller, self.stored_session(&command.session)?)?;
+        self.may_go_on_with(command, &setting.call.employee.labels)?;
         let usage = command.quota.usage(&setting.limits, command.scratch_bytes_at_start);
         let mut uncovered = command.running.uncovered();
         if let Some((live, confinement)) = self.open(&command.session).zip(command.confinement.as_ref()) {
@@ -222,6 +252,7 @@ impl Shells {
             inherited: (setting.session.taken_up != command.taken_up)
                 .then_some(InheritedFacts { asked_once }),
             left: self.left(&setting.session),
+            labels_cleared: command.is_from_before(&setting.call.employee.labels),
             setting,
             mode,
             started_under,

@@ -49,6 +49,8 @@ pub struct Confinement {
     pub relative_hooks: Option<PathBuf>,
     /// Protected paths that a person has let this call change.
     pub unlocked: Vec<PathBuf>,
+    /// When its employee's labels were last cleared. A sandbox from before that is not used again: it has a memory.
+    pub cleared_ms: i64,
 }
 
 impl Confinement {

@@ -12,7 +12,7 @@ use super::host::quota::Ceilings;
 use super::host::scratch::scratch_folder;
 use super::places::{expand, locate};
 use super::session::ShellSession;
-use super::setting::{Setting, Untrusted};
+use super::setting::{FolderReader, Setting, Untrusted};
 use crate::base::text::excerpt;
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Caller, Gathered};
@@ -139,7 +139,7 @@ impl Shells {
         links_to_hidden.retain(|link| !hidden.iter().any(|hidden| link.starts_with(hidden)));
 
         Ok(Setting {
-            granted: self.gate.granted(&caller.employee, &session.tenure())?,
+            granted: self.gate.granted(&call.employee, &session.tenure())?,
             call,
             session,
             machine,
@@ -161,7 +161,7 @@ impl Shells {
     }
 
     /// It is read again at once if it lacks one of the caller's `own`.
-    fn untrusted<'a>(&self, mut own: impl Iterator<Item = &'a PathBuf>) -> Arc<Untrusted> {
+    pub(super) fn untrusted<'a>(&self, mut own: impl Iterator<Item = &'a PathBuf>) -> Arc<Untrusted> {
         let mut last = self.untrusted.lock();
         last.take_if(|(at, folders)| {
             at.elapsed() > UNTRUSTED_LASTS || own.any(|folder| !folders.writable.contains(folder))
@@ -169,6 +169,12 @@ impl Shells {
         let read = || {
             let mut all = untrusted_by(&self.guard.settings);
             all.granted = self.gate.granted_writes();
+            for (name, paths) in self.gate.granted_paths() {
+                all.readers
+                    .iter_mut()
+                    .filter(|it| it.name == name)
+                    .for_each(|it| it.folders.extend(paths.clone()));
+            }
             (Instant::now(), Arc::new(all))
         };
         Arc::clone(&last.get_or_insert_with(read).1)
@@ -185,13 +191,26 @@ impl Shells {
 /// What the settings make writable, apart from grants.
 pub(super) fn untrusted_by(settings: &Settings) -> Untrusted {
     let mut all = Untrusted::default();
-    for config in settings.employees().iter().filter_map(|name| settings.agent(name)?.ok()) {
+    let servers = settings.servers();
+    for (name, config) in
+        settings.employees().into_iter().filter_map(|name| Some((name.clone(), settings.agent(&name)?.ok()?)))
+    {
+        let launches =
+            config.servers.iter().filter_map(|name| servers.get(name.as_str())).map(|it| &it.record.launch);
+        let of_servers = launches.flat_map(|it| it.readable.iter().chain(&it.writable)).cloned();
+        let folders = own_folders(&config).into_iter().filter(|_| config.shell).chain(of_servers).collect();
+        all.readers.push(FolderReader { name, teams: config.teams.clone(), folders });
         all.roots.extend(config.roots.iter().filter_map(|entry| Some(find(entry)?.real)));
         all.writable.extend(Listed::of(&config).writable);
     }
-    all.writable
-        .extend(settings.servers().all().flat_map(|server| server.record.launch.writable.iter().cloned()));
+    all.writable.extend(servers.all().flat_map(|server| server.record.launch.writable.iter().cloned()));
     all
+}
+
+/// What an employee's settings let its shell see, apart from the machine's own.
+pub(super) fn own_folders(config: &AgentConfig) -> Vec<PathBuf> {
+    let entries = config.roots.iter().chain(&config.readable).chain(&config.writable);
+    entries.filter_map(|entry| Some(find(entry)?.real)).collect()
 }
 
 /// The whole paths and the patterns that `hide` names. A relative entry counts in each of `roots` and in each folder

@@ -1,6 +1,6 @@
 //! The file tools. A session remembers what it saw of each file, and overwrites nothing else.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -17,10 +17,12 @@ use super::seat::Seat;
 use super::setting::Setting;
 use super::{Shells, places};
 use crate::base::injection::{Scan, scan};
+use crate::base::masking::{SecretKinds, kinds_in};
 use crate::base::text::fence;
 use crate::base::{Code, FileWindow, Refusal};
 use crate::blobs::ContentReader;
-use crate::guard::Caller;
+use crate::guard::{Call, Caller, Counting, FileExposure, Outlook};
+use crate::home::Spending;
 use crate::sessions::{ChangedPaths, FilesChanged};
 use crate::tool::{IntoReply, Reply, ToolCall};
 
@@ -80,6 +82,9 @@ pub struct FileResult {
     checkpoint_warning: Option<String>,
     #[serde(skip)]
     shown: Option<Shown>,
+    /// The machine's name for it, if it can have labels.
+    #[serde(skip)]
+    real: Option<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -139,12 +144,16 @@ impl Seat {
         take: impl FnOnce(FileStream, u64) -> Result<(T, String), Refusal>,
     ) -> Result<T, Refusal> {
         self.attempt_here(caller, |shells, live, setting| {
-            let mut stream = None;
-            let file = streaming(file_path, Asked::default(), FileOperation::Open, &mut stream)(
-                shells, live, setting,
-            )?;
+            let (mut stream, call) = (None, setting.call.clone());
+            let file = streaming(
+                file_path,
+                Asked::default(),
+                (FileOperation::Open, SecretKinds::new()),
+                &mut stream,
+            )(shells, live, setting)?;
             let stream = stream.ok_or_else(|| Refusal::new(Code::Internal, "The sandbox gave no file."))?;
             let (taken, sha256) = take(stream, file.bytes as u64)?;
+            shells.take_labels_of(&call, file.real.as_deref(), Counting::Lately)?;
             live.seen.lock().insert(file.path, sha256);
             Ok(taken)
         })
@@ -156,6 +165,7 @@ impl Seat {
         caller: &Caller,
         file_path: String,
         content: ContentReader,
+        secrets: SecretKinds,
     ) -> Result<FileResult, Refusal> {
         let operation = FileOperation::Put {
             size: content.size.unsigned_abs(),
@@ -164,8 +174,22 @@ impl Seat {
         };
         self.attempt_here(
             caller,
-            streaming(file_path, Asked::default(), operation, &mut Some(Box::new(content))),
+            streaming(file_path, Asked::default(), (operation, secrets), &mut Some(Box::new(content))),
         )
+    }
+}
+
+impl Shells {
+    fn expose_file(&self, call: &Call, real: &Path) -> Result<FileExposure, Refusal> {
+        let exposure = self.guard.expose(call, Outlook::default(), false)?;
+        exposure.enter(real).map(|()| exposure)
+    }
+
+    fn take_labels_of(&self, call: &Call, real: Option<&Path>, counting: Counting) -> Result<(), Refusal> {
+        let Some(real) = real else { return Ok(()) };
+        let mut due = self.guard.labels_in(&Outlook::on([real.to_owned()]), counting)?;
+        due.iter_mut().for_each(|one| one.target = real.display().to_string());
+        self.guard.take_labels(&call.employee, call.tool, &due)
     }
 }
 
@@ -174,13 +198,16 @@ fn access(
     asked: Asked,
     operation: FileOperation,
 ) -> impl FnOnce(&Arc<Shells>, &Live, Setting) -> Result<FileResult, Refusal> {
-    |shells, live, setting| streaming(file_path, asked, operation, &mut None)(shells, live, setting)
+    let secrets = kinds_in(operation.text());
+    |shells, live, setting| {
+        streaming(file_path, asked, (operation, secrets), &mut None)(shells, live, setting)
+    }
 }
 
 fn streaming(
     file_path: String,
     asked: Asked,
-    mut operation: FileOperation,
+    (mut operation, secrets): (FileOperation, SecretKinds),
     stream: &mut Option<FileStream>,
 ) -> impl FnOnce(&Arc<Shells>, &Live, Setting) -> Result<FileResult, Refusal> {
     move |shells, live, setting| {
@@ -207,22 +234,42 @@ fn streaming(
             is_protected =
                 locked.is_some_and(|locked| Protection::new(locked).standing(&path).is_protected());
         }
-        let (employee, tool) = (setting.call.employee.name.clone(), setting.call.tool);
-        let access = FileAccess { setting, mode, view, path: path.clone(), is_protected, operation };
+        let (call, real) = (setting.call.clone(), setting.followed(view.as_ref(), &path));
+        let (reads, bytes_written_today) = (operation.reads(), operation.new_bytes());
+        let access = FileAccess { setting, mode, view, path: path.clone(), is_protected, operation, secrets };
         let permit = shells.guard.authorize(access)?;
         let (recording, checkpoint_warning) =
             if purpose == Purpose::Changing { shells.record(live, &permit)? } else { (None, None) };
         recording.iter().for_each(|recording| recording.touch(path.clone()));
-        let FileState { sha256, bytes, shown, notice } = live.sandboxes.access_file(permit, stream)?;
+        let written = real.as_deref().filter(|_| purpose == Purpose::Changing);
+        let exposure = written.map(|real| shells.expose_file(&call, real)).transpose()?;
+        let state = live.sandboxes.access_file(permit, stream);
+        // Only a lost sandbox leaves in doubt whether the file was replaced.
+        let is_unchanged =
+            state.as_ref().is_err_and(|it| !matches!(it.code, Code::TimedOut | Code::SandboxUnavailable));
+        exposure.into_iter().for_each(|mut it| it.changed = is_unchanged.then(Vec::new));
+        if reads {
+            // Afterwards, since a label comes to a file before its content does.
+            shells.take_labels_of(
+                &call,
+                real.as_deref(),
+                if state.is_ok() { Counting::Lately } else { Counting::Present },
+            )?;
+        }
+        let FileState { sha256, bytes, shown, notice } = state?;
         if purpose == Purpose::Changing {
-            let changed =
-                FilesChanged { tool, workspace_id: None, paths: &ChangedPaths::of([path.display()]) };
-            shells.guard.record(employee.as_str(), &changed);
+            let changed = FilesChanged {
+                tool: call.tool,
+                workspace_id: None,
+                paths: &ChangedPaths::of([path.display()]),
+            };
+            shells.guard.record(call.employee.name.as_str(), &changed);
+            shells.guard.count(&call.employee.name, Spending { bytes_written_today, ..Spending::default() });
         }
         if seen.len() >= MAX_SEEN {
             seen.clear();
         }
         seen.extend((!sha256.is_empty()).then(|| (path.clone(), sha256.clone())));
-        Ok(FileResult { path, sha256, bytes, notice, checkpoint_warning, shown })
+        Ok(FileResult { path, sha256, bytes, notice, checkpoint_warning, shown, real })
     }
 }

@@ -28,8 +28,8 @@ use super::live::MAX_CONNECTIONS;
 use super::session::ShellSession;
 use super::setting::Setting;
 use super::viewing::Viewer;
-use crate::base::{Code, Reach, Refusal, ShellSessionId};
-use crate::guard::{Caller, Permit};
+use crate::base::{Code, EmployeeName, Reach, Refusal, ShellSessionId};
+use crate::guard::{Audience, Caller, Permit};
 use crate::home::{AgentConfig, Preset, ServerLaunch, Settings, resolve};
 use crate::network::Traffic;
 use crate::sessions::ChangedPaths;
@@ -114,7 +114,9 @@ impl Shells {
         let Some(ServerPlan { setting, view, program, .. }) = permit.action().plan() else { return Ok(None) };
         let (sandboxes, folders) = (Sandboxes::new(self.quota(setting)), identities(&given(setting)));
         sandboxes.quota.scratch.is_passing.store(true, Ordering::Relaxed);
-        let (running, pipes) = sandboxes.serve(permit)?;
+        let expose = || self.guard.expose(&setting.call, setting.outlook(Some(view)), false);
+        let exposure = permit.action().is_an_employees().then(expose).transpose()?;
+        let (running, pipes) = sandboxes.serve(permit, exposure)?;
         let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
         let hosted = HostedServer {
             running,
@@ -128,6 +130,12 @@ impl Shells {
             folders,
         };
         Ok(Some((hosted, pipes)))
+    }
+
+    /// Whoever else can read what a call of this server may write.
+    pub fn audience_of_server(&self, employee: &EmployeeName, launch: &ServerLaunch) -> Option<Audience> {
+        (!launch.writable.is_empty())
+            .then(|| self.untrusted(launch.writable.iter()).audience(employee, &launch.writable))?
     }
 
     /// What agents can write of its program by now, and what it uses.

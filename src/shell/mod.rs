@@ -6,12 +6,14 @@
 mod actions;
 mod attendance;
 mod checkpoint;
+mod clearing;
 mod command;
 mod commands;
 mod confinement;
 mod connections;
 mod covering;
 mod escalation;
+mod exposing;
 mod facts;
 mod files;
 mod hints;

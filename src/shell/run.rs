@@ -91,9 +91,11 @@ impl Shells {
                     state.push(real);
                 }
                 let mode = setting.preset();
+                let view = live.viewer.view(&setting, mode, &Asked::default(), &state, Purpose::Changing)?;
                 let exec = Exec {
                     mode,
-                    view: live.viewer.view(&setting, mode, &Asked::default(), &state, Purpose::Changing)?,
+                    labels: shells.labels_in_view(&setting, view.as_ref())?,
+                    view,
                     setting,
                     arguments,
                     workdir: live.root.clone(),

@@ -1,13 +1,14 @@
 //! The facts of a call in a shell session.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::confinement::is_within;
 use super::host::machine::Machine;
 use super::host::quota::Ceilings;
 use super::session::ShellSession;
-use crate::base::Reach;
-use crate::guard::{Call, ClientApproved};
+use crate::base::{EmployeeName, Reach, TeamName};
+use crate::guard::{Audience, Call, ClientApproved};
 use crate::home::{AgentConfig, Preset};
 
 /// An employee's call in a session, with what its configuration says at this moment. Every path is a real one.
@@ -46,6 +47,26 @@ pub struct Untrusted {
     pub writable: Vec<PathBuf>,
     /// What grants make writable.
     pub granted: Vec<PathBuf>,
+    /// What each employee can read: by its shell, its grants and its servers.
+    pub readers: Vec<FolderReader>,
+}
+
+#[derive(Debug)]
+pub struct FolderReader {
+    pub name: EmployeeName,
+    pub teams: Vec<TeamName>,
+    pub folders: Vec<PathBuf>,
+}
+
+impl Untrusted {
+    /// Whoever else can read any part of what `writer` is to write.
+    pub fn audience(&self, writer: &EmployeeName, written: &[impl AsRef<Path>]) -> Option<Audience> {
+        let meets = |folder: &PathBuf| {
+            written.iter().any(|it| is_within(it.as_ref(), folder) || is_within(folder, it.as_ref()))
+        };
+        let others = self.readers.iter().filter(|it| it.name != *writer && it.folders.iter().any(meets));
+        Audience::of(others.map(|it| &it.teams))
+    }
 }
 
 impl Setting {

@@ -11,16 +11,18 @@ use super::actions::{InspectCheckpoint, ListCheckpoints, RestoreCheckpoint, Rest
 use super::checkpoint::Checkpoints;
 use super::confinement::{Openness, hidden_set};
 use super::escalation::Asked;
+use super::host::checkpoints::RestorePlan;
 use super::host::checkpoints::{CheckpointDetail, OwnCheckpoints, Restored};
 use super::host::lookout::Purpose;
 use super::host::protection::{Protection, Standing};
+use super::host::touched::TouchedPaths;
 use super::seat::Seat;
 use super::setting::Setting;
 use super::view::View;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::text::excerpt;
 use crate::base::{CheckpointId, Code, EmployeeName, Refusal};
-use crate::guard::Operator;
+use crate::guard::{Counting, FileExposure, Operator, Outlook};
 use crate::sessions::{ChangedPaths, FilesChanged};
 use crate::tool::ToolCall;
 
@@ -75,11 +77,11 @@ impl Seat {
             let view =
                 live.viewer.view(&setting, setting.preset(), &Asked::default(), &[], Purpose::Reading)?;
             let is_hidden = hiding(&setting, view.as_ref());
-            live.checkpoints.list(
-                shells.guard.authorize(ViewShell(setting.clone()))?,
-                asked.offset.unwrap_or(0),
-                &is_hidden,
-            )
+            let permit = shells.guard.authorize(ViewShell(setting.clone()))?;
+            let list = live.checkpoints.list(permit, asked.offset.unwrap_or(0), &is_hidden)?;
+            // It quotes the commands, also those whose files are gone.
+            let due = shells.guard.labels_in(&Outlook::on([live.root.clone()]), Counting::Ever)?;
+            shells.guard.take_labels(&setting.call.employee, setting.call.tool, &due).map(|()| list)
         });
         list.await
     }
@@ -124,6 +126,7 @@ impl Seat {
                     sift,
                 })?;
                 if !sift || permit.action().plan.paths().next().is_some() {
+                    let _exposure = shells.expose_restore(&permit.action().plan)?;
                     let done = turn.restore_files(permit, &live.sandboxes.quota.scratch)?;
                     let (call, paths) = (&setting.call, &ChangedPaths::unnamed(done.restored));
                     shells.guard.record(
@@ -177,7 +180,9 @@ impl Shells {
         let (turn, plan) = store.plan_for_admin(&looking, coverage, asked.path_in(store.root())?)?;
         let restore =
             RestoreCheckpoint { operator: operator.clone(), employee: employee.clone(), plan, acknowledged };
-        let done = turn.restore_for_admin(self.guard.authorize(restore)?)?;
+        let permit = self.guard.authorize(restore)?;
+        let _exposure = self.expose_restore(&permit.action().plan)?;
+        let done = turn.restore_for_admin(permit)?;
         let row = CheckpointRestored {
             checkpoint: &asked.id,
             root: store.root(),
@@ -188,6 +193,11 @@ impl Shells {
         };
         self.guard.record(employee.as_str(), &row);
         Ok(done)
+    }
+
+    fn expose_restore(&self, plan: &RestorePlan) -> Result<FileExposure, Refusal> {
+        let paths: TouchedPaths = plan.paths().map(Path::to_owned).collect();
+        self.guard.expose_restore(&Outlook::on(plan.tops().to_vec()), |path| paths.concerns(path))
     }
 }
 

@@ -58,6 +58,7 @@ impl Shells {
             token: None,
             frozen: false,
             inherited: None,
+            labels_cleared: false,
             left: self.left(&setting.session),
             setting,
         })

@@ -182,6 +182,7 @@ fn usual(setting: &Setting, mode: Preset) -> View {
         relative_hooks: machine.relative_hooks.clone(),
         links: machine.links.clone(),
         hidden_patterns: setting.hidden_patterns.clone(),
+        cleared_ms: setting.call.employee.labels.cleared_ms,
         ..Confinement::default()
     };
     let shown = machine.system.iter().chain(&machine.toolchains);

@@ -7,12 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Workspaces;
 use super::actions::{Author, ChangeFiles};
-use super::host::{Changed, FileChange, Locked, NewContent};
+use super::host::{Changed, FileChange, Locked, NewContent, Plan};
 use super::path::WorkspacePath;
-use super::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES, Usage};
-use crate::base::{Code, Edit, Refusal, WorkspaceId};
-use crate::guard::{Caller, Gathered};
-use crate::home::Access;
+use super::share::Sharee;
+use super::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES, Usage, Workspace};
+use crate::base::{Code, Edit, EmployeeName, Refusal, WorkspaceId};
+use crate::guard::{Audience, Caller, Gathered};
+use crate::home::{Access, Spending};
 use crate::sessions::FilesChanged;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -221,9 +222,11 @@ impl Workspaces {
         let changed = self.minding_the_host(id, |drift| {
             let planned =
                 self.planned(caller, self.lock(id, Access::Exclusive)?, change.clone(), expected_revision)?;
-            let permit = self.guard.authorize(planned);
+            let (bytes_written_today, permit) = (planned.plan.new_bytes(), self.guard.authorize(planned));
             self.holders().inspect(|holders| holders.after_change(&caller.employee, permit.is_ok()));
-            self.store.change_files(permit?, drift)
+            let changed = self.store.change_files(permit?, drift)?;
+            self.guard.count(&caller.employee, Spending { bytes_written_today, ..Spending::default() });
+            Ok(changed)
         })?;
         if !changed.paths.is_empty() {
             let row = FilesChanged { tool: caller.tool, workspace_id: Some(id), paths: &changed.paths };
@@ -241,7 +244,22 @@ impl Workspaces {
     ) -> Result<ChangeFiles, Refusal> {
         let Gathered { mut call, config, .. } = self.guard.gather(caller)?;
         let session = self.holders().map(|holders| holders.session_of(&mut call)).unwrap_or_default();
-        let by = Author::Employee { call: Box::new(call), limits: config.limits(), session };
-        Ok(ChangeFiles { by, plan: self.store.plan(locked, change, expected_revision) })
+        let audience = self.audience(locked.workspace(), &caller.employee);
+        let by = Author::Employee { call: Box::new(call), limits: config.limits(), session, audience };
+        Ok(ChangeFiles { by, plan: self.plan(locked, change, expected_revision) })
+    }
+
+    pub(super) fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan {
+        self.store.plan(locked, change, expected_revision, self.guard.engine().interests().secrets)
+    }
+
+    /// Whoever else can read what `writer` writes there.
+    pub(super) fn audience(&self, workspace: &Workspace, writer: &EmployeeName) -> Option<Audience> {
+        let owner = (workspace.owner != writer.as_str()).then(|| workspace.teams().to_vec());
+        let sharees = workspace.shares.iter().filter_map(|share| match &share.with {
+            Sharee::Employee(name) => (name != writer).then(|| self.guard.settings.teams_of(name.as_str())),
+            Sharee::Team(team) => Some(vec![team.clone()]),
+        });
+        Audience::of(owner.into_iter().chain(sharees))
     }
 }

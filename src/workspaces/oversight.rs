@@ -150,7 +150,7 @@ impl Workspaces {
                 owner: Box::new(call),
                 limits: config.limits(),
             };
-            Ok::<_, Refusal>(ChangeFiles { by, plan: self.store.plan(locked, change, None) })
+            Ok::<_, Refusal>(ChangeFiles { by, plan: self.plan(locked, change, None) })
         };
         let content =
             self.take_in(arrival, from, |locked, change| self.foresee(plan(locked, change)?, arrival))?;
@@ -215,7 +215,7 @@ impl Workspaces {
                 operator: operator.clone(),
                 limits: self.guard.settings.config().limits(),
             };
-            let plan = self.store.plan(locked, change.clone(), arguments.expected_revision);
+            let plan = self.plan(locked, change.clone(), arguments.expected_revision);
             Ok((owner, self.store.change_files(self.guard.authorize(ChangeFiles { by, plan })?, drift)?))
         })?;
         let (path, restored_revision) = (arguments.path.as_deref(), arguments.revision);

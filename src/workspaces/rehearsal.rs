@@ -30,10 +30,10 @@ impl Workspaces {
     ) -> Result<Vec<TypedRequest>, Refusal> {
         let (call, look) = (&gathered.call, |id| self.store.workspace(&id));
         let change = |id, change| {
-            let by =
-                Author::Employee { call: Box::new(call.clone()), limits: gathered.config.limits(), session };
-            Ok(ChangeFiles { by, plan: self.store.plan(self.lock(&id, Access::Exclusive)?, change, None) }
-                .requests())
+            let (locked, limits) = (self.lock(&id, Access::Exclusive)?, gathered.config.limits());
+            let audience = self.audience(locked.workspace(), &call.employee.name);
+            let by = Author::Employee { call: Box::new(call.clone()), limits, session, audience };
+            Ok(ChangeFiles { by, plan: self.plan(locked, change, None) }.requests())
         };
         match what {
             WorkspaceCall::Enumerate => Ok(Enumerate(call).requests()),

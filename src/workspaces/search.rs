@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 
 use super::Workspaces;
-use super::actions::SearchFiles;
+use super::actions::{SearchFiles, ShowHits};
 use super::host::{Hit, Searched};
 use super::paging::{bad_cursor, limit, prefix};
 use super::path::WorkspacePath;
@@ -151,11 +151,14 @@ impl Workspaces {
         let locked = self.lock_within(id, Access::Shared, Duration::from_millis(patience))?;
         let is_wanted =
             |(path, _): &(WorkspacePath, i64)| path.as_str().starts_with(&prefix) && path.as_str() >= from.0;
+        let seen = locked.workspace().clone();
+        // That there is one more match would tell of a file that is not returned, and so gives no label.
+        let looks_beyond = !self.local.has_labels(&seen)? && !self.guard.engine().interests().gives_labels;
         let paths = self.local.paths(locked).map(|paths| paths.into_iter().filter(is_wanted).collect());
 
         let minds_sizes = &|| self.guard.engine().mentions("size");
-        let Searched { hits, stopped_at } =
-            self.in_slices(paths, limit + 1, deadline_ms, |paths, wanted| {
+        let Searched { mut hits, mut stopped_at } =
+            self.in_slices(paths, limit + usize::from(looks_beyond), deadline_ms, |paths, wanted| {
                 let (call, workspace) = (self.guard.gather(caller)?.call, self.store.workspace(id)?);
                 let search = SearchFiles {
                     call,
@@ -169,7 +172,21 @@ impl Workspaces {
                 };
                 self.local.search_files(self.guard.authorize(search)?)
             })?;
-        let found = Matches::of(hits, limit, stopped_at.as_ref());
+        let is_full = !looks_beyond && hits.len() >= limit;
+        if is_full {
+            hits.truncate(limit);
+            stopped_at = hits.last().map(|last| (last.path.clone(), last.line + 1));
+        }
+        let mut found = Matches::of(hits, limit, stopped_at.as_ref());
+        if is_full {
+            found.notice = Some(
+                "There may be more matches. Repeat the search with `next_cursor` as `cursor`.".to_owned(),
+            );
+        }
+        let mut files: Vec<_> = found.hits.iter().map(|hit| (hit.path.to_string(), Some(hit.size))).collect();
+        files.dedup();
+        let (call, labels) = (&self.guard.gather(caller)?.call, self.local.labels_of_hits(&seen, &files)?);
+        self.guard.note_shown(&ShowHits { call, workspace: &seen, files, labels })?;
         // An empty answer would read as "it is not there".
         if let Some(message) = found.notice.as_ref().filter(|_| found.matches.is_empty()) {
             return Err(Refusal::new(Code::TimedOut, message.clone()));

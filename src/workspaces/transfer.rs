@@ -10,6 +10,7 @@ use super::actions::{ChangeFiles, FileReader, ReadFile};
 use super::change::Written;
 use super::host::{FileChange, Locked, NewContent};
 use super::path::WorkspacePath;
+use crate::base::masking::{SecretKinds, kinds_in_stream};
 use crate::base::{Code, Refusal, WorkspaceId, blocking};
 use crate::blobs::ContentReader;
 use crate::guard::{CallSummary, Caller, ClientAnswer};
@@ -152,6 +153,24 @@ impl Workspaces {
             self.guard.recheck(ReadFile { by, file: self.store.locate(locked, path.clone(), revision) })
         };
         Metered { from, arrived: 0, check }
+    }
+
+    /// The kinds of secret in `content`, which [`Self::get_file`] has just given, if a policy minds them.
+    pub fn secrets_in(
+        &self,
+        caller: &Caller,
+        id: &WorkspaceId,
+        path: &WorkspacePath,
+        content: &ContentReader,
+    ) -> Result<SecretKinds, Refusal> {
+        if !self.guard.engine().interests().secrets {
+            return Ok(SecretKinds::new());
+        }
+        let again =
+            Some(self.get_file(caller, id, path, None)?.0).filter(|again| again.sha256 == content.sha256);
+        let changed =
+            || Refusal::new(Code::RevisionConflict, "The file was changed meanwhile. Repeat the call.");
+        kinds_in_stream(again.ok_or_else(changed)?).map_err(|cause| Refusal::storage("read the file", cause))
     }
 
     /// The file as `revision` had it, or else as it is now, and the workspace's revision now.

@@ -30,6 +30,8 @@ fn main() {
         denied_tools: Vec::new(),
         credentials: Arc::new([(id.clone(), credential.clone())].into()),
         removed_at_ms: 0,
+        labels: Default::default(),
+        usage: Default::default(),
     };
     let now = jiff::Timestamp::now();
     let call = Call {

@@ -10,6 +10,7 @@ mod dashboard;
 mod doctor;
 mod hook;
 mod injection;
+mod labels;
 mod layers;
 mod manual;
 mod mcp;

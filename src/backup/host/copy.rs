@@ -16,7 +16,7 @@ use crate::audit::{DIGESTS_FOLDER, Log, Logs, SALT_FILE, Snapshot};
 use crate::backup::actions::BackUp;
 use crate::backup::report::{ArchiveError, BackedUp, Progress};
 use crate::base::WorkspaceId;
-use crate::guard::Permit;
+use crate::guard::{LabelStore, Permit};
 use crate::home::{CHECKPOINTS_FOLDER, Home, SCRATCH_FOLDER, SERVER_SECRETS_FOLDER, Settings, durable};
 use crate::workspaces::{Export, Spooled, Workspaces};
 
@@ -54,6 +54,10 @@ pub fn back_up(
     }
     for (name, bytes, rows) in snapshots.iter().flat_map(Snapshot::files) {
         copier.file(Path::new(name), bytes, rows)?;
+    }
+    let labels = scratch.path().join("labels");
+    if LabelStore::copy(home, &labels).map_err(ArchiveError::at(&home.labels_file()))? {
+        copier.plain_file(&copier.relative(&home.labels_file()), &labels)?;
     }
     copier.folder(Path::new(""))?;
 
@@ -193,12 +197,12 @@ fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 /// Locks and drafts mean nothing to another process. Approvals stay behind so that a restore cannot revive one
-/// that has been used since. Workspaces, the registry and the logs are copied in their own ways.
+/// that has been used since. Workspaces, the registry, the labels and the logs are copied in their own ways.
 fn is_left_out(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_ours = name.ends_with(".lock")
         || ["gateways", "computer_workspaces", SCRATCH_FOLDER, CHECKPOINTS_FOLDER, DIGESTS_FOLDER, "lost+found"].contains(&&*name)
-        || ["computer_workspaces.db", "approvals.db"].iter().any(|database| name.starts_with(database))
+        || ["computer_workspaces.db", "approvals.db", "labels.db"].iter().any(|database| name.starts_with(database))
         || ["decisions.", "security_audit."]
             .iter()
             .any(|log| name.starts_with(log) && name.trim_end_matches(".gz").ends_with(".jsonl"))

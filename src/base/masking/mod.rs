@@ -4,6 +4,7 @@
 //! want to hide something else, so a find takes in no substitution, pipe, redirection, path or address (`extent.rs`).
 
 mod extent;
+mod kinds;
 mod leads;
 mod shapes;
 #[cfg(test)]
@@ -11,6 +12,7 @@ mod tests;
 
 use std::borrow::Cow;
 
+pub use kinds::{SECRET_KINDS, SecretKinds, kinds_in, kinds_in_json, kinds_in_stream};
 pub use shapes::Secret;
 
 use self::extent::MASK;
@@ -44,24 +46,20 @@ pub fn mask(text: &str) -> Cow<'_, str> {
 
 /// As [`mask`], for a value whose name may be all that marks it as a secret, such as an argument `password`.
 pub fn mask_named<'a>(name: &str, value: &'a str) -> Cow<'a, str> {
-    const ENDINGS: [&str; 12] = [
-        "password",
-        "passwd",
-        "passphrase",
-        "secret",
-        "token",
-        "apikey",
-        "accesskey",
-        "secretkey",
-        "privatekey",
-        "authorization",
-        "cookie",
-        "credentials",
+    if !value.is_empty() && names_a_secret(name).is_some() { MASK.into() } else { mask(value) }
+}
+
+/// The kind of secret that a value of this name is.
+fn names_a_secret(name: &str) -> Option<&'static str> {
+    const ENDINGS: [(&str, &[&str]); 6] = [
+        ("password", &["password", "passwd", "passphrase", "credentials"]),
+        ("token", &["secret", "token"]),
+        ("api_key", &["apikey", "accesskey", "secretkey"]),
+        ("private_key", &["privatekey"]),
+        ("authorization", &["authorization"]),
+        ("cookie", &["cookie"]),
     ];
     let letters = || name.bytes().rev().filter(u8::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase());
-    if !value.is_empty() && ENDINGS.iter().any(|ending| letters().take(ending.len()).eq(ending.bytes().rev()))
-    {
-        return MASK.into();
-    }
-    mask(value)
+    let ends_so = |ending: &&str| letters().take(ending.len()).eq(ending.bytes().rev());
+    ENDINGS.iter().find(|(_, endings)| endings.iter().any(ends_so)).map(|(kind, _)| *kind)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 /// Where a secret stands in a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Secret {
-    /// `api_key`, `authorization`, `cookie`, `gateway_token`, `password`, `private_key` or `token`.
+    /// One of [`super::SECRET_KINDS`].
     pub kind: &'static str,
     pub range: Range<usize>,
 }

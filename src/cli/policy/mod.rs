@@ -5,6 +5,7 @@ mod diff;
 mod explain;
 mod install;
 mod invocation;
+mod learn;
 mod matrix;
 mod prove;
 mod replay;
@@ -24,6 +25,7 @@ Examples:
   cedarchest policy explain --agent assistant          # why its last refused call was refused
   cedarchest policy replay new.cedar --since 24h       # what a new rule would have broken
   cedarchest policy diff ~/.cedarchest/policies draft  # whether a change allows more
+  cedarchest policy learn --agent assistant            # a rule that allows just what it has done
   cedarchest policy install new.cedar                  # check a rule, then put it in force";
 
 /// Check, explain, prove and install policies
@@ -48,6 +50,7 @@ enum Command {
     Prove(prove::Args),
     Diff(diff::Args),
     Replay(replay::Args),
+    Learn(learn::Args),
     Install(install::Args),
 }
 
@@ -67,6 +70,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
         Command::Prove(args) => prove::run(&invocation, args),
         Command::Diff(args) => diff::run(&invocation, args),
         Command::Replay(args) => replay::run(&invocation, args),
+        Command::Learn(args) => learn::run(&invocation, args),
         Command::Install(args) => install::run(&invocation, args),
     }
 }

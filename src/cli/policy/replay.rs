@@ -37,23 +37,10 @@ pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
         return Err(Failure::usage(say!(invocation.language, "replay-empty-window")));
     }
     let candidate = invocation.sources.subject(&invocation.sources.candidate(&args.candidate)?)?;
-    let reader = LogReader::open(invocation.home.clone())?;
-    let log = reader.logbook(&Operator::at_terminal())?.read(Log::Decisions)?;
-    if log.total_bytes() == 0 {
-        let home = invocation.home.root().display().to_string();
-        return Err(Failure::new(say!(invocation.language, "replay-no-log", home = home)));
-    }
-    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?;
-    let bar = ProgressBar::new(log.total_bytes()).with_style(style);
     let window = Window { since: args.since, until: args.until };
-    let start = args.since.map(|since| log.before_time(since)).unwrap_or_default();
-    bar.set_position(log.bytes_before(start));
-    let decisions = log.oldest_first(Some(start)).filter(|row| !row.as_ref().is_ok_and(Row::is_event));
-    let rows = decisions.inspect(|row| bar.inc(row.as_ref().map_or(0, |row| row.bytes.len() as u64 + 1)));
-    let kept_from =
-        log.kept_from()?.map(|(_, at)| at).filter(|at| args.since.is_none_or(|since| since < *at));
-    let replay = analysis::replay(rows, |row| row.parse().ok(), &candidate.engine, window);
-    bar.finish_and_clear();
+    let (replay, kept_from) = with_decisions(invocation, args.since, |rows| {
+        analysis::replay(rows, |row| row.parse().ok(), &candidate.engine, window)
+    })?;
     let replay = replay?;
     // A rule with a misspelt name breaks nothing, which would otherwise pass for good news.
     let warnings = check::warnings(invocation, &candidate)?;
@@ -71,6 +58,30 @@ pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
         }
     }
     exit(replay.changed == 0 && replay.unreadable == 0 && replay.unjudged == 0)
+}
+
+/// Hands `read` the decision log from about `since` on, oldest first. Also says where the log begins, if that is later.
+pub(super) fn with_decisions<T>(
+    invocation: &Invocation,
+    since: Option<Timestamp>,
+    read: impl FnOnce(&mut dyn Iterator<Item = std::io::Result<Row>>) -> T,
+) -> Result<(T, Option<Timestamp>), Failure> {
+    let reader = LogReader::open(invocation.home.clone())?;
+    let log = reader.logbook(&Operator::at_terminal())?.read(Log::Decisions)?;
+    if log.total_bytes() == 0 {
+        let home = invocation.home.root().display().to_string();
+        return Err(Failure::new(say!(invocation.language, "replay-no-log", home = home)));
+    }
+    let style = ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes} {eta}")?;
+    let bar = ProgressBar::new(log.total_bytes()).with_style(style);
+    let start = since.map(|since| log.before_time(since)).unwrap_or_default();
+    bar.set_position(log.bytes_before(start));
+    let decisions = log.oldest_first(Some(start)).filter(|row| !row.as_ref().is_ok_and(Row::is_event));
+    let mut rows = decisions.inspect(|row| bar.inc(row.as_ref().map_or(0, |row| row.bytes.len() as u64 + 1)));
+    let kept_from = log.kept_from()?.map(|(_, at)| at).filter(|at| since.is_none_or(|since| since < *at));
+    let done = read(&mut rows);
+    bar.finish_and_clear();
+    Ok((done, kept_from))
 }
 
 fn show(replay: &Replay, language: Language) -> Result<(), Failure> {
@@ -96,6 +107,9 @@ fn show(replay: &Replay, language: Language) -> Result<(), Failure> {
     }
     for (policy, calls) in &replay.shadow {
         print(0, &say!(language, "replay-shadow", policy = policy.as_str(), calls = *calls))?;
+    }
+    for (policy, calls) in &replay.labelled {
+        print(0, &say!(language, "replay-labelled", policy = policy.as_str(), calls = *calls))?;
     }
     for (policy, rows) in &replay.unjudged_by {
         let key = if policy.is_empty() { "replay-unjudged" } else { "replay-unjudged-by" };

@@ -25,6 +25,8 @@ fn network(allowed: &[&str]) -> Egress {
         denied_tools: Vec::new(),
         credentials: Default::default(),
         removed_at_ms: 0,
+        labels: Default::default(),
+        usage: Default::default(),
     };
     let (tool, now) = ("computer_navigate", Timestamp::UNIX_EPOCH);
     Egress {

@@ -23,6 +23,7 @@ use crate::policy::Verdict;
 
 const TIMELINE_ROWS: usize = 200;
 const SHOWN_HOSTS: usize = 50;
+const SHOWN_FILES: usize = 100;
 /// How long an unconfined call marks its employee in the table.
 const UNCONFINED_SHOWS_FOR: SignedDuration = SignedDuration::from_hours(24);
 
@@ -166,6 +167,20 @@ pub(super) fn settings(visit: &Visit) -> PageResult {
     let employee = staff.employees.iter().find(|row| row.name == name).ok_or_else(|| missing(&name))?;
     let values = context! { name => name.as_str(), employee => Serde(employee), teams => Serde(&staff.teams), tab => "settings" };
     visit.show("employee-settings.html", values)
+}
+
+pub(super) fn labels(visit: &Visit) -> PageResult {
+    let (name, rows) = (name_of(visit)?, visit.gateway.people.employee_rows(&visit.operator)?);
+    let employee = rows.iter().find(|row| row.name == name).ok_or_else(|| missing(&name))?;
+    let values = context! {
+        name => name.as_str(),
+        employee => Serde(employee),
+        standing => Serde(visit.gateway.clearing.standing(employee, SHOWN_FILES)?),
+        most => SHOWN_FILES,
+        known => rows.iter().map(|row| row.name.to_string()).collect::<Vec<_>>(),
+        tab => "labels",
+    };
+    visit.show("employee-labels.html", values)
 }
 
 pub(super) fn as_csv(visit: &Visit) -> PageResult {

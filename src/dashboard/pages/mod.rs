@@ -45,6 +45,7 @@ pub(super) fn routes() -> Router<Arc<Gateway>> {
         .route("/do/approvals.decide_many", form(overview::decide_many))
         .route("/employees", page(employees::table).merge(form(employees::rotate_token)))
         .route("/employees/{name}", page(employees::timeline))
+        .route("/employees/{name}/labels", page(employees::labels))
         .route("/employees/{name}/settings", page(employees::settings))
         .route(
             "/employees/{name}/timeline.csv",

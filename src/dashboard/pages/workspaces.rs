@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 
 use axum::response::IntoResponse;
+use std::collections::HashMap;
+
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 use strum::IntoEnumIterator;
@@ -87,7 +89,14 @@ pub(super) fn files(visit: &Visit) -> PageResult {
         let mut listing = visit.gateway.workspaces.inspect_files(&visit.operator, &all)?;
         let wanted = visit.query.text("q").trim().nfc().collect::<String>().to_lowercase();
         listing.files.retain(|file| file.path.as_str().to_lowercase().contains(&wanted));
+        let labels: HashMap<_, _> = listing
+            .files
+            .iter()
+            .map(|file| (file.path.as_str(), &file.labels))
+            .filter(|it| !it.1.is_empty())
+            .collect();
         Ok(context! {
+            labels => Serde(labels),
             page => Serde(Paged::of(&listing.files, visit.query.parse("page")?)),
             unprocessable => listing.unprocessable_items,
         })

@@ -4,6 +4,8 @@
 //! what it was given to, and enters a request as that. The pipeline turns it into `true` or `false` for the action
 //! that it finds it in. One that it has not weighed fits no schema.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
@@ -26,12 +28,14 @@ pub struct Approved(#[serde(serialize_with = "or_false")] pub(super) Option<Yes>
 #[schemars(with = "bool")]
 pub struct ClientApproved(#[serde(serialize_with = "or_false")] pub(super) Option<Yes>);
 
-/// The digests of the needs that were shown, and of the id of the grant that it rests on. An agent chooses
-/// its needs and not the id, so that one can be short.
+/// The digests of the needs that were shown, of the id of the grant that it rests on, and of the labels. An agent
+/// chooses only its needs, so the others can be short.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Yes {
     needs: [u8; 20],
     grant: Option<[u8; 8]>,
+    /// An Admin who acts in person has none.
+    labels: Option<[u8; 8]>,
 }
 
 impl ClientApproved {
@@ -48,7 +52,7 @@ impl Approved {
     /// Of what an operator does by hand in an employee's name. An Admin need not ask an Admin.
     pub fn in_person(operator: &Operator) -> Self {
         let is_admin = (operator.role, operator.surface) == (Role::Admin, Surface::Dashboard);
-        Self(is_admin.then(|| Yes::to(&Needs::default(), None)))
+        Self(is_admin.then(|| Yes { labels: None, ..Yes::to(&Needs::default(), None) }))
     }
 
     #[cfg(test)]
@@ -59,11 +63,15 @@ impl Approved {
 
 impl Yes {
     pub(super) fn to(needs: &Needs, grant: Option<&str>) -> Self {
-        Self { needs: of_needs(needs), grant: grant.map(digest) }
+        Self { needs: of_needs(needs), grant: grant.map(digest), labels: Some(of_labels(&needs.labels)) }
     }
 
     pub fn covers(&self, needs: &Needs) -> bool {
         needs.is_plain() || self.needs == of_needs(needs)
+    }
+
+    pub fn knew_of(&self, labels: &BTreeSet<String>) -> bool {
+        labels.is_empty() || self.labels.is_none_or(|known| known == of_labels(labels))
     }
 
     pub fn is_for_once(&self) -> bool {
@@ -91,6 +99,10 @@ impl Yes {
 
 fn of_needs(needs: &Needs) -> [u8; 20] {
     digest(&json!([needs.reach, needs.full_access, needs.once_only]).to_string())
+}
+
+fn of_labels(labels: &BTreeSet<String>) -> [u8; 8] {
+    digest(&json!(labels).to_string())
 }
 
 fn digest<const BYTES: usize>(text: &str) -> [u8; BYTES] {

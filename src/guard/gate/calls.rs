@@ -124,7 +124,13 @@ impl Gate {
             let employee = gate.guard.gather(&caller)?.call.employee;
             let wish = Wish {
                 removed_at_ms: employee.removed_at_ms,
-                cover: Cover { reach: needs.reach, targets, calls, policies },
+                cover: Cover {
+                    reach: needs.reach,
+                    targets,
+                    calls,
+                    policies,
+                    labels: Some(needs.labels).filter(|labels| !labels.is_empty()),
+                },
                 session: needs.session.or_else(|| gate.sessions()?.computer_session_of(&caller.employee)),
                 full_access: needs.full_access,
                 once_only: needs.once_only,

@@ -39,6 +39,14 @@ pub struct Cover {
     pub targets: BTreeSet<String>,
     pub calls: BTreeSet<String>,
     pub policies: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Option<BTreeSet<String>>,
+}
+
+impl Cover {
+    pub fn includes(&self, labels: &BTreeSet<String>) -> bool {
+        labels.iter().all(|label| self.labels.as_ref().is_some_and(|own| own.contains(label)))
+    }
 }
 
 /// What an employee's call asks of a person, or of a grant.

@@ -9,20 +9,27 @@ use super::host::granting::{self, GrantList};
 use super::pass::Gate;
 use crate::base::{EmployeeName, Reach, Refusal, refusal};
 use crate::guard::callers::Employee;
+use crate::guard::labels::EndsLabels;
 use crate::guard::operators::Operator;
+use crate::guard::pipeline::Permit;
 use crate::guard::trail::{About, Trail};
 use crate::home::Brake;
 
 impl Gate {
     /// All that the employee's live grants cover in one shell session.
-    pub fn granted(&self, employee: &EmployeeName, session: &str) -> Result<Reach, Refusal> {
-        let (grants, mut reach) = (self.grants_of(employee)?, Reach::default());
+    pub fn granted(&self, employee: &Employee, session: &str) -> Result<Reach, Refusal> {
+        let (grants, mut reach) = (self.grants_of(&employee.name)?, Reach::default());
         if !grants.is_empty() {
-            let (removed_at_ms, now) = (self.removed_at_ms(employee)?, self.guard.now());
+            let (removed_at_ms, now, engine) =
+                (employee.removed_at_ms, self.guard.now(), self.guard.engine());
+            let labels =
+                employee.labels.names().into_iter().filter(|label| engine.interests().minds(label)).collect();
             let live =
                 grants.iter().filter(|grant| grant.is_current(now) && removed_at_ms <= grant.removed_at_ms);
-            live.filter(|grant| grant.session.as_ref().is_none_or(|own| own == session))
-                .for_each(|grant| reach.add(&grant.cover.reach));
+            live.filter(|grant| {
+                grant.session.as_ref().is_none_or(|own| own == session) && grant.cover.includes(&labels)
+            })
+            .for_each(|grant| reach.add(&grant.cover.reach));
         }
         Ok(reach)
     }
@@ -30,6 +37,21 @@ impl Gate {
     /// The paths that any employee's grants make writable.
     pub fn granted_writes(&self) -> Vec<PathBuf> {
         self.every_grant().flat_map(|grant| grant.cover.reach.write.clone()).map(PathBuf::from).collect()
+    }
+
+    /// The paths that each employee's grants let it see.
+    pub fn granted_paths(&self) -> Vec<(EmployeeName, Vec<PathBuf>)> {
+        let paths = |Reach { read, write, .. }: &Reach| read.iter().chain(write).map(PathBuf::from).collect();
+        self.every_grant().map(|grant| (grant.employee.clone(), paths(&grant.cover.reach))).collect()
+    }
+
+    /// Or else they would cover those labels when they are taken again.
+    pub fn discard_grants_under(&self, permit: &Permit<impl EndsLabels>) -> Result<(), Refusal> {
+        let (employee, ended) = (&permit.action().employee().name, permit.action().labels());
+        let grants = self.guard.grants.of(employee)?.into_iter();
+        grants
+            .filter(|grant| grant.cover.labels.iter().flatten().any(|label| ended.contains(label)))
+            .try_for_each(|grant| granting::discard(self.guard.home(), &grant))
     }
 
     /// The id of a grant that Cedar lets stand in for a card. Those that it does not are not worth a row in the log.

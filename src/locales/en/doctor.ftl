@@ -162,3 +162,5 @@ doctor-server-changed = The server { $name } has changed these tools, which are 
 doctor-server-changed-mend = Read the difference on the dashboard's Servers page, or with `cedarchest server list`, and accept it if it is sound.
 doctor-server-unknown = { $employee } is given the server { $name }, which does not exist.
 doctor-server-unknown-mend = Add it with `cedarchest server add`, or take it out of `servers`.
+doctor-labels = labels.db cannot be read, so every employee is refused: { $cause }.
+doctor-labels-mend = If a newer cedarchest wrote it, upgrade. Otherwise stop the gateways and take it from a backup. Moving labels.db* out of the home clears the labels of every employee and every folder.

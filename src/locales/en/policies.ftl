@@ -178,3 +178,26 @@ check-no-server = there is no server { $name }; `cedarchest server list` shows t
 way-server-files = it binds the file tools alone, and another MCP server (`call_tool`) was given the same files. What holds for servers: `{ $hide }` in agent.toml, or adding the server without that folder.
 check-no-argument = no pinned tool has an argument `{ $name }`, so the test for it is always false
 explain-inexact = A number in the arguments cannot be held exactly ({ $names }), so 0 stands in for it among the facts.
+check-no-label = no policy gives the label "{ $name }", so no employee takes it. Check its spelling, or add a `@label` policy.
+check-no-secret = "{ $name }" is no kind of secret. The kinds are { $kinds }.
+way-label-command = it labels the file tools alone, and a command (`exec`) such as `cat` reads the same files and takes no label. What holds: the same `@label` on `exec`, by `resource.root`; or `{ $hide }` with `max_preset = "workspace-write"` in agent.toml.
+way-label-server = it labels the file tools alone, and another MCP server (`call_tool`) was given the same files. What holds: the same `@label` on that server, or `{ $hide }` in agent.toml.
+way-out-connect = a connection (`connect`) of the browser, a command or a server is a way out that no rule on this label binds. Forbid it too.
+way-out-tool = another server's tool (`call_tool`) takes text in its arguments, and no rule on this label binds it. Forbid it too.
+way-out-full-access = a command (`exec`) under Full access has no sandbox and connects without asking, and no rule on this label binds it. Forbid `exec` in that mode too, or set `max_preset = "workspace-write"` in agent.toml.
+way-out-workspace = a shared workspace (`write`) passes the text to a colleague, who takes the label and is bound only if the rule covers that employee too. To keep it out, forbid `write` when `context has audience`.
+way-out-folder = a folder that several employees use (`exec`, `write_file`) passes the text to a colleague, who takes the label and is bound only if the rule covers that employee too. To keep it out, forbid both when `context has audience`.
+learn-nothing = The log has no allowed call of that employee or team in that time, so there is nothing to learn from. Check the name and `--since`.
+learn-replayed = replay: of { $replayed } logged calls, this policy would have broken { $broken }.
+learn-narrows = diff: it allows nothing new, and narrows { $count ->
+        [one] 1 action
+       *[other] { $count } actions
+    }.
+learn-widens = diff: it allows more than the policy that was learned earlier, for { $actions }.
+learn-no-solver = diff: not run, since cvc5 is not installed. The policy has only `forbid`s, which can only narrow.
+learn-next = Read it, save it to a file, and put it in force with `cedarchest policy install FILE`.
+learn-next-again = Read it, save it under the name of the file that was learned earlier, and replace that with `cedarchest policy install FILE`.
+replay-labelled = { $policy } would have given its label in { $calls ->
+        [one] 1 call
+       *[other] { $calls } calls
+    }. Later calls were replayed with the labels that they had, so what a new label would refuse is not shown.

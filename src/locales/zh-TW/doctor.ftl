@@ -148,3 +148,5 @@ doctor-server-changed = 伺服器 { $name } 變更了這些工具，它們暫不
 doctor-server-changed-mend = 請在儀表板的伺服器頁面或用 `cedarchest server list` 查看差異，確認無誤後再接受。
 doctor-server-unknown = { $employee } 被指定使用伺服器 { $name }，但它不存在。
 doctor-server-unknown-mend = 請用 `cedarchest server add` 新增，或把它從 `servers` 移除。
+doctor-labels = labels.db 無法讀取，因此所有員工都會被拒絕：{ $cause }。
+doctor-labels-mend = 若是較新版的 cedarchest 寫入的，請升級；否則請停止閘道並從備份取回。把 labels.db* 移出資料目錄會清除所有員工與資料夾的標籤。

@@ -134,3 +134,7 @@ policy-paused-employees-call-read-only-tools = 這位員工已被暫停，只能
 policy-a-narrowing-binds-servers = 管理員已把這位員工限制為唯讀，可能造成變更的工具只能由管理員核准。
 policy-no-program-that-agents-can-rewrite = 代理程式可以改寫這個伺服器的程式，進而取得它的密鑰與路徑。請把它安裝在員工與伺服器都無法寫入的資料夾。
 policy-servers-keep-to-the-limits = 伺服器超過了這位員工的 `max_memory_mib`、`max_processes` 或 `max_scratch_mib`。
+policy-only-dashboard-admins-clear-labels = 只有管理員能清除標籤，而且只能在儀表板中進行。
+policy-labels-last-their-time = 此標籤會持續到管理員清除為止，或是它的期限還沒到。
+policy-nothing-outlives-its-labels = 你的標籤已被清除，原本執行中的項目隨之結束。
+policy-a-grant-covers-no-later-label = 這項授權是在你帶上某個標籤之前給的。

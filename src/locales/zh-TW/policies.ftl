@@ -174,3 +174,20 @@ check-no-server = 沒有名為 { $name } 的伺服器；`cedarchest server list`
 way-server-files = 它只約束檔案工具，而另一個 MCP 伺服器（`call_tool`）也拿到了同樣的檔案。對伺服器有效的做法：在 agent.toml 設定 `{ $hide }`，或新增伺服器時不給那個資料夾。
 check-no-argument = 沒有任何已釘選的工具有 `{ $name }` 這個引數，所以對它的測試永遠不成立
 explain-inexact = 引數中有無法精確表示的數字（{ $names }），所以在事實中以 0 代替。
+check-no-label = 沒有任何政策會給予標籤「{ $name }」，因此不會有員工帶上它。請檢查拼法，或加入一條 `@label` 政策。
+check-no-secret = 「{ $name }」不是機密的種類。種類有 { $kinds }。
+way-label-command = 它只標記檔案工具，而 `cat` 之類的指令（`exec`）能讀到同樣的檔案且不會帶上標籤。有效的做法：依 `resource.root` 對 `exec` 加上同樣的 `@label`；或在 agent.toml 設定 `{ $hide }` 與 `max_preset = "workspace-write"`。
+way-label-server = 它只標記檔案工具，而另一個 MCP 伺服器（`call_tool`）也拿到了同樣的檔案。有效的做法：對該伺服器加上同樣的 `@label`，或在 agent.toml 設定 `{ $hide }`。
+way-out-connect = 瀏覽器、指令或伺服器的連線（`connect`）是一條出口，而關於此標籤的規則都沒有約束它。請一併禁止。
+way-out-tool = 其他伺服器的工具（`call_tool`）能從引數帶走文字，而關於此標籤的規則都沒有約束它。請一併禁止。
+way-out-full-access = 完整存取下的指令（`exec`）沒有沙箱，連線也不需詢問，而關於此標籤的規則都沒有約束它。請一併禁止該模式下的 `exec`，或在 agent.toml 設定 `max_preset = "workspace-write"`。
+way-out-workspace = 共用的工作區（`write`）會把文字傳給同事；對方會帶上標籤，但只有規則也涵蓋該員工時才受約束。若要擋下，請在 `context has audience` 時禁止 `write`。
+way-out-folder = 多位員工共用的資料夾（`exec`、`write_file`）會把文字傳給同事；對方會帶上標籤，但只有規則也涵蓋該員工時才受約束。若要擋下，請在 `context has audience` 時禁止這兩者。
+learn-nothing = 紀錄中沒有該員工或團隊在這段時間內獲准的呼叫，因此無從學習。請檢查名稱與 `--since`。
+learn-replayed = replay：在 { $replayed } 筆紀錄的呼叫中，此政策會破壞 { $broken } 筆。
+learn-narrows = diff：它沒有新允許任何事，並限縮了 { $count } 個動作。
+learn-widens = diff：它比先前學到的政策允許得更多，涉及 { $actions }。
+learn-no-solver = diff：未執行，因為沒有安裝 cvc5。此政策只有 `forbid`，只可能限縮。
+learn-next = 請先閱讀，存成檔案，再以 `cedarchest policy install FILE` 使其生效。
+learn-next-again = 請先閱讀，以先前學到的那個檔名存檔，再以 `cedarchest policy install FILE` 取代它。
+replay-labelled = { $policy } 會在 { $calls } 筆呼叫中給予標籤。其後的呼叫是以當時的標籤重播的，因此不會顯示新標籤會拒絕什麼。

@@ -18,6 +18,7 @@ use crate::base::{Code, Refusal};
 use crate::guard::{Guard, Permit};
 use crate::home::running_gateways;
 use crate::network::actions::{Connect, Lookup, Via};
+use crate::network::valve::Valve;
 
 const MAX_ADDRESSES: usize = 16;
 const DIAL_LIMIT: Duration = Duration::from_secs(10);
@@ -41,7 +42,7 @@ pub enum Way {
 }
 
 impl Upstream {
-    pub async fn dial(permit: Permit<Connect>, way: Way, guard: Arc<Guard>) -> Result<Self, Refusal> {
+    pub async fn dial(permit: Permit<Connect>, way: Way, valve: Valve) -> Result<Self, Refusal> {
         let Connect { egress, endpoint, addresses } = permit.into_action();
         let is_command = matches!(egress.via, Via::Shell { .. });
         let dialled = async {
@@ -56,7 +57,7 @@ impl Upstream {
                 }
             };
             stream.set_nodelay(true)?;
-            if is_command && is_own_gateway(&guard, &stream)? {
+            if is_command && is_own_gateway(&valve.guard, &stream)? {
                 stream.write_all(&[CONFINED]).await?;
             }
             Ok::<_, io::Error>(stream)
@@ -72,7 +73,7 @@ impl Upstream {
             })?;
         let (via, session_id) = (egress.via.name(), egress.session.id);
         let row = Carried::nothing(via, session_id, endpoint);
-        Ok(Self::new(stream, guard, egress.call.employee.name, row))
+        Ok(Self::new(stream, valve, row))
     }
 }
 

@@ -3,7 +3,6 @@
 use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -15,9 +14,8 @@ use tokio::net::TcpStream;
 use tokio::time::{Sleep, sleep};
 
 use crate::audit::{SecurityEvent, Severity};
-use crate::base::EmployeeName;
-use crate::guard::Guard;
 use crate::network::endpoint::Endpoint;
+use crate::network::valve::Valve;
 
 /// Downloads are the larger.
 const BUFFER_BYTES: (usize, usize) = (64 << 10, 256 << 10);
@@ -30,8 +28,7 @@ const REPORT_EVERY: Duration = Duration::from_secs(10);
 /// An open connection to an address that was allowed.
 pub struct Upstream {
     stream: TcpStream,
-    guard: Arc<Guard>,
-    employee: EmployeeName,
+    valve: Valve,
     row: Carried,
     next_report: Pin<Box<Sleep>>,
 }
@@ -84,8 +81,8 @@ impl SecurityEvent for Carried {
 }
 
 impl Upstream {
-    pub(super) fn new(stream: TcpStream, guard: Arc<Guard>, employee: EmployeeName, row: Carried) -> Self {
-        Self { stream, guard, employee, row, next_report: Box::pin(sleep(REPORT_EVERY)) }
+    pub(super) fn new(stream: TcpStream, valve: Valve, row: Carried) -> Self {
+        Self { stream, valve, row, next_report: Box::pin(sleep(REPORT_EVERY)) }
     }
 
     /// A relay always waits to read or to write, so the timer wakes it.
@@ -96,7 +93,7 @@ impl Upstream {
             if (row.bytes_sent, row.bytes_received)
                 != (row.earlier_sent.unwrap_or(0), row.earlier_received.unwrap_or(0))
             {
-                self.guard.record(self.employee.as_str(), row);
+                self.valve.guard.record(self.valve.employee.name.as_str(), row);
                 (row.earlier_sent, row.earlier_received) = (Some(row.bytes_sent), Some(row.bytes_received));
             }
         }
@@ -136,7 +133,11 @@ impl AsyncRead for Upstream {
 impl AsyncWrite for Upstream {
     fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.report_if_due(context);
+        if !self.valve.is_open() {
+            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
+        }
         Pin::new(&mut self.stream).poll_write(context, bytes).map_ok(|count| {
+            self.valve.count(count);
             self.row.bytes_sent += count;
             count
         })
@@ -154,6 +155,6 @@ impl AsyncWrite for Upstream {
 impl Drop for Upstream {
     fn drop(&mut self) {
         self.row.is_closed = true;
-        self.guard.record(self.employee.as_str(), &self.row);
+        self.valve.guard.record(self.valve.employee.name.as_str(), &self.row);
     }
 }

@@ -11,10 +11,11 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use toml_edit::Array;
 
-use crate::base::{EmployeeName, Refusal, TeamName};
-use crate::guard::{Permit, Presented, grants_dir};
+use crate::base::{EmployeeName, LabelSet, Refusal, TeamName};
+use crate::guard::{Guard, Permit, Presented, grants_dir};
 use crate::home::{
-    Access, AgentConfig, Brake, FileLock, Home, PATIENCE, Restraint, Restraints, Settings, Switch, durable,
+    Access, AgentConfig, Brake, FileLock, Home, PATIENCE, Restraint, Restraints, Settings, Spending, Switch,
+    durable,
 };
 use crate::people::actions::{AddEmployee, JoinTeams, ListEmployees, RemoveEmployee};
 use crate::people::lists::SwitchesAndLists;
@@ -31,6 +32,10 @@ pub struct EmployeeRow {
     #[serde(flatten)]
     pub restraints: Restraints,
     pub suspension: Option<Imposed>,
+    pub labels: Vec<String>,
+    /// For each of them, the call that gave it.
+    pub labels_given: LabelSet,
+    pub usage: Spending,
     /// What is wrong with its `agent.toml`, or with a team's file.
     pub problem: Option<String>,
 }
@@ -45,15 +50,22 @@ pub struct TeamRow {
 }
 
 /// In order of name.
-pub fn list(settings: &Settings, _: &Permit<ListEmployees>) -> Vec<EmployeeRow> {
-    let held = settings.brakes.held();
+pub fn list(guard: &Guard, _: &Permit<ListEmployees>) -> Vec<EmployeeRow> {
+    let (settings, held) = (&guard.settings, guard.settings.brakes.held());
     let row = |name: EmployeeName| {
         let is_left_on = |switch| !held.contains(&Brake::SwitchOff(name.clone(), switch));
         let own = settings.agent_file(&name)?;
         let read = own.clone().and_then(|own| settings.with_its_teams(&own));
         let teams = own.as_ref().map(|own| own.stated.teams.clone()).unwrap_or_default();
         let config = read.as_deref().cloned().unwrap_or(AgentConfig { teams, ..AgentConfig::default() });
+        let labels = guard.labels.of(&name, settings.removed_at_ms(&name).unwrap_or_default());
+        let problem =
+            read.err().map(|invalid| invalid.0).or(labels.as_ref().err().map(|it| it.message.clone()));
+        let labels = labels.unwrap_or_default();
         Some(EmployeeRow {
+            labels: labels.names(),
+            labels_given: labels.labels.into_iter().map(|(label, held)| (label, held.given)).collect(),
+            usage: Spending::of(settings.home(), &name, guard.now()),
             in_force: SwitchesAndLists {
                 computer_use: config.computer_use && is_left_on(Switch::ComputerUse),
                 workspace: config.workspace && is_left_on(Switch::Workspace),
@@ -64,7 +76,7 @@ pub fn list(settings: &Settings, _: &Permit<ListEmployees>) -> Vec<EmployeeRow> 
             restraints: settings.restraints(&name),
             suspension: imposed(settings.home(), &name, Restraint::Suspend),
             name,
-            problem: read.err().map(|invalid| invalid.0),
+            problem,
         })
     };
     settings.employees().into_iter().filter_map(row).collect()

@@ -65,6 +65,8 @@ impl Action for RestoreFiles {
                 writable: view.map(|view| texts(&view.writable)).unwrap_or_default(),
                 protected: paths.iter().filter(|path| self.protected.contains(*path)).cloned().collect(),
                 changed_outside: Some(changed_outside),
+                secrets: Default::default(),
+                audience: setting.audience(&[plan.path.as_ref().unwrap_or(&plan.root)]),
             };
             let request = setting
                 .request(WRITE_FILE, setting.acting(setting.preset(), view, plan.path.as_deref(), context));

@@ -109,6 +109,7 @@ impl Setting {
             session: Some(self.session.tenure()),
             full_access: mode == Preset::DangerFullAccess && mode > self.preset(),
             once_only: mode > self.preset() || view.is_some_and(writes_once),
+            ..Needs::default()
         }
     }
 

@@ -8,8 +8,8 @@ mod session;
 
 pub use checkpoints::{InspectCheckpoint, ListCheckpoints, RestoreCheckpoint, RestoreFiles};
 pub use running::{
-    EXEC, Exec, FileAccess, FileOperation, InheritedFacts, KeepCommand, KillJob, LeftFacts, MayChange,
-    READ_FILE, Streams, WRITE_FILE,
+    EXEC, Exec, ExecAgain, FileAccess, FileOperation, InheritedFacts, KeepCommand, KillJob, LeftFacts,
+    MayChange, READ_FILE, Streams, WRITE_FILE,
 };
 pub use serving::{CallsServer, ServerPlan, StartsServer, agents_write, overlapping};
 pub use session::{

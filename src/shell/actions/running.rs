@@ -8,8 +8,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::context::{Acting, Places, and_above, texts};
-use crate::base::{Code, Needs, Reach};
-use crate::guard::{Action, EmployeeAttributes, InCall, TokenFacts};
+use crate::base::masking::{SecretKinds, kinds_in};
+use crate::base::{Code, LabelDue, Needs, Reach};
+use crate::guard::{Action, Audience, EmployeeAttributes, InCall, Seeing, TokenFacts};
 use crate::home::{Preset, Threat};
 use crate::network::{Doorway, Endpoint};
 use crate::policy::{NoFacts, Reference, TypedRequest, signatures};
@@ -65,7 +66,7 @@ pub trait MayChange {
 }
 
 /// Run a program.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Exec {
     pub setting: Setting,
     pub mode: Preset,
@@ -75,6 +76,8 @@ pub struct Exec {
     pub workdir: PathBuf,
     pub time_limit: Option<Duration>,
     pub streams: Streams,
+    /// Of the files that it can read.
+    pub labels: Vec<LabelDue>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -87,6 +90,9 @@ pub struct ExecContext {
     writes: Option<Vec<String>>,
     writable: Option<Vec<String>>,
     whole_agent: Option<bool>,
+    #[serde(skip_serializing_if = "SecretKinds::is_empty")]
+    secrets: SecretKinds,
+    audience: Option<Audience>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -145,6 +151,8 @@ impl Action for Exec {
             writes: view.map(|view| texts(&view.writes)),
             writable: view.map(|view| texts(&view.writable)),
             whole_agent: Some(matches!(self.streams, Streams::Terminal { .. })),
+            secrets: kinds_in(&self.command()),
+            audience: setting.audience(&setting.changeable(view)),
         };
         let exec = setting.request(EXEC, setting.acting(self.mode, view, None, context));
         // So that nobody is asked about a host that is forbidden anyway, and one yes covers both.
@@ -168,6 +176,27 @@ impl Action for Exec {
     fn detail(&self, code: Code) -> Option<String> {
         self.setting.detail(code)
     }
+
+    fn carried(&self) -> Vec<LabelDue> {
+        self.labels.clone()
+    }
+
+    fn seeing(&self) -> Seeing {
+        Seeing::AndActing
+    }
+}
+
+/// A running command's own request, without those for its hosts.
+pub struct ExecAgain(pub Exec);
+
+impl Action for ExecAgain {
+    fn requests(&self) -> Vec<TypedRequest> {
+        self.0.requests().into_iter().take(1).collect()
+    }
+
+    fn needs(&self) -> Option<Needs> {
+        self.0.needs()
+    }
 }
 
 /// Whether a command that runs in `mode`, and started while the preset was `started_under`, may go on.
@@ -185,6 +214,7 @@ pub struct KeepCommand {
     pub frozen: bool,
     pub left: Option<LeftFacts>,
     pub inherited: Option<InheritedFacts>,
+    pub labels_cleared: bool,
 }
 
 /// Of a command that started before its session was taken up.
@@ -223,6 +253,7 @@ struct KeepCommandContext {
     frozen: Option<bool>,
     left: Option<LeftFacts>,
     inherited: Option<InheritedFacts>,
+    labels_cleared: Option<bool>,
 }
 
 impl Action for KeepCommand {
@@ -241,6 +272,7 @@ impl Action for KeepCommand {
             frozen: Some(self.frozen),
             left: self.left,
             inherited: self.inherited,
+            labels_cleared: self.labels_cleared.then_some(true),
         };
         vec![self.setting.request(KEEP_COMMAND, context)]
     }
@@ -298,6 +330,23 @@ impl FileOperation {
     pub fn writes(&self) -> bool {
         !matches!(self, Self::Read { .. } | Self::Open)
     }
+
+    /// A failed edit tells what the file holds.
+    pub fn reads(&self) -> bool {
+        !matches!(self, Self::Write { .. } | Self::Put { .. })
+    }
+
+    /// The text that it brings, if the call holds that.
+    pub fn text(&self) -> &str {
+        match self {
+            Self::Write { content: text, .. } | Self::Edit { new_string: text, .. } => text,
+            _ => "",
+        }
+    }
+
+    pub fn new_bytes(&self) -> i64 {
+        if let Self::Put { size, .. } = self { size.cast_signed() } else { self.text().len() as i64 }
+    }
 }
 
 /// Read or change one file, named by a path without links.
@@ -310,6 +359,8 @@ pub struct FileAccess {
     /// Whether other programs would run it.
     pub is_protected: bool,
     pub operation: FileOperation,
+    /// The kinds in what it brings.
+    pub secrets: SecretKinds,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -329,6 +380,9 @@ pub struct WriteFileContext {
     pub(super) writable: Vec<String>,
     pub(super) protected: Vec<String>,
     pub(super) changed_outside: Option<bool>,
+    #[serde(skip_serializing_if = "SecretKinds::is_empty")]
+    pub(super) secrets: SecretKinds,
+    pub(super) audience: Option<Audience>,
 }
 
 impl MayChange for FileAccess {
@@ -362,19 +416,24 @@ impl Action for FileAccess {
                 writable: view.map(|view| texts(&view.writable)).unwrap_or_default(),
                 protected: self.is_protected.then(text).into_iter().collect(),
                 changed_outside: None,
+                secrets: self.secrets.clone(),
+                audience: setting.followed(view, path).and_then(|real| setting.audience(&[real])),
             };
             setting.request(WRITE_FILE, setting.acting(*mode, view, Some(path), context))
         };
         match self.operation {
             FileOperation::Read { .. } | FileOperation::Open => vec![read()],
             FileOperation::Write { .. } | FileOperation::Put { .. } => vec![write()],
-            // A failed edit tells what the file holds.
             FileOperation::Edit { .. } => vec![write(), read()],
         }
     }
 
     fn needs(&self) -> Option<Needs> {
         Some(self.setting.needs(self.mode, self.view.as_ref()))
+    }
+
+    fn seeing(&self) -> Seeing {
+        if self.operation.writes() { Seeing::AndActing } else { Seeing::AtOnce }
     }
 
     fn detail(&self, code: Code) -> Option<String> {

@@ -41,6 +41,9 @@ pub fn overlapping<'a>(all: impl Iterator<Item = &'a PathBuf>, program: &[PathBu
 pub trait StartsServer {
     /// `None` for a server that has a URL.
     fn plan(&self) -> Option<&ServerPlan>;
+
+    /// False while an operator only tries it out.
+    fn is_an_employees(&self) -> bool;
 }
 
 pub trait CallsServer {

@@ -13,7 +13,8 @@ pub mod quota;
 pub mod sandbox;
 pub mod scratch;
 pub mod sessions;
-mod touched;
+pub mod touched;
+pub mod tracks;
 
 pub use folders::{is_folder, link_target, repository};
 pub use sandbox::{Runner, probe_sandbox, supervise_if_asked};

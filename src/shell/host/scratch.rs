@@ -10,13 +10,15 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use nix::errno::Errno;
+use nix::fcntl::AT_FDCWD;
 use nix::sys::signal::kill;
+use nix::sys::stat::{FchmodatFlags, Mode, fchmodat};
 use nix::unistd::Pid;
 use parking_lot::Mutex;
 
 use super::machine::Machine;
 use crate::base::secret::{random_hex, sha256_hex};
-use crate::guard::Employee;
+use crate::guard::{Employee, EndsLabels, Permit};
 use crate::home::{SCRATCH_FOLDER, durable};
 use crate::shell::confinement::{CACHES, SETTINGS};
 
@@ -52,6 +54,37 @@ pub fn server_scratch_folder(of_employee: &Path) -> PathBuf {
         .filter(is_left)
         .for_each(|it| drop(fs::remove_dir_all(it.path())));
     all.join(format!("{}-{}", std::process::id(), random_hex::<8>())).join("own")
+}
+
+/// The folder itself stays, since the program of `cedarchest run` may have it mounted. Each entry is first moved out of
+/// that program's reach, so that it cannot put a link in the way.
+pub fn empty_temporary(home: &Path, permit: &Permit<impl EndsLabels>) -> io::Result<()> {
+    let own = scratch_folder(home, permit.action().employee());
+    let temporary = own.join(Scratch::TEMPORARY);
+    if !temporary.is_dir() {
+        return Ok(());
+    }
+    let bin = tempfile::tempdir_in(&own)?;
+    open_up(&temporary);
+    for entry in fs::read_dir(&temporary)? {
+        let entry = entry?;
+        open_up(&entry.path());
+        fs::rename(entry.path(), bin.path().join(entry.file_name()))?;
+    }
+    let mut folders = vec![bin.path().to_owned()];
+    while let Some(folder) = folders.pop() {
+        open_up(&folder);
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        folders.extend(entries.filter(|it| it.file_type().is_ok_and(|it| it.is_dir())).map(|it| it.path()));
+    }
+    Ok(())
+}
+
+/// A folder that its owner cannot write can be neither moved nor emptied.
+fn open_up(path: &Path) {
+    if path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+        fchmodat(AT_FDCWD, path, Mode::S_IRWXU, FchmodatFlags::NoFollowSymlink).ok();
+    }
 }
 
 impl Drop for Scratch {

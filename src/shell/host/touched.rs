@@ -29,6 +29,14 @@ impl TouchedPaths {
         path.ancestors().any(|above| self.paths.contains(above))
     }
 
+    /// Those that lie beneath no other.
+    pub fn tops(&self) -> impl Iterator<Item = &Path> {
+        self.paths
+            .iter()
+            .map(PathBuf::as_path)
+            .filter(|path| !path.parent().is_some_and(|above| self.covers(above)))
+    }
+
     /// Whether it is covered, or a folder on the way to what is.
     pub fn concerns(&self, path: &Path) -> bool {
         self.beneath(path).next().is_some() || self.covers(path)

@@ -4,8 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::looking::read_request;
-use crate::base::Code;
-use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes};
+use crate::base::masking::SecretKinds;
+use crate::base::{Code, LabelDue};
+use crate::guard::{
+    Action, Audience, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes, Seeing,
+};
 use crate::home::Limits;
 use crate::policy::{EachPath, NoFacts, TypedRequest, signatures};
 use crate::sessions::{OwnSession, SessionFacts};
@@ -39,6 +42,18 @@ pub struct WriteContext {
     free_bytes_after: i64,
     min_free_bytes: i64,
     uploaded_by: Option<String>,
+    #[serde(skip_serializing_if = "SecretKinds::is_empty")]
+    secrets: SecretKinds,
+    audience: Option<Audience>,
+}
+
+/// The facts of a write that only some have.
+#[derive(Default)]
+struct WriteParticulars {
+    revision: Option<i64>,
+    uploaded_by: Option<String>,
+    secrets: SecretKinds,
+    audience: Option<Audience>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -58,7 +73,7 @@ pub fn write_request(
     session: &SessionFacts,
     room: Footprint,
 ) -> TypedRequest {
-    writing(call, workspace, limits, session, room, None, None)
+    writing(call, workspace, limits, session, room, WriteParticulars::default())
 }
 
 fn writing(
@@ -67,8 +82,7 @@ fn writing(
     limits: Limits,
     session: &SessionFacts,
     room: Footprint,
-    revision: Option<i64>,
-    uploaded_by: Option<String>,
+    WriteParticulars { revision, uploaded_by, secrets, audience }: WriteParticulars,
 ) -> TypedRequest {
     let context = WriteContext {
         path: EachPath,
@@ -85,6 +99,8 @@ fn writing(
         free_bytes_after: room.free_bytes_after,
         min_free_bytes: limits.min_free_bytes,
         uploaded_by,
+        secrets,
+        audience,
     };
     WRITE.request(
         workspace.visitor(&call.employee, Errand::Changing),
@@ -98,6 +114,7 @@ pub enum Author {
         call: Box<Call>,
         limits: Limits,
         session: SessionFacts,
+        audience: Option<Audience>,
     },
     Operator {
         operator: Operator,
@@ -128,8 +145,8 @@ pub struct ChangeFiles {
 impl Action for ChangeFiles {
     fn requests(&self) -> Vec<TypedRequest> {
         let (workspace, touched, room) = self.plan.facts();
-        let (call, limits, session) = match &self.by {
-            Author::Employee { call, limits, session } => (call, *limits, session),
+        let (call, limits, session, audience) = match &self.by {
+            Author::Employee { call, limits, session, audience } => (call, *limits, session, audience),
             Author::Operator { operator, .. } => {
                 return vec![ROLL_BACK.request(operator.entity(), workspace.entity(), NoFacts {})];
             }
@@ -140,8 +157,11 @@ impl Action for ChangeFiles {
                     *limits,
                     &SessionFacts::default(),
                     room,
-                    None,
-                    Some(operator.name.clone()),
+                    WriteParticulars {
+                        uploaded_by: Some(operator.name.clone()),
+                        secrets: touched.secrets.clone(),
+                        ..Default::default()
+                    },
                 );
                 let upload = UPLOAD.request(operator.entity(), workspace.entity(), NoFacts {});
                 return [upload].into_iter().chain(write.for_files(touched.writes.clone())).collect();
@@ -166,6 +186,12 @@ impl Action for ChangeFiles {
                 call.context(context),
             )
         };
+        let particulars = || WriteParticulars {
+            revision: touched.restores,
+            uploaded_by: None,
+            secrets: touched.secrets.clone(),
+            audience: audience.clone(),
+        };
         // Reads go first: to whoever may not read a file, a refusal must not tell whether an edit matched.
         let ask = |paths: Vec<(String, Option<i64>)>, request: &dyn Fn() -> TypedRequest| {
             if paths.is_empty() { None } else { request().for_files(paths) }
@@ -173,7 +199,7 @@ impl Action for ChangeFiles {
         [
             ask(touched.reads.clone(), &|| read_request(call, workspace)),
             ask(touched.removes.iter().map(|path| (path.clone(), None)).collect(), &remove),
-            ask(writes, &|| writing(call, workspace, limits, session, room, touched.restores, None)),
+            ask(writes, &|| writing(call, workspace, limits, session, room, particulars())),
         ]
         .into_iter()
         .flatten()
@@ -198,6 +224,14 @@ impl Action for ChangeFiles {
             )),
             _ => call.detail(code),
         }
+    }
+
+    fn carried(&self) -> Vec<LabelDue> {
+        self.plan.facts().1.labels.clone()
+    }
+
+    fn seeing(&self) -> Seeing {
+        Seeing::AndActing
     }
 }
 

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::base::{Code, Refusal};
-use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes, Whose};
+use crate::base::{Code, LabelDue, Refusal};
+use crate::guard::{Action, Call, EmployeeAttributes, InCall, Operator, OperatorAttributes, Seeing, Whose};
 use crate::policy::{EachPath, NoFacts, TheGateway, TypedRequest, signatures};
 use crate::workspaces::host::{Located, Locked, Timeline};
 use crate::workspaces::paging::PageBounds;
@@ -65,6 +65,7 @@ fn is_among(withheld: &[String], path: &WorkspacePath) -> bool {
 
 /// Who looks into a workspace.
 #[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each call, and nearly all are employees'")]
 pub enum FileReader {
     Employee(Call),
     Operator(Operator),
@@ -160,6 +161,10 @@ impl Action for ReadFile {
     fn detail(&self, code: Code) -> Option<String> {
         self.by.detail(code)
     }
+
+    fn carried(&self) -> Vec<LabelDue> {
+        self.file.labels.clone()
+    }
 }
 
 /// One slice of a search.
@@ -198,6 +203,29 @@ impl Action for SearchFiles<'_> {
     fn detail(&self, code: Code) -> Option<String> {
         self.call.detail(code)
     }
+
+    fn seeing(&self) -> Seeing {
+        Seeing::Later
+    }
+}
+
+/// The files in which a search has found what it returns, with their sizes and what they carry.
+pub struct ShowHits<'a> {
+    pub call: &'a Call,
+    pub workspace: &'a Workspace,
+    pub files: Vec<(String, Option<i64>)>,
+    pub labels: Vec<LabelDue>,
+}
+
+impl Action for ShowHits<'_> {
+    fn requests(&self) -> Vec<TypedRequest> {
+        let reads = read_request(self.call, self.workspace).for_files(self.files.clone());
+        [list_request(self.call, self.workspace)].into_iter().chain(reads).collect()
+    }
+
+    fn carried(&self) -> Vec<LabelDue> {
+        self.labels.clone()
+    }
 }
 
 pub struct ReadHistory {
@@ -225,6 +253,10 @@ impl Action for ReadHistory {
 
     fn detail(&self, code: Code) -> Option<String> {
         self.by.detail(code)
+    }
+
+    fn carried(&self) -> Vec<LabelDue> {
+        self.timeline.labels()
     }
 }
 

@@ -13,6 +13,6 @@ pub use leasing::{Attach, Attachable, HoldLease};
 pub use looking::read_request;
 pub use looking::{
     Archive, ENUMERATE, Enumerate, FileReader, ListFiles, ListWorkspaces, READ, ReadFile, ReadHistory,
-    SearchFiles, SeeStatus, list_request,
+    SearchFiles, SeeStatus, ShowHits, list_request,
 };
 pub use managing::{Administer, Chore, Order, RecordDrift, Tidy};

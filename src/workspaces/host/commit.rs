@@ -8,6 +8,7 @@
 use std::io;
 
 use super::files::{Files, Found};
+use super::inheritance::Inheritance;
 use super::mark;
 use super::plan::{FileSwap, Plan};
 use super::reading::no_longer_kept;
@@ -41,6 +42,7 @@ impl LocalStore {
         permit: Permit<ChangeFiles>,
         drift: &mut Drift,
     ) -> Result<Changed, Refusal> {
+        let labels = permit.labels().to_vec();
         let ChangeFiles { by, plan } = permit.into_action();
         plan.locked.require_registered()?;
         drift.extend(self.drift_under(&plan)?);
@@ -73,8 +75,9 @@ impl LocalStore {
         rows.retain(|row| row.sha256 != row.old_sha256);
         steps.retain(|step| step.new.as_ref().map(|new| &new.fingerprint) != step.old.as_ref());
 
+        let labels = Inheritance { by: &by, labels: &labels, restores: touched.restores };
         self.keep_contents(&locked, &steps)
-            .and_then(|()| self.record_intent(seen, &rows, &steps))
+            .and_then(|()| self.record_intent(seen, &rows, &steps, &labels))
             .inspect_err(|_| self.try_to_sweep(&seen.id))?;
         let (leased, mut begun) = (matches!(by, Author::Employee { .. }), 0);
         if let Err(mut refusal) = self.apply(&files, seen, &steps, leased, &mut begun, drift) {
@@ -172,7 +175,13 @@ impl LocalStore {
             .map_err(io_failure("write to the workspace"))
     }
 
-    fn record_intent(&self, seen: &Workspace, rows: &[ChangeRow], steps: &[FileSwap]) -> Result<(), Refusal> {
+    fn record_intent(
+        &self,
+        seen: &Workspace,
+        rows: &[ChangeRow],
+        steps: &[FileSwap],
+        labels: &Inheritance,
+    ) -> Result<(), Refusal> {
         let recorded = self.registry.write("record the intent", Commit::Synced, |db| {
             if !history::open_intent(db, seen)? {
                 return Ok(false);
@@ -187,6 +196,7 @@ impl LocalStore {
                     contents::add(db, &seen.id, &fingerprint.sha256, bytes)?;
                 }
                 history::intend(db, &seen.id, row)?;
+                labels.pass_to(db, &seen.id, row)?;
             }
             Ok(true)
         })?;

@@ -3,8 +3,9 @@
 
 use serde::Serialize;
 
+use super::registry::labels;
 use super::store::LocalStore;
-use crate::base::Refusal;
+use crate::base::{LabelSet, Refusal};
 use crate::guard::Permit;
 use crate::workspaces::actions::ListFiles;
 use crate::workspaces::path::WorkspacePath;
@@ -16,6 +17,9 @@ pub struct FileEntry {
     pub size: i64,
     pub sha256: Option<String>,
     pub hash_unknown: bool,
+    /// An employee is told their names alone.
+    #[serde(serialize_with = "names")]
+    pub labels: LabelSet,
 }
 
 #[derive(Debug, Default)]
@@ -25,6 +29,10 @@ pub struct FileListing {
     /// Of the whole folder, not of this page.
     pub usage: Usage,
     pub unprocessable: usize,
+}
+
+fn names<S: serde::Serializer>(labels: &LabelSet, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(labels.keys())
 }
 
 impl LocalStore {
@@ -40,9 +48,11 @@ impl LocalStore {
         let mut wanted = found.files.into_iter().filter(|(file, _)| {
             file.path.as_str().starts_with(&page.prefix) && *file.path.as_str() > *page.after
         });
+        let mut labels = self.registry.read(|db| labels::current(db, &locked.workspace.id))?;
         let listed = wanted.by_ref().take(page.limit).map(|(file, sha256)| FileEntry {
             hash_unknown: sha256.is_none(),
             sha256,
+            labels: labels.remove(file.path.as_str()).unwrap_or_default(),
             size: file.size,
             path: file.path,
         });

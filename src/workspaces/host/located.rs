@@ -2,7 +2,7 @@
 
 use super::files::OpenFile;
 use super::store::Locked;
-use crate::base::Refusal;
+use crate::base::{LabelDue, Refusal};
 use crate::blobs::Fingerprint;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::Workspace;
@@ -14,6 +14,8 @@ pub struct Located {
     /// The one that is asked for, if it is not the file as it is now.
     pub revision: Option<i64>,
     pub(super) found: Result<Where, Refusal>,
+    /// What the file carries, if there is one.
+    pub labels: Vec<LabelDue>,
 }
 
 pub(super) enum Where {

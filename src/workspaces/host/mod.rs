@@ -9,6 +9,7 @@ mod drift;
 mod export;
 mod files;
 mod history;
+mod inheritance;
 mod keeping;
 mod leases;
 mod listing;

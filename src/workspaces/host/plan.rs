@@ -2,14 +2,17 @@
 //! text, and anything wrong with the change, stay sealed until it is allowed.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
 
 use super::files::Found;
 use super::registry::history::PURGED;
 use super::registry::ledger;
 use super::staging::{NewContent, Origin};
 use super::store::{LocalStore, Locked, io_failure};
+use crate::base::masking::{SecretKinds, kinds_in_stream};
 use crate::base::text::{excerpt, plain_text};
-use crate::base::{Code, Edit, Refusal};
+use crate::base::{Code, Edit, LabelDue, Refusal};
 use crate::blobs::{ContentReader, Fingerprint};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES, Usage, Workspace};
@@ -73,6 +76,10 @@ pub struct Touched {
     pub everything: bool,
     /// The revision that it goes back to.
     pub restores: Option<i64>,
+    /// What the files that it reads carry.
+    pub labels: Vec<LabelDue>,
+    /// The kinds in what it brings.
+    pub secrets: SecretKinds,
 }
 
 impl Touched {
@@ -97,10 +104,23 @@ impl Plan {
     pub fn facts(&self) -> (&Workspace, &Touched, Footprint) {
         (&self.locked.workspace, &self.touched, self.room)
     }
+
+    /// What it brings that the workspace does not hold already.
+    pub fn new_bytes(&self) -> i64 {
+        let contents = self.steps.iter().flatten().flat_map(|step| &step.new);
+        contents.filter(|new| !matches!(new.source, Origin::Kept)).map(NewContent::size).sum()
+    }
 }
 
 impl LocalStore {
-    pub(super) fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan {
+    /// A content that does not come through the model is searched for secrets only if a policy `minds_secrets`.
+    pub(super) fn plan(
+        &self,
+        locked: Locked,
+        change: FileChange,
+        expected_revision: Option<i64>,
+        minds_secrets: bool,
+    ) -> Plan {
         let (kind, usage, revision) =
             (<&str>::from(&change), locked.workspace.usage, locked.workspace.data_revision);
         let restores = if let FileChange::Restore { revision, .. } = change { Some(revision) } else { None };
@@ -116,6 +136,9 @@ impl LocalStore {
         let mut room = Footprint { before: usage, after: usage, free_bytes_after: i64::MAX };
         let steps = steps.and_then(|steps| {
             room = self.footprint(&locked, &steps)?;
+            for new in steps.iter().flat_map(|step| &step.new) {
+                touched.secrets.extend(self.secrets_in(&locked, &steps, new, minds_secrets)?);
+            }
             Ok(steps)
         });
         Plan { locked, kind, touched, room, steps }
@@ -254,6 +277,9 @@ impl LocalStore {
     ) -> Result<ContentReader, Refusal> {
         let file = self.existing(locked, path);
         touched.reads.push((path.to_string(), file.as_ref().ok().map(|file| file.size)));
+        if file.is_ok() {
+            touched.labels.extend(self.carried(&locked.workspace, path, None)?);
+        }
         file
     }
 
@@ -333,6 +359,37 @@ impl LocalStore {
             }
         }
         Ok(())
+    }
+
+    fn secrets_in(
+        &self,
+        locked: &Locked,
+        steps: &[FileSwap],
+        new: &NewContent,
+        is_minded: bool,
+    ) -> Result<SecretKinds, Refusal> {
+        let found = match &new.source {
+            Origin::Memory(bytes) if is_minded || bytes.len() <= MAX_FILE_BYTES => kinds_in_stream(&**bytes),
+            Origin::Staged(drafts) if is_minded => {
+                let drafts = drafts.lock();
+                drafts
+                    .iter()
+                    .flatten()
+                    .next()
+                    .map_or(Err(io::ErrorKind::NotFound.into()), |it| File::open(it.path()))
+                    .and_then(kinds_in_stream)
+            }
+            Origin::Kept if is_minded => {
+                let moved = steps.iter().find(|step| step.old.as_ref() == Some(&new.fingerprint));
+                let content = match moved {
+                    Some(step) => self.current(locked, &step.path)?,
+                    None => self.open_kept(&locked.workspace.id, new.fingerprint.clone())?,
+                };
+                content.ok_or(io::ErrorKind::NotFound.into()).and_then(kinds_in_stream)
+            }
+            _ => Ok(SecretKinds::new()),
+        };
+        found.map_err(io_failure("search the file for secrets"))
     }
 
     fn footprint(&self, locked: &Locked, steps: &[FileSwap]) -> Result<Footprint, Refusal> {

@@ -5,10 +5,10 @@ use std::io::{self, Read, Write};
 use super::files::{Files, Found, OpenFile};
 use super::located::{Located, Where};
 use super::registry::history::{self, ChangeRow};
-use super::registry::ledger;
 use super::registry::versions::{self, KEPT_REVISIONS};
+use super::registry::{labels, ledger};
 use super::store::{LocalStore, Locked, io_failure};
-use crate::base::{Code, Refusal};
+use crate::base::{Code, LabelDue, Refusal};
 use crate::blobs::{ContentReader, Fingerprint};
 use crate::guard::Permit;
 use crate::workspaces::actions::{Archive, ReadFile};
@@ -22,7 +22,26 @@ impl LocalStore {
             Some(revision) => Ok(Where::Then(self.held_at(&locked, &path, revision)?, revision)),
             None => self.open_current(&locked, &path).map(Where::Now),
         });
-        Located { locked, path, revision, found }
+        let mut labels = Vec::new();
+        let found = found.and_then(|found| {
+            if !matches!(found, Where::Now(None) | Where::Then(None, _)) {
+                labels = self.carried(&locked.workspace, &path, revision)?;
+            }
+            Ok(found)
+        });
+        Located { locked, path, revision, found, labels }
+    }
+
+    /// The labels of `path` as `revision` had it, or else as it is now.
+    pub(super) fn carried(
+        &self,
+        of: &Workspace,
+        path: &WorkspacePath,
+        revision: Option<i64>,
+    ) -> Result<Vec<LabelDue>, Refusal> {
+        let labels =
+            self.registry.read(|db| labels::at(db, &of.id, path, revision.unwrap_or(of.data_revision)))?;
+        Ok(labels.keys().map(|label| LabelDue::carried_by(path, label)).collect())
     }
 
     /// What it returns can be read after the lock has gone.

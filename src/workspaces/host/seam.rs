@@ -33,7 +33,13 @@ pub trait Store: Send + Sync {
     fn stage(&self, id: &WorkspaceId, from: &mut dyn Read) -> Result<NewContent, Refusal>;
 
     /// What a change would do. Its faults stay sealed until it is allowed.
-    fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan;
+    fn plan(
+        &self,
+        locked: Locked,
+        change: FileChange,
+        expected_revision: Option<i64>,
+        minds_secrets: bool,
+    ) -> Plan;
 
     /// Commits a plan: all of it or none, even across a crash, and only while its lease stands.
     fn change_files(&self, permit: Permit<ChangeFiles>, drift: &mut Drift) -> Result<Changed, Refusal>;
@@ -73,8 +79,14 @@ impl Store for LocalStore {
         self.stage(id, from)
     }
 
-    fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan {
-        self.plan(locked, change, expected_revision)
+    fn plan(
+        &self,
+        locked: Locked,
+        change: FileChange,
+        expected_revision: Option<i64>,
+        minds_secrets: bool,
+    ) -> Plan {
+        self.plan(locked, change, expected_revision, minds_secrets)
     }
 
     fn change_files(&self, permit: Permit<ChangeFiles>, drift: &mut Drift) -> Result<Changed, Refusal> {

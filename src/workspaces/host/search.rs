@@ -4,11 +4,13 @@
 //! found is given out unless the workspace's state, owner and shares are still those that were decided on.
 
 use super::files::{self, Found};
+use super::registry::labels;
 use super::store::{LocalStore, Locked, changed_meanwhile, io_failure};
-use crate::base::{Code, Refusal};
+use crate::base::{Code, LabelDue, Refusal};
 use crate::guard::Permit;
 use crate::workspaces::actions::SearchFiles;
 use crate::workspaces::path::WorkspacePath;
+use crate::workspaces::workspace::Workspace;
 
 /// With fewer files than this for each, another thread costs more than it saves.
 const FILES_PER_THREAD: usize = 100;
@@ -17,6 +19,7 @@ const MAX_THREADS: usize = 4;
 #[derive(Debug)]
 pub struct Hit {
     pub path: WorkspacePath,
+    pub size: i64,
     pub line: usize,
     pub text: String,
 }
@@ -37,6 +40,26 @@ impl LocalStore {
             .and_then(|folder| self.files_in(&folder, &locked.workspace)?.walk())
             .map_err(io_failure("list the workspace's folder"))?;
         Ok(walk.files.into_iter().map(|file| (file.path, file.size)).collect())
+    }
+
+    /// Whether any file has ever carried one.
+    pub fn has_labels(&self, workspace: &Workspace) -> Result<bool, Refusal> {
+        self.registry.read(|db| labels::any(db, &workspace.id))
+    }
+
+    /// What the files of `hits` may have carried when they were read, at any time since the workspace was `seen`.
+    pub fn labels_of_hits(
+        &self,
+        seen: &Workspace,
+        hits: &[(String, Option<i64>)],
+    ) -> Result<Vec<LabelDue>, Refusal> {
+        let mut due = Vec::new();
+        for (path, _) in hits {
+            let parsed = path.parse()?;
+            let labels = self.registry.read(|db| labels::since(db, &seen.id, &parsed, seen.data_revision))?;
+            due.extend(labels.keys().map(|label| LabelDue::carried_by(path, label)));
+        }
+        Ok(due)
     }
 
     /// At least the first `wanted` matching lines, if there are that many and time allows.
@@ -65,7 +88,12 @@ impl LocalStore {
                 }
                 let (lines, stopped) =
                     pattern.search(file.size, file.raw(), first, wanted - hits.len(), is_late);
-                hits.extend(lines.into_iter().map(|(line, text)| Hit { path: path.clone(), line, text }));
+                hits.extend(lines.into_iter().map(|(line, text)| Hit {
+                    path: path.clone(),
+                    size: *size,
+                    line,
+                    text,
+                }));
                 if let Some(line) = stopped {
                     return Searched { hits, stopped_at: Some((path.clone(), line)) };
                 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::registry::history::{self, ChangeRow};
 use super::store::{LocalStore, Locked};
-use crate::base::Refusal;
+use crate::base::{LabelDue, Refusal};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{Drift, Workspace};
 
@@ -27,6 +27,8 @@ pub struct Timeline {
     pub(super) rows: Vec<(ChangeRow, i64)>,
     pub(super) next: Option<(i64, i64)>,
     pub(super) drift: Drift,
+    /// What the files of its changes carried.
+    labels: Vec<(WorkspacePath, Vec<LabelDue>)>,
 }
 
 impl Timeline {
@@ -42,6 +44,11 @@ impl Timeline {
 
     pub fn retain(&mut self, keep: impl Fn(&WorkspacePath) -> bool) {
         self.rows.retain(|(row, _)| keep(&row.path));
+        self.labels.retain(|(path, _)| keep(path));
+    }
+
+    pub fn labels(&self) -> Vec<LabelDue> {
+        self.labels.iter().flat_map(|(_, labels)| labels.clone()).collect()
     }
 }
 
@@ -70,11 +77,18 @@ impl LocalStore {
             Some(path) => self.drift_among(&locked, [path]),
             None => self.compare(&locked, &Drift::new()).map(|found| found.drift().collect()),
         };
+        let mut labels = Vec::new();
+        if self.has_labels(workspace)? {
+            for (row, _) in &rows {
+                labels.push((row.path.clone(), self.carried(workspace, &row.path, Some(row.revision))?));
+            }
+        }
         // A folder that cannot be read does not hide its past.
         Ok(Timeline {
             workspace: locked.workspace,
             path: query.path,
             rows,
+            labels,
             next,
             drift: drift.unwrap_or_default(),
         })

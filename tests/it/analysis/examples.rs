@@ -170,3 +170,22 @@ fn every_policy_in_the_readme_and_the_docs_is_valid() {
     }
     assert!(validated > 0);
 }
+
+#[test]
+fn confidential_data_reaches_only_the_listed_hosts() {
+    let example = Source::read(&in_repository("policies/examples/confidential-stays-inside.cedar")).unwrap();
+    let engine = BUILTIN.engine.with_site(&[example]).unwrap();
+    let cases = [
+        ("connect", "git.example.com", Allow),
+        ("connect", "docs.example", Deny),
+        ("call_tool", "", Deny),
+        ("exec", "", Allow),
+    ];
+    for (action, host, verdict) in cases {
+        let mut request = request("ann", action, json!({}));
+        request.resource.attrs.entry("name").and_modify(|name| *name = host.into());
+        assert_eq!(engine.decide(std::slice::from_ref(&request)).verdict, Allow, "{action} {host}");
+        request.principal.attrs.insert("labels".to_owned(), json!(["confidential"]));
+        assert_eq!(engine.decide(&[request]).verdict, verdict, "{action} {host}");
+    }
+}

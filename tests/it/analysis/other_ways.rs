@@ -86,6 +86,7 @@ fn check_and_doctor_say_that_bash_undoes_a_denied_file_tool() {
 #[test]
 fn install_warns_as_check_does_and_no_shipped_example_gets_a_warning() {
     let home = site("", "").with_employee("auditor").with_agent_toml("intern", "capabilities.shell = true");
+    home.write("teams/finance.toml", "");
     for example in std::fs::read_dir(in_repository("policies/examples")).unwrap() {
         let example = example.unwrap().path().display().to_string();
         assert_eq!(

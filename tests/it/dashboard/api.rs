@@ -113,6 +113,7 @@ fn a_viewer_looks_and_changes_nothing_and_a_stranger_does_neither() {
         "employees.suspend",
         "employees.resume",
         "employees.lift_narrowing",
+        "employees.clear_labels",
         "users.remove",
         "metrics.issue_token",
     ];

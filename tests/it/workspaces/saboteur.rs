@@ -55,6 +55,11 @@ impl Saboteur {
         if crash {
             *rig = rig.take().map(|rig| rig.restart(self.faults()));
             wait_until("the old gateway's end", || guard.strong_count() == 0);
+            // The count falls before that thread has let go of the lock, and without the lock no pass does anything.
+            let presence = &rig.as_ref().unwrap().gateway.guard.presence;
+            wait_until("the instance lock", || {
+                presence.try_instance_lock().is_ok() && presence.holds_instance_lock()
+            });
         }
         wait_until("the brakes to be stored", || brakes.held().is_empty());
         struck.then_some(outcome)

@@ -11,6 +11,7 @@ use crate::base::Refusal;
 use crate::computer::step::clip_at;
 
 const MAX_LISTED_URL_BYTES: usize = 200;
+const FORGET_WITHIN: std::time::Duration = std::time::Duration::from_secs(10);
 
 impl Chromium {
     pub(super) async fn list_tabs(&self, current: &str) -> Vec<String> {
@@ -59,6 +60,28 @@ impl Chromium {
             self.note("The previous page had crashed or hung, so this is a fresh tab.");
         }
         Ok(())
+    }
+
+    /// Closes every tab, and erases what pages have stored and what they have said. False if that failed.
+    pub async fn forget_pages(&self) -> bool {
+        let forget = async {
+            let open = self.devtools.tabs.borrow().open.clone();
+            for tab in open {
+                self.close_tab(&Document { devtools: &self.devtools, tab }).await?;
+            }
+            let blank = self.current().await?;
+            blank.call("Storage.clearDataForOrigin", json!({ "origin": "*", "storageTypes": "all" })).await?;
+            blank.call("Network.clearBrowserCookies", json!({})).await?;
+            blank.call("Network.clearBrowserCache", json!({})).await
+        };
+        let is_done = matches!(timeout(FORGET_WITHIN, forget).await, Ok(Ok(_)));
+        self.abandon_downloads();
+        while self.take_download().await.is_some() {}
+        self.devtools.tabs.send_modify(|tabs| {
+            (tabs.notes, tabs.dialogs, tabs.troubles, tabs.holds, tabs.chooser) = Default::default();
+            tabs.note("Your labels were cleared, so every page was closed and its cookies erased.");
+        });
+        is_done
     }
 
     /// A tab that was opened for a download never gets a document, and cannot even be drawn.

@@ -61,6 +61,11 @@ pub(super) fn shown(root: &Path, path: &Path) -> String {
 }
 
 impl RestorePlan {
+    /// The root, and its repository's git folder if that lies elsewhere.
+    pub fn tops(&self) -> &[PathBuf] {
+        &self.coverage.tops
+    }
+
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.changes.iter().map(|change| change.path.as_path())
     }

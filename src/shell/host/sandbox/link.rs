@@ -22,6 +22,7 @@ use super::output::Output;
 use super::screen::Screen;
 use super::wire::{Ending, Errand, News, Program, RefusedChange};
 use crate::shell::host::touched::TouchedPaths;
+use crate::shell::host::tracks::Tracks;
 
 /// How long a supervisor that was told to stop may take before its whole sandbox is ended.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -136,6 +137,7 @@ impl Serving {
         time_limit: Option<Duration>,
         dialings: &mpsc::UnboundedSender<Dialing>,
         touched: Option<&Mutex<TouchedPaths>>,
+        mut tracks: Option<&mut Tracks>,
     ) -> (Ending, bool) {
         let (link, deadline) = (Arc::clone(&self.link), time_limit.map(|limit| Instant::now() + limit));
         let (mut timed_out, mut buffer) = (false, vec![0; 64 * 1024]);
@@ -146,7 +148,13 @@ impl Serving {
                 Some(Ok((News::Started, _))) => drop(link.started.send_replace(true)),
                 Some(Ok((News::LeftSomeRunning, _))) => link.left_some_running.store(true, SeqCst),
                 Some(Ok((News::Touched(path), _))) => {
-                    touched.iter().for_each(|it| it.lock().add(path.clone().into()))
+                    touched.iter().for_each(|it| it.lock().add(path.clone().into()));
+                    tracks.iter_mut().for_each(|it| it.touch(path.clone().into()));
+                }
+                Some(Ok((News::Entering { top, is_whole }, reply))) => {
+                    let noted = tracks.as_mut().map_or(Ok(()), |it| it.enter(&top, is_whole));
+                    let is_noted = noted.inspect_err(|refusal| tracing::error!("{refusal}")).is_ok();
+                    reply.into_iter().for_each(|reply| drop(channel::send(&reply.into(), &is_noted, &[])));
                 }
                 Some(Ok((News::Refused(refused), _))) => link.refused.lock().push(refused),
                 Some(Ok((News::Stored(stored), _))) => {

@@ -69,7 +69,10 @@ fn try_out(runner: Runner) -> io::Result<()> {
         Fittings { network: network.as_ref(), desk: Some(fs::File::open(&base)?), ..Fittings::default() };
     let mut serving =
         Serving::start(Arc::new(Sandbox::build(Some((runner, confinement)), fittings)?), &program, None)?;
-    match serving.serve(Some(Duration::from_secs(30)), &tokio::sync::mpsc::unbounded_channel().0, None).0 {
+    match serving
+        .serve(Some(Duration::from_secs(30)), &tokio::sync::mpsc::unbounded_channel().0, None, None)
+        .0
+    {
         Ending::Exited { code: Some(0), .. } if base.join("open/made").exists() => Ok(()),
         Ending::NotConfined(why) | Ending::NotStarted(why) => Err(io::Error::other(why)),
         Ending::Exited { .. } => Err(io::Error::other(format!(

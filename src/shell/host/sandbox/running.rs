@@ -20,6 +20,7 @@ use super::runner::Runner;
 use super::wire::{Ending, FREEZE, Program, RefusedChange, THAW};
 use crate::base::{Code, Refusal};
 use crate::shell::host::checkpoints::Recording;
+use crate::shell::host::tracks::Tracks;
 
 /// The silence that ends a burst of output, and how long one is listened to.
 const PAUSE: Duration = Duration::from_millis(300);
@@ -47,13 +48,13 @@ pub struct Running {
 }
 
 impl Running {
-    /// `placeholders` and `recording` are kept until the command has ended.
+    /// `placeholders`, `recording` and `tracks` are kept until the command has ended.
     pub(super) fn start(
         sandbox: Arc<Sandbox>,
         program: &Program,
         time_limit: Option<Duration>,
         placeholders: Placeholders,
-        recording: Option<Recording>,
+        (recording, mut tracks): (Option<Recording>, Option<Tracks>),
         talk: Option<[OwnedFd; 2]>,
     ) -> io::Result<Self> {
         let (runner, weak, mut serving) =
@@ -81,10 +82,10 @@ impl Running {
                     std::thread::Builder::new().spawn_scoped(scope, renew).ok();
                 }
                 let _running = running;
-                serving.serve(time_limit, &dial, touched.as_deref())
+                serving.serve(time_limit, &dial, touched.as_deref(), tracks.as_mut())
             });
             drop(placeholders);
-            drop((recording, touched));
+            drop((recording, touched, tracks));
             end.send_replace(Some(ending))
         };
         std::thread::Builder::new().name("command".to_owned()).spawn(serve)?;

@@ -13,11 +13,13 @@ use super::runner::Runner;
 use super::running::{Running, too_slow, unavailable};
 use super::wire::{FileTask, Program};
 use crate::base::{Code, Refusal};
-use crate::guard::Permit;
+use crate::guard::{FileExposure, Permit};
 use crate::shell::actions::{Exec, FileAccess, ServerPlan, StartsServer, Streams};
 use crate::shell::confinement::{Confinement, Openness, SETTINGS};
 use crate::shell::host::checkpoints::Recording;
 use crate::shell::host::repository;
+use crate::shell::host::scratch::Scratch;
+use crate::shell::host::tracks::Tracks;
 use crate::shell::setting::Setting;
 use crate::shell::view::View;
 
@@ -25,13 +27,26 @@ use crate::shell::view::View;
 const SPARE_PROCESSES: u64 = 8;
 
 impl Sandboxes {
-    pub fn exec(&self, permit: Permit<Exec>, mut recording: Option<Recording>) -> Result<Running, Refusal> {
+    pub fn exec(
+        &self,
+        permit: Permit<Exec>,
+        mut recording: Option<Recording>,
+        exposure: FileExposure,
+    ) -> Result<Running, Refusal> {
         let (command, mut placeholders) = (permit.action().command(), Placeholders::default());
         let Exec { setting, view, arguments, workdir, time_limit, streams, .. } = permit.into_action();
         let (on_terminal, variables, state, folders) = match streams {
             Streams::Terminal { variables, state, folders, .. } => (true, variables, state, folders),
             _ => Default::default(),
         };
+        let (mut tracks, changeable) = (
+            Tracks::new(
+                exposure,
+                view.as_ref().map(|view| view.confinement.clone()),
+                setting.scratch.join(Scratch::TEMPORARY),
+            ),
+            setting.changeable(view.as_ref()),
+        );
         let mut program = Program { arguments, workdir, on_terminal, ..Program::default() };
         let sandbox = match view {
             None => {
@@ -66,17 +81,26 @@ impl Sandboxes {
         program.environment.insert("CEDARCHEST_AGENT_ID".to_owned(), setting.session.employee.to_string());
         program.environment.insert("CEDARCHEST_SESSION_ID".to_owned(), setting.session.id.to_string());
         let sandbox = sandbox.map_err(unavailable)?;
+        let is_blind = sandbox.runner.is_none_or(|runner| runner == Runner::Seatbelt);
+        if is_blind {
+            tracks.enter_all(&changeable)?;
+        }
         if let Some(recording) = &mut recording {
             program.made.iter().for_each(|path| recording.touch(path.clone()));
-            if sandbox.runner.is_none_or(|runner| runner == Runner::Seatbelt) {
+            if is_blind {
                 recording.touch_everything();
             }
         }
-        Running::start(sandbox, &program, time_limit, placeholders, recording, None).map_err(unavailable)
+        Running::start(sandbox, &program, time_limit, placeholders, (recording, Some(tracks)), None)
+            .map_err(unavailable)
     }
 
     /// Starts another MCP server, and gives the pipes to its input and from its output.
-    pub fn serve(&self, permit: &Permit<impl StartsServer>) -> Result<(Running, [OwnedFd; 2]), Refusal> {
+    pub fn serve(
+        &self,
+        permit: &Permit<impl StartsServer>,
+        exposure: Option<FileExposure>,
+    ) -> Result<(Running, [OwnedFd; 2]), Refusal> {
         let ServerPlan { setting, view, arguments, variables, .. } =
             permit.action().plan().ok_or_else(|| unavailable("the server has no program"))?;
         let (runner, confinement) = self.prepare(setting, view.clone(), &[])?;
@@ -99,11 +123,17 @@ impl Sandboxes {
                 .then_some(setting.limits.processes + SPARE_PROCESSES),
             ..Program::default()
         };
+        let mut tracks = exposure
+            .map(|exposure| Tracks::new(exposure, Some(view.confinement.clone()), setting.scratch.clone()));
+        if let Some(tracks) = tracks.as_mut().filter(|_| runner == Runner::Seatbelt) {
+            tracks.enter_all(&setting.changeable(Some(view)))?;
+        }
         let start = || {
             let sandbox = self.confined(&setting.machine, runner, confinement, Tenure::Once)?;
             let ((input, to_input), (from_output, output)) = (io::pipe()?, io::pipe()?);
             let talk = Some([input.into(), output.into()]);
-            let running = Running::start(sandbox, &program, None, Placeholders::default(), None, talk)?;
+            let running =
+                Running::start(sandbox, &program, None, Placeholders::default(), (None, tracks), talk)?;
             Ok((running, [to_input.into(), from_output.into()]))
         };
         start().map_err(|cause: io::Error| unavailable(cause))

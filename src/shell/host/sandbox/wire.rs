@@ -82,6 +82,12 @@ pub(super) enum News {
     Started,
     /// It is about to change this path, or what lies beneath it.
     Touched(OsString),
+    /// It is about to change something in this zone for the first time, or in a way that no path tells. It comes with a
+    /// socket for the answer: whether its employee's labels are there.
+    Entering {
+        top: PathBuf,
+        is_whole: bool,
+    },
     Refused(RefusedChange),
     /// A file that was reported as refused has been written after all.
     Stored(RefusedChange),

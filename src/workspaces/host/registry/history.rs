@@ -123,6 +123,7 @@ pub fn drop_intent(db: &Connection, seen: &Workspace, outcome_unknown: bool) -> 
     let beyond = params![seen.id, seen.data_revision];
     db.execute("DELETE FROM changes WHERE workspace = ? AND revision > ?", beyond)?;
     db.execute("DELETE FROM versions WHERE workspace = ? AND since > ?", beyond)?;
+    db.execute("DELETE FROM labels WHERE workspace = ? AND since > ?", beyond)?;
     let close = "UPDATE workspaces SET unsettled = 0, unknown_writes = unknown_writes + ? WHERE id = ?";
     db.execute(close, params![outcome_unknown, seen.id]).map(drop)
 }

@@ -4,6 +4,7 @@
 pub mod contents;
 mod copy;
 pub mod history;
+pub mod labels;
 pub mod ledger;
 mod thinning;
 pub mod versions;
@@ -34,6 +35,7 @@ pub const MIGRATIONS: &[&str] = &[
     include_str!("format-2.sql"),
     include_str!("format-3.sql"),
     include_str!("format-4.sql"),
+    include_str!("format-5.sql"),
 ];
 const IDLE_READERS: usize = 8;
 /// The free pages that one transaction gives back.

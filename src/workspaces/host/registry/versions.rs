@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rusqlite::{Connection, OptionalExtension, Result, params};
 
+use super::labels;
 use super::thinning::{self, Earlier};
 use crate::base::WorkspaceId;
 use crate::blobs::Fingerprint;
@@ -96,6 +97,7 @@ pub fn thin(db: &Connection, id: &WorkspaceId, max_bytes: i64, forgotten: i64) -
         let forget = "DELETE FROM changes WHERE workspace = ?1 AND revision <= ?2 AND (path, revision) NOT IN
                       (SELECT path, until FROM spans WHERE workspace = ?1 AND since < ?2 AND until IS NOT NULL)";
         db.execute(forget, params![id, forgotten])?;
+        labels::thin(db, id)?;
     }
     Ok(left)
 }

@@ -153,6 +153,7 @@ pub fn erase_some_rows(db: &Connection, id: &WorkspaceId) -> Result<bool> {
         ("changes", "revision, path"),
         ("files", "folded, path"),
         ("gaps", "since"),
+        ("labels", "path, since"),
     ];
     let mut is_more = false;
     for (table, key) in tables {

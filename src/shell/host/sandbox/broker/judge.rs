@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs::{File, Permissions};
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ use parking_lot::Mutex;
 
 use super::caller::{Spot, Waiter};
 use super::notices::Notices;
+use crate::shell::confinement::TEMPORARY;
 use crate::shell::host::protection::{Standing, VettedFile};
 use crate::shell::host::sandbox::desk::Desk;
 use crate::shell::host::sandbox::wire::{News, Obstacle, RefusedChange};
@@ -40,6 +42,8 @@ pub(super) struct Broker {
     pub reported: Vec<RefusedChange>,
     /// What the gateway has been told of. A whole agent has none, since each of its checkpoints starts afresh.
     pub touched: Option<HashSet<PathBuf>>,
+    /// The zones that it has been told of, each with whether that was as a whole.
+    pub entered: Vec<(PathBuf, bool)>,
 }
 
 /// One of git's files that a command believes it has open.
@@ -96,12 +100,13 @@ impl Broker {
             standing @ (Standing::Closed | Standing::Hidden | Standing::Protected | Standing::Layout) => {
                 Err(self.refuse(path, standing))
             }
-            standing => Ok(self.touch(path, standing)),
+            standing => self.touch(path, standing),
         }
     }
 
     /// Tells the gateway, whose checkpoints keep a command's changes apart from those of others.
-    fn touch(&mut self, path: &Path, standing: Standing) -> Standing {
+    fn touch(&mut self, path: &Path, standing: Standing) -> io::Result<Standing> {
+        self.enter(path, false)?;
         let is_scratch =
             self.desk.protection.confinement.zone(path).is_none_or(|(_, zone)| zone.source.is_some());
         let is_new = |told: &mut HashSet<PathBuf>| {
@@ -112,7 +117,38 @@ impl Broker {
         if !is_scratch && self.touched.as_mut().is_none_or(is_new) {
             channel::send(&self.gateway.lock(), &News::Touched(path.into()), &[]).ok();
         }
-        standing
+        Ok(standing)
+    }
+
+    /// Waits until the zone of `path` has the employee's labels. With `is_whole`, more than `path` may change.
+    pub(super) fn enter(&mut self, path: &Path, is_whole: bool) -> io::Result<()> {
+        let Some((top, zone)) = self.desk.protection.confinement.zone(path) else { return Ok(()) };
+        let is_its_own = zone.source.is_some() && top == Path::new(TEMPORARY);
+        if is_its_own || self.entered.iter().any(|(told, was_whole)| told == top && (*was_whole || !is_whole))
+        {
+            return Ok(());
+        }
+        let (answer, theirs) = UnixStream::pair()?;
+        channel::send(
+            &self.gateway.lock(),
+            &News::Entering { top: top.to_owned(), is_whole },
+            &[theirs.as_fd()],
+        )?;
+        drop(theirs);
+        if !channel::receive::<bool>(&answer).is_ok_and(|(is_noted, _)| is_noted) {
+            return Err(Errno::EIO.into());
+        }
+        self.entered.push((top.to_owned(), is_whole));
+        Ok(())
+    }
+
+    /// As [`Self::may_make`], for a file that is changed in place. That shows under each of its names.
+    pub(super) fn may_write(&mut self, spot: &Spot) -> io::Result<Standing> {
+        let standing = self.may_make(&spot.path)?;
+        if spot.stat().is_ok_and(|found| found.st_nlink > 1) {
+            self.enter(&spot.path, true)?;
+        }
+        Ok(standing)
     }
 
     /// The standing of a path that may be removed, or have its mode changed.
@@ -121,7 +157,7 @@ impl Broker {
             standing @ (Standing::Closed | Standing::Hidden | Standing::Protected) => {
                 Err(self.refuse(path, standing))
             }
-            standing => Ok(self.touch(path, standing)),
+            standing => self.touch(path, standing),
         }
     }
 

@@ -49,7 +49,7 @@ impl Brokerage {
         let ((hand_over, handed), shared) = (mpsc::channel::<Arc<Notices>>(), Arc::clone(&this.broker));
         std::thread::Builder::new().spawn(move || handed.recv().map(|notices| serve(&notices, &shared)))?;
         let notices = Arc::new(Notices::install(filters::brokered(runner, socket_rules().is_some())?)?);
-        let (streams, made, drafts, reported, touched) = Default::default();
+        let (streams, made, drafts, reported, touched, entered) = Default::default();
         let (has_namespaces, scratch_is_full) = (runner == Runner::Bubblewrap, false);
         let broker = Broker {
             notices: Arc::clone(&notices),
@@ -62,6 +62,7 @@ impl Brokerage {
             drafts,
             reported,
             touched,
+            entered,
         };
         *this.broker.lock() = Some(broker);
         hand_over.send(notices).map_err(io::Error::other).map(|()| this)
@@ -88,6 +89,7 @@ impl Brokerage {
             drafts,
             reported,
             touched,
+            entered: Vec::new(),
             ..last
         });
         slot.iter_mut().for_each(|broker| broker.desk.protection.forget());

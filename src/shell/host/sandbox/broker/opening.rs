@@ -76,7 +76,7 @@ impl Broker {
         let only_reads = !flags.intersects(OFlag::O_WRONLY | OFlag::O_RDWR | OFlag::O_TRUNC) && found.is_ok();
         if only_reads && self.desk.protection.confinement.shows(&spot.path) {
             flags.remove(OFlag::O_CREAT);
-        } else if let Standing::Vetted(vetted) = self.may_make(&spot.path)? {
+        } else if let Standing::Vetted(vetted) = self.may_write(&spot)? {
             return self.begin_draft(waiter, vetted, &spot, flags);
         }
         match kind(&found) {

@@ -1,0 +1,74 @@
+//! Something that runs among the machine's files. Nobody sees what it reads, so its employee has the labels of all
+//! that it could, for as long as it runs. A folder that it changes has that employee's labels as a whole meanwhile, and
+//! afterwards only where it was changed.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::host::{Counting, RunningRow};
+use super::outlook::Outlook;
+use crate::base::secret::random_hex;
+use crate::base::{LabelDue, Refusal};
+use crate::guard::callers::Call;
+use crate::guard::pipeline::Guard;
+
+/// Dropping it blocks. If that fails, or never happens, the folders stay labelled as a whole.
+pub struct FileExposure {
+    guard: Arc<Guard>,
+    id: String,
+    /// What lies beneath each counts too. `None` is everything.
+    pub changed: Option<Vec<PathBuf>>,
+}
+
+impl Guard {
+    /// The labels of the files that `outlook` shows.
+    pub fn labels_in(&self, outlook: &Outlook, counting: Counting) -> Result<Vec<LabelDue>, Refusal> {
+        self.labels.within(outlook, counting)
+    }
+
+    /// `is_the_client` for the program of `cedarchest run`.
+    pub fn expose(
+        self: &Arc<Self>,
+        call: &Call,
+        outlook: Outlook,
+        is_the_client: bool,
+    ) -> Result<FileExposure, Refusal> {
+        let row = RunningRow {
+            id: random_hex::<8>(),
+            bearer: call.employee.bearer(),
+            tool: call.tool.to_owned(),
+            outlook,
+            changing: Vec::new(),
+        };
+        let (holder, cleared_ms) =
+            (self.labels.holder()?, (!is_the_client).then_some(call.employee.labels.cleared_ms));
+        self.flow(|flow| flow.begin(&row, holder, cleared_ms))?;
+        Ok(FileExposure { guard: Arc::clone(self), id: row.id, changed: None })
+    }
+
+    /// A restore `within` these brings back the labels that the paths which it `concerns` have had.
+    pub fn expose_restore(
+        self: &Arc<Self>,
+        within: &Outlook,
+        concerns: impl Fn(&Path) -> bool,
+    ) -> Result<FileExposure, Refusal> {
+        let id = random_hex::<8>();
+        self.flow(|flow| flow.revive(&id, within, &concerns))?;
+        Ok(FileExposure { guard: Arc::clone(self), id, changed: None })
+    }
+}
+
+impl FileExposure {
+    /// It is about to change something at or beneath `top`, for the first time.
+    pub fn enter(&self, top: &Path) -> Result<(), Refusal> {
+        self.guard.flow(|flow| flow.enter(&self.id, top))
+    }
+}
+
+impl Drop for FileExposure {
+    fn drop(&mut self) {
+        if let Err(refusal) = self.guard.flow(|flow| flow.end(&self.id, self.changed.as_deref())) {
+            tracing::warn!("the folders that a command has changed stay labelled as a whole: {refusal}");
+        }
+    }
+}
