@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{PASSWORD, Reply, Visitor, home, write};
 use crate::support::http_agent;
 
-pub const SECTIONS: [&str; 12] = [
+pub const SECTIONS: [&str; 13] = [
     "/",
     "/inbox",
     "/servers",
@@ -16,6 +16,7 @@ pub const SECTIONS: [&str; 12] = [
     "/sessions",
     "/employees",
     "/employees/ann",
+    "/employees/ann/labels",
     "/employees/ann/settings",
     "/activity",
     "/activity?log=security",

@@ -168,6 +168,7 @@ fn a_viewer_of_one_team_is_shown_nothing_of_another() {
         "/activity?log=security&routine=1",
         "/checkpoints",
         "/employees/fiona",
+        "/employees/fiona/labels",
         "/employees/fiona/settings",
     ];
     for path in SECTIONS
@@ -190,6 +191,7 @@ fn a_viewer_of_one_team_is_shown_nothing_of_another() {
         vic.post(&format!("/workspaces/{id}/download?path={name}.md"), &[]).is(status);
         vic.get(&format!("/employees/{name}")).is(status);
         vic.get(&format!("/employees/{name}/settings")).is(status);
+        vic.get(&format!("/employees/{name}/labels")).is(status);
         vic.call("employees.timeline", json!({"name": name})).is(status);
     }
     for whole_site in ["/policies", "/servers", "/metrics"] {

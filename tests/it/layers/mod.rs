@@ -10,7 +10,7 @@ use super::analysis::BUILTIN;
 use sources::SOURCES;
 
 /// A module imports only from the ranks before its own.
-const RANKS: [&[&str]; 13] = [
+const RANKS: [&[&str]; 14] = [
     &["base"],
     &["home", "policy"],
     &["audit", "analysis", "blobs"],
