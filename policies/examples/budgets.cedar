@@ -3,7 +3,7 @@
 
 @id("500-calls-an-hour")
 @reason("You have made this hour's 500 calls. Go on when the next hour begins.")
-forbid (principal, action, resource)
+forbid (principal is Employee, action, resource)
 when { principal.usage.callsThisHour >= 500 };
 
 @id("50-mib-sent-a-day")

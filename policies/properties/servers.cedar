@@ -67,5 +67,6 @@ when {
 permit (principal, action == Action::"run_server", resource)
 when {
   principal has servers && principal.servers.contains(resource) && !(principal has suspended) &&
-  context.threat != Threat::"RED" && context.agentsWrite.isEmpty() && !(context has usage) && !(context has token)
+  context.threat != Threat::"RED" && context.agentsWrite.isEmpty() && !(context has usage) && !(context has token) &&
+  !(context has labelsCleared)
 };

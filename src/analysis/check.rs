@@ -24,7 +24,8 @@ use crate::policy::{CALL_TOOL, Rule, is_in_group};
 
 const ANNOTATIONS: [&str; 4] = ["id", "reason", "shadow", "label"];
 /// Beside `context.path`.
-const SHELL_PATHS: [&str; 3] = ["context.pathAndAbove", "context.workdir", "resource.root"];
+const SHELL_PATHS: [&str; 4] =
+    ["context.canRead", "context.pathAndAbove", "context.workdir", "resource.root"];
 /// The shell's file tools, each with the modes in which a command does the same.
 const FILE_TOOLS: [(&str, &[Preset]); 2] =
     [("read", &[ReadOnly, WorkspaceWrite, DangerFullAccess]), ("write", &[WorkspaceWrite, DangerFullAccess])];
@@ -212,6 +213,9 @@ impl<'a> Checker<'a> {
         };
         let unknown = labels_in(condition).into_iter().filter(|label| !is_given(label));
         messages.extend(unknown.map(|name| say!(language, "check-no-label", name = name)));
+        if rule.label.is_some() && !texts(condition, &["resource.root"]).is_empty() {
+            messages.push(say!(language, "check-label-by-root"));
+        }
         let unknown = texts(condition, &["context.secrets"]).into_iter().map(|it| it.to_string());
         let unknown = unknown.filter(|kind| !SECRET_KINDS.contains(&kind.as_str()));
         messages.extend(

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use cedar_policy::PrincipalConstraint;
 use serde::Deserialize;
 
-use crate::policy::{Engine, Request, Rule, covers, names_used_by};
+use crate::policy::{CAN_READ, Engine, Request, Rule, covers, names_used_by};
 
 /// The log's note of something that it cut or masked.
 #[derive(Debug, Deserialize)]
@@ -52,6 +52,21 @@ impl<'a> Readers<'a> {
         let mut rules = self.engine.rules().iter().zip(&self.names);
         rules
             .find(|(rule, used)| self.may_bind(rule, request) && reads(rule, used))
+            .map(|(rule, _)| rule.id.as_str())
+    }
+
+    /// The id of a policy that decides a command by what it can read. The log has that only for the paths that were
+    /// asked about at the time.
+    pub fn asking_anew(&self, requests: &[Request]) -> Option<&'a str> {
+        let command = requests.iter().find(|request| request.action == "exec")?;
+        let asks = |rule, used: &OnceCell<Option<HashSet<String>>>| {
+            used.get_or_init(|| names_used_by(rule)).as_ref().is_some_and(|used| used.contains(CAN_READ))
+        };
+        let mut rules = self.engine.rules().iter().zip(&self.names);
+        rules
+            .find(|(rule, used)| {
+                rule.site && rule.label.is_none() && self.may_bind(rule, command) && asks(rule, used)
+            })
             .map(|(rule, _)| rule.id.as_str())
     }
 

@@ -104,6 +104,11 @@ impl Lesson {
             note(Topic::Actions, &[], vec![action]);
             note(Topic::Tools, &["context/tool"], fact("tool"));
             match action.as_str() {
+                // What is made today is attached tomorrow.
+                "create" => {
+                    note(Topic::Actions, &[], vec!["attach"]);
+                    note(Topic::Tools, &[], vec!["computer_workspace_attach"]);
+                }
                 "read" => note(Topic::Reads, &of_files, files),
                 "write" | "remove" => note(Topic::Changes, &of_files, files),
                 "read_file" => note(Topic::FileReads, &of_files, files),
@@ -123,7 +128,7 @@ impl Lesson {
     /// The text of a policy file.
     pub fn policy(&self) -> String {
         let mut text = format!(
-            "// Learned from {} allowed calls. Each rule refuses what those did not need.\n",
+            "// Learned from {} allowed decisions. Each rule refuses what those did not need.\n",
             self.calls
         );
         let did = |action: &str| self.seen.get(&Topic::Actions).is_some_and(|all| all.contains(action));
@@ -149,7 +154,7 @@ impl Lesson {
                     "file",
                     workspace_paths(seen),
                 ),
-                Topic::Roots => ("action, resource is ShellSession", "root", among("resource.root")),
+                Topic::Roots => ("action, resource is ShellSession", "root", roots(seen)),
                 Topic::FileReads => {
                     (r#"action == Action::"read_file", resource"#, "folder", shell_folders(seen))
                 }
@@ -187,12 +192,7 @@ fn workspace_paths(paths: &BTreeSet<String>) -> String {
         let common = folders.entry(top).or_insert(folder);
         *common = common.ancestors().find(|above| folder.starts_with(above)).unwrap_or(Path::new(top));
     }
-    let beneath = |folder: &&Path| {
-        format!(
-            "context.path like \"{}/*\"",
-            folder.to_string_lossy().escape_debug().to_string().replace('*', r"\*")
-        )
-    };
+    let beneath = |folder: &&Path| lies_beneath("context.path", &folder.to_string_lossy());
     let loose = match loose.len() {
         0 => None,
         1..=MAX_LOOSE_FILES => Some(format!("{}.contains(context.path)", list(loose.into_iter()))),
@@ -200,6 +200,18 @@ fn workspace_paths(paths: &BTreeSet<String>) -> String {
     };
     let all: Vec<String> = folders.values().map(beneath).chain(loose).collect();
     if all.is_empty() { "false".to_owned() } else { all.join(" ||\n  ") }
+}
+
+/// A client may be opened in any folder of a project.
+fn roots(roots: &BTreeSet<String>) -> String {
+    let within = |root: &String| {
+        format!("resource.root == {} || {}", quoted(root), lies_beneath("resource.root", root))
+    };
+    roots.iter().map(within).collect::<Vec<_>>().join(" ||\n  ")
+}
+
+fn lies_beneath(fact: &str, folder: &str) -> String {
+    format!("{fact} like \"{}/*\"", folder.escape_debug().to_string().replace('*', r"\*"))
 }
 
 fn shell_folders(paths: &BTreeSet<String>) -> String {

@@ -146,7 +146,8 @@ impl Findings {
         // The tool has been removed since, or pinned in another form.
         let is_outdated =
             now.code == Some(Code::Internal) && logged.record.requests.iter().any(|it| is_a_tool(&it.action));
-        if let Some(policy) = logged.misleads(readers).or((is_incomparable || is_outdated).then_some("")) {
+        let misled = logged.misleads(readers).or_else(|| readers.asking_anew(&logged.record.requests));
+        if let Some(policy) = misled.or((is_incomparable || is_outdated).then_some("")) {
             let (calls, ids) = self.unjudged.entry(policy.to_owned()).or_default();
             ids.extend((ids.len() < LISTED_IDS).then(|| (place, logged.id.clone())));
             *calls += 1;

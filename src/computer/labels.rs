@@ -16,7 +16,7 @@ impl Computers {
         let host =
             place.and_then(|place| Endpoint::of_url(&place.url.parse().ok()?)).map(|it| it.to_string());
         let (guard, due) =
-            (Arc::clone(&self.guard), LabelDue::carried_by(host.unwrap_or_default(), UNTRUSTED));
+            (Arc::clone(&self.guard), LabelDue::carried_by(host.as_deref().unwrap_or("browser"), UNTRUSTED));
         blocking(move || guard.take_labels(&call.employee, call.tool, &[due])).await
     }
 

@@ -40,6 +40,11 @@ pub trait Action {
     fn seeing(&self) -> Seeing {
         Seeing::AtOnce
     }
+
+    /// Whether its later requests depend on what the first one reads, so that even a refusal tells of that.
+    fn has_looked(&self) -> bool {
+        false
+    }
 }
 
 /// Two actions as one batch, with one row in the log: both happen or neither.

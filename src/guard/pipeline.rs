@@ -140,6 +140,10 @@ impl Guard {
             // A refusal waits for nothing either: it is how a brake reaches what is running.
             self.log(&record, || is_allowed && !excepted(LogException::MayGoUnlogged))?;
         }
+        let look = record.requests.get(..1).filter(|_| !is_allowed && action.has_looked());
+        if let Some(look) = look.filter(|look| engine.decide(look).verdict == Verdict::Allow) {
+            self.take_for(look, due_for(&action, &engine, look, &[]))?;
+        }
         let permit = permit_for(action, &record, &engine)?;
         if permit.action.seeing() != Seeing::Later {
             let due = due_for(&permit.action, &engine, &record.requests, &record.decision.withheld);

@@ -3,7 +3,7 @@
 //! They are evaluated apart from the decision and on just the facts that they name, so they cost a call little and
 //! leave its memo alone. One that fails to evaluate gives its label.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use cedar_policy::PolicySet;
 use serde_json::Value;
@@ -14,6 +14,9 @@ use super::request::Request;
 
 /// The fact of an employee that holds its labels.
 pub(crate) const LABELS: &str = "labels";
+
+/// The fact of a command that is gathered only for the paths which a policy names.
+pub(crate) const CAN_READ: &str = "canRead";
 
 /// The `@label` policies for one action and principal.
 #[derive(Default)]
@@ -42,6 +45,8 @@ pub(crate) struct Interests {
     /// `None` for all of them.
     labels: Option<HashSet<String>>,
     pub gives_labels: bool,
+    /// Those that are looked for in [`CAN_READ`].
+    pub paths: BTreeSet<String>,
     pub secrets: bool,
     pub usage: bool,
 }
@@ -51,10 +56,17 @@ impl Interests {
         let site = || rules.iter().filter(|rule| rule.site);
         let enforced = || site().filter(|rule| !rule.shadow);
         let tested = |mut all: HashSet<String>, rule: &Rule| {
-            labels_tested(&rule.policy.to_json().ok()?["conditions"], &mut all).then_some(all)
+            tested_in(LABELS, &rule.policy.to_json().ok()?["conditions"], &mut all).then_some(all)
         };
         let given = enforced().filter_map(|rule| rule.label.clone()).collect();
+        let mut paths = HashSet::new();
+        for json in
+            site().filter(|rule| mentions(rule, &[CAN_READ])).filter_map(|rule| rule.policy.to_json().ok())
+        {
+            tested_in(CAN_READ, &json["conditions"], &mut paths);
+        }
         Self {
+            paths: paths.into_iter().collect(),
             labels: enforced().filter(|rule| rule.reads_labels()).try_fold(given, tested),
             gives_labels: enforced().any(|rule| rule.label.is_some()),
             secrets: site().any(|rule| mentions(rule, &["secrets"])),
@@ -98,23 +110,23 @@ impl Request {
     }
 }
 
-/// Adds the labels that `expression` tests for by name. False if it uses them in any other way.
-fn labels_tested(expression: &Value, names: &mut HashSet<String>) -> bool {
-    let is_the_fact = |part: &Value| part["."]["attr"] == LABELS;
+/// Adds the texts that `expression` looks for by name in the set `fact`. False if it uses the set in any other way too.
+fn tested_in(fact: &str, expression: &Value, names: &mut HashSet<String>) -> bool {
+    let is_the_fact = |part: &Value| part["."]["attr"] == fact;
     let test = ["contains", "containsAny", "containsAll"].iter().find_map(|op| expression.get(op));
-    match (test.filter(|test| is_the_fact(&test["left"])), expression) {
+    let parts: Vec<&Value> = match (test.filter(|test| is_the_fact(&test["left"])), expression) {
         (Some(test), _) => {
             let items =
                 test["right"]["Set"].as_array().map_or(std::slice::from_ref(&test["right"]), Vec::as_slice);
-            items
-                .iter()
-                .all(|item| item["Value"].as_str().map(|name| names.insert(name.to_owned())).is_some())
+            names.extend(items.iter().filter_map(|item| item["Value"].as_str().map(String::from)));
+            return items.iter().all(|item| item["Value"].is_string());
         }
-        _ if is_the_fact(expression) => false,
-        (_, Value::Object(parts)) => parts.values().all(|part| labels_tested(part, names)),
-        (_, Value::Array(parts)) => parts.iter().all(|part| labels_tested(part, names)),
-        _ => true,
-    }
+        _ if is_the_fact(expression) => return false,
+        (_, Value::Object(parts)) => parts.values().collect(),
+        (_, Value::Array(parts)) => parts.iter().collect(),
+        _ => Vec::new(),
+    };
+    parts.into_iter().filter(|part| !tested_in(fact, part, names)).count() == 0
 }
 
 fn texts_in(expression: &Value, texts: &mut HashSet<String>) {

@@ -66,7 +66,7 @@ pub use decision::{Decision, Record, Verdict};
 pub use engine::Engine;
 pub(crate) use index::covers;
 pub(crate) use input::{Input, InputType};
-pub(crate) use labelling::LABELS;
+pub(crate) use labelling::{CAN_READ, LABELS};
 pub use load::{LoadError, Rule, Source};
 pub(crate) use logging::LogException;
 pub(crate) use names::names_used_by;

@@ -16,11 +16,9 @@ use super::host::sandbox::CommandExit;
 use super::job::Job;
 use super::live::Live;
 use super::seat::{Seat, stopped_by_cancellation};
-use super::setting::Setting;
-use super::view::View;
 use super::{Shells, places};
-use crate::base::{Code, LabelDue, Refusal};
-use crate::guard::{Caller, Counting, HeldLabels, Permit, TokenFacts};
+use crate::base::{Code, Refusal};
+use crate::guard::{Caller, HeldLabels, Permit, TokenFacts};
 use crate::network::Traffic;
 use crate::sessions::no_such_session;
 use crate::tool::ToolCall;
@@ -96,7 +94,7 @@ impl Seat {
                 streams: jobs.as_ref().map_or(Streams::Captured, |jobs| Streams::Background {
                     jobs: Arc::strong_count(jobs) - 1,
                 }),
-                labels: shells.labels_in_view(&setting, view.as_ref())?,
+                readable: shells.readable(&setting, view.as_ref())?,
                 setting,
                 view,
             };
@@ -154,14 +152,6 @@ impl Shells {
         let exposure = self.guard.expose(&setting.call, setting.outlook(view.as_ref()), is_the_client)?;
         let recorded = self.record(live, &permit)?;
         StartedCommand::start(permit, &live.sandboxes, connections, live.ended.clone(), recorded, exposure)
-    }
-
-    pub(super) fn labels_in_view(
-        &self,
-        setting: &Setting,
-        view: Option<&View>,
-    ) -> Result<Vec<LabelDue>, Refusal> {
-        self.guard.labels_in(&setting.outlook(view), Counting::Present)
     }
 
     /// Sees a job through in the background. It is `counted` among its employee's until it has ended.

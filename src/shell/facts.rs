@@ -156,6 +156,7 @@ impl Shells {
             limits: Ceilings::of(&config),
             client_approved: caller.client_approved,
             token_id: caller.token_id.clone(),
+            followed_links: Arc::default(),
             config,
         })
     }

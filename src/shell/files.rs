@@ -1,6 +1,6 @@
 //! The file tools. A session remembers what it saw of each file, and overwrites nothing else.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -12,6 +12,7 @@ use super::escalation::{Asked, Escalation};
 use super::host::lookout::Purpose;
 use super::host::protection::Protection;
 use super::host::sandbox::{FileState, FileStream, Shown};
+use super::labelling::changed_with;
 use super::live::Live;
 use super::seat::Seat;
 use super::setting::Setting;
@@ -21,7 +22,7 @@ use crate::base::masking::{SecretKinds, kinds_in};
 use crate::base::text::fence;
 use crate::base::{Code, FileWindow, Refusal};
 use crate::blobs::ContentReader;
-use crate::guard::{Call, Caller, Counting, FileExposure, Outlook};
+use crate::guard::{Caller, Counting};
 use crate::home::Spending;
 use crate::sessions::{ChangedPaths, FilesChanged};
 use crate::tool::{IntoReply, Reply, ToolCall};
@@ -179,20 +180,6 @@ impl Seat {
     }
 }
 
-impl Shells {
-    fn expose_file(&self, call: &Call, real: &Path) -> Result<FileExposure, Refusal> {
-        let exposure = self.guard.expose(call, Outlook::default(), false)?;
-        exposure.enter(real).map(|()| exposure)
-    }
-
-    fn take_labels_of(&self, call: &Call, real: Option<&Path>, counting: Counting) -> Result<(), Refusal> {
-        let Some(real) = real else { return Ok(()) };
-        let mut due = self.guard.labels_in(&Outlook::on([real.to_owned()]), counting)?;
-        due.iter_mut().for_each(|one| one.target = real.display().to_string());
-        self.guard.take_labels(&call.employee, call.tool, &due)
-    }
-}
-
 fn access(
     file_path: String,
     asked: Asked,
@@ -236,13 +223,14 @@ fn streaming(
         }
         let (call, real) = (setting.call.clone(), setting.followed(view.as_ref(), &path));
         let (reads, bytes_written_today) = (operation.reads(), operation.new_bytes());
+        let written = real.as_ref().filter(|_| purpose == Purpose::Changing);
+        let written = written.map(|real| changed_with(real, &path, &setting, view.as_ref()));
         let access = FileAccess { setting, mode, view, path: path.clone(), is_protected, operation, secrets };
         let permit = shells.guard.authorize(access)?;
         let (recording, checkpoint_warning) =
             if purpose == Purpose::Changing { shells.record(live, &permit)? } else { (None, None) };
         recording.iter().for_each(|recording| recording.touch(path.clone()));
-        let written = real.as_deref().filter(|_| purpose == Purpose::Changing);
-        let exposure = written.map(|real| shells.expose_file(&call, real)).transpose()?;
+        let exposure = written.map(|place| shells.expose_file(&call, &place)).transpose()?;
         let state = live.sandboxes.access_file(permit, stream);
         // Only a lost sandbox leaves in doubt whether the file was replaced.
         let is_unchanged =

@@ -22,6 +22,7 @@ mod hosting;
 mod job;
 mod jobs;
 mod journal;
+mod labelling;
 mod live;
 mod opening;
 mod operators;

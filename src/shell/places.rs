@@ -60,6 +60,7 @@ pub(super) fn argument(
     let unconfined = Confinement::default();
     let confinement = view.map_or(&unconfined, |view| &view.confinement);
     let place = locate_in(confinement, &setting.session.root, given)?;
+    setting.followed_links.lock().extend(place.links.iter().map(|link| confinement.outside(link)));
     // The way ends at a hidden link, as it does for a command.
     let is_hidden = |link: &&PathBuf| {
         setting.hidden.iter().any(|hidden| link.starts_with(hidden))
@@ -84,7 +85,9 @@ pub(super) fn argument(
 
 /// A place on this machine that a call, or `cedarchest run`, asks for.
 pub(super) fn asked(setting: &Setting, given: &str) -> Result<Resolved, Refusal> {
-    as_named(setting, given, locate(&setting.session.root, given)?)
+    let place = locate(&setting.session.root, given)?;
+    setting.followed_links.lock().extend(place.links.iter().cloned());
+    as_named(setting, given, place)
 }
 
 /// Where a person named, unless a command could have chosen that by leaving a link.

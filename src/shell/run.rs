@@ -94,7 +94,7 @@ impl Shells {
                 let view = live.viewer.view(&setting, mode, &Asked::default(), &state, Purpose::Changing)?;
                 let exec = Exec {
                     mode,
-                    labels: shells.labels_in_view(&setting, view.as_ref())?,
+                    readable: shells.readable(&setting, view.as_ref())?,
                     view,
                     setting,
                     arguments,

@@ -14,7 +14,7 @@ use super::live::Live;
 use super::session::ShellSession;
 use super::setting::Setting;
 use crate::base::{Code, EmployeeName, Refusal, ShellSessionId, blocking};
-use crate::guard::{CallSummary, Caller, CardKind};
+use crate::guard::{CallSummary, Caller, CardKind, Counting};
 use crate::home::resolve;
 use crate::tool::{Arguments, ToolCall};
 
@@ -91,7 +91,13 @@ impl Seat {
     ) -> Result<T, Refusal> {
         let _entered = self.runtime.enter();
         let (live, session) = self.take(caller)?;
-        act(&self.shells, &live, self.shells.setting(caller, session)?)
+        let setting = self.shells.setting(caller, session)?;
+        let (call, links) = (setting.call.clone(), Arc::clone(&setting.followed_links));
+        let done = act(&self.shells, &live, setting);
+        for link in std::mem::take(&mut *links.lock()) {
+            self.shells.take_labels_of(&call, Some(&link), Counting::Lately)?;
+        }
+        done
     }
 
     /// What a person is shown of a call. An escalation means the same in any session on the same root; a preset is

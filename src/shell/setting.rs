@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::confinement::is_within;
 use super::host::machine::Machine;
 use super::host::quota::Ceilings;
@@ -37,6 +39,8 @@ pub struct Setting {
     pub limits: Ceilings,
     pub client_approved: ClientApproved,
     pub token_id: Option<String>,
+    /// The links that the call's arguments have led through. A result or a refusal may quote where each points.
+    pub followed_links: Arc<Mutex<Vec<PathBuf>>>,
 }
 
 /// The folders of all employees together.

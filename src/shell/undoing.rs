@@ -22,7 +22,7 @@ use super::view::View;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::text::excerpt;
 use crate::base::{CheckpointId, Code, EmployeeName, Refusal};
-use crate::guard::{Counting, FileExposure, Operator, Outlook};
+use crate::guard::{FileExposure, Operator, Outlook};
 use crate::sessions::{ChangedPaths, FilesChanged};
 use crate::tool::ToolCall;
 
@@ -79,9 +79,7 @@ impl Seat {
             let is_hidden = hiding(&setting, view.as_ref());
             let permit = shells.guard.authorize(ViewShell(setting.clone()))?;
             let list = live.checkpoints.list(permit, asked.offset.unwrap_or(0), &is_hidden)?;
-            // It quotes the commands, also those whose files are gone.
-            let due = shells.guard.labels_in(&Outlook::on([live.root.clone()]), Counting::Ever)?;
-            shells.guard.take_labels(&setting.call.employee, setting.call.tool, &due).map(|()| list)
+            shells.guard.take_labels(&setting.call.employee, setting.call.tool, &list.labels).map(|()| list)
         });
         list.await
     }

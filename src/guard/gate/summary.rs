@@ -72,10 +72,9 @@ impl CallSummary {
             vec![("employee".to_owned(), employee.clone()), ("tool".to_owned(), caller.tool.to_owned())];
         fields.extend(shown);
         fields.extend(
-            cover
-                .labels
-                .iter()
-                .map(|labels| ("labels".to_owned(), Vec::from_iter(labels.iter().cloned()).join(", "))),
+            cover.labels.iter().map(|labels| {
+                ("employee-labels".to_owned(), Vec::from_iter(labels.iter().cloned()).join(", "))
+            }),
         );
         fields.push(("policies".to_owned(), Vec::from_iter(cover.policies.iter().cloned()).join(", ")));
         Ok(Matter {

@@ -283,3 +283,4 @@ fact-context-lastsUntil-yes = the label was given a time
 fact-context-lastsUntil-no = the label was given no time
 fact-context-labelsCleared-yes = a label was cleared since it started
 fact-context-labelsCleared-no = no label was cleared since it started
+fact-context-canRead = the set of named paths that the command can read

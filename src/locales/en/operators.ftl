@@ -175,4 +175,4 @@ team-missing = There is no team { $name }. Add it under Employees in the dashboa
 team-exists = There is already a team { $name }; names that differ only in letter case count as the same. Choose another.
 team-has-old-share = { $id } is still shared with an earlier team { $name }. End that share, or choose another name.
 team-keeps-it-off = `switched_off` in teams/{ $name }.toml keeps this off. Change that file, or take the employee out of the team.
-card-field-labels = Its labels
+card-field-employee-labels = Its labels

@@ -180,7 +180,7 @@ check-no-argument = no pinned tool has an argument `{ $name }`, so the test for 
 explain-inexact = A number in the arguments cannot be held exactly ({ $names }), so 0 stands in for it among the facts.
 check-no-label = no policy gives the label "{ $name }", so no employee takes it. Check its spelling, or add a `@label` policy.
 check-no-secret = "{ $name }" is no kind of secret. The kinds are { $kinds }.
-way-label-command = it labels the file tools alone, and a command (`exec`) such as `cat` reads the same files and takes no label. What holds: the same `@label` on `exec`, by `resource.root`; or `{ $hide }` with `max_preset = "workspace-write"` in agent.toml.
+way-label-command = it labels the file tools alone, and a command (`exec`) such as `cat` reads the same files and takes no label. What holds: the same `@label` on `exec`, by the root or folder that `context.canRead` contains; or `{ $hide }` with `max_preset = "workspace-write"` in agent.toml.
 way-label-server = it labels the file tools alone, and another MCP server (`call_tool`) was given the same files. What holds: the same `@label` on that server, or `{ $hide }` in agent.toml.
 way-out-connect = a connection (`connect`) of the browser, a command or a server is a way out that no rule on this label binds. Forbid it too.
 way-out-tool = another server's tool (`call_tool`) takes text in its arguments, and no rule on this label binds it. Forbid it too.
@@ -201,3 +201,4 @@ replay-labelled = { $policy } would have given its label in { $calls ->
         [one] 1 call
        *[other] { $calls } calls
     }. Later calls were replayed with the labels that they had, so what a new label would refuse is not shown.
+check-label-by-root = a session whose root lies inside, above or beside that folder may read it too, and take no label. Test `context.canRead.contains("/the/folder")` on `exec`, and `context.pathAndAbove` on `read_file`.

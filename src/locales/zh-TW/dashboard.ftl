@@ -517,6 +517,7 @@ dash-kinds-command = 指令
 dash-kinds-files = 變更的檔案
 dash-kinds-connection = 送往主機
 dash-kinds-page = 開啟的網頁
+dash-kinds-label = 標籤
 dash-kinds-approval = 核准
 dash-kinds-refusal = 拒絕
 dash-kinds-operator = 操作者的動作

@@ -282,3 +282,4 @@ fact-context-lastsUntil-yes = 標籤設有期限
 fact-context-lastsUntil-no = 標籤沒有期限
 fact-context-labelsCleared-yes = 啟動之後有標籤被清除
 fact-context-labelsCleared-no = 啟動之後沒有標籤被清除
+fact-context-canRead = 指令能讀取的指定路徑集合

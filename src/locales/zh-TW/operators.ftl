@@ -186,4 +186,4 @@ team-missing = 沒有名為 { $name } 的團隊。請在儀表板的「員工」
 team-exists = 已經有名為 { $name } 的團隊（只差大小寫視為同名）。請換一個名稱。
 team-has-old-share = { $id } 仍分享給先前的團隊 { $name }。請先結束該分享，或換一個名稱。
 team-keeps-it-off = teams/{ $name }.toml 的 `switched_off` 讓這個開關保持關閉。請修改該檔案，或將員工移出團隊。
-card-field-labels = 其標籤
+card-field-employee-labels = 其標籤

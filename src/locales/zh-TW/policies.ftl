@@ -176,7 +176,7 @@ check-no-argument = 沒有任何已釘選的工具有 `{ $name }` 這個引數�
 explain-inexact = 引數中有無法精確表示的數字（{ $names }），所以在事實中以 0 代替。
 check-no-label = 沒有任何政策會給予標籤「{ $name }」，因此不會有員工帶上它。請檢查拼法，或加入一條 `@label` 政策。
 check-no-secret = 「{ $name }」不是機密的種類。種類有 { $kinds }。
-way-label-command = 它只標記檔案工具，而 `cat` 之類的指令（`exec`）能讀到同樣的檔案且不會帶上標籤。有效的做法：依 `resource.root` 對 `exec` 加上同樣的 `@label`；或在 agent.toml 設定 `{ $hide }` 與 `max_preset = "workspace-write"`。
+way-label-command = 它只標記檔案工具，而 `cat` 之類的指令（`exec`）能讀到同樣的檔案且不會帶上標籤。有效的做法：依 `context.canRead` 所含的根目錄或資料夾，對 `exec` 加上同樣的 `@label`；或在 agent.toml 設定 `{ $hide }` 與 `max_preset = "workspace-write"`。
 way-label-server = 它只標記檔案工具，而另一個 MCP 伺服器（`call_tool`）也拿到了同樣的檔案。有效的做法：對該伺服器加上同樣的 `@label`，或在 agent.toml 設定 `{ $hide }`。
 way-out-connect = 瀏覽器、指令或伺服器的連線（`connect`）是一條出口，而關於此標籤的規則都沒有約束它。請一併禁止。
 way-out-tool = 其他伺服器的工具（`call_tool`）能從引數帶走文字，而關於此標籤的規則都沒有約束它。請一併禁止。
@@ -191,3 +191,4 @@ learn-no-solver = diff：未執行，因為沒有安裝 cvc5。此政策只有 `
 learn-next = 請先閱讀，存成檔案，再以 `cedarchest policy install FILE` 使其生效。
 learn-next-again = 請先閱讀，以先前學到的那個檔名存檔，再以 `cedarchest policy install FILE` 取代它。
 replay-labelled = { $policy } 會在 { $calls } 筆呼叫中給予標籤。其後的呼叫是以當時的標籤重播的，因此不會顯示新標籤會拒絕什麼。
+check-label-by-root = 根目錄在該資料夾之內、之上或之外的工作階段也可能讀到它，而且不會帶上標籤。請在 `exec` 檢查 `context.canRead.contains("/the/folder")`，在 `read_file` 檢查 `context.pathAndAbove`。

@@ -9,7 +9,7 @@ mod session;
 pub use checkpoints::{InspectCheckpoint, ListCheckpoints, RestoreCheckpoint, RestoreFiles};
 pub use running::{
     EXEC, Exec, ExecAgain, FileAccess, FileOperation, InheritedFacts, KeepCommand, KillJob, LeftFacts,
-    MayChange, READ_FILE, Streams, WRITE_FILE,
+    MayChange, READ_FILE, Readable, Streams, WRITE_FILE,
 };
 pub use serving::{CallsServer, ServerPlan, StartsServer, agents_write, overlapping};
 pub use session::{

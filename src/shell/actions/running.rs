@@ -76,8 +76,16 @@ pub struct Exec {
     pub workdir: PathBuf,
     pub time_limit: Option<Duration>,
     pub streams: Streams,
-    /// Of the files that it can read.
+    pub readable: Readable,
+}
+
+/// What a command can read.
+#[derive(Clone, Debug)]
+pub struct Readable {
+    /// Those of its files.
     pub labels: Vec<LabelDue>,
+    /// Among the paths that policies ask about.
+    pub named: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -90,6 +98,8 @@ pub struct ExecContext {
     writes: Option<Vec<String>>,
     writable: Option<Vec<String>>,
     whole_agent: Option<bool>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    can_read: Vec<String>,
     #[serde(skip_serializing_if = "SecretKinds::is_empty")]
     secrets: SecretKinds,
     audience: Option<Audience>,
@@ -151,6 +161,7 @@ impl Action for Exec {
             writes: view.map(|view| texts(&view.writes)),
             writable: view.map(|view| texts(&view.writable)),
             whole_agent: Some(matches!(self.streams, Streams::Terminal { .. })),
+            can_read: self.readable.named.clone(),
             secrets: kinds_in(&self.command()),
             audience: setting.audience(&setting.changeable(view)),
         };
@@ -178,7 +189,7 @@ impl Action for Exec {
     }
 
     fn carried(&self) -> Vec<LabelDue> {
-        self.labels.clone()
+        self.readable.labels.clone()
     }
 
     fn seeing(&self) -> Seeing {

@@ -1,5 +1,6 @@
 //! Facts about the folders that a session may be given, and about the repository that its root lies in.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::protection::{gitfile_target, text_of};
@@ -7,6 +8,10 @@ use crate::home::resolve;
 
 pub fn is_folder(path: &Path) -> bool {
     path.is_dir()
+}
+
+pub fn has_other_names(file: &Path) -> bool {
+    file.symlink_metadata().is_ok_and(|found| found.is_file() && found.nlink() > 1)
 }
 
 pub fn link_target(link: &Path) -> Option<PathBuf> {

@@ -16,5 +16,5 @@ pub mod sessions;
 pub mod touched;
 pub mod tracks;
 
-pub use folders::{is_folder, link_target, repository};
+pub use folders::{has_other_names, is_folder, link_target, repository};
 pub use sandbox::{Runner, probe_sandbox, supervise_if_asked};

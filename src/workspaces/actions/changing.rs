@@ -233,6 +233,10 @@ impl Action for ChangeFiles {
     fn seeing(&self) -> Seeing {
         Seeing::AndActing
     }
+
+    fn has_looked(&self) -> bool {
+        self.plan.facts().1.matches_text
+    }
 }
 
 pub struct Purge {

@@ -78,6 +78,8 @@ pub struct Touched {
     pub restores: Option<i64>,
     /// What the files that it reads carry.
     pub labels: Vec<LabelDue>,
+    /// Whether what it writes depends on a match in what it reads.
+    pub matches_text: bool,
     /// The kinds in what it brings.
     pub secrets: SecretKinds,
 }
@@ -165,6 +167,7 @@ impl LocalStore {
             FileChange::Edit { path, edit } => {
                 touched.writes.push((path.to_string(), None));
                 let file = self.read_for(locked, &path, touched)?;
+                touched.matches_text = true;
                 let old = file.fingerprint();
                 if old.size > MAX_TEXT_BYTES as i64 {
                     let message = format!(

@@ -113,7 +113,6 @@ fn a_viewer_looks_and_changes_nothing_and_a_stranger_does_neither() {
         "employees.suspend",
         "employees.resume",
         "employees.lift_narrowing",
-        "employees.clear_labels",
         "users.remove",
         "metrics.issue_token",
     ];
@@ -122,6 +121,7 @@ fn a_viewer_looks_and_changes_nothing_and_a_stranger_does_neither() {
         vic.refused(method, arguments(&shell), 403, "forbidden");
         stranger.refused(method, arguments(&shell), 401, "unauthorized");
     }
+    vic.refused("employees.clear_labels", json!({"name": "ann"}), 403, "forbidden");
     vic.refused("users.add", json!({"name": "eve", "password": PASSWORD, "role": "admin"}), 403, "forbidden");
     for method in steering {
         vic.refused(method, arguments(&before.0[2]["sessions"][0]["session_id"]), 403, "forbidden");

@@ -52,13 +52,15 @@ fn check_warns_of_what_a_rule_on_labels_has_missed() {
     assert!(warnings(misspelt).contains("private_key"));
 
     let files = r#"@id("a") @label("pay") permit (principal, action == Action::"read_file", resource) when { context.path like "/pay/*" };"#;
-    let commands = r#"@id("b") @label("pay") permit (principal, action == Action::"exec", resource) when { resource.root == "/pay" };"#;
+    let commands = r#"@id("b") @label("pay") permit (principal, action == Action::"exec", resource) when { context.canRead.contains("/pay") };"#;
     assert!(
-        ["`cat`", "`exec`, by `resource.root`"].iter().all(|it| warnings(files).contains(it)),
+        ["`cat`", "`context.canRead`"].iter().all(|it| warnings(files).contains(it)),
         "{}",
         warnings(files)
     );
     assert_eq!(warnings(&format!("{files}{commands}")), "");
+    let by_root = commands.replace(r#"context.canRead.contains("/pay")"#, r#"resource.root == "/pay""#);
+    assert!(warnings(&by_root).contains("inside, above or beside"));
 }
 
 #[test]

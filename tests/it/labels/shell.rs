@@ -132,10 +132,87 @@ fn caches_and_checkpoints_give_a_label_back() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn clearing_a_folder_leaves_its_checkpoints_their_labels() {
+    let (office, mut ann, mut bob) = sharing(Runner::Bubblewrap);
+    ann.client.succeeds("echo 5100 > x");
+    ann.client.succeeds("echo plain > x");
+    let undo = ann.client.ok("checkpoint_list", json!({}))["undo"].take();
+    office.ada.ok("employees.clear_labels", json!({"name": "ann", "folders": true}));
+    bob.ok("checkpoint_list", json!({}));
+    bob.succeeds("cat x");
+    assert_eq!(office.labels("bob"), NONE);
+    ann.client.ok("checkpoint_restore", json!({"id": undo}));
+    bob.ok("read", json!({"file_path": "x"}));
+    assert_eq!(office.labels("bob"), CONFIDENTIAL);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_file_tool_passes_a_label_through_either_kind_of_link() {
+    let (office, mut ann, mut bob) = sharing(Runner::Bubblewrap);
+    bob.succeeds("echo plain > a; ln a b");
+    ann.client.succeeds("ln -s 'ann earns 5100' link");
+    for (tool, arguments) in [
+        ("read", json!({"file_path": "link"})),
+        ("bash", json!({"command": "true", "read_paths": ["link"], "justification": "to see"})),
+    ] {
+        bob.call(tool, arguments);
+        assert_eq!(office.labels("bob"), CONFIDENTIAL, "{tool}");
+        office.clear("bob");
+    }
+    ann.client.ok("read", json!({"file_path": "a"}));
+    ann.client.ok("write", json!({"file_path": "a", "content": "5100"}));
+    assert!(bob.ok("read", json!({"file_path": "b"}))["content"].as_str().unwrap().contains("5100"));
+    assert_eq!(office.labels("bob"), CONFIDENTIAL);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_labelled_folder_binds_a_command_wherever_its_root_lies() {
+    let office = Office::new("");
+    let (books, year) = (office.root("ann").join("books"), office.root("ann").join("books/2031"));
+    std::fs::create_dir_all(&year).unwrap();
+    let by_folder = format!(
+        r#"@id("books") @label("confidential") permit (principal, action == Action::"exec", resource) when {{ context.canRead.contains({}) }};"#,
+        json!(books)
+    );
+    office.policy(&by_folder);
+    office.employ("inside", "ann/books/2031", "");
+    for (name, root, setting) in [
+        ("beside", "beside", format!("readable = [{}]", json!(year))),
+        ("blind", "ann", format!("hide = [{}]", json!(books))),
+    ] {
+        office.employ(name, root, "");
+        office.rig.home.edit(
+            &format!("agents/{name}/agent.toml"),
+            "roots = ",
+            &format!("{setting}\nroots = "),
+        );
+    }
+    let expected: [(&str, &[&str]); 5] = [
+        ("ann", &CONFIDENTIAL),
+        ("inside", &CONFIDENTIAL),
+        ("beside", &CONFIDENTIAL),
+        ("blind", &[]),
+        ("bob", &[]),
+    ];
+    for (name, labels) in expected {
+        office.client(name).succeeds("true");
+        assert_eq!(office.labels(name), labels, "{name}");
+    }
+    let refusing = by_folder.replace(r#"@label("confidential") permit"#, "forbid");
+    office.rig.home.write("refusing.cedar", refusing.replace(r#"@id("books")"#, r#"@id("unread")"#));
+    let file = office.rig.home.path().join("refusing.cedar");
+    let replay = office.rig.home.cli(&["policy", "replay", "--json", file.to_str().unwrap()]).json();
+    assert_eq!(replay["unjudged"], 5, "{replay}");
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn a_root_can_be_labelled_and_its_first_command_is_bound_already() {
     let office = Office::new("");
     let by_root = format!(
-        r#"@id("books") @label("confidential") permit (principal, action == Action::"exec", resource) when {{ resource.root == {} }};"#,
+        r#"@id("books") @label("confidential") permit (principal, action == Action::"exec", resource) when {{ context.canRead.contains({}) }};"#,
         json!(office.root("ann"))
     );
     office.policy(&format!("{by_root}{STAYS_INSIDE}"));

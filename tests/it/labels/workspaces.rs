@@ -175,3 +175,15 @@ fn labels_that_cannot_be_read_or_stored_hand_nothing_over() {
     assert!(refusal.is_error && !refusal.result.to_string().contains("5100"), "{}", refusal.result);
     office.rig.home.cli(&["doctor"]).exits(1).says("labels.db cannot be read");
 }
+
+/// Whether the key is found in the result tells whether `old_string` matched.
+#[test]
+fn a_refused_edit_gives_the_labels_of_its_read() {
+    let no_keys = include_str!("../../../policies/examples/no-private-keys.cedar");
+    let office = Office::new(&format!("{PAYROLL}{no_keys}"));
+    let mut ann = office.desk("ann");
+    let key = "-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----";
+    let edit = json!({"workspace_id": ann.id, "path": "payroll/june.csv", "old_string": "5", "new_string": key, "replace_all": true});
+    ann.client.refused("computer_workspace_edit", edit, "policy_denied");
+    assert_eq!(office.labels("ann"), CONFIDENTIAL);
+}

@@ -154,10 +154,10 @@ impl<'a> Flow<'a> {
                 running.iter().any(|it| it.id == place.command && it.bearer != *bearer)
             };
             for place in places::all(self.db, folders, false)? {
-                if !folders.shown.iter().any(|top| place.path.starts_with(top)) || is_anothers(&place) {
-                    continue;
-                } else if places::exists(&place.path) || !place.command.is_empty() {
+                if folders.shown.iter().any(|top| place.path.starts_with(top)) && !is_anothers(&place) {
+                    // A checkpoint may still have what it held.
                     places::remove(self.db, &place)?;
+                    places::note_gone(self.db, &place)?;
                 }
             }
         }

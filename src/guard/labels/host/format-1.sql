@@ -10,8 +10,8 @@ CREATE TABLE employees (
 ) STRICT, WITHOUT ROWID;
 
 -- A real path, and all beneath it. `command` is empty unless that command may still be changing it; then `whole` says
--- that it stays labelled as a whole afterwards. `gone` is set once the path was found missing: only a restore of a
--- checkpoint can bring back what it held.
+-- that it stays labelled as a whole afterwards. `gone` is set once the path was found missing, or was cleared: only a
+-- restore of a checkpoint can bring back what it held.
 CREATE TABLE places (
     label   TEXT NOT NULL,
     path    BLOB NOT NULL,

@@ -22,8 +22,6 @@ pub enum Counting {
     Present,
     /// Also those that did when they were last looked for.
     Lately,
-    /// Also those that only a checkpoint may have.
-    Ever,
 }
 
 #[derive(Clone)]
@@ -44,7 +42,7 @@ pub fn within(
 ) -> Result<(Vec<LabelDue>, Vec<LabelledPlace>)> {
     let (mut due, mut missing) = (Vec::new(), Vec::new());
     for label in labels(db)? {
-        each(db, &label, outlook, counting == Counting::Ever, |place| {
+        each(db, &label, outlook, false, |place| {
             let counts = counting != Counting::Present || !place.command.is_empty() || exists(&place.path);
             if counts {
                 due.push(LabelDue::carried_by(place.path.display(), &label))

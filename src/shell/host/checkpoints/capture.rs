@@ -201,6 +201,7 @@ impl CheckpointTurn<'_> {
             )?;
             if !outside.is_empty() {
                 let label = Label {
+                    labels: Vec::new(),
                     cause: Cause::Outside,
                     session: None,
                     command: String::new(),

@@ -16,7 +16,9 @@ use crate::base::secret::random_hex;
 use crate::base::{TeamName, fit};
 use crate::shell::checkpoint::{Cause, Checkpoint, Shortfall};
 
-pub(super) const MIGRATIONS: [&str; 2] = [FORMAT_1, FORMAT_2];
+pub(super) const MIGRATIONS: [&str; 3] = [FORMAT_1, FORMAT_2, FORMAT_3];
+
+const FORMAT_3: &str = "ALTER TABLE checkpoints ADD COLUMN labels TEXT NOT NULL DEFAULT '';";
 
 const FORMAT_2: &str = "
     ALTER TABLE checkpoints ADD COLUMN unconfined INTEGER NOT NULL DEFAULT 0;
@@ -48,6 +50,8 @@ pub(super) struct Label {
     pub unconfined: bool,
     /// The employee's, if it was the employee that acted.
     pub teams: Vec<TeamName>,
+    /// Those of whoever worded `command`.
+    pub labels: Vec<String>,
 }
 
 pub(super) struct Row {
@@ -58,6 +62,7 @@ pub(super) struct Row {
     /// For a restore of everything, the checkpoint's number.
     pub went_back_to: Option<i64>,
     pub lost_new: bool,
+    pub labels: Vec<String>,
 }
 
 pub(super) struct Head {
@@ -96,8 +101,8 @@ impl Ledger<'_> {
 
     pub fn add(&self, label: &Label, at: Timestamp, before: Digest) -> Result<i64> {
         let insert =
-            "INSERT INTO checkpoints (suffix, at, cause, session, command, before, unconfined, teams)
-                      VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+            "INSERT INTO checkpoints (suffix, at, cause, session, command, before, unconfined, teams, labels)
+                      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let (cause, command): (&str, _) = (label.cause.into(), mask(&label.command));
         let command = fit::start(&command, MAX_COMMAND_BYTES);
         self.0.prepare_cached(insert)?.insert((
@@ -109,6 +114,7 @@ impl Ledger<'_> {
             before,
             label.unconfined,
             label.teams.iter().map(TeamName::as_str).collect::<Vec<_>>().join(" "),
+            label.labels.join(" "),
         ))
     }
 
@@ -172,7 +178,7 @@ impl Ledger<'_> {
         let query = "SELECT number, suffix, at, cause, command, before, after, changed, went_back_to,
                             loss = 2 OR after IS NULL
                             OR session IS NOT NULL AND number = min(number) OVER (PARTITION BY session),
-                            loss = 1, unconfined, teams
+                            loss = 1, unconfined, teams, labels
                      FROM checkpoints ORDER BY number DESC";
         let row = |row: &rusqlite::Row| {
             let damaged = || rusqlite::Error::InvalidQuery;
@@ -194,6 +200,7 @@ impl Ledger<'_> {
                 after: row.get(6)?,
                 went_back_to: row.get(8)?,
                 lost_new: row.get(10)?,
+                labels: row.get::<_, String>(13)?.split_whitespace().map(String::from).collect(),
             })
         };
         self.0.prepare_cached(query)?.query_map([], row)?.collect()

@@ -14,7 +14,7 @@ use super::plan::{RestorePlan, no_such_checkpoint, shown};
 use super::store::{CheckpointTurn, DATABASE, RootCheckpoints};
 use super::trouble::Trouble;
 use crate::base::text::plain_text;
-use crate::base::{CheckpointId, Refusal, fit};
+use crate::base::{CheckpointId, LabelDue, Refusal, fit};
 use crate::guard::Permit;
 use crate::shell::actions::{InspectCheckpoint, ViewShell};
 use crate::shell::checkpoint::{Cause, Checkpoint};
@@ -35,6 +35,9 @@ pub struct OwnCheckpoints {
     next_offset: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     checkpoint_warning: Option<String>,
+    /// Those of the commands that it quotes.
+    #[serde(skip)]
+    pub labels: Vec<LabelDue>,
 }
 
 #[derive(Serialize)]
@@ -82,7 +85,7 @@ impl RootCheckpoints {
             let turn = self.turn()?;
             let mut rows = turn.rows()?;
             rows.retain(|row| row.checkpoint.cause != Cause::Outside);
-            let mut checkpoints = Vec::new();
+            let (mut checkpoints, mut labels) = (Vec::new(), Vec::new());
             for row in rows.iter().skip(offset).take(LISTED) {
                 let mut changes = turn.changes_after(row)?;
                 changes.retain(|change| !is_hidden(&change.path));
@@ -90,10 +93,12 @@ impl RootCheckpoints {
                 let Checkpoint { id, at, command, .. } = row.checkpoint.clone();
                 let command = fit::start(&command, LISTED_COMMAND_BYTES).to_owned();
                 let paths = paths.map(|path| fit::end(&path, LISTED_COMMAND_BYTES).to_owned()).collect();
+                labels.extend(row.labels.iter().map(|label| LabelDue::carried_by(&id, label)));
                 checkpoints.push(OwnCheckpoint { id, at, command, changed: changes.len(), paths });
             }
             Ok(OwnCheckpoints {
                 checkpoints,
+                labels,
                 undo: turn.to_undo(&rows),
                 next_offset: Some(offset.saturating_add(LISTED)).filter(|next| *next < rows.len()),
                 checkpoint_warning: turn.ledger().head()?.and_then(|head| Some(head.shortfall?.warning())),

@@ -53,6 +53,7 @@ impl RootCheckpoints {
             command,
             unconfined: permit.action().is_unconfined(),
             teams: permit.action().setting().config.teams.clone(),
+            labels: permit.labels().to_vec(),
         };
         self.begin(label, coverage)
     }
@@ -71,6 +72,7 @@ impl RootCheckpoints {
             command: permit.action().label(),
             unconfined: false,
             teams,
+            labels: permit.labels().to_vec(),
         };
         let mut recording = self.begin(label, coverage)?;
         // Its sandbox tells of a path only once, and outlasts the call.

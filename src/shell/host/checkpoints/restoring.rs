@@ -50,11 +50,13 @@ impl CheckpointTurn<'_> {
         permit: Permit<RestoreFiles>,
         scratch: &Scratch,
     ) -> Result<Restored, Refusal> {
+        let labels = permit.labels().to_vec();
         let RestoreFiles { setting, view, plan, .. } = permit.into_action();
         let _turn = turn_alone(scratch).map_err(|error| Trouble::from(error).refusal(&self.store.folder))?;
         let label = Label {
             unconfined: false,
             teams: setting.config.teams.clone(),
+            labels,
             cause: Cause::Restore,
             session: Some(setting.session.tenure()),
             command: label_of(&plan),
@@ -73,6 +75,7 @@ impl CheckpointTurn<'_> {
                 command,
                 unconfined: false,
                 teams: Vec::new(),
+                labels: Vec::new(),
             },
             Vetting(None),
         )
