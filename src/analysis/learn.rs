@@ -105,9 +105,11 @@ impl Lesson {
             note(Topic::Tools, &["context/tool"], fact("tool"));
             match action.as_str() {
                 // What is made today is attached tomorrow.
-                "create" => {
-                    note(Topic::Actions, &[], vec!["attach"]);
-                    note(Topic::Tools, &[], vec!["computer_workspace_attach"]);
+                "create" => note(Topic::Actions, &[], vec!["attach"]),
+                // To refuse the file tools beside a command would bind nothing.
+                "exec" => {
+                    note(Topic::Actions, &[], vec!["read_file", "write_file"]);
+                    note(Topic::Tools, &[], vec!["read", "write", "edit"]);
                 }
                 "read" => note(Topic::Reads, &of_files, files),
                 "write" | "remove" => note(Topic::Changes, &of_files, files),

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::due::due_for;
 use super::held::{Bearer, HeldLabels};
-use super::host::Flow;
+use super::host::{Flow, Flowed};
 use super::reviewers::Reviewed;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{EmployeeName, LabelDue, Provenance, Refusal};
@@ -81,7 +81,7 @@ impl Guard {
     }
 
     /// Changes the store. Whoever has taken a label by that has its row in the log, and its connections reviewed.
-    pub(super) fn flow<T>(&self, change: impl Fn(&mut Flow) -> rusqlite::Result<T>) -> Result<T, Refusal> {
+    pub(super) fn flow<T>(&self, change: impl Fn(&mut Flow) -> Flowed<T>) -> Result<T, Refusal> {
         let (done, taken) = self.labels.write(self.now(), change)?;
         for (label, Provenance { employee, tool, target, policy, .. }) in &taken {
             self.record(employee, &LabelTaken { label, tool, target, policy: policy.as_deref() });

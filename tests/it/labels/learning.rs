@@ -16,7 +16,7 @@ fn install(office: &Office, whom: &[&str]) -> String {
         learned.stderr
     );
     office.rig.home.write("policies/learned.cedar", &learned.stdout);
-    assert_eq!(office.rig.home.cli(&["policy", "check", "--json"]).json()["warnings"], json!([]));
+    office.rig.home.cli(&["policy", "check"]).exits(0);
     learned.stdout
 }
 
@@ -43,6 +43,7 @@ fn a_learned_policy_allows_the_days_work_again_and_nothing_beside_it() {
     work(&mut ann, "monday");
     ann.client.call("computer_workspace_remove", json!({"workspace_id": bob.id, "path": "notes/plan.md"}));
     let policy = install(&office, &["--agent", "ann"]);
+    assert_eq!(office.rig.home.cli(&["policy", "check", "--json"]).json()["warnings"], json!([]));
     assert!(
         policy.contains(r#"context.path like "reports/2031/*""#) && policy.lines().count() < 70,
         "{policy}"

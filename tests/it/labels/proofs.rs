@@ -20,7 +20,8 @@ pub fn claim(home: &TestHome, property: &str) -> Value {
     home.write("policies/properties/ours.cedar", property);
     let mut proof = home.cli(&["policy", "prove", "--json"]).json();
     let mut claim = proof["properties"].as_array_mut().unwrap().pop().unwrap();
-    claim["fails_on"] = proof["counterexamples"][0]["actions"].take();
+    assert_eq!(proof["proved"], claim["proved"]);
+    claim["fails_on"] = proof["counterexamples"].get(0).map_or(Value::Null, |first| first["actions"].clone());
     claim
 }
 

@@ -120,7 +120,8 @@ fn caches_and_checkpoints_give_a_label_back() {
 
     let mut cy = office.desk("cy");
     cy.read("payroll/june.csv");
-    cy.client.succeeds("echo 5100 > x; rm x; echo 5100 > $XDG_CACHE_HOME/x");
+    cy.client.succeeds("echo 5100 > x; echo 5100 > $XDG_CACHE_HOME/x");
+    cy.client.succeeds("rm x");
     office.clear("cy");
     assert!(!office.reaches(&mut cy.client));
     assert!(office.ada.page("/employees/cy/labels").contains("cache</code>"));

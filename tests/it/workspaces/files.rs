@@ -223,7 +223,7 @@ fn a_file_that_the_gateway_cannot_read_has_an_unknown_hash() {
     desk.ann = desk.home.stdio("ann");
     assert_eq!(
         desk.list()["files"],
-        json!([{"path": "locked.md", "size": 1, "sha256": null, "hash_unknown": true}])
+        json!([{"path": "locked.md", "size": 1, "sha256": null, "hash_unknown": true, "labels": []}])
     );
 }
 

@@ -22,6 +22,9 @@ use crate::home::{Home, database};
 
 const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
 
+/// What a step of a transaction gives.
+pub type Flowed<T> = rusqlite::Result<T>;
+
 pub struct LabelStore {
     home: Home,
     /// Apart from the writer, so that no call waits for another's sync.
@@ -98,7 +101,7 @@ impl LabelStore {
     pub(super) fn write<T>(
         &self,
         now: Timestamp,
-        change: impl Fn(&mut Flow) -> rusqlite::Result<T>,
+        change: impl Fn(&mut Flow) -> Flowed<T>,
     ) -> Result<(T, Vec<(String, Provenance)>), Refusal> {
         let mut slot = self.writer.lock();
         let db = self.connect(&mut slot)?;
