@@ -142,12 +142,11 @@ impl Guard {
         }
         let look = record.requests.get(..1).filter(|_| !is_allowed && action.has_looked());
         if let Some(look) = look.filter(|look| engine.decide(look).verdict == Verdict::Allow) {
-            self.take_for(look, due_for(&action, &engine, look, &[]))?;
+            self.take_for(&action, &engine, look, &[])?;
         }
         let permit = permit_for(action, &record, &engine)?;
         if permit.action.seeing() != Seeing::Later {
-            let due = due_for(&permit.action, &engine, &record.requests, &record.decision.withheld);
-            self.take_for(&record.requests, due)?;
+            self.take_for(&permit.action, &engine, &record.requests, &record.decision.withheld)?;
         }
         Ok(permit)
     }

@@ -132,13 +132,19 @@ impl Engine {
         self.interests.get_or_init(|| Interests::of(&self.rules))
     }
 
+    /// All that [`Self::labels_due`] could give for `request`, without evaluating anything.
+    pub(crate) fn labels_at_stake(&self, request: &Request) -> Vec<String> {
+        let slice = self.index.slice(&self.rules, &request.action, &request.principal);
+        slice.map(|slice| slice.labellers.labels.clone()).unwrap_or_default()
+    }
+
     /// The labels that `@label` policies give for `request`, but for its paths that are `withheld`.
     pub(crate) fn labels_due(&self, request: &Request, withheld: &[String]) -> Vec<LabelDue> {
         let slice = self.index.slice(&self.rules, &request.action, &request.principal);
         let Some(slice) = slice.filter(|slice| !slice.labellers.policies.is_empty()) else {
             return Vec::new();
         };
-        let (Labellers { policies, facts }, translator) = (&slice.labellers, self.translator());
+        let (Labellers { policies, facts, .. }, translator) = (&slice.labellers, self.translator());
         let entities = translator.some_of_entities(
             &request.action,
             [&request.principal, &request.resource],

@@ -22,6 +22,8 @@ pub(crate) const CAN_READ: &str = "canRead";
 #[derive(Default)]
 pub(super) struct Labellers {
     pub policies: PolicySet,
+    /// Those that they give.
+    pub labels: Vec<String>,
     /// Every fact that they name; `None` if they may use any.
     pub facts: Option<HashSet<String>>,
 }
@@ -35,6 +37,11 @@ impl Labellers {
         };
         Self {
             policies: PolicySet::from_policies(rules().map(|rule| rule.policy.clone())).unwrap_or_default(),
+            labels: rules()
+                .filter_map(|rule| rule.label.clone())
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             facts: rules().try_fold(HashSet::new(), named),
         }
     }

@@ -14,7 +14,7 @@ use crate::guard::action::Action;
 use crate::guard::batch::weighed;
 use crate::guard::callers::Employee;
 use crate::guard::pipeline::Guard;
-use crate::policy::Request;
+use crate::policy::{Engine, EntityType, Request};
 
 #[derive(Serialize)]
 struct LabelTaken<'a> {
@@ -49,14 +49,34 @@ impl Guard {
     /// For an action that [shows its content later](crate::guard::Seeing::Later), with the part that it does show.
     pub fn note_shown(&self, shown: &impl Action) -> Result<(), Refusal> {
         let requests: Vec<Request> = weighed(shown, &self.engine(), |_| Vec::new(), &[]);
-        self.take_for(&requests, due_for(shown, &self.engine(), &requests, &[]))
+        self.take_for(shown, &self.engine(), &requests, &[])
     }
 
-    pub(crate) fn take_for(&self, requests: &[Request], due: Vec<LabelDue>) -> Result<(), Refusal> {
-        let Some(first) = requests.first().filter(|_| !due.is_empty()) else { return Ok(()) };
+    pub(crate) fn take_for(
+        &self,
+        action: &impl Action,
+        engine: &Engine,
+        requests: &[Request],
+        withheld: &[String],
+    ) -> Result<(), Refusal> {
+        let Some(first) = requests.first().filter(|first| first.principal.kind == EmployeeName::NAME) else {
+            return Ok(());
+        };
+        let mut at_stake: Vec<String> = requests.iter().flat_map(|it| engine.labels_at_stake(it)).collect();
+        at_stake.extend(action.carried().into_iter().map(|one| one.label));
+        if at_stake.is_empty() {
+            return Ok(());
+        }
         let removed_at_ms = first.principal.attrs.get("removedAt").and_then(|at| at.as_i64()).unwrap_or(0);
+        let bearer = Bearer { name: first.principal.id.parse()?, removed_at_ms };
+        // An employee that has them all needs no policy evaluated.
+        if at_stake.iter().all(|label| first.labels().any(|had| had == label))
+            && self.has_all(&bearer, &at_stake)?
+        {
+            return Ok(());
+        }
         let tool = first.context.get("tool").and_then(|tool| tool.as_str()).unwrap_or_default();
-        self.take(&Bearer { name: first.principal.id.parse()?, removed_at_ms }, tool, &due)
+        self.take(&bearer, tool, &due_for(action, engine, requests, withheld))
     }
 
     /// For content that carries a label whatever the policies say. It blocks if a label is new.
@@ -69,15 +89,21 @@ impl Guard {
     }
 
     fn take(&self, bearer: &Bearer, tool: &str, due: &[LabelDue]) -> Result<(), Refusal> {
-        if due.is_empty() {
-            return Ok(());
-        }
-        let (held, now_ms) =
-            (self.labels.of(&bearer.name, bearer.removed_at_ms)?, self.now().as_millisecond());
-        if due.iter().all(|one| held.is_current(&one.label, now_ms)) {
+        if due.is_empty() || self.has_all(bearer, due.iter().map(|one| &one.label))? {
             return Ok(());
         }
         self.flow(|flow| due.iter().try_for_each(|one| flow.mark(bearer, tool, one)))
+    }
+
+    /// By the store and not by the call's facts, since a clearing may have come between.
+    fn has_all<'a>(
+        &self,
+        bearer: &Bearer,
+        labels: impl IntoIterator<Item = &'a String>,
+    ) -> Result<bool, Refusal> {
+        let (held, now_ms) =
+            (self.labels.of(&bearer.name, bearer.removed_at_ms)?, self.now().as_millisecond());
+        Ok(labels.into_iter().all(|label| held.is_current(label, now_ms)))
     }
 
     /// Changes the store. Whoever has taken a label by that has its row in the log, and its connections reviewed.
