@@ -196,19 +196,36 @@ impl Rig {
 
     /// Waits for a card in this state.
     pub fn card(&self, state: &str) -> Value {
-        let dashboard = self.dashboard();
-        wait_for("a card", || {
-            let cards = card_views(&dashboard, &admin(), Language::English).unwrap();
-            cards.iter().map(|card| json!(card)).find(|card| card["state"] == state)
+        self.as_the_owner(|| {
+            let dashboard = self.dashboard();
+            wait_for("a card", || {
+                let cards = card_views(&dashboard, &admin(), Language::English).unwrap();
+                cards.iter().map(|card| json!(card)).find(|card| card["state"] == state)
+            })
         })
     }
 
     /// Waits for a card, answers it, and returns it.
     pub fn answer_card(&self, approve: bool) -> Value {
-        let (dashboard, card) = (self.dashboard(), self.card("pending"));
+        let card = self.card("pending");
         let ruling = cedarchest::internals::Ruling { acknowledged: true, ..approve.into() };
-        dashboard.gate.decide(&admin(), card["id"].as_str().unwrap(), ruling).unwrap();
+        self.as_the_owner(|| {
+            self.dashboard().gate.decide(&admin(), card["id"].as_str().unwrap(), ruling).unwrap()
+        });
         card
+    }
+
+    /// Each use of the inbox makes SQLite's side files anew. If root made them, the gateway could not open them for a moment.
+    fn as_the_owner<T: Send>(&self, act: impl FnOnce() -> T + Send) -> T {
+        let on_its_own_thread = || {
+            #[cfg(target_os = "linux")]
+            self.uid.into_iter().for_each(|uid| {
+                nix::unistd::setfsgid(uid.into());
+                nix::unistd::setfsuid(uid.into());
+            });
+            act()
+        };
+        std::thread::scope(|scope| scope.spawn(on_its_own_thread).join().unwrap())
     }
 }
 

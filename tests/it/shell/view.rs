@@ -98,7 +98,9 @@ fn named_paths_are_given_for_one_call_with_the_home_still_hidden(rig: Rig) {
         unfence(&approved("read", json!({"file_path": data, "read_paths": [data]}))["content"]),
         "1,2"
     );
-    approved("write", json!({"file_path": "~/new/note", "content": "x", "write_paths": ["~/new/note"]}));
+    let note = json!({"file_path": "~/new/note", "content": "x", "write_paths": ["~/new/note"]});
+    let written = approved("write", note);
+    assert_eq!(written["bytes"], 1, "{written}");
     assert_eq!(fs::read_to_string(rig.outside.join("new/note")).unwrap(), "x");
 
     ann.fails("cat ~/data/* || touch ~/.npm/g");
