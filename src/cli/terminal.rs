@@ -27,12 +27,12 @@ pub fn say(text: impl Display) -> Result<(), Failure> {
     })
 }
 
-/// Prints a value as indented JSON that parses back to the same value and is safe to look at.
 /// A line for the person, beside an output that may go to a file.
 pub fn tell(text: impl AsRef<str>) {
     let _ = writeln!(std::io::stderr(), "{}", line(text.as_ref()));
 }
 
+/// Prints a value as indented JSON that parses back to the same value and is safe to look at.
 pub fn say_json(value: &impl Serialize) -> Result<(), Failure> {
     say(safe_json(&serde_json::to_string_pretty(value)?))
 }

@@ -48,8 +48,8 @@ impl Guard {
 
     /// For an action that [shows its content later](crate::guard::Seeing::Later), with the part that it does show.
     pub fn note_shown(&self, shown: &impl Action) -> Result<(), Refusal> {
-        let requests: Vec<Request> = weighed(shown, &self.engine(), |_| Vec::new(), &[]);
-        self.take_for(shown, &self.engine(), &requests, &[])
+        let engine = self.engine();
+        self.take_for(shown, &engine, &weighed(shown, &engine, |_| Vec::new(), &[]), &[])
     }
 
     pub(crate) fn take_for(
