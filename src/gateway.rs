@@ -6,6 +6,7 @@ use crate::backup::Backups;
 use crate::base::{Clock, Faults, Refusal, SystemClock};
 use crate::clearing::Clearing;
 use crate::computer::Computers;
+use crate::fleet::Enrolment;
 use crate::guard::{Gate, Guard};
 use crate::home::Home;
 use crate::hook::Hook;
@@ -44,11 +45,17 @@ pub struct Gateway {
     pub people: People,
     pub backups: Backups,
     pub hook: Hook,
+    pub fleet: Enrolment,
     pub oversight: Oversight,
     pub upkeep: Arc<Upkeep>,
 }
 
 impl Gateway {
+    /// In the real world, where a fleet has its database's clock.
+    pub fn on(home: Home) -> Result<Arc<Self>, Refusal> {
+        Self::open(home.clone(), Options { clock: home.clock(), ..Options::default() })
+    }
+
     /// Creates nothing in the home, and refuses one that a newer cedarchest has used.
     pub fn open(home: Home, Options { clock, resolver, faults }: Options) -> Result<Arc<Self>, Refusal> {
         let guard = Arc::new(Guard::open(home, clock)?);
@@ -60,8 +67,9 @@ impl Gateway {
         let servers = Arc::new(Servers::new(guard.clone(), gate.clone(), shells.clone(), network));
         let sessions = Sessions::new(guard.clone(), gate.clone(), vec![computers.clone(), shells.clone()]);
         let people = People::open(guard.clone(), gate.clone(), shells.clone())?;
-        let opens = |home| Self::open(home, Options::default())?.workspaces.check_registry();
+        let opens = |home| Self::on(home)?.workspaces.check_registry();
         let backups = Backups::new(guard.clone(), workspaces.clone(), opens);
+        let fleet = Enrolment::new(guard.clone(), gate.clone(), workspaces.clone());
         let hook = Hook::new(guard.clone());
         let oversight = Oversight::new(
             guard.clone(),
@@ -79,6 +87,7 @@ impl Gateway {
             computers.clone(),
             shells.clone(),
             servers.clone(),
+            sessions.clone(),
             clearing.clone(),
         ));
         gate.follow_sessions(Arc::<Upkeep>::downgrade(&upkeep));
@@ -94,6 +103,7 @@ impl Gateway {
             people,
             backups,
             hook,
+            fleet,
             oversight,
             upkeep,
         }))

@@ -1,15 +1,17 @@
 //! A serving gateway's life: announcing itself, its timers, and shutting down.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
 use crate::base::{EmployeeName, Refusal, ShellSessionId, blocking};
 use crate::clearing::Clearing;
 use crate::computer::Computers;
 use crate::guard::{Gate, Guard, LiveSessions};
+use crate::home::fleet::Membership;
 use crate::home::{Threat, running_gateways};
 use crate::servers::Servers;
-use crate::sessions::{RENEW_SECONDS, SessionKind};
+use crate::sessions::{RENEW_SECONDS, SessionKind, Sessions};
 use crate::shell::{COMMAND_BEAT, Shells};
 use crate::workspaces::Workspaces;
 
@@ -20,6 +22,8 @@ const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
 const LEFT_SHELLS_EVERY: Duration = Duration::from_secs(2);
 const DIGESTS_EVERY: Duration = Duration::from_secs(3);
 const LABELS_EVERY: Duration = Duration::from_secs(5);
+/// In a fleet. With this and the time that a call trusts its last look, a brake from anywhere binds within a second.
+const FOLLOW_EVERY: Duration = Duration::from_millis(250);
 const LOGS_EVERY: Duration = Duration::from_secs(5);
 
 pub struct Upkeep {
@@ -29,10 +33,14 @@ pub struct Upkeep {
     computers: Arc<Computers>,
     shells: Arc<Shells>,
     servers: Arc<Servers>,
+    sessions: Arc<Sessions>,
     clearing: Arc<Clearing>,
+    /// The version of a fleet's documents that the sessions were last held against.
+    followed: AtomicI64,
 }
 
 impl Upkeep {
+    #[expect(clippy::too_many_arguments, reason = "it looks after every feature")]
     pub fn new(
         guard: Arc<Guard>,
         gate: Arc<Gate>,
@@ -40,9 +48,20 @@ impl Upkeep {
         computers: Arc<Computers>,
         shells: Arc<Shells>,
         servers: Arc<Servers>,
+        sessions: Arc<Sessions>,
         clearing: Arc<Clearing>,
     ) -> Self {
-        Self { guard, gate, workspaces, computers, shells, servers, clearing }
+        Self {
+            guard,
+            gate,
+            workspaces,
+            computers,
+            shells,
+            servers,
+            sessions,
+            clearing,
+            followed: AtomicI64::new(-1),
+        }
     }
 
     /// Makes this process a gateway that clients can find at `url` and that can hold leases.
@@ -50,6 +69,11 @@ impl Upkeep {
         let home = self.guard.home();
         let failed = |error| Refusal::storage(format!("register in {}", home.root().display()), error);
         self.guard.presence.announce(home, url, self.guard.now()).map_err(failed)?;
+        if let Some(fleet) = home.fleet() {
+            Membership::of(home.root())?
+                .map_or_else(|| Membership::new(fleet.id.clone()).store(home.root()), |_| Ok(()))?;
+            self.guard.presence.beat()?;
+        }
         self.guard.begin_logging_settings();
         Ok(())
     }
@@ -103,11 +127,12 @@ impl Upkeep {
         });
         let beats = self.every(COMMAND_BEAT, |this| this.shells.note_running_commands());
         let labels = self.every(LABELS_EVERY, |this| {
-            if this.guard.presence.holds_instance_lock() {
+            if this.guard.presence.maintains_the_stores() {
                 let _ = this.clearing.expire().inspect_err(|refusal| tracing::warn!("{refusal}"));
             }
         });
         tokio::join!(
+            self.follow_the_fleet(),
             labels,
             beats,
             digests,
@@ -120,6 +145,52 @@ impl Upkeep {
             tokens,
             left
         );
+    }
+
+    /// What these cannot do while the database is away, they do at their next turn. Only the first of them tells of it.
+    async fn follow_the_fleet(self: &Arc<Self>) {
+        let Some(fleet) = self.guard.home().fleet() else { return };
+        let documents = async {
+            let mut reported = Ok(());
+            loop {
+                tokio::time::sleep(FOLLOW_EVERY).await;
+                let this = Arc::clone(self);
+                let followed = blocking(move || this.follow()).await;
+                match (&reported, &followed) {
+                    (Ok(()), Err(refusal)) => tracing::error!("{refusal}"),
+                    (Err(_), Ok(())) => tracing::info!("The database answers again."),
+                    _ => {}
+                }
+                reported = followed;
+            }
+        };
+        let silence = async {
+            loop {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                if fleet.has_been_silent_too_long() {
+                    let computers = Arc::clone(&self.computers);
+                    let _ = tokio::task::spawn_blocking(move || computers.end_sessions_cut_off()).await;
+                }
+            }
+        };
+        tokio::join!(
+            documents,
+            silence,
+            self.every(FOLLOW_EVERY, |this| drop(this.sessions.keep_the_roll())),
+            self.every(FOLLOW_EVERY, |this| drop(this.guard.deliver_logs())),
+            self.every(2 * FOLLOW_EVERY, |this| drop(this.workspaces.tend_copies())),
+            self.every(Duration::from_secs(1), |this| drop(this.guard.presence.beat())),
+        );
+    }
+
+    fn follow(&self) -> Result<(), Refusal> {
+        let Some(fleet) = self.guard.home().fleet() else { return Ok(()) };
+        let version = fleet.catch_up().map(|()| fleet.version())?;
+        let have_changed = version != self.followed.load(Ordering::Relaxed);
+        have_changed.then(|| self.tend_emergencies());
+        self.computers
+            .tend_sessions_in_doubt(have_changed)
+            .map(|()| self.followed.store(version, Ordering::Relaxed))
     }
 
     async fn every(self: &Arc<Self>, pause: Duration, chore: fn(&Self)) {
@@ -148,6 +219,15 @@ impl Upkeep {
             return Ok(());
         }
         self.shells.forget_checkpoints();
+        if let Some(fleet) = self.guard.home().fleet() {
+            self.workspaces.clear_away_copies();
+            self.guard.end_dead_commands()?;
+            presence.beat()?;
+            if !presence.maintains_the_stores() {
+                return Ok(());
+            }
+            fleet.tidy()?;
+        }
         self.workspaces.tidy_all()?;
         self.gate.tidy()?;
         self.gate.discard_ended_grants()
@@ -162,6 +242,7 @@ impl Upkeep {
         );
         self.guard.settings.brakes.abandon();
         let _ = self.workspaces.close().inspect_err(|refusal| tracing::warn!("{refusal}"));
+        let _ = self.guard.deliver_logs();
         self.guard.presence.withdraw();
     }
 }
@@ -174,10 +255,12 @@ impl LiveSessions for Upkeep {
     /// A shell session can be resumed until it is stopped, its `run` is over, or a new connection takes it up. A
     /// computer session is known only to the gateway that runs it.
     fn has_ended(&self, session: &str) -> bool {
+        // In a fleet it may be another machine's, so a grant for it lasts its day.
+        let is_all_here = self.guard.home().fleet().is_none();
         let is_unknown_to = |kind: &dyn SessionKind| matches!(kind.find(session), Ok(None));
         match session.split_once('+').map_or(session, |(id, _)| id).parse::<ShellSessionId>() {
             Ok(id) => self.shells.stored(&id).is_ok_and(|stored| {
-                stored.is_none_or(|it| {
+                stored.map_or(is_all_here, |it| {
                     it.stopped
                         || it.tenure() != session
                         || (it.run_token.is_some() && is_unknown_to(&*self.shells))
@@ -185,7 +268,8 @@ impl LiveSessions for Upkeep {
             }),
             Err(_) => {
                 let is_this = |pid| pid == std::process::id();
-                is_unknown_to(&*self.computers)
+                is_all_here
+                    && is_unknown_to(&*self.computers)
                     && running_gateways(self.guard.home()).iter().all(|it| is_this(it.pid))
             }
         }

@@ -73,7 +73,7 @@ forbid (
   principal,
   action in [
     Action::"remove_employee", Action::"rotate_token", Action::"install_policy", Action::"join_team",
-    Action::"pin_server", Action::"remove_server"
+    Action::"pin_server", Action::"remove_server", Action::"apply_settings"
   ],
   resource
 )

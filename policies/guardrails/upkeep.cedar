@@ -14,6 +14,21 @@ unless { principal.surface == Surface::"terminal" };
 forbid (principal, action == Action::"restore_home", resource)
 unless { context.entries == 0 };
 
+// ---- Fleets ----
+
+// These read and write the files of the home that they are run in, and founding copies every secret.
+@id("fleets-are-run-from-a-terminal")
+@code("forbidden")
+@reason("A fleet is founded and sent its settings only from a terminal on one of its machines.")
+forbid (principal, action in [Action::"found_fleet", Action::"inspect_fleet", Action::"apply_settings"], resource)
+unless { principal.surface == Surface::"terminal" };
+
+@id("a-home-moves-only-at-rest")
+@code("conflict")
+@reason("A gateway is running on this home, and what it did next would be left behind. Stop it, and try again.")
+forbid (principal, action == Action::"found_fleet", resource)
+unless { context.runningGateways == 0 };
+
 // ---- The agent-file-guard hook ----
 // A speed bump: it sees what a call says, not what a program then does.
 
@@ -24,7 +39,7 @@ forbid (principal, action == Action::"use_host_tool", resource)
 when {
   context.commands.containsAny([
     "ops", "agent", "user", "policy install", "policy replay", "policy explain", "backup", "restore", "audit", "up",
-    "gateway", "image", "server"
+    "gateway", "image", "server", "fleet"
   ])
 };
 

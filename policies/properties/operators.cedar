@@ -52,12 +52,12 @@ unless {
 };
 
 @id("policies-and-staff-change-only-with-an-admin")
-@says("Once an Admin exists, a terminal installs no policy, adds, pins or removes no server, removes no employee, adds none to a team and replaces no token without an Admin's fresh approval of it.")
+@says("Once an Admin exists, a terminal installs no policy, applies no settings to a fleet, adds, pins or removes no server, removes no employee, adds none to a team and replaces no token without an Admin's fresh approval of it.")
 forbid (
   principal,
   action in [
     Action::"install_policy", Action::"remove_employee", Action::"rotate_token", Action::"join_team",
-    Action::"pin_server", Action::"remove_server"
+    Action::"pin_server", Action::"remove_server", Action::"apply_settings"
   ],
   resource
 )
@@ -104,7 +104,7 @@ unless { action == Action::"add_account" && context has accounts && context.acco
 
 // This list too is of what is left, so that an action added later is covered.
 @id("some-things-need-the-dashboard")
-@says("A terminal can at most list workspaces and employees, read the logs, ask for and carry out orders, manage employees, policies, servers, backups and the image, make an account and reset a password. Files, screens, sessions, the inbox, grants, presets, switches, the editing of settings and the threat level need the dashboard.")
+@says("A terminal can at most list workspaces and employees, read the logs, ask for and carry out orders, manage employees, policies, servers, backups, a fleet and the image, make an account and reset a password. Files, screens, sessions, the inbox, grants, presets, switches, the editing of settings and the threat level need the dashboard.")
 forbid (principal is Operator, action, resource)
 when { principal.surface == Surface::"terminal" }
 unless {
@@ -115,15 +115,19 @@ unless {
     Action::"add_employee", Action::"remove_employee", Action::"reveal_token", Action::"rotate_token",
     Action::"review_policies", Action::"install_policy", Action::"back_up", Action::"restore_home",
     Action::"build_image", Action::"add_account", Action::"reset_password",
-    Action::"list_servers", Action::"probe_server", Action::"pin_server", Action::"remove_server"
+    Action::"list_servers", Action::"probe_server", Action::"pin_server", Action::"remove_server",
+    Action::"found_fleet", Action::"inspect_fleet", Action::"apply_settings"
   ]
 };
 
 @id("some-things-need-the-machine")
-@says("No dashboard account gets a backup, with its tokens and credentials, restores one, builds the image or resets a password.")
+@says("No dashboard account gets a backup, with its tokens and credentials, restores one, founds a fleet, reads or replaces its settings files, builds the image or resets a password.")
 forbid (
   principal,
-  action in [Action::"back_up", Action::"restore_home", Action::"build_image", Action::"reset_password"],
+  action in [
+    Action::"back_up", Action::"restore_home", Action::"build_image", Action::"reset_password",
+    Action::"found_fleet", Action::"inspect_fleet", Action::"apply_settings"
+  ],
   resource
 )
 when { principal.surface == Surface::"dashboard" };
@@ -211,13 +215,13 @@ when {
 };
 
 @id("an-admins-yes-can-be-used")
-@says("With a fresh approval of just that, an employee can go on with its call, and a terminal can install a policy, pin or remove a server, remove an employee, add one to a team or replace a token.")
+@says("With a fresh approval of just that, an employee can go on with its call, and a terminal can install a policy, apply settings to a fleet, pin or remove a server, remove an employee, add one to a team or replace a token.")
 @sites("any")
 permit (
   principal,
   action in [
     Action::"use_approval", Action::"install_policy", Action::"remove_employee", Action::"rotate_token", Action::"join_team",
-    Action::"pin_server", Action::"remove_server"
+    Action::"pin_server", Action::"remove_server", Action::"apply_settings"
   ],
   resource
 )

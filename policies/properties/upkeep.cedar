@@ -1,4 +1,4 @@
-// What is claimed of backups and of the agent-file-guard hook. workspaces.cedar says how to read a property.
+// What is claimed of backups, of fleets and of the agent-file-guard hook. workspaces.cedar says how to read a property.
 
 // ---- Never ----
 
@@ -7,13 +7,18 @@
 forbid (principal, action == Action::"restore_home", resource)
 when { context.entries != 0 };
 
+@id("a-move-leaves-no-gateway-behind")
+@says("No home is moved into a fleet while a gateway serves it.")
+forbid (principal, action == Action::"found_fleet", resource)
+when { context.runningGateways != 0 };
+
 @id("the-hook-stops-what-it-can-see")
 @says("The hook passes no call that visibly changes the home, reads its logs or secrets or starts a gateway through a cedarchest command, acts as another employee, or reaches into the home.")
 forbid (principal, action == Action::"use_host_tool", resource)
 when {
   context.commands.containsAny(["ops", "agent", "user", "policy install", "restore", "image"]) ||
   context.commands.containsAny(["audit", "policy explain", "policy replay", "backup"]) ||
-  context.commands.containsAny(["up", "gateway", "server"]) ||
+  context.commands.containsAny(["up", "gateway", "server", "fleet"]) ||
   ![principal].containsAll(context.actsAs) ||
   context.folders.contains(context.home) || context.aboveHome.containsAny(context.searched)
 };
@@ -26,6 +31,13 @@ when {
 permit (principal, action in [Action::"back_up", Action::"restore_home"], resource)
 when { principal.surface == Surface::"terminal" && !principal.agentIdentity }
 unless { context has entries && context.entries != 0 };
+
+@id("a-terminal-can-found-a-fleet")
+@says("An operator's terminal can always move a home that no gateway serves into a fleet, and list a fleet's gateways.")
+@sites("any")
+permit (principal, action in [Action::"found_fleet", Action::"inspect_fleet"], resource)
+when { principal.surface == Surface::"terminal" && !principal.agentIdentity }
+unless { context has runningGateways && context.runningGateways != 0 };
 
 @id("a-brake-reaches-the-hook")
 @says("Under a pause, YELLOW or RED the hook passes only the tools that read.")

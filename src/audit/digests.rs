@@ -56,6 +56,11 @@ impl Digests {
         Self { folder: home.join(DIGESTS_FOLDER), unstored: Default::default() }
     }
 
+    /// Each machine makes its own of a fleet's logs.
+    pub fn of_a_fleet(home: &Path) -> Self {
+        Self { folder: home.join(DIGESTS_FOLDER).join("fleet"), unstored: Default::default() }
+    }
+
     /// Takes the bytes of rows that it has to read from `allowance`.
     pub fn of(
         &self,
@@ -72,9 +77,7 @@ impl Digests {
         let mut unstored = unstored.lock();
         let mut digest = unstored.get(&file.generation).cloned().unwrap_or_default();
         // Another reader may only have been here with a later snapshot.
-        if digest.length > file.length()
-            && Snapshot::take(self.home(), log.log)?.length_of(file.generation) < digest.length
-        {
+        if digest.length > file.length() && self.anew(log)?.length_of(file.generation) < digest.length {
             digest = Arc::default();
         }
         let behind = file.length().saturating_sub(digest.length);
@@ -129,8 +132,11 @@ impl Digests {
         read().or_else(|| fs::remove_file(&path).ok().and(None))
     }
 
-    fn home(&self) -> &Path {
-        self.folder.parent().unwrap_or(&self.folder)
+    fn anew(&self, log: &Snapshot) -> io::Result<Snapshot> {
+        match &log.fleet {
+            Some(fleet) => Snapshot::of_a_fleet(fleet, log.log),
+            None => Snapshot::take(self.folder.parent().unwrap_or(&self.folder), log.log),
+        }
     }
 
     fn path(&self, log: Log, file: &Segment) -> PathBuf {

@@ -20,9 +20,11 @@ use super::read::Snapshot;
 use super::row::{self, Unsealed};
 use super::writer::{Submitted, Writer};
 use crate::base::TeamName;
+use crate::home::Home;
+use crate::home::fleet::Fleet;
 
 pub const ALARM_FILE: &str = "audit.alarm";
-const FILE_BYTES: u64 = 32 << 20;
+pub(super) const FILE_BYTES: u64 = 32 << 20;
 /// How long a process that is ending waits to write the rows that it still holds.
 const LAST_CHANCE: Duration = Duration::from_secs(1);
 
@@ -35,6 +37,8 @@ pub struct Logs {
     decisions: Arc<Writer>,
     security: Arc<Writer>,
     pub(super) digests: Digests,
+    /// There if what is read is a whole fleet's.
+    fleet: Option<Arc<Fleet>>,
 }
 
 impl Logs {
@@ -48,7 +52,16 @@ impl Logs {
         let [decisions, security] =
             Log::ALL.map(|log| Writer::new(log, Appender::new(home, log, file_bytes)));
         let (expiry, digests) = (Mutex::default(), Digests::new(home));
-        Self { home: home.into(), salt: Salt::of(home), expiry, decisions, security, digests }
+        Self { home: home.into(), salt: Salt::of(home), expiry, decisions, security, digests, fleet: None }
+    }
+
+    /// For reading: a home's logs, or those of its whole fleet.
+    pub fn seen_from(home: &Home) -> Self {
+        let mut logs = Self::new(home.root());
+        if let Some(fleet) = home.fleet() {
+            (logs.digests, logs.fleet) = (Digests::of_a_fleet(home.root()), Some(Arc::clone(fleet)));
+        }
+        logs
     }
 
     /// Appends the fields of `row`, a JSON object, to the decision log.
@@ -90,6 +103,14 @@ impl Logs {
 
     /// The log as it is now, for reading. It is empty if nothing was ever appended.
     pub fn read(&self, log: Log) -> io::Result<Snapshot> {
+        match &self.fleet {
+            Some(fleet) => Snapshot::of_a_fleet(fleet, log).map_err(|error| log.naming(&error)),
+            None => self.read_own(log),
+        }
+    }
+
+    /// In a fleet, this machine's chain alone.
+    pub fn read_own(&self, log: Log) -> io::Result<Snapshot> {
         Snapshot::take(&self.home, log).map_err(|error| log.naming(&error))
     }
 

@@ -5,6 +5,7 @@
 //! the caller chooses: wait for it and act only then, or have it written later.
 
 mod append;
+mod courier;
 mod cuts;
 mod digest;
 mod digests;
@@ -23,11 +24,13 @@ mod read;
 mod row;
 mod segment;
 mod segments;
+mod shared;
 mod survey;
 mod tending;
 mod verify;
 mod writer;
 
+pub use courier::Courier;
 pub use digests::DIGESTS_FOLDER;
 pub use entry::{DecisionEntry, Entry, SecurityEntry};
 pub use event::{SecurityEvent, Severity, TERMINAL, TERMINAL_PRINCIPAL};

@@ -12,6 +12,8 @@ use super::log::Log;
 use super::position::{Position, Row};
 use super::segment::Segment;
 use super::segments::{self, Closed, Form};
+use super::shared::{self, SharedSegment};
+use crate::home::fleet::Fleet;
 
 /// How often the files may be rotated under a reader that is opening them.
 const MAX_RETRIES: usize = 100;
@@ -24,12 +26,14 @@ pub struct Snapshot {
     pub(super) log: Log,
     /// Oldest first.
     pub(super) segments: Vec<Arc<Segment>>,
+    /// There if it is a whole fleet's log, in which each machine has a chain and counts its own rows.
+    pub(super) fleet: Option<Arc<Fleet>>,
 }
 
 impl Snapshot {
     pub(super) fn take(home: &Path, log: Log) -> io::Result<Self> {
         if !home.try_exists()? {
-            return Ok(Self { log, segments: Vec::new() });
+            return Ok(Self { log, segments: Vec::new(), fleet: None });
         }
         for _ in 0..MAX_RETRIES {
             let closed = segments::closed(home, log)?;
@@ -41,10 +45,21 @@ impl Snapshot {
             opened.extend(Segment::open(home, log.file_name(), live)?);
             opened.iter_mut().take(HELD_FILES).for_each(Segment::hold);
             if segments::closed(home, log)? == closed {
-                return Ok(Self { log, segments: opened.into_iter().map(Arc::new).collect() });
+                return Ok(Self { log, segments: opened.into_iter().map(Arc::new).collect(), fleet: None });
             }
         }
         Err(io::Error::other("the log is being rotated faster than it can be opened; try again"))
+    }
+
+    pub(super) fn of_a_fleet(fleet: &Arc<Fleet>, log: Log) -> io::Result<Self> {
+        let all = SharedSegment::all(fleet, log)?;
+        let live = all.last().map(|last| last.generation);
+        let segment = |it: SharedSegment| {
+            let closed = Closed { generation: it.generation, form: Form::Plain };
+            let name = if Some(it.generation) == live { log.file_name() } else { closed.name(log) };
+            Arc::new(Segment::of_a_fleet(name, it))
+        };
+        Ok(Self { log, segments: all.into_iter().map(segment).collect(), fleet: Some(Arc::clone(fleet)) })
     }
 
     /// The rows after `from`, or all of them, oldest first.
@@ -134,7 +149,13 @@ impl Snapshot {
         let Some(seq) = id.split_once('-').and_then(|(seq, _)| seq.parse::<u64>().ok()) else {
             return Ok(None);
         };
-        let (wanted, from) = (format!(r#"{{"v":1,"seq":{seq},"id":"{id}","#), self.before_seq(seq)?);
+        let wanted = format!(r#"{{"v":1,"seq":{seq},"id":"{id}","#);
+        if let Some(fleet) = &self.fleet {
+            return Ok(shared::rows_around(fleet, self.log, seq)?
+                .into_iter()
+                .find(|row| row.bytes.starts_with(wanted.as_bytes())));
+        }
+        let from = self.before_seq(seq)?;
         let file = self.segments.iter().find(|segment| segment.generation >= from.generation);
         let mut rows = file.into_iter().flat_map(|segment| segment.clone().rows_from(0));
         rows.find(|row| row.as_ref().map_or(true, |row| row.bytes.starts_with(wanted.as_bytes()))).transpose()

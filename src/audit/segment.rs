@@ -11,6 +11,7 @@ use flate2::read::MultiGzDecoder;
 use super::lines::{Backwards, Forwards, Line, MAX_LINE_BYTES, Seekable, SharedFile};
 use super::position::{Position, Row};
 use super::segments::{self, Closed, Form};
+use super::shared::{SharedReader, SharedSegment};
 
 #[derive(Debug)]
 pub(super) struct Segment {
@@ -26,6 +27,8 @@ pub(super) struct Segment {
     /// There may be thousands of compressed files, so one is opened only to be read, unless it is [held](Self::hold).
     file: Option<Arc<File>>,
     plain_bytes: OnceLock<u64>,
+    /// In place of a file, in a fleet's log.
+    shared: Option<SharedSegment>,
 }
 
 impl Segment {
@@ -59,7 +62,24 @@ impl Segment {
             path,
             file,
             plain_bytes: OnceLock::new(),
+            shared: None,
         }))
+    }
+
+    pub(super) fn of_a_fleet(name: String, shared: SharedSegment) -> Self {
+        let SharedSegment { generation, length, latest_ms, .. } = shared;
+        Self {
+            name,
+            generation,
+            is_packed: false,
+            stored_bytes: length,
+            modified_second: latest_ms / 1000,
+            unfinished: Row { bytes: Vec::new(), start: Position { generation, offset: length } },
+            path: PathBuf::new(),
+            file: None,
+            plain_bytes: OnceLock::new(),
+            shared: Some(shared),
+        }
     }
 
     /// Keeps the file readable even if it is deleted.
@@ -93,7 +113,11 @@ impl Segment {
 
     pub(super) fn rows_from(self: Arc<Self>, offset: u64) -> impl Iterator<Item = io::Result<Row>> {
         let start = |this: &Self| -> io::Result<Box<dyn Read>> {
-            if !this.is_packed {
+            if let Some(shared) = &this.shared {
+                return Ok(Box::new(
+                    SharedReader(shared.reader(), offset).take(this.stored_bytes.saturating_sub(offset)),
+                ));
+            } else if !this.is_packed {
                 return Ok(Box::new(this.stored(offset)?));
             }
             let mut plain = MultiGzDecoder::new(this.stored(0)?);
@@ -107,7 +131,9 @@ impl Segment {
     /// A compressed file is unpacked into memory for this.
     pub(super) fn rows_before(self: Arc<Self>, offset: u64) -> impl Iterator<Item = io::Result<Row>> {
         let start = |this: &Self| -> io::Result<(Arc<dyn Seekable>, u64)> {
-            if !this.is_packed {
+            if let Some(shared) = &this.shared {
+                return Ok((Arc::new(shared.reader()), offset.min(this.stored_bytes)));
+            } else if !this.is_packed {
                 return Ok((this.file()?, offset.min(this.stored_bytes)));
             }
             let (mut plain, most) = (Vec::new(), offset.min(2 * MAX_LINE_BYTES as u64));

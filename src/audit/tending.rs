@@ -5,19 +5,25 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, ErrorKind};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::digests::Digests;
 use super::event::{SecurityEvent, Severity};
 use super::expiry::{Due, starts_expired};
 use super::headline::EventRow;
 use super::log::Log;
 use super::logs::{ALARM_FILE, Logs};
 use super::packing::pack_closed_files;
+use super::read::Snapshot;
 use super::row::Unsealed;
 use super::segments::{self, Closed, Form};
+use super::shared;
+use crate::base::Refusal;
 use crate::home::Retention;
+use crate::home::fleet::Fleet;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -55,6 +61,25 @@ impl Logs {
             packed.and(dropped).and(digested).map_err(|error| log.naming(&error))
         };
         Log::ALL.map(tend).into_iter().collect()
+    }
+
+    /// The same for the logs of the whole `fleet`. Only the gateway that `maintains` it drops anything.
+    pub fn tend_the_fleets(
+        &self,
+        fleet: &Arc<Fleet>,
+        maintains: bool,
+        setting: Option<Retention>,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        let (retention, digests) =
+            (self.expiry.lock().settled(setting, now), Digests::of_a_fleet(&self.home));
+        Log::ALL.iter().try_for_each(|&log| {
+            retention
+                .filter(|_| maintains)
+                .map_or(Ok(()), |retention| shared::drop_expired(fleet, log, retention, now))?;
+            let digested = Snapshot::of_a_fleet(fleet, log).and_then(|rows| digests.store_missing(&rows));
+            digested.map_err(|cause| Refusal::storage("sum up the fleet's logs", cause))
+        })
     }
 
     /// Raises the alarm for rows that this process could neither write nor keep.

@@ -3,6 +3,7 @@
 //! Only two losses are sound: old files that a later row says were dropped, and an unfinished
 //! last line.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use serde::Serialize;
@@ -11,6 +12,7 @@ use super::log::Log;
 use super::position::Row;
 use super::read::Snapshot;
 use super::row::{self, Head, Link};
+use super::shared::{self, SharedChain};
 use crate::base::locale::{Language, say};
 
 /// What checking one log found.
@@ -18,6 +20,9 @@ use crate::base::locale::{Language, say};
 pub struct Verification {
     /// Which log.
     pub log: Log,
+    /// In a fleet: whose chain it is, as its host's name and its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     /// How many lines it holds.
     pub rows: u64,
     /// The number of its oldest row: 1 until a file expires.
@@ -35,7 +40,8 @@ pub struct Verification {
 impl Verification {
     /// The finding in one sentence.
     pub fn describe(&self, language: Language) -> String {
-        let log = self.log.file_name();
+        let log =
+            self.log.file_name() + &self.machine.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
         let Some(Fault { kind, seq, file, line }) = &self.fault else {
             return match self.first_seq {
                 None => say!(language, "audit-empty", log = log),
@@ -97,16 +103,36 @@ impl Snapshot {
                 walk.step(&row, &segment.name, line);
             }
         }
-        let fault = walk.missing_start().or(walk.fault);
-        Ok(Verification {
-            log: self.log,
-            rows: walk.rows,
-            first_seq: walk.start.map(|(seq, _)| seq),
-            head: walk.last.filter(|_| fault.is_none()),
-            torn_bytes,
-            fault,
-            kept_heads_found: walk.kept_heads_found,
-        })
+        Ok(Verification { torn_bytes, ..walk.end(self.log) })
+    }
+
+    /// The same for each machine's chain, of which a home's log has one.
+    pub fn verify_each(
+        &self,
+        kept_heads: &[String],
+        mut progress: impl FnMut(u64),
+    ) -> io::Result<Vec<Verification>> {
+        let Some(fleet) = &self.fleet else {
+            return self.verify(kept_heads, progress).map(|only| vec![only]);
+        };
+        let (mut walks, name) = (BTreeMap::<String, Walk>::new(), self.log.file_name());
+        shared::each_row(fleet, self.log, |machine, row| {
+            progress(row.bytes.len() as u64 + 1);
+            let walk =
+                walks.entry(machine.to_owned()).or_insert_with(|| Walk { kept_heads, ..Walk::default() });
+            walk.step(row, &name, walk.rows + 1);
+        })?;
+        let mut names = BTreeMap::new();
+        for SharedChain { machine, host, dropped_through } in shared::chains(fleet, self.log)? {
+            let walk = walks.entry(machine.clone()).or_default();
+            walk.dropped_through = walk.dropped_through.max(dropped_through);
+            names.insert(machine.clone(), format!("{host}, {machine}"));
+        }
+        let ended = |(machine, walk): (String, Walk)| Verification {
+            machine: Some(names.remove(&machine).unwrap_or(machine)),
+            ..walk.end(self.log)
+        };
+        Ok(walks.into_iter().map(ended).collect())
     }
 }
 
@@ -160,6 +186,20 @@ impl<'a> Walk<'a> {
         if self.fault.is_none() {
             self.kept_heads_found.extend(self.kept_heads.iter().filter(|kept| *kept == link.hash).cloned());
             (self.last, self.last_place) = (Some(link.head()), (file, line));
+        }
+    }
+
+    fn end(self, log: Log) -> Verification {
+        let fault = self.missing_start().or(self.fault);
+        Verification {
+            log,
+            machine: None,
+            rows: self.rows,
+            first_seq: self.start.map(|(seq, _)| seq),
+            head: self.last.filter(|_| fault.is_none()),
+            torn_bytes: 0,
+            fault,
+            kept_heads_found: self.kept_heads_found,
         }
     }
 

@@ -15,6 +15,7 @@ pub use report::{Contents, Progress};
 use self::actions::{BackUp, RestoreHome};
 use self::report::{ArchiveError, BackedUp};
 use crate::audit::{SecurityEvent, Severity};
+use crate::base::refusal;
 use crate::base::{Refusal, WorkspaceId};
 use crate::guard::{Guard, Operator};
 use crate::home::Home;
@@ -81,6 +82,7 @@ impl Backups {
         progress: Progress,
     ) -> Result<Contents, Refusal> {
         let (home, worded) = (self.guard.home(), |error: ArchiveError| error.refusal(archive));
+        home.fleet().map_or(Ok(()), |_| Err(refusal!(WrongState, "fleet-no-backup")))?;
         let entries = host::entries(home).map_err(ArchiveError::at(home.root())).map_err(worded)?;
         let action = RestoreHome { operator: operator.clone(), archive: archive.into(), entries };
         let restore = |permit| host::restore(permit, home, self.opens, progress).map_err(worded);

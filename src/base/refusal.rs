@@ -83,6 +83,7 @@ pub enum Code {
     Cancelled,
     LogUnavailable,
     StorageFailed,
+    DatabaseUnavailable,
     Internal,
 }
 

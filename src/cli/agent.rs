@@ -11,7 +11,7 @@ use super::terminal;
 use crate::base::locale::{Language, say};
 use crate::base::{EmployeeName, Refusal, TeamName};
 use crate::doctor::shell_faults;
-use crate::gateway::{Gateway, Options};
+use crate::gateway::Gateway;
 use crate::guard::{Attempt, Gated, Operator};
 use crate::home::{Home, Restraints};
 use crate::people::{EmployeeRow, List, NewEmployees};
@@ -146,7 +146,7 @@ fn restrain(
 }
 
 fn add(home: Home, new: &NewEmployees, wait: bool, language: Language) -> Outcome {
-    let (attempt, gateway) = (gate::attempt(), Gateway::open(home.clone(), Options::default())?);
+    let (attempt, gateway) = (gate::attempt(), Gateway::on(home.clone())?);
     let gated = gate::drive(&gateway, attempt, wait, |attempt| gateway.people.add_employees(attempt, new));
     let added = |name: &EmployeeName| {
         say!(

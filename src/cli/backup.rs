@@ -13,7 +13,7 @@ use super::terminal;
 use crate::backup::{Contents, Progress};
 use crate::base::Refusal;
 use crate::base::locale::{Language, say};
-use crate::gateway::{Gateway, Options};
+use crate::gateway::Gateway;
 use crate::guard::Operator;
 use crate::home::Home;
 use crate::servers::Hindrances;
@@ -46,7 +46,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
     if !home.exists() {
         return Err(Failure::new(say!(language, "upkeep-no-home", home = shown(home.root()))));
     }
-    let (gateway, file) = (Gateway::open(home, Options::default())?, std::path::absolute(&args.file)?);
+    let (gateway, file) = (Gateway::on(home)?, std::path::absolute(&args.file)?);
     let report = with_progress(|progress| {
         gateway.backups.back_up(&Operator::at_terminal(), &file, args.overwrite, progress)
     })?;
@@ -85,7 +85,7 @@ pub struct RestoreArgs {
 
 pub fn restore(home: Home, args: RestoreArgs) -> Outcome {
     let language = Language::of_terminal();
-    let (gateway, file) = (Gateway::open(home, Options::default())?, std::path::absolute(&args.file)?);
+    let (gateway, file) = (Gateway::on(home)?, std::path::absolute(&args.file)?);
     let contents =
         with_progress(|progress| gateway.backups.restore_home(&Operator::at_terminal(), &file, progress))?;
     let (servers, home) = (gateway.guard.settings.servers(), gateway.guard.home());

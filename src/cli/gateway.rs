@@ -12,7 +12,7 @@ use super::outcome::{Exit, Failure, Outcome, block_on};
 use super::terminal;
 use crate::base::locale::{Language, say};
 use crate::dashboard::dashboard_routes;
-use crate::gateway::{Gateway, Options};
+use crate::gateway::Gateway;
 use crate::home::Home;
 use crate::http::{MAX_CONNECTIONS, host_name, listen, local_url};
 use crate::mcp::mcp_routes;
@@ -55,7 +55,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
         let home = home.root().display().to_string();
         return Err(Failure::new(say!(Language::of_terminal(), "serve-no-home", home = home)));
     }
-    block_on(async { args.address.bind().await?.serve(Gateway::open(home, Options::default())?).await })
+    block_on(async { args.address.bind().await?.serve(Gateway::on(home)?).await })
 }
 
 impl ListenAddress {

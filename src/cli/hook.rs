@@ -2,11 +2,10 @@
 
 use std::io::{self, Read, Write};
 
-use super::hook_relay;
 use super::outcome::{Exit, Outcome};
-use super::terminal;
+use super::{hook_relay, terminal};
 use crate::base::Refusal;
-use crate::gateway::{Gateway, Options};
+use crate::gateway::Gateway;
 use crate::home::Home;
 use crate::hook::HostToolCall;
 
@@ -63,5 +62,5 @@ fn guard(home: io::Result<Home>, agent: &str) -> Result<(), Refusal> {
     if let Ok(address) = std::env::var(hook_relay::VARIABLE) {
         return hook_relay::ask(&address, &call);
     }
-    Gateway::open(home, Options::default())?.hook.guard_host_tool(&agent.parse()?, call).map(|_go_ahead| ())
+    Gateway::on(home.joined()?)?.hook.guard_host_tool(&agent.parse()?, call).map(|_go_ahead| ())
 }

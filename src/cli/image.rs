@@ -10,7 +10,7 @@ use super::outcome::{Exit, Outcome, block_on};
 use super::terminal;
 use crate::base::locale::{Language, say};
 use crate::computer::Authority;
-use crate::gateway::{Gateway, Options};
+use crate::gateway::Gateway;
 use crate::guard::Operator;
 use crate::home::Home;
 
@@ -51,7 +51,7 @@ type Authorities = Vec<Authority>;
 
 pub fn run(home: Home, Args { command: Command::Build { base, trust, fresh, switch } }: Args) -> Outcome {
     let (gateway, operator, language) =
-        (Gateway::open(home, Options::default())?, Operator::at_terminal(), Language::of_terminal());
+        (Gateway::on(home)?, Operator::at_terminal(), Language::of_terminal());
     let image = terminal::line(&gateway.computers.image());
     eprintln!("{}", say!(language, "image-building", image = image.as_str()));
     block_on(async {

@@ -13,6 +13,7 @@ mod call;
 mod completions;
 mod connect;
 mod doctor;
+mod fleet;
 mod gateway;
 mod hook;
 mod hook_relay;
@@ -41,8 +42,10 @@ use tracing_subscriber::prelude::*;
 pub use gateway::serve_routes;
 
 use self::outcome::{Failure, Outcome};
+use crate::audit::Courier;
 use crate::home::Home;
 use crate::shell::supervise_if_asked;
+use std::cell::OnceCell;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -81,6 +84,7 @@ enum Verb {
     User(user::Args),
     Policy(policy::Args),
     Audit(audit::Args),
+    Fleet(fleet::Args),
     Doctor(doctor::Args),
     Hook(hook::Args),
     Image(image::Args),
@@ -111,15 +115,35 @@ fn log_to_stderr() {
 }
 
 fn dispatch(cli: Cli) -> Outcome {
-    let home = || Home::locate(cli.home);
-    match cli.verb {
+    let joined = OnceCell::new();
+    let located = || Home::locate(cli.home.clone());
+    let home = || {
+        let home = located()?.joined()?;
+        Ok::<_, Failure>(joined.get_or_init(|| home).clone())
+    };
+    let outcome = run(cli.verb, located, home);
+    // No gateway may be running on this machine to send this command's rows.
+    if let Some((home, fleet)) = joined.get().and_then(|home| Some((home, home.fleet()?))) {
+        let _ = Courier::new(home.root()).deliver(fleet);
+    }
+    outcome
+}
+
+/// `located` is for what may have to work without a fleet's database.
+fn run(
+    verb: Verb,
+    located: impl Fn() -> std::io::Result<Home>,
+    home: impl Fn() -> Result<Home, Failure>,
+) -> Outcome {
+    match verb {
+        Verb::Fleet(args) => fleet::run(located()?, home, args),
         Verb::Up(args) => up::run(home()?, args),
         Verb::Gateway(args) => gateway::run(home()?, args),
         Verb::Connect(args) => connect::run(home()?, args),
         Verb::Agent(args) => agent::run(home()?, args),
         Verb::Server(args) => server::run(home()?, args),
-        Verb::Mcp(args) => mcp::run(home()?, args),
-        Verb::Call(args) => call::run(home()?, args),
+        Verb::Mcp(args) => mcp::run(located()?, args),
+        Verb::Call(args) => call::run(located()?, args),
         Verb::Shell(args) => shell::run(home()?, args),
         Verb::Run(args) => run::run(home()?, args),
         Verb::Ops(args) => ops::run(home()?, args),
@@ -127,7 +151,7 @@ fn dispatch(cli: Cli) -> Outcome {
         Verb::Policy(args) => policy::run(home()?, args),
         Verb::Audit(args) => audit::run(home()?, args),
         Verb::Doctor(args) => doctor::run(home()?, args),
-        Verb::Hook(args) => hook::run(home(), args),
+        Verb::Hook(args) => hook::run(located(), args),
         Verb::Image(args) => image::run(home()?, args),
         Verb::Backup(args) => backup::run(home()?, args),
         Verb::Restore(args) => backup::restore(home()?, args),

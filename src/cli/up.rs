@@ -10,7 +10,7 @@ use super::outcome::{Failure, Outcome, block_on};
 use super::terminal;
 use crate::base::EmployeeName;
 use crate::base::locale::{Language, say};
-use crate::gateway::{Gateway, Options};
+use crate::gateway::Gateway;
 use crate::guard::{Attempt, Operator};
 use crate::home::{Home, Runtime};
 use crate::people::NewEmployees;
@@ -37,7 +37,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
     block_on(async {
         // The port comes first, so that a mistaken second `up` writes nothing.
         let bound = args.address.bind().await?;
-        let (gateway, language) = (Gateway::open(home, Options::default())?, Language::of_terminal());
+        let (gateway, language) = (Gateway::on(home)?, Language::of_terminal());
         let file = gateway.guard.home().config_file();
         if !gateway.guard.home().has_config() {
             set_up(&gateway, args.runtime, language).await?;
@@ -89,6 +89,7 @@ fn report_config(gateway: &Gateway, chosen: Option<Runtime>, language: Language)
 fn next_steps(gateway: &Gateway, url: &str, language: Language) -> Result<(), Failure> {
     let employees = gateway.guard.settings.employees();
     if let Some(name) = employees.iter().find(|name| name.as_str() == FIRST_EMPLOYEE).or(employees.first()) {
+        super::connect::leave_the_token(gateway.guard.home(), name)?;
         let launch = ClientCommand::new(gateway.guard.home(), name, None)?;
         let (json, command) = (launch.mcp_servers(), launch.claude_command()?);
         tell(format!("\n{}\n\n{json:#}\n", say!(language, "up-connect")))?;

@@ -11,7 +11,7 @@ use super::outcome::{Exit, Failure, Outcome};
 use super::terminal;
 use crate::base::locale::{Language, say};
 use crate::base::text::without_bom;
-use crate::gateway::{Gateway, Options};
+use crate::gateway::Gateway;
 use crate::guard::{Operator, Role};
 use crate::home::Home;
 
@@ -53,7 +53,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
     let (language, operator) = (Language::of_terminal(), Operator::at_terminal());
     let done = match args.command {
         // The first Admin may be the first thing in a new home.
-        Command::Add(Credentials { name, .. }) => Gateway::open(home, Options::default())?
+        Command::Add(Credentials { name, .. }) => Gateway::on(home)?
             .people
             .add_account(&operator, &name, &read_password(language)?, Role::Admin, None)
             .map(|()| say!(language, "account-added", name = name.trim())),

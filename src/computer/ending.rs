@@ -12,7 +12,7 @@ use super::transfers::Arrivals;
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, EmployeeName, Refusal, SessionId, WorkspaceId, blocking};
 use crate::guard::{Call, Caller, Gathered, Permit, TokenFacts};
-use crate::home::Brake;
+use crate::home::{Brake, Limits};
 use crate::sessions::{EndSession, Ender, SessionFacts};
 use crate::workspaces::LeaseHolders;
 
@@ -82,6 +82,30 @@ impl Computers {
         }
     }
 
+    /// For a fleet, where a brake can come from anywhere: tends the sessions whose lease is gone, and if the settings
+    /// `have_changed`, all that Cedar would not let go on.
+    pub fn tend_sessions_in_doubt(&self, have_changed: bool) -> Result<(), Refusal> {
+        let all = self.all();
+        let held = if all.is_empty() { Vec::new() } else { self.workspaces.leases_held()? };
+        for session in
+            all.iter().filter(|it| have_changed || it.lease.get().is_some_and(|own| !held.contains(own)))
+        {
+            let (keep, limits) = self.keeping(session)?;
+            if !(self.guard.would_allow(&keep)
+                && self.workspaces.could_hold(keep.call, limits, keep.session)?)
+            {
+                let _ = self.tend(session);
+            }
+        }
+        Ok(())
+    }
+
+    /// Before their leases can pass to another gateway.
+    pub fn end_sessions_cut_off(&self) {
+        let why = "The gateway could not reach its database.";
+        self.all().iter().for_each(|session| self.end_session(session, why));
+    }
+
     /// Renews the lease, or ends the session and returns why. Failing to ask ends nothing: the lease runs out.
     pub(super) fn tend(&self, session: &Arc<Session>) -> Result<(), Refusal> {
         let crashed = "The session's browser has exited. Call computer_session_start for a new one.";
@@ -89,7 +113,14 @@ impl Computers {
         match if is_alive { self.keep(session) } else { Err(Refusal::new(Code::NoSession, crashed)) } {
             Ok(_goes_on) => Ok(()),
             Err(refusal)
-                if matches!(refusal.code, Code::LogUnavailable | Code::StorageFailed | Code::DiskLow) =>
+                if matches!(
+                    refusal.code,
+                    Code::LogUnavailable
+                        | Code::StorageFailed
+                        | Code::DiskLow
+                        | Code::DatabaseUnavailable
+                        | Code::Busy
+                ) =>
             {
                 Err(refusal)
             }
@@ -101,6 +132,13 @@ impl Computers {
     }
 
     pub(super) fn keep(&self, session: &Session) -> Result<Permit<KeepSession>, Refusal> {
+        let (keep, limits) = self.keeping(session)?;
+        let (call, facts) = (keep.call.clone(), keep.session.clone());
+        let permit = self.guard.authorize(keep)?;
+        self.workspaces.hold_lease(call, limits, facts).map(|()| permit)
+    }
+
+    fn keeping(&self, session: &Session) -> Result<(KeepSession, Limits), Refusal> {
         let Gathered { call, agent, config } =
             self.guard.gather(&Caller::new(session.employee.clone(), ""))?;
         let (facts, deadline_ms) = (session.facts(), session.deadline.as_millisecond());
@@ -110,10 +148,7 @@ impl Computers {
         }
         let idle_deadline_ms = session.last_used_ms() + agent.idle_minutes * 60_000;
         let token = TokenFacts::read(&self.guard.settings, &session.employee, session.token_id.as_deref());
-        let keep =
-            KeepSession { call: call.clone(), session: facts.clone(), deadline_ms, idle_deadline_ms, token };
-        let permit = self.guard.authorize(keep)?;
-        self.workspaces.hold_lease(call, config.limits(), facts).map(|()| permit)
+        Ok((KeepSession { call, session: facts, deadline_ms, idle_deadline_ms, token }, config.limits()))
     }
 
     /// Ends a session as maintenance. Its container is removed in the background.

@@ -59,7 +59,7 @@ fn answer(
     let token = bearer(headers).unwrap_or_default();
     let operator = signed_in(gateway, token)?;
     if method == "logout" {
-        gateway.people.sign_out(token);
+        gateway.people.sign_out(token)?;
         return Ok(json!({}));
     }
     methods::run(gateway, &operator, Reader::of(headers).language, method, arguments)

@@ -59,5 +59,6 @@ async fn topics(exam: &Exam) -> Vec<(&'static str, Vec<Finding>)> {
         ("permissions", permissions::check(exam)),
         ("logs", stores::logs(exam)),
         ("gateway", stores::gateway(exam)),
+        ("fleet", stores::fleet(exam)),
     ]
 }

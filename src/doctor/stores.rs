@@ -61,3 +61,21 @@ pub(super) fn gateway(exam: &Exam) -> Vec<Finding> {
     findings.extend(LabelStore::probe(home).map(|cause| found!(exam, Fail, "labels", cause = cause)));
     findings
 }
+
+/// A database that cannot be reached ends the command before any check.
+pub(super) fn fleet(exam: &Exam) -> Vec<Finding> {
+    let Some(fleet) = exam.home().fleet() else { return Vec::new() };
+    let gateways = match fleet.gateways() {
+        Ok(gateways) => gateways,
+        Err(refusal) => return vec![found!(exam, Fail, "fleet-unusable", cause = cause(&refusal))],
+    };
+    let silent = gateways
+        .iter()
+        .filter(|it| it.state == "silent")
+        .map(|it| found!(exam, Warn, "fleet-silent", host = it.host.clone()));
+    let serving = gateways.iter().filter(|it| it.state == "serving").count();
+    let is_stopped_here = exam.settings.threat() > exam.settings.shared_threat();
+    let stopped = is_stopped_here
+        .then(|| found!(exam, Warn, "fleet-own-threat", path = quoted(&exam.home().threat_file())));
+    [found!(exam, Pass, "fleet-serving", count = serving)].into_iter().chain(silent).chain(stopped).collect()
+}

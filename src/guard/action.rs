@@ -47,6 +47,9 @@ pub trait Action {
     }
 }
 
+/// An action that, once allowed, copies all that a home holds into a new fleet.
+pub trait MovesTheHome: Action {}
+
 /// Two actions as one batch, with one row in the log: both happen or neither.
 impl<A: Action, B: Action> Action for (A, B) {
     fn requests(&self) -> Vec<TypedRequest> {

@@ -39,6 +39,11 @@ impl Guard {
         self.logs.is_alarmed()
     }
 
+    /// Sends a fleet the rows that it does not have yet.
+    pub fn deliver_logs(&self) -> Result<(), Refusal> {
+        self.home().fleet().map_or(Ok(()), |fleet| self.courier.deliver(fleet))
+    }
+
     /// One pass. It may take seconds, and holds nothing that a call needs.
     pub fn tend_logs(&self) -> Result<(), Refusal> {
         let (home, now, was_alarmed) = (self.home(), self.now(), self.logs.is_alarmed());
@@ -49,6 +54,10 @@ impl Guard {
         let tended =
             if self.presence.holds_instance_lock() { self.logs.tend_files(setting, now) } else { Ok(()) };
 
+        let shared = home.fleet().filter(|_| self.presence.holds_instance_lock()).map_or(Ok(()), |fleet| {
+            self.courier.doubt();
+            self.logs.tend_the_fleets(fleet, self.presence.maintains_the_stores(), setting, now)
+        });
         let room = setting.unwrap_or(Retention::DEFAULT);
         let is_crowded =
             |&log: &Log| self.logs.read(log).is_ok_and(|it| room.is_crowded_by(it.closed_bytes()));
@@ -59,6 +68,6 @@ impl Guard {
         if !was_alarmed && self.logs.is_alarmed() {
             send_log_alarm(self);
         }
-        reported.and(tended).map_err(|error| Refusal::storage("tend the logs", error))
+        reported.and(tended).map_err(|error| Refusal::storage("tend the logs", error)).and(shared)
     }
 }

@@ -39,7 +39,7 @@ mod site_policies;
 mod token_facts;
 mod trail;
 
-pub use action::{Action, Seeing};
+pub use action::{Action, MovesTheHome, Seeing};
 pub use audience::Audience;
 #[cfg(test)]
 pub use batch::batch_of;

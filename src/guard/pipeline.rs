@@ -22,7 +22,7 @@ use super::operators::Maintenance;
 use super::pacing::Pacing;
 use super::security_rows::{AnonymousRation, Recorded, RefusalRation};
 use super::site_policies::SitePolicies;
-use crate::audit::{DecisionRow, Log, Logs, SecurityEvent};
+use crate::audit::{Courier, DecisionRow, Log, Logs, SecurityEvent};
 use crate::base::masking::mask;
 use crate::base::{Clock, Code, EmployeeName, Refusal};
 use crate::home::{Home, LoadedFiles, Presence, Settings, Spending};
@@ -73,6 +73,7 @@ pub struct Guard {
     pub(super) loaded: LoadedFiles,
     policies: SitePolicies,
     pub(super) logs: Logs,
+    pub(super) courier: Arc<Courier>,
     pub(super) pacing: Pacing,
     pub(super) anonymous: AnonymousRation,
     refusals: RefusalRation,
@@ -90,7 +91,11 @@ impl Guard {
     /// Opens even a home whose logs end in a newer row. Nothing is appended to such a log, so what needs a row
     /// is refused.
     pub fn open_any_format(home: Home, clock: Arc<dyn Clock>) -> Result<Self, Refusal> {
-        let logs = Logs::new(home.root());
+        let (logs, courier) = (Logs::new(home.root()), Arc::new(Courier::new(home.root())));
+        if let Some((fleet, courier)) = home.fleet().map(|fleet| (fleet, Arc::clone(&courier))) {
+            // A brake is stored even if the logs cannot be read, and a database that is away fails the commit itself.
+            fleet.before_commits(move |fleet| drop(courier.deliver(fleet)));
+        }
         let (grants, labels) = (GrantFiles::new(home.clone()), LabelStore::new(home.clone()));
         let (settings, policies) = (Arc::new(Settings::new(home)), SitePolicies::new()?);
         let (presence, counters, loaded, pacing, anonymous, refusals, reviewers) = Default::default();
@@ -104,6 +109,7 @@ impl Guard {
             grants,
             policies,
             logs,
+            courier,
             loaded,
             pacing,
             anonymous,
@@ -113,6 +119,7 @@ impl Guard {
 
     /// The facts about an employee and the moment of its call, read afresh.
     pub fn gather(&self, caller: &Caller) -> Result<Gathered, Refusal> {
+        self.home().fleet().map_or(Ok(()), |fleet| fleet.catch_up_since(caller.began))?;
         Gathered::read(&self.settings, &self.labels, caller, self.now())
     }
 
@@ -225,6 +232,11 @@ impl Guard {
 
     pub fn maintenance(&self) -> Maintenance {
         Maintenance { holds_instance_lock: self.presence.holds_instance_lock() }
+    }
+
+    /// For a chore on what a fleet has in common.
+    pub fn maintenance_of_stores(&self) -> Maintenance {
+        Maintenance { holds_instance_lock: self.presence.maintains_the_stores() }
     }
 
     pub fn home(&self) -> &Home {

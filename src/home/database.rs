@@ -95,14 +95,3 @@ pub fn refuse_newer(path: &Path, migrations: &[&str]) -> Result<(), Refusal> {
         _ => Ok(()),
     }
 }
-
-/// For a column that holds JSON.
-pub fn to_json(value: &impl serde::Serialize) -> rusqlite::Result<String> {
-    serde_json::to_string(value).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
-}
-
-pub fn from_json<T: serde::de::DeserializeOwned>(row: &rusqlite::Row, column: usize) -> rusqlite::Result<T> {
-    serde_json::from_str(row.get_ref(column)?.as_str()?).map_err(|cause| {
-        rusqlite::Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, cause.into())
-    })
-}

@@ -7,27 +7,44 @@ use std::path::Path;
 
 use toml_edit::{Document, InlineTable, Item, Value};
 
-use super::durable;
 use super::layout::Home;
 use super::links::resolve;
 use super::lock::{Access, FileLock, PATIENCE};
 use super::watched::Watched;
+use crate::base::Refusal;
 use crate::base::text::BOM;
 
 /// Gives the key at the end of `keys` this value in `file`. Whatever is missing on the way is made.
-pub fn set_key(home: &Home, file: &Path, keys: &[&str], value: impl Into<Value>) -> io::Result<()> {
-    edit_file(home, file, |text| with_key(text, keys, value.into()))
+pub fn set_key(home: &Home, file: &Path, keys: &[&str], value: impl Into<Value>) -> Result<(), Refusal> {
+    edit_file(home, file, |text| {
+        with_key(text, keys, value.into()).map_err(|cause| unchanged(home, file, cause))
+    })
 }
 
 /// Replaces the text of `file`, which is empty if there is none, by what `edit` makes of it with [`with_key`].
-pub fn edit_file(home: &Home, file: &Path, edit: impl FnOnce(&str) -> io::Result<String>) -> io::Result<()> {
-    let _turn = FileLock::acquire(File::open(home.root())?, Access::Exclusive, PATIENCE)?;
+pub fn edit_file(
+    home: &Home,
+    file: &Path,
+    edit: impl FnOnce(&str) -> Result<String, Refusal>,
+) -> Result<(), Refusal> {
+    let failed = |cause| unchanged(home, file, cause);
+    let turn = File::open(home.root()).and_then(|root| FileLock::acquire(root, Access::Exclusive, PATIENCE));
+    let _turn = turn.map_err(failed)?;
     // The file may be a link into a folder under version control.
-    let file = resolve(file)?.real;
-    // Half of a file that is being saved would replace all of it.
-    let raw = Watched::default().bytes(&file)?.unwrap_or_default();
-    let text = std::str::from_utf8(&raw).map_err(io::Error::other)?;
-    durable::replace_file(&file, edit(text)?)
+    let file = if home.fleet().is_some() { file.to_owned() } else { resolve(file).map_err(failed)?.real };
+    home.alter(|files| {
+        // Half of a file that is being saved would replace all of it.
+        let raw = Watched::of(home).bytes(&file).map_err(failed)?.unwrap_or_default();
+        let text = std::str::from_utf8(&raw).map_err(io::Error::other).map_err(failed)?;
+        files.replace(&file, edit(text)?).map_err(failed)
+    })
+}
+
+fn unchanged(home: &Home, file: &Path, cause: io::Error) -> Refusal {
+    Refusal::storage(
+        format_args!("change {}", file.strip_prefix(home.root()).unwrap_or(file).display()),
+        cause,
+    )
 }
 
 pub fn with_key(text: &str, keys: &[&str], value: Value) -> io::Result<String> {

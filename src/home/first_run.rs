@@ -15,7 +15,7 @@ impl Home {
 
     pub fn write_first_config(&self, runtime: Runtime) -> Result<(), Refusal> {
         let text = format!(include_str!("first_config.toml"), runtime = runtime);
-        durable::create_file(&self.config_file(), text).map_err(|error| self.not_set_up(error))
+        self.alter(|files| files.create(&self.config_file(), text).map_err(|error| self.not_set_up(error)))
     }
 
     fn not_set_up(&self, error: io::Error) -> Refusal {

@@ -2,8 +2,10 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use crate::base::{EmployeeName, TeamName, WorkspaceId};
+use super::fleet::{DATABASE_VARIABLE, Fleet, Membership, machine_id};
+use crate::base::{Clock, EmployeeName, Refusal, SystemClock, TeamName, WorkspaceId};
 
 /// Holds each employee's own `/tmp` and caches. Commands fill it, so nothing in it is read or backed up.
 pub const SCRATCH_FOLDER: &str = "shell_scratch";
@@ -15,7 +17,10 @@ pub const SERVER_SECRETS_FOLDER: &str = "servers/secrets";
 
 /// An absolute path, which need not exist yet.
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub struct Home {
+    root: PathBuf,
+    fleet: Option<Arc<Fleet>>,
+}
 
 impl Home {
     /// `given`, else `$CEDARCHEST_HOME`, else `~/.cedarchest`.
@@ -24,31 +29,76 @@ impl Home {
             .or_else(|| std::env::var_os("CEDARCHEST_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from))
             .or_else(|| std::env::home_dir().map(|dir| dir.join(".cedarchest")))
             .ok_or_else(|| io::Error::other("this user has no home folder; pass --home DIR"))?;
-        std::path::absolute(root).map(Self)
+        Ok(Self { root: std::path::absolute(root)?, fleet: None })
+    }
+
+    /// As a member of the fleet that the environment names, if it names one.
+    pub fn joined(self) -> Result<Self, Refusal> {
+        match Self::database_url() {
+            Some(url) => self.in_fleet(&url),
+            None => Membership::check(&self.root, None).map(|()| self),
+        }
+    }
+
+    pub fn database_url() -> Option<String> {
+        let url = std::env::var_os(DATABASE_VARIABLE)?.to_string_lossy().into_owned();
+        Some(url).filter(|url| !url.trim().is_empty())
+    }
+
+    pub fn in_fleet(self, url: &str) -> Result<Self, Refusal> {
+        let fleet = Fleet::open(url, || machine_id(&self.root))?;
+        Membership::check(&self.root, Some(&fleet.id))?;
+        Ok(Self { fleet: Some(Arc::new(fleet)), ..self })
+    }
+
+    pub fn fleet(&self) -> Option<&Arc<Fleet>> {
+        self.fleet.as_ref()
+    }
+
+    /// The folder alone, without its fleet.
+    pub fn on_this_machine(&self) -> Self {
+        Self { root: self.root.clone(), fleet: None }
+    }
+
+    /// Afterwards nothing that was changed before this call is missed. A home of its own looks at each use.
+    pub fn catch_up(&self) -> Result<(), Refusal> {
+        self.fleet().map_or(Ok(()), |fleet| fleet.catch_up())
+    }
+
+    pub fn clock(&self) -> Arc<dyn Clock> {
+        match self.fleet() {
+            Some(fleet) => fleet.clock.clone(),
+            None => Arc::new(SystemClock),
+        }
+    }
+
+    /// Holds a fleet's copy of each workspace that a container on this machine has mounted.
+    pub fn mounts_dir(&self) -> PathBuf {
+        self.root.join("mounted_workspaces")
     }
 
     pub fn root(&self) -> &Path {
-        &self.0
+        &self.root
     }
 
     pub fn config_file(&self) -> PathBuf {
-        self.0.join("config.toml")
+        self.root.join("config.toml")
     }
 
     pub fn threat_file(&self) -> PathBuf {
-        self.0.join("threat_level")
+        self.root.join("threat_level")
     }
 
     pub fn policies_dir(&self) -> PathBuf {
-        self.0.join("policies")
+        self.root.join("policies")
     }
 
     pub fn servers_dir(&self) -> PathBuf {
-        self.0.join("servers")
+        self.root.join("servers")
     }
 
     pub fn teams_dir(&self) -> PathBuf {
-        self.0.join("teams")
+        self.root.join("teams")
     }
 
     pub fn team_file(&self, name: &TeamName) -> PathBuf {
@@ -56,11 +106,11 @@ impl Home {
     }
 
     pub fn agents_dir(&self) -> PathBuf {
-        self.0.join("agents")
+        self.root.join("agents")
     }
 
     pub fn trash_dir(&self) -> PathBuf {
-        self.0.join("agents/_trash")
+        self.root.join("agents/_trash")
     }
 
     pub fn agent_dir(&self, name: &EmployeeName) -> PathBuf {
@@ -88,11 +138,11 @@ impl Home {
     }
 
     pub fn labels_file(&self) -> PathBuf {
-        self.0.join("labels.db")
+        self.root.join("labels.db")
     }
 
     pub fn workspaces_dir(&self) -> PathBuf {
-        self.0.join("computer_workspaces")
+        self.root.join("computer_workspaces")
     }
 
     pub fn workspace_dir(&self, id: &WorkspaceId) -> PathBuf {
@@ -104,21 +154,21 @@ impl Home {
     }
 
     pub fn checkpoints_dir(&self) -> PathBuf {
-        self.0.join(CHECKPOINTS_FOLDER)
+        self.root.join(CHECKPOINTS_FOLDER)
     }
 
     pub fn registry_file(&self) -> PathBuf {
-        self.0.join("computer_workspaces.db")
+        self.root.join("computer_workspaces.db")
     }
 
     /// Locked by the one gateway that maintains the registry.
     pub fn instance_lock_file(&self) -> PathBuf {
-        self.0.join("gateway.lock")
+        self.root.join("gateway.lock")
     }
 
     /// Holds a locked file for each running gateway.
     pub fn gateways_dir(&self) -> PathBuf {
-        self.0.join("gateways")
+        self.root.join("gateways")
     }
 
     /// The room on the disk that holds the workspaces, or would hold them.
@@ -130,11 +180,14 @@ impl Home {
     }
 
     pub fn exists(&self) -> bool {
-        self.0.is_dir()
+        self.root.is_dir()
     }
 
     /// Whether `up` has been through. A link to nothing counts, so that it is not replaced.
     pub fn has_config(&self) -> bool {
-        self.config_file().symlink_metadata().is_ok()
+        match self.fleet {
+            Some(_) => self.read(&self.config_file()).is_ok(),
+            None => self.config_file().symlink_metadata().is_ok(),
+        }
     }
 }

@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::Home;
 use super::changes::Listener;
+use super::fleet::Fleet;
 use super::section::Invalid;
 use super::watched::{Loads, Watched};
 
@@ -30,6 +32,7 @@ pub struct PolicyFile {
 pub type PolicyFiles = Result<Arc<Vec<Arc<PolicyFile>>>, Invalid>;
 
 pub(super) struct PolicyFolder {
+    fleet: Option<Arc<Fleet>>,
     path: PathBuf,
     is_wanted: fn(&str) -> bool,
     names: Watched<Vec<String>>,
@@ -43,16 +46,29 @@ struct Heard {
     /// The listener began before the files were read.
     unchanged: Option<(Listener, PolicyFiles)>,
     last_began: Option<Instant>,
+    /// In a fleet: the files as of this version of its documents.
+    as_of: Option<(i64, PolicyFiles)>,
 }
 
 impl PolicyFolder {
-    pub fn new(path: PathBuf, is_wanted: fn(&str) -> bool, loads: &Loads) -> Self {
-        let (names, has_been_read, heard) = Default::default();
-        Self { path, is_wanted, names, files: Watched::reporting_to(loads), has_been_read, heard }
+    pub fn new(home: &Home, path: PathBuf, is_wanted: fn(&str) -> bool, loads: &Loads) -> Self {
+        let (has_been_read, heard) = Default::default();
+        let (names, files) = (Watched::of(home), Watched::of(home).reporting_to(loads));
+        Self { fleet: home.fleet().cloned(), path, is_wanted, names, files, has_been_read, heard }
     }
 
     pub fn current(&self) -> PolicyFiles {
         let mut heard = self.heard.lock();
+        if let Some(fleet) = &self.fleet {
+            // Until the version holds still, so that two files of one change are never seen apart.
+            loop {
+                let version = fleet.version();
+                match &heard.as_of {
+                    Some((known, files)) if *known == version => return files.clone(),
+                    _ => heard.as_of = Some((version, self.look())),
+                }
+            }
+        }
         let spent = heard.unchanged.take_if(|(listener, _)| listener.has_heard());
         if let Some((_, files)) = &heard.unchanged {
             return files.clone();
@@ -178,6 +194,7 @@ mod tests {
             symlink("v1", at.join("live")).unwrap();
             symlink("../../live/linked", at.join("home/policies/linked.cedar")).unwrap();
             let folder = PolicyFolder::new(
+                &Home::locate(Some(at.join("home"))).unwrap(),
                 at.join("home/policies"),
                 crate::base::text::is_policy_file,
                 &Loads::default(),

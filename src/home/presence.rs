@@ -4,6 +4,7 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -15,6 +16,7 @@ use super::gateways::GatewayRecord;
 use super::layout::Home;
 use super::lock::{Access, FileLock};
 use crate::base::{Code, InstanceId, Refusal};
+use crate::sql::Link;
 
 /// Empty until this process serves, which a terminal command never does.
 #[derive(Default)]
@@ -41,6 +43,29 @@ impl Presence {
         self.0.get().is_some_and(|instance| instance.instance_lock.lock().is_some())
     }
 
+    /// Whether this gateway looks after the workspaces, the inbox and the labels. In a fleet, one of all machines does.
+    pub fn maintains_the_stores(&self) -> bool {
+        self.holds_instance_lock()
+            && self
+                .0
+                .get()
+                .is_some_and(|it| it.home.fleet().is_none() || it.maintains.load(Ordering::Relaxed))
+    }
+
+    /// Tells the fleet that this gateway lives, and makes it the maintainer if there is none.
+    pub fn beat(&self) -> Result<(), Refusal> {
+        self.0.get().map_or(Ok(()), Instance::beat)
+    }
+
+    /// False whenever there is doubt. In a fleet, a missing lock file only shows that a gateway is not this machine's.
+    pub fn is_provably_dead(&self, home: &Home, id: &InstanceId) -> bool {
+        let is_dead_here = || GatewayRecord::is_provably_dead(home, id);
+        Some(id) != self.id()
+            && home.fleet().map_or_else(is_dead_here, |fleet| {
+                (home.gateways_dir().join(id.as_str()).exists() && is_dead_here()) || fleet.has_ended(id)
+            })
+    }
+
     /// Takes the instance lock if it is free, and with it clears away the files of dead gateways.
     pub fn try_instance_lock(&self) -> io::Result<()> {
         self.0.get().map_or(Ok(()), Instance::try_instance_lock)
@@ -48,7 +73,9 @@ impl Presence {
 
     /// Tells clients and other gateways that this one is gone.
     pub fn withdraw(&self) {
-        if let Some(Instance { home, id, instance_lock, .. }) = self.0.get() {
+        if let Some(Instance { home, id, instance_lock, fleet_lock, .. }) = self.0.get() {
+            let _ = home.fleet().map(|fleet| fleet.note_ended(id));
+            fleet_lock.lock().take();
             let _ = fs::remove_file(home.gateways_dir().join(id.as_str()));
             instance_lock.lock().take();
         }
@@ -60,6 +87,9 @@ struct Instance {
     id: InstanceId,
     _alive: FileLock,
     instance_lock: Mutex<Option<FileLock>>,
+    url: String,
+    fleet_lock: Mutex<Option<Link>>,
+    maintains: AtomicBool,
 }
 
 impl Instance {
@@ -80,9 +110,27 @@ impl Instance {
         let alive = FileLock::acquire(draft.as_file().try_clone()?, Access::Exclusive, Duration::ZERO)?;
         draft.persist(home.gateways_dir().join(id.as_str()))?;
         super::spare_levels::stock(home);
-        let instance = Self { home: home.clone(), id, _alive: alive, instance_lock: Mutex::default() };
+        let (instance_lock, fleet_lock, maintains) = Default::default();
+        let instance = Self {
+            home: home.clone(),
+            id,
+            _alive: alive,
+            instance_lock,
+            url: record.url,
+            fleet_lock,
+            maintains,
+        };
         instance.try_instance_lock()?;
         Ok(instance)
+    }
+
+    fn beat(&self) -> Result<(), Refusal> {
+        let (Some(fleet), mut held) = (self.home.fleet(), self.fleet_lock.lock()) else { return Ok(()) };
+        if self.instance_lock.lock().is_some() {
+            *held = fleet.try_to_maintain(held.take());
+        }
+        self.maintains.store(held.is_some(), Ordering::Relaxed);
+        fleet.beat(&self.id, &self.url, held.is_some())
     }
 
     fn try_instance_lock(&self) -> io::Result<()> {
@@ -99,12 +147,10 @@ impl Instance {
             };
         }
         for entry in fs::read_dir(self.home.gateways_dir())?.flatten() {
-            if entry
-                .file_name()
-                .to_string_lossy()
-                .parse()
-                .is_ok_and(|id| GatewayRecord::is_provably_dead(&self.home, &id))
-            {
+            if entry.file_name().to_string_lossy().parse().is_ok_and(|id| {
+                GatewayRecord::is_provably_dead(&self.home, &id)
+                    && self.home.fleet().is_none_or(|fleet| fleet.note_ended(&id).is_ok())
+            }) {
                 let _ = fs::remove_file(entry.path());
             }
         }

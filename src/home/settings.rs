@@ -32,6 +32,8 @@ pub struct Settings {
     home: Home,
     config: Watched<Config>,
     threat: Watched<Result<Threat, Invalid>>,
+    /// In a fleet: the file that stops this machine alone.
+    own_threat: Option<Watched<Result<Threat, Invalid>>>,
     agents: Watched<ReadFile>,
     teams: Watched<ReadFile>,
     team_names: Watched<Vec<String>>,
@@ -52,21 +54,22 @@ impl Settings {
         let loads = Loads::default();
         Self {
             brakes: Arc::default(),
-            policies: PolicyFolder::new(home.policies_dir(), is_policy_file, &loads),
-            server_files: PolicyFolder::new(home.servers_dir(), is_server_file, &loads),
+            policies: PolicyFolder::new(&home, home.policies_dir(), is_policy_file, &loads),
+            server_files: PolicyFolder::new(&home, home.servers_dir(), is_server_file, &loads),
             servers: Mutex::default(),
-            home,
-            config: Watched::reporting_to(&loads),
-            threat: Watched::reporting_to(&loads),
-            agents: Watched::reporting_to(&loads),
-            credentials: Watched::default(),
-            restraints: Watched::default(),
-            tokens: Watched::default(),
-            state_files: Watched::reporting_to(&loads),
-            trash: Watched::default(),
-            teams: Watched::reporting_to(&loads),
-            team_names: Watched::default(),
+            config: Watched::of(&home).reporting_to(&loads),
+            threat: Watched::of(&home).reporting_to(&loads),
+            agents: Watched::of(&home).reporting_to(&loads),
+            credentials: Watched::of(&home),
+            restraints: Watched::of(&home),
+            tokens: Watched::of(&home),
+            state_files: Watched::of(&home).reporting_to(&loads),
+            trash: Watched::of(&home),
+            teams: Watched::of(&home).reporting_to(&loads),
+            team_names: Watched::of(&home),
+            own_threat: home.fleet().map(|_| Watched::default()),
             loads,
+            home,
         }
     }
 
@@ -88,6 +91,19 @@ impl Settings {
     }
 
     pub fn threat_as_written(&self) -> Result<Threat, Invalid> {
+        match (self.threat_in(&self.threat), self.own_threat.as_ref().map(|own| self.threat_in(own))) {
+            (only, None) => only,
+            (Ok(Threat::Red), _) | (_, Some(Ok(Threat::Red))) => Ok(Threat::Red),
+            (shared, Some(own)) => Ok(shared?.max(own?)),
+        }
+    }
+
+    /// The level that the dashboard sets. In a fleet, a machine's own file can raise it for that machine.
+    pub fn shared_threat(&self) -> Threat {
+        self.brakes.threat().max(self.threat_in(&self.threat).unwrap_or(Threat::Yellow))
+    }
+
+    fn threat_in(&self, watched: &Watched<Result<Threat, Invalid>>) -> Result<Threat, Invalid> {
         let parse = |text: &str| {
             text.trim().parse().map_err(|_| {
                 let found = excerpt(text.trim());
@@ -96,7 +112,7 @@ impl Settings {
                 ))
             })
         };
-        match self.threat.file(self.home.threat_file(), parse) {
+        match watched.file(self.home.threat_file(), parse) {
             Ok(Some(level)) => (*level).clone(),
             Ok(None) => Ok(Threat::Green),
             Err(cause) => Err(Invalid::unreadable("threat_level", cause)),
@@ -168,10 +184,12 @@ impl Settings {
 
     /// Every employee, in order of name.
     pub fn employees(&self) -> Vec<EmployeeName> {
-        let mut names: Vec<EmployeeName> = std::fs::read_dir(self.home.agents_dir())
+        let mut names: Vec<EmployeeName> = self
+            .home
+            .names(&self.home.agents_dir())
             .into_iter()
             .flatten()
-            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+            .filter_map(|name| name.parse().ok())
             .filter(|name| self.agent_file(name).is_some())
             .collect();
         names.sort();

@@ -96,6 +96,22 @@ impl Config {
         }
     }
 
+    /// What is wrong with the first section that is invalid.
+    pub fn fault(self) -> Option<Invalid> {
+        let Self { computer_use, workspaces, permission, audit, notifications, label_minutes } = self;
+        [
+            computer_use.err(),
+            workspaces.err(),
+            permission.err(),
+            audit.err(),
+            notifications.err(),
+            label_minutes.err(),
+        ]
+        .into_iter()
+        .flatten()
+        .next()
+    }
+
     /// Whether new sessions get a browser.
     pub fn uses_docker(&self) -> bool {
         self.computer_use.as_ref().is_ok_and(|section| section.runtime == Runtime::Docker)

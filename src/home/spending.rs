@@ -15,7 +15,8 @@ use serde::Serialize;
 
 use super::layout::Home;
 use super::lock::{Access, FileLock};
-use crate::base::EmployeeName;
+use crate::base::{EmployeeName, Refusal};
+use crate::sql::{Lane, Sql, SqlResult, values};
 
 /// The file is five numbers of eight bytes, least first: this, the local hour since 1970, and the three counters.
 const FORMAT: i64 = 1;
@@ -35,6 +36,9 @@ impl Spending {
     const ALL: Self = Self { calls_this_hour: UNTOLD, bytes_written_today: UNTOLD, bytes_sent_today: UNTOLD };
 
     pub fn of(home: &Home, employee: &EmployeeName, now: Timestamp) -> Self {
+        if let Some(fleet) = home.fleet() {
+            return in_fleet::of(fleet, employee, hour_of(now)).unwrap_or(Self::ALL);
+        }
         match File::open(home.usage_file(employee)) {
             Err(error) if error.kind() == ErrorKind::NotFound => Self::default(),
             file => file.and_then(|file| read(&file, hour_of(now))).unwrap_or(Self::ALL),
@@ -43,6 +47,9 @@ impl Spending {
 
     /// Adds this to the employee's counters, and gives them as they were before.
     pub fn count(self, home: &Home, employee: &EmployeeName, now: Timestamp) -> Self {
+        if let Some(fleet) = home.fleet() {
+            return in_fleet::count(fleet, employee, hour_of(now), self).unwrap_or(Self::ALL);
+        }
         let count = || {
             let (lock, hour) =
                 (FileLock::acquire(open(home, employee)?, Access::Exclusive, PATIENCE)?, hour_of(now));
@@ -58,8 +65,74 @@ impl Spending {
         count().unwrap_or(Self::ALL)
     }
 
+    /// A home's file goes to the trash with its employee. A fleet's row has to be told.
+    pub fn forget(home: &Home, employee: &EmployeeName) -> Result<(), Refusal> {
+        let forget = |db: Sql| db.run("DELETE FROM usage WHERE employee = ?", values![employee]);
+        Ok(home.fleet().map_or(Ok(()), |fleet| fleet.postgres.with(Lane::Brief, forget))?)
+    }
+
+    /// Gives a new fleet the counters that `home` has.
+    pub fn carry_over(home: &Home, employee: &EmployeeName, now: Timestamp, to: Sql) -> SqlResult<()> {
+        let [calls, written, sent] = Self::of(home, employee, now).counters();
+        to.run(
+            "INSERT INTO usage VALUES (?, ?, ?, ?, ?)",
+            values![employee, hour_of(now), calls, written, sent],
+        )
+    }
+
     fn counters(self) -> [i64; 3] {
         [self.calls_this_hour, self.bytes_written_today, self.bytes_sent_today]
+    }
+}
+
+/// The same counters in a fleet's database. An hour never goes back, so gateways in two time zones reset nothing early.
+mod in_fleet {
+    use super::{EmployeeName, Lane, Refusal, Spending, SqlResult, values};
+    use crate::home::fleet::{FLEET_FORMAT, Fleet, HEAD};
+    use crate::sql::SqlRow;
+
+    pub fn of(fleet: &Fleet, employee: &EmployeeName, hour: i64) -> SqlResult<Spending> {
+        let query = "SELECT CASE WHEN hour >= ?2 THEN calls ELSE 0 END, written, sent FROM usage
+            WHERE employee = ?1 AND hour / 24 >= ?2 / 24";
+        let read = fleet
+            .postgres
+            .with(Lane::Prompt, |db| db.one(query, values![employee, hour], |row| spending(row, 0)));
+        read.map(Option::unwrap_or_default)
+    }
+
+    /// It also catches up with the fleet's documents, which saves each call a round trip.
+    pub fn count(
+        fleet: &Fleet,
+        employee: &EmployeeName,
+        hour: i64,
+        more: Spending,
+    ) -> Result<Spending, Refusal> {
+        let count = format!(
+            "WITH counted AS (
+                INSERT INTO usage SELECT ?1, ?2, ?3, ?4, ?5 FROM fleet WHERE format = {FLEET_FORMAT}
+                ON CONFLICT (employee) DO UPDATE SET hour = greatest(usage.hour, ?2),
+                    calls = ?3 + CASE WHEN usage.hour >= ?2 THEN usage.calls ELSE 0 END,
+                    written = ?4 + CASE WHEN usage.hour / 24 >= ?2 / 24 THEN usage.written ELSE 0 END,
+                    sent = ?5 + CASE WHEN usage.hour / 24 >= ?2 / 24 THEN usage.sent ELSE 0 END
+                RETURNING calls, written, sent
+            )
+            SELECT {HEAD}, calls - ?3, written - ?4, sent - ?5, set_config('synchronous_commit', 'off', true)
+            FROM fleet, counted"
+        );
+        let [calls, written, sent] = more.counters();
+        let row = values![employee, hour, calls, written, sent];
+        let before = fleet
+            .postgres
+            .with(Lane::Prompt, |db| fleet.with_head(db, &count, row, |row| spending(row, 3)))?;
+        Ok(before.unwrap_or(Spending::ALL))
+    }
+
+    fn spending(row: &SqlRow, at: usize) -> SqlResult<Spending> {
+        Ok(Spending {
+            calls_this_hour: row.get(at)?,
+            bytes_written_today: row.get(at + 1)?,
+            bytes_sent_today: row.get(at + 2)?,
+        })
     }
 }
 

@@ -12,6 +12,8 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::{Mutex, RwLock};
 
+use super::Home;
+use super::documents::names_on_disk;
 use super::saving::{self, Saving, Sight, present};
 use crate::base::secret::sha256_hex;
 use crate::base::text::without_bom;
@@ -64,35 +66,46 @@ pub struct Watched<T> {
     /// Those of `unfinished` that nobody waits for any longer.
     overdue: RwLock<Vec<PathBuf>>,
     loads: Option<Loads>,
+    /// There if the files are a fleet's documents.
+    shared: Option<Home>,
 }
 
 impl<T> Default for Watched<T> {
     fn default() -> Self {
         let (entries, unfinished, overdue) = Default::default();
-        Self { entries, unfinished, overdue, loads: None }
+        Self { entries, unfinished, overdue, loads: None, shared: None }
     }
 }
 
 impl<T> Watched<T> {
-    pub(super) fn reporting_to(loads: &Loads) -> Self {
-        Self { loads: Some(loads.clone()), ..Self::default() }
+    /// For [documents](Home::read). The default is for files that are always the machine's own.
+    pub fn of(home: &Home) -> Self {
+        Self { shared: home.fleet().map(|_| home.clone()), ..Self::default() }
+    }
+
+    pub(super) fn reporting_to(self, loads: &Loads) -> Self {
+        Self { loads: Some(loads.clone()), ..self }
     }
 
     /// The file's text, parsed; `None` if it is absent. The same `Arc` comes back while the text is the same.
     ///
     /// A saving is waited for. If it takes too long the text before it stands, and with none the error is `WouldBlock`.
     pub fn file(&self, path: PathBuf, parse: impl FnOnce(&str) -> T) -> io::Result<Option<Arc<T>>> {
-        self.get(&path, saving::file, |raw| {
-            let text = std::str::from_utf8(raw)
-                .map_err(|_| io::Error::other("it is not UTF-8; save it as UTF-8"))?;
-            Ok(parse(without_bom(text)))
-        })
+        self.get(
+            &path,
+            |path, last| self.look_at_file(path, last),
+            |raw| {
+                let text = std::str::from_utf8(raw)
+                    .map_err(|_| io::Error::other("it is not UTF-8; save it as UTF-8"))?;
+                Ok(parse(without_bom(text)))
+            },
+        )
     }
 
     /// The names in a folder, sorted, then parsed.
     pub fn folder(&self, path: PathBuf, parse: impl FnOnce(Vec<&str>) -> T) -> io::Result<Option<Arc<T>>> {
         let look = |path: &Path, _: Option<&[u8]>| {
-            Ok(Sight { raw: present(read_names(path, |_| true))?, state: Saving::Done })
+            Ok(Sight { raw: present(self.read_names(path, |_| true))?, state: Saving::Done })
         };
         self.get(&path, look, |raw| Ok(parse(names_in(&String::from_utf8_lossy(raw)).collect())))
     }
@@ -126,7 +139,14 @@ impl<T> Watched<T> {
     ) -> io::Result<Option<Arc<T>>> {
         let mut began = None;
         loop {
-            let stamp = present(fs::metadata(path))?.as_ref().map(Stamp::of);
+            let stamp = match self.shared.as_ref().and_then(Home::fleet) {
+                Some(fleet) => Some(Stamp {
+                    identity: (0, 0),
+                    bytes: fleet.version().unsigned_abs(),
+                    changed: SystemTime::UNIX_EPOCH,
+                }),
+                None => present(fs::metadata(path))?.as_ref().map(Stamp::of),
+            };
             match (self.entries.read().get(path.as_os_str()), stamp) {
                 (None, None) => return Ok(None),
                 (Some(entry), Some(_)) if entry.settled == stamp => return Ok(Some(entry.value.clone())),
@@ -152,6 +172,19 @@ impl<T> Watched<T> {
             drop(unfinished);
             std::thread::sleep(Duration::from_millis(1));
         }
+    }
+
+    fn look_at_file(&self, path: &Path, last: Option<&[u8]>) -> io::Result<Sight> {
+        match &self.shared {
+            Some(home) => Ok(Sight { raw: present(home.read(path))?, state: Saving::Done }),
+            None => saving::file(path, last),
+        }
+    }
+
+    /// Each name is followed by `/`, the one character that no name holds.
+    fn read_names(&self, path: &Path, wanted: fn(&str) -> bool) -> io::Result<Vec<u8>> {
+        let names = self.shared.as_ref().map_or_else(|| names_on_disk(path), |home| home.names(path))?;
+        Ok(names.iter().filter(|name| wanted(name)).flat_map(|name| name.bytes().chain(*b"/")).collect())
     }
 
     fn store(
@@ -199,8 +232,8 @@ impl<T> Watched<T> {
 }
 
 impl Watched<Vec<u8>> {
-    pub(super) fn bytes(&self, path: &Path) -> io::Result<Option<Arc<Vec<u8>>>> {
-        self.get(path, saving::file, |raw| Ok(raw.to_vec()))
+    pub fn bytes(&self, path: &Path) -> io::Result<Option<Arc<Vec<u8>>>> {
+        self.get(path, |path, last| self.look_at_file(path, last), |raw| Ok(raw.to_vec()))
     }
 }
 
@@ -212,11 +245,12 @@ impl Watched<Vec<String>> {
         wanted: fn(&str) -> bool,
     ) -> io::Result<Option<Arc<Vec<String>>>> {
         let look = |path: &Path, last: Option<&[u8]>| {
-            let raw = present(read_names(path, wanted))?;
+            let raw = present(self.read_names(path, wanted))?;
             let [now, before] =
                 [raw.as_deref(), last].map(|raw| String::from_utf8_lossy(raw.unwrap_or_default()));
             let now: Vec<&str> = names_in(&now).collect();
-            let is_lost = names_in(&before).any(|name| now.binary_search(&name).is_err());
+            let is_lost =
+                self.shared.is_none() && names_in(&before).any(|name| now.binary_search(&name).is_err());
             Ok(Sight { state: saving::after_loss(is_lost, path), raw: raw.clone() })
         };
         self.get(path, look, |raw| Ok(names_in(&String::from_utf8_lossy(raw)).map(String::from).collect()))
@@ -232,15 +266,6 @@ fn waited_out(unfinished: &mut HashMap<PathBuf, Unfinished>, path: &Path, stamp:
         *saving = fresh;
     }
     saving.since.elapsed() > WAIT_FOR_SAVING
-}
-
-/// Each name is followed by `/`, the one character that no name holds.
-fn read_names(path: &Path, wanted: fn(&str) -> bool) -> io::Result<Vec<u8>> {
-    let names = fs::read_dir(path)?.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
-    let mut names = names.collect::<io::Result<Vec<_>>>()?;
-    names.retain(|name| wanted(name));
-    names.sort();
-    Ok(names.iter().flat_map(|name| name.bytes().chain(*b"/")).collect())
 }
 
 fn names_in(listing: &str) -> impl Iterator<Item = &str> {

@@ -31,6 +31,7 @@ pub fn status_of(refusal: &Refusal) -> StatusCode {
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::InvalidArguments | Code::InvalidPath => StatusCode::BAD_REQUEST,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Code::DatabaseUnavailable => StatusCode::SERVICE_UNAVAILABLE,
         Code::LogUnavailable | Code::StorageFailed | Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::CONFLICT,
     }

@@ -16,7 +16,8 @@ use url::{Position, Url};
 
 use super::message::{self, MAX_MESSAGE_BYTES};
 use crate::base::secret::random_hex;
-use crate::base::{Code, EmployeeName, Refusal};
+use crate::base::{Code, EmployeeName, Refusal, refusal};
+use crate::home::fleet::Membership;
 use crate::home::{Home, Settings, running_gateways};
 use crate::shell::RUN_TOKEN_PREFIX;
 
@@ -111,14 +112,24 @@ impl Dialer {
 
     fn token(&self) -> Result<String, Refusal> {
         let (home, name) = (self.home.root(), &self.employee);
-        if Settings::new(self.home.clone()).agent(name).is_none() {
+        // A fleet's employee need not have its settings in this home, and a client is given no way to the database.
+        if Membership::of(home)?.is_some() || Home::database_url().is_some() {
+            let kept = Settings::new(self.home.clone()).tokens(name).unwrap_or_default();
+            if let Some(token) = kept.printable().filter(|_| Home::database_url().is_none()) {
+                return Ok(token.to_owned());
+            } else if Home::database_url().is_none() {
+                return Err(refusal!(Unauthorized, "fleet-no-token-here", name = name.as_str()));
+            }
+        } else if Settings::new(self.home.clone()).agent(name).is_none() {
             let message = format!(
                 "There is no employee {name} in {}. An operator adds one with `cedarchest agent add {name} --workspaces`.",
                 home.display()
             );
             return Err(Refusal::new(Code::Disabled, message));
         }
-        if let Some(token) = Settings::new(self.home.clone()).tokens(name).unwrap_or_default().printable() {
+        if let Some(token) =
+            Settings::new(self.home.clone().joined()?).tokens(name).unwrap_or_default().printable()
+        {
             return Ok(token.to_owned());
         }
         // A new or restored employee has none yet. Making one is a decision, and a bridge loads no policies.

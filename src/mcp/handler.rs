@@ -84,6 +84,14 @@ impl Handler {
                 Ok(message::result(Ok(noted(noted(reply, "approval_note", note), "root_note", root_note))))
             }
             Err(mut refusal) => {
+                let is_about_a_job =
+                    refusal.code == Code::NotFound && tool.description.name.starts_with("job_");
+                if is_about_a_job || refusal.code == Code::NoSession {
+                    let kind = if is_about_a_job { "shell" } else { "computer" };
+                    refusal
+                        .message
+                        .extend(connection.gateway.sessions.whereabouts(&connection.visitor.employee, kind));
+                }
                 refusal.message.extend(root_note.map(|note| format!(" {note}")));
                 Err(refusal)
             }
@@ -144,7 +152,12 @@ impl Handler {
             }
             // A yes can come long after the token was looked at.
             let has_waited = caller.approved.is_given() || caller.client_approved.is_given();
-            if has_waited && !connection.visitor.is_current(&connection.gateway) {
+            let home = connection.gateway.guard.home();
+            if has_waited {
+                home.catch_up()?;
+            }
+            // In a fleet, it was only counting the call that brought the tokens up to date.
+            if (has_waited || home.fleet().is_some()) && !connection.visitor.is_current(&connection.gateway) {
                 return Err(Visitor::gone());
             }
             progress.set_awaits_a_yes(false);

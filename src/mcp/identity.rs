@@ -75,9 +75,12 @@ impl FromRequestParts<Arc<Entrance>> for Visitor {
     type Rejection = Response;
 
     async fn from_request_parts(request: &mut Parts, entrance: &Arc<Entrance>) -> Result<Self, Response> {
+        // A known token gets through to its call, which tells the model that the database is away.
+        let caught_up = entrance.gateway.guard.home().catch_up();
         let known =
             bearer(&request.headers).and_then(|token| Some((token, employee_of(&entrance.gateway, token)?)));
         let Some((token, (employee, run, token_id))) = known else {
+            caught_up.map_err(|away| refuse(StatusCode::SERVICE_UNAVAILABLE, away.code, &away.message))?;
             let message = "Send `Authorization: Bearer TOKEN` with the token that `cedarchest agent token NAME` prints.";
             let refusal = refuse(StatusCode::UNAUTHORIZED, Code::Unauthorized, message);
             return Err(([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response());
@@ -88,7 +91,7 @@ impl FromRequestParts<Arc<Entrance>> for Visitor {
 }
 
 fn employee_of(gateway: &Gateway, token: &str) -> Option<(EmployeeName, Option<String>, Option<String>)> {
-    match gateway.people.authenticate(token) {
+    match gateway.people.recognise(token) {
         Ok(Some(Identity::Employee { name, run, token_id })) => Some((name, run, token_id)),
         _ => None,
     }

@@ -3,11 +3,9 @@
 //! Nothing else in the home has to open. If a newer row or store were refused, adding one would hide every fault
 //! before it.
 
-use std::sync::Arc;
-
 use super::actions::ReadLogs;
 use super::host::{LogShelf, Logbook};
-use crate::base::{Refusal, SystemClock};
+use crate::base::Refusal;
 use crate::guard::{Guard, Operator};
 use crate::home::Home;
 
@@ -19,7 +17,7 @@ pub struct LogReader {
 impl LogReader {
     /// Creates nothing in the home.
     pub fn open(home: Home) -> Result<Self, Refusal> {
-        Ok(Self { shelf: LogShelf::new(&home), guard: Guard::open_any_format(home, Arc::new(SystemClock))? })
+        Ok(Self { shelf: LogShelf::new(&home), guard: Guard::open_any_format(home.clone(), home.clock())? })
     }
 
     pub fn logbook(&self, operator: &Operator) -> Result<Logbook<'_>, Refusal> {

@@ -73,7 +73,7 @@ impl Oversight {
 
     /// The emergency switch. It holds for every gateway on the home from its next request on.
     pub fn set_threat(&self, operator: &Operator, level: Threat) -> Result<(), Refusal> {
-        let from = self.guard.settings.threat();
+        let from = self.guard.settings.shared_threat();
         Trail::new(&self.guard, operator, SET_THREAT.name, ThreatChange { from, level }).run(|| {
             let permit = self.guard.authorize(SetThreat { operator: operator.clone(), from, level })?;
             if level > from {

@@ -41,6 +41,7 @@ impl People {
     }
 
     pub fn check_first_admin_link(&self, token: &str) -> Result<(), Refusal> {
+        self.guard.home().catch_up()?;
         let is_ours = *self.link.lock() == Some(sha256_hex(token));
         if is_ours && accounts::read(self.guard.home())?.accounts.is_empty() {
             return Ok(());
@@ -109,21 +110,26 @@ impl People {
 
     fn change_accounts(&self, operator: &Operator, change: AccountChange) -> Result<(), Refusal> {
         let (home, held) = (self.guard.home(), accounts::lock(self.guard.home())?);
-        let (roster, running_gateways) = (accounts::read(home)?, running_gateways(home).len());
-        let action = ChangeAccounts { operator: operator.clone(), roster, change, running_gateways };
-        let added =
-            if let AccountChange::AddAccount(account) = &action.change { Some(account) } else { None };
-        let changed = AccountChanged {
-            action: action.name(),
-            account: action.change.account_name().map(str::to_owned),
-            surface: operator.surface,
-            role: added.map(|account| account.role),
-            teams: added.and_then(|account| account.teams.clone()),
-            is_reset: matches!(action.change, AccountChange::ResetPassword { .. }),
-        };
-        let permit = self.guard.authorize(action)?;
-        changed.teams.iter().flatten().try_for_each(|team| self.guard.settings.require_team(team))?;
-        accounts::change(home, &held, permit)?;
+        let changed = home.alter(|files| {
+            let elsewhere = home.fleet().map(|fleet| fleet.gateways()).transpose()?.unwrap_or_default();
+            let elsewhere = elsewhere.iter().filter(|it| it.state != "gone").count();
+            let (roster, running_gateways) =
+                (accounts::read(home)?, running_gateways(home).len().max(elsewhere));
+            let action = ChangeAccounts { operator: operator.clone(), roster, change, running_gateways };
+            let added =
+                if let AccountChange::AddAccount(account) = &action.change { Some(account) } else { None };
+            let changed = AccountChanged {
+                action: action.name(),
+                account: action.change.account_name().map(str::to_owned),
+                surface: operator.surface,
+                role: added.map(|account| account.role),
+                teams: added.and_then(|account| account.teams.clone()),
+                is_reset: matches!(action.change, AccountChange::ResetPassword { .. }),
+            };
+            let permit = self.guard.authorize(action)?;
+            changed.teams.iter().flatten().try_for_each(|team| self.guard.settings.require_team(team))?;
+            accounts::change(home, files, &held, permit).map(|()| changed)
+        })?;
         self.guard.record(operator.logged_name(), &changed);
         Ok(())
     }

@@ -21,6 +21,11 @@ pub enum Identity {
 impl People {
     /// `None` for a token that is nobody's, or no longer: each ends with what it stands for.
     pub fn authenticate(&self, token: &str) -> Result<Option<Identity>, Refusal> {
+        self.guard.home().catch_up().and_then(|()| self.recognise(token))
+    }
+
+    /// The same without asking a fleet's database first. An employee's call does that for itself.
+    pub fn recognise(&self, token: &str) -> Result<Option<Identity>, Refusal> {
         if let Some((name, session)) = self.shells.run_identity(token) {
             return Ok(Some(Identity::Employee { name, run: Some(session), token_id: None }));
         }
@@ -46,7 +51,7 @@ impl People {
 
     /// A sign-in ends with its time, its account or that account's password.
     fn signed_in(&self, token: &str) -> Result<Option<Identity>, Refusal> {
-        let Some(sign_in) = self.sign_ins.lock().find(token, self.guard.now()) else { return Ok(None) };
+        let Some(sign_in) = self.sign_ins.current().find(token, self.guard.now()) else { return Ok(None) };
         let roster = accounts::read(self.guard.home())?;
         let account =
             roster.find(&sign_in.name).filter(|account| account.password_hash == sign_in.password_hash);

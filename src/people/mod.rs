@@ -26,7 +26,6 @@ pub use sign_in::Entered;
 pub use sign_ins::SIGN_IN_SECONDS;
 
 use self::passwords::Passwords;
-use self::sign_ins::SignIns;
 use self::throttle::Throttle;
 use crate::base::Refusal;
 use crate::guard::{Gate, Guard};
@@ -39,7 +38,7 @@ pub struct People {
     shells: Arc<Shells>,
     passwords: Passwords,
     throttle: Mutex<Throttle>,
-    sign_ins: Mutex<SignIns>,
+    sign_ins: host::sign_ins::SignInStore,
     /// The digest of the token in the first Admin's link.
     link: Mutex<Option<String>>,
 }
@@ -48,7 +47,8 @@ impl People {
     /// Creates nothing in the home.
     pub fn open(guard: Arc<Guard>, gate: Arc<Gate>, shells: Arc<Shells>) -> Result<Self, Refusal> {
         host::accounts::refuse_newer(guard.home())?;
-        let (passwords, throttle, sign_ins, link) = Default::default();
+        let ((passwords, throttle, link), sign_ins) =
+            (Default::default(), host::sign_ins::SignInStore::of(guard.home()));
         Ok(Self { guard, gate, shells, passwords, throttle, sign_ins, link })
     }
 

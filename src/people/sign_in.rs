@@ -60,14 +60,15 @@ impl People {
         })?;
         self.guard.record(&account.name, &AtTheDoor::SignedIn { role: account.role, address });
         let device = device_key(&account, &random_hex::<8>());
-        Ok(Entered { token: self.sign_ins.lock().add(account, self.guard.now()), device })
+        Ok(Entered { token: self.sign_ins.change(|all| all.add(account, self.guard.now()))?, device })
     }
 
-    pub fn sign_out(&self, token: &str) {
-        let ended = self.sign_ins.lock().remove(token);
+    pub fn sign_out(&self, token: &str) -> Result<(), Refusal> {
+        let ended = self.sign_ins.change(|all| all.remove(token))?;
         if let Some(sign_in) = ended {
             self.guard.record(&sign_in.name, &AtTheDoor::SignedOut {});
         }
+        Ok(())
     }
 
     pub(super) fn verify_password(
@@ -76,6 +77,7 @@ impl People {
         password: &str,
         guesser: impl FnOnce(Option<&Account>) -> Guesser,
     ) -> Result<Account, Refusal> {
+        self.guard.home().catch_up()?;
         let account = accounts::read(self.guard.home())?.find(name).cloned();
         let (key, from) = (folded_name(name), guesser(account.as_ref()));
         let known =

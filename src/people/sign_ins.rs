@@ -1,8 +1,9 @@
-//! Who is signed in. A sign-in lives in this process's memory, as the digest of its token.
+//! Who is signed in. A sign-in is kept as the digest of its token.
 
 use std::collections::HashMap;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::roster::Account;
 use crate::base::secret::{random_hex, sha256_hex};
@@ -10,11 +11,11 @@ use crate::base::secret::{random_hex, sha256_hex};
 pub const SIGN_IN_SECONDS: i64 = 12 * 60 * 60;
 const MAX_SIGN_INS_PER_ACCOUNT: usize = 256;
 
-#[derive(Default)]
-pub(super) struct SignIns(HashMap<String, SignIn>);
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct SignIns(HashMap<String, SignIn>);
 
-#[derive(Clone)]
-pub(super) struct SignIn {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SignIn {
     pub name: String,
     pub password_hash: String,
     at: Timestamp,

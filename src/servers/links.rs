@@ -177,9 +177,7 @@ impl Servers {
                 let tools =
                     ToolChange::between(&server.record.tools, &said).into_iter().map(|it| it.tool).collect();
                 this.guard.record(employee.as_str(), &ToolsChanged { server: &server.name, tools });
-                this.store
-                    .note_offered(&server, said)
-                    .map_err(|cause| Refusal::storage("note a server's new tools", cause))?;
+                this.store.note_offered(&server, said)?;
             }
             Ok(())
         };

@@ -3,6 +3,7 @@
 
 mod actions;
 mod changed;
+mod elsewhere;
 mod facts;
 mod host;
 mod restraints;
@@ -15,7 +16,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use actions::{EndSession, Ender, ListSessions, PauseSession, Restrains};
+pub use actions::{EndSession, Ender, PauseSession, Restrains};
 pub use changed::{ChangedPaths, FilesChanged};
 pub use facts::{
     LEASE_SECONDS, Lease, OwnSession, RENEW_SECONDS, START_BUDGET_SECONDS, SessionAttributes, SessionFacts,
@@ -23,9 +24,13 @@ pub use facts::{
 pub use host::{Imposed, imposed};
 pub use restraints::{lift, restrain};
 
+use self::actions::ListSessions;
+use self::host::roll::{Among, Roll};
 use crate::base::{Code, EmployeeName, Refusal, blocking};
 use crate::guard::{Gate, Guard, Operator, Permit};
 use crate::home::Restraint;
+use futures_util::FutureExt;
+use parking_lot::Mutex;
 
 /// A feature that runs sessions.
 pub trait SessionKind: Send + Sync {
@@ -35,7 +40,7 @@ pub trait SessionKind: Send + Sync {
     /// How many there are. It says nothing of any one of them, so it takes no permit.
     fn count(&self) -> Result<usize, Refusal>;
 
-    fn list(&self, permit: &Permit<ListSessions>) -> Result<Vec<SessionRow>, Refusal>;
+    fn list(&self, listing: &Listing) -> Result<Vec<SessionRow>, Refusal>;
 
     /// The facts of the running session with this id, if it is of this kind.
     fn find(&self, id: &str) -> Result<Option<(EmployeeName, SessionFacts)>, Refusal>;
@@ -48,6 +53,16 @@ pub trait SessionKind: Send + Sync {
 
     /// The session is over when this returns. The future waits until what it ran is gone.
     fn end(&self, permit: Permit<EndSession>) -> Result<BoxFuture<'static, ()>, Refusal>;
+}
+
+/// The key to a kind's list. It is made from an operator's permit, or to keep a fleet's table of sessions, which only
+/// such a permit shows.
+pub struct Listing(());
+
+impl Listing {
+    fn by(_: Permit<ListSessions>) -> Self {
+        Self(())
+    }
 }
 
 /// A session as an operator sees it.
@@ -67,11 +82,13 @@ pub struct Sessions {
     guard: Arc<Guard>,
     gate: Arc<Gate>,
     kinds: Vec<Arc<dyn SessionKind>>,
+    /// What the fleet has been told, if that is certain.
+    published: Mutex<Option<Roll>>,
 }
 
 impl Sessions {
     pub fn new(guard: Arc<Guard>, gate: Arc<Gate>, kinds: Vec<Arc<dyn SessionKind>>) -> Arc<Self> {
-        let sessions = Arc::new(Self { guard, gate, kinds });
+        let sessions = Arc::new(Self { guard, gate, kinds, published: Mutex::default() });
         let this = Arc::downgrade(&sessions);
         sessions.gate.follow_yeses(Box::new(move |admin, matter| {
             this.upgrade().inspect(|sessions| sessions.after_yes(admin, matter));
@@ -81,9 +98,13 @@ impl Sessions {
 
     /// Kind by kind, and the oldest first.
     pub fn list(&self, operator: &Operator) -> Result<Vec<SessionRow>, Refusal> {
-        let (permit, mut all) = (self.guard.authorize(ListSessions(operator))?, Vec::new());
+        let (listing, mut all) = (Listing::by(self.guard.authorize(ListSessions(operator))?), Vec::new());
+        let mut elsewhere = self.elsewhere(Among::All)?;
         for kind in &self.kinds {
-            let mut rows = kind.list(&permit)?;
+            let mut rows = kind.list(&listing)?;
+            // The gateways of one home share its shell sessions.
+            elsewhere.retain(|other| rows.iter().all(|own| own.session_id != other.session_id));
+            rows.extend(elsewhere.extract_if(.., |row| row.kind == kind.name()));
             rows.sort_by_key(|row| row.started_at);
             all.extend(rows);
         }
@@ -99,7 +120,10 @@ impl Sessions {
 
     /// Pauses a session's employee, and so all its sessions, or with `paused` false resumes it.
     pub fn pause(&self, operator: &Operator, id: &str, paused: bool) -> Result<(), Refusal> {
-        let (kind, employee, session) = self.find(id)?;
+        let (kind, (employee, session)) = match self.find(id)? {
+            Some((kind, found)) => (Some(kind), found),
+            None => (None, self.find_elsewhere(id)?),
+        };
         let permit = Arc::new(self.guard.authorize(PauseSession {
             by: operator.clone(),
             employee,
@@ -111,28 +135,37 @@ impl Sessions {
         } else {
             lift(&self.guard, &*permit, &[Restraint::Pause])?;
         }
-        kind.note_pause(&permit)
+        kind.is_none().then(|| self.note_pause_elsewhere(&permit));
+        kind.map_or(Ok(()), |kind| kind.note_pause(&permit))
     }
 
     pub async fn stop(self: &Arc<Self>, operator: &Operator, id: &str) -> Result<(), Refusal> {
-        let (sessions, by, id) = (Arc::clone(self), Ender::Operator(operator.clone()), id.to_owned());
-        let end = move || {
-            let (kind, employee, session) = sessions.find(&id)?;
-            kind.end(sessions.guard.authorize(EndSession { by, employee, session })?)
+        let (sessions, operator, id) = (Arc::clone(self), operator.clone(), id.to_owned());
+        let end = move || match sessions.find(&id)? {
+            Some(_) => sessions.end_here(Ender::Operator(operator), &id),
+            None => sessions.stop_elsewhere(operator, &id).map(|()| async {}.boxed()),
         };
         blocking(end).await?.await;
         Ok(())
     }
 
-    fn find(&self, id: &str) -> Result<(&dyn SessionKind, EmployeeName, SessionFacts), Refusal> {
+    fn end_here(&self, by: Ender, id: &str) -> Result<BoxFuture<'static, ()>, Refusal> {
+        let (kind, (employee, session)) = self.find(id)?.ok_or_else(no_such_session)?;
+        kind.end(self.guard.authorize(EndSession { by, employee, session })?)
+    }
+
+    /// On this gateway.
+    fn find(&self, id: &str) -> Result<Option<(&dyn SessionKind, Found)>, Refusal> {
         for kind in &self.kinds {
-            if let Some((employee, session)) = kind.find(id)? {
-                return Ok((&**kind, employee, session));
+            if let Some(found) = kind.find(id)? {
+                return Ok(Some((&**kind, found)));
             }
         }
-        Err(no_such_session())
+        Ok(None)
     }
 }
+
+type Found = (EmployeeName, SessionFacts);
 
 pub fn no_such_session() -> Refusal {
     Refusal::new(

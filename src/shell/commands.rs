@@ -194,7 +194,15 @@ impl Shells {
                 () = tokio::time::sleep(RECHECK) => false,
                 () = &mut connections => false,
             };
+            let is_worth_waiting =
+                || self.guard.home().fleet().is_some_and(|it| !it.has_been_silent_too_long());
             match self.may_go_on(command) {
+                // Nobody can say whether it may run, so it does not; but a restart of the database need not cost its work.
+                Err(away)
+                    if away.code == Code::DatabaseUnavailable && !session_ended && is_worth_waiting() =>
+                {
+                    command.running.freeze();
+                }
                 Err(mut refusal) => {
                     refusal.message.push_str(" The command was stopped.");
                     break refusal;

@@ -20,8 +20,7 @@ use crate::base::{EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Operator, Permit};
 use crate::home::{Brake, Preset, Restraint};
 use crate::sessions::{
-    EndSession, ListSessions, PauseSession, SessionFacts, SessionKind, SessionRow, lift, no_such_session,
-    restrain,
+    EndSession, Listing, PauseSession, SessionFacts, SessionKind, SessionRow, lift, no_such_session, restrain,
 };
 
 #[derive(Debug, Serialize)]
@@ -86,7 +85,7 @@ impl SessionKind for Shells {
         sessions::count(self.guard.home())
     }
 
-    fn list(&self, permit: &Permit<ListSessions>) -> Result<Vec<SessionRow>, Refusal> {
+    fn list(&self, listing: &Listing) -> Result<Vec<SessionRow>, Refusal> {
         let row = |session: ShellSession| {
             let max_preset = self.max_preset(&session.employee);
             let particulars = json!(ShellParticulars {
@@ -109,7 +108,7 @@ impl SessionKind for Shells {
                 particulars,
             }
         };
-        let in_use = sessions::list(self.guard.home(), permit)?;
+        let in_use = sessions::list(self.guard.home(), listing)?;
         in_use.iter().filter_map(|id| self.running(id.as_str()).transpose()).map(|it| it.map(row)).collect()
     }
 

@@ -249,7 +249,7 @@ impl Workspaces {
         Ok(ChangeFiles { by, plan: self.plan(locked, change, expected_revision) })
     }
 
-    pub(super) fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan {
+    pub fn plan(&self, locked: Locked, change: FileChange, expected_revision: Option<i64>) -> Plan {
         self.store.plan(locked, change, expected_revision, self.guard.engine().interests().secrets)
     }
 

@@ -30,7 +30,7 @@ impl Workspaces {
     /// For maintenance. A workspace that is in order is only looked at.
     pub(super) fn catch_up(&self, id: &WorkspaceId) -> Result<(), Refusal> {
         let locked = self.lock(id, Access::Shared)?;
-        let is_due = locked.workspace().is_tracked() && self.local.needs_catching_up(&locked)?;
+        let is_due = locked.workspace().is_tracked() && self.store.needs_catching_up(&locked)?;
         drop(locked);
         if is_due { self.record_drift(id, Drift::new(), false).map(drop) } else { Ok(()) }
     }
@@ -43,6 +43,6 @@ impl Workspaces {
         }
         let max_history_bytes = chosen(self.guard.settings.config().limits()).map(|limits| limits.max_bytes);
         let action = RecordDrift { by: self.guard.maintenance(), locked, drift, max_history_bytes, for_call };
-        self.local.record_drift(self.guard.authorize(action)?).map(|()| true)
+        self.store.record_drift(self.guard.authorize(action)?).map(|()| true)
     }
 }

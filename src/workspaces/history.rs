@@ -72,10 +72,10 @@ impl Workspaces {
                 FileReader::Operator(_) => None,
             };
             let after = share.map_or(0, |share| share.since_revision);
-            let timeline = self.local.timeline(locked, HistoryQuery { after, ..query.clone() })?;
+            let timeline = self.store.timeline(locked, HistoryQuery { after, ..query.clone() })?;
             let data_revision = timeline.workspace.data_revision;
             let permit = self.guard.authorize(ReadHistory { by: by.clone(), timeline })?;
-            Ok((data_revision, self.local.read_history(permit, drift)?))
+            Ok((data_revision, self.store.read_history(permit, drift)?))
         })?;
         Ok(History { data_revision, changes: page.changes, next_cursor: page.next.map(cursor_at) })
     }

@@ -13,7 +13,7 @@ use crate::sessions::{EndSession, Lease, SessionFacts};
 impl Workspaces {
     /// A workspace for `owner` that does not exist yet.
     pub fn propose(&self, owner: &EmployeeName, name: Option<WorkspaceName>) -> Result<Attachable, Refusal> {
-        self.local.propose(owner, name).map(Attachable::New)
+        self.store.propose(owner, name).map(Attachable::New)
     }
 
     pub fn reserve(&self, id: &WorkspaceId) -> Result<Attachable, Refusal> {
@@ -56,8 +56,24 @@ impl Workspaces {
         Ok(self.store.workspace(&lease.workspace)?.lease_epoch)
     }
 
+    /// Those that the registry has for this gateway.
+    pub fn leases_held(&self) -> Result<Vec<Lease>, Refusal> {
+        Ok(self.store.leases_held()?.into_iter().map(|(lease, _)| lease).collect())
+    }
+
+    /// Whether [`Workspaces::hold_lease`] would be allowed. Nothing is logged.
+    pub fn could_hold(&self, call: Call, limits: Limits, session: SessionFacts) -> Result<bool, Refusal> {
+        let Some(lease) = &session.lease else { return Ok(true) };
+        Ok(self.guard.would_allow(&HoldLease {
+            call,
+            workspace: self.store.workspace(&lease.workspace)?,
+            limits,
+            session,
+        }))
+    }
+
     /// For a process that holds no sessions, and has only the registry to go by.
     pub fn lease_of(&self, employee: &EmployeeName) -> Result<Option<Lease>, Refusal> {
-        self.local.lease_of(employee)
+        self.store.lease_of(employee)
     }
 }

@@ -158,7 +158,7 @@ impl Workspaces {
         })
     }
 
-    pub(super) fn list_files(
+    pub fn list_files(
         &self,
         by: FileReader,
         id: &WorkspaceId,

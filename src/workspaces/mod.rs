@@ -42,8 +42,8 @@ pub use history::HistoryArguments;
 #[cfg(feature = "internals")]
 pub use host::Footprint;
 pub use host::{
-    CopiesEveryWorkspace, Export, Mount, NewContent, Probed, ProbedHome, SeesEveryWorkspace, Spooled,
-    probe_workspaces,
+    CopiesEveryWorkspace, Export, Mount, MovedWorkspaces, NewContent, Probed, ProbedHome, SeesEveryWorkspace,
+    Spooled, probe_workspaces,
 };
 pub use list::ListArguments;
 #[cfg(feature = "internals")]
@@ -62,7 +62,7 @@ pub use workspace::{Lost, MAX_TEXT_BYTES, State, Workspace};
 pub use workspace::{Moment, Namesake};
 
 use self::actions::{Chore, Tidy};
-use self::host::{LocalStore, Locked, Store};
+use self::host::{Locked, Store};
 use crate::base::{EmployeeName, Faults, Refusal, WorkspaceId};
 use crate::guard::{Call, Gate, Guard};
 use crate::home::{Access, PATIENCE};
@@ -71,9 +71,7 @@ use crate::sessions::SessionFacts;
 pub struct Workspaces {
     guard: Arc<Guard>,
     gate: Arc<Gate>,
-    store: Arc<dyn Store>,
-    /// The same store, for what lies beyond the seam: history, search, orders, upkeep and backups.
-    local: Arc<LocalStore>,
+    store: Arc<Store>,
     holders: OnceLock<Weak<dyn LeaseHolders>>,
     /// Each employee's turns to search.
     searches: Mutex<HashMap<EmployeeName, Arc<Semaphore>>>,
@@ -94,17 +92,10 @@ pub trait LeaseHolders: Send + Sync {
 impl Workspaces {
     /// Creates nothing in the home.
     pub fn open(guard: Arc<Guard>, gate: Arc<Gate>, faults: Faults) -> Result<Self, Refusal> {
-        let local = Arc::new(LocalStore::open(&guard, faults)?);
-        let followed = Arc::clone(&local);
+        let store = Arc::new(Store::open(&guard, faults)?);
+        let followed = Arc::clone(&store);
         gate.follow_workspaces(Box::new(move |id| Some(followed.workspace_or_folder(id).ok()?.binding())));
-        Ok(Self {
-            guard,
-            gate,
-            store: local.clone(),
-            local,
-            holders: OnceLock::new(),
-            searches: Mutex::default(),
-        })
+        Ok(Self { guard, gate, store, holders: OnceLock::new(), searches: Mutex::default() })
     }
 
     pub fn lease_to(&self, holders: Weak<dyn LeaseHolders>) {
@@ -137,8 +128,8 @@ impl Workspaces {
         if !chore.is_due(locked.workspace()) {
             return Ok(());
         }
-        self.local.tidy(self.guard.authorize(Tidy {
-            by: self.guard.maintenance(),
+        self.store.tidy(self.guard.authorize(Tidy {
+            by: self.guard.maintenance_of_stores(),
             locked,
             chore,
             for_call,

@@ -58,7 +58,7 @@ impl Workspaces {
         let trail = self.trail(operator, "list", OrderDetails::default());
         let (permit, config) =
             (trail.check(self.guard.authorize(ListWorkspaces(operator)))?, self.guard.settings.config());
-        let (all, sight) = (self.local.all(&permit, owner)?.into_iter(), self.guard.sight(operator));
+        let (all, sight) = (self.store.all(&permit, owner)?.into_iter(), self.guard.sight(operator));
         Ok(all
             .filter(|found| sight.covers_any(found.teams()))
             .map(|found| self.row_of(found, &config))
@@ -66,7 +66,7 @@ impl Workspaces {
     }
 
     pub fn row(&self, operator: &Operator, id: &WorkspaceId) -> Result<WorkspaceRow, Refusal> {
-        let found = self.local.one(self.guard.authorize(ListWorkspaces(operator))?, id)?;
+        let found = self.store.one(self.guard.authorize(ListWorkspaces(operator))?, id)?;
         (found.exists() && self.guard.sight(operator).covers_any(found.teams()))
             .then(|| self.row_of(found, &self.guard.settings.config()))
             .ok_or_else(|| missing(id))
@@ -100,7 +100,7 @@ impl Workspaces {
             shares: workspace
                 .shares
                 .iter()
-                .filter(|it| self.local.is_held(&workspace.id, it))
+                .filter(|it| self.store.is_held(&workspace.id, it))
                 .map(share)
                 .collect(),
             lease_until: workspace.lease_until(),
@@ -138,7 +138,7 @@ impl Workspaces {
             // A terminal's approval is bound to a state version, so its order is stored now or not at all.
             if operator.surface == Surface::Dashboard && matches!(order, Order::Fence | Order::Revoke) {
                 let (brake, store) =
-                    (if order == Order::Fence { fence } else { revoke }, Arc::clone(&self.local));
+                    (if order == Order::Fence { fence } else { revoke }, Arc::clone(&self.store));
                 self.guard.brake(brake, move |_| store.store_brake(&permit))?;
                 self.holders().inspect(|holders| holders.tend_holders_of(id));
                 return Ok(());
@@ -147,7 +147,7 @@ impl Workspaces {
             let mut retries = 0..RETRIES;
             loop {
                 let mut decided = permit.action().clone();
-                match self.local.administer(permit) {
+                match self.store.administer(permit) {
                     // The state moved on meanwhile. Cedar decides again, and refuses if an approval was bound to it.
                     Err(refusal) if refusal.code == Code::Conflict && retries.next().is_some() => {
                         decided.action.workspace = self.store.workspace(id)?;
@@ -171,7 +171,7 @@ impl Workspaces {
         order: &Order,
         reason: &str,
     ) -> Result<Workspace, Refusal> {
-        match flaw::check(self.local.workspace_or_folder(id)?, order, reason, &self.guard.settings) {
+        match flaw::check(self.store.workspace_or_folder(id)?, order, reason, &self.guard.settings) {
             Ok(workspace) => Ok(workspace),
             Err(flaw) => Err(flaw.reveal(self.guard.authorize(ListWorkspaces(operator))?)),
         }

@@ -236,7 +236,7 @@ impl Workspaces {
                 locked: self.lock(id, Access::Exclusive)?,
             };
             let owner = purge.locked.workspace().owner.clone();
-            Ok((owner, self.local.purge(self.guard.authorize(purge)?, drift)?))
+            Ok((owner, self.store.purge(self.guard.authorize(purge)?, drift)?))
         })?;
         let deed = Deed::Purged { path, versions: erased };
         self.guard.record(&owner, &Intervention { operator: &operator.name, workspace_id: id, deed });
@@ -252,7 +252,7 @@ impl Workspaces {
     ) -> Result<(), Refusal> {
         let archive = Archive { by: operator.clone(), locked: self.lock(id, Access::Shared)? };
         let owner = archive.locked.workspace().owner.clone();
-        self.local.archive(self.guard.authorize(archive)?, into)?;
+        self.store.archive(self.guard.authorize(archive)?, into)?;
         self.guard.record(
             &owner,
             &Intervention {

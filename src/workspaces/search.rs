@@ -153,8 +153,8 @@ impl Workspaces {
             |(path, _): &(WorkspacePath, i64)| path.as_str().starts_with(&prefix) && path.as_str() >= from.0;
         let seen = locked.workspace().clone();
         // That there is one more match would tell of a file that is not returned, and so gives no label.
-        let looks_beyond = !self.local.has_labels(&seen)? && !self.guard.engine().interests().gives_labels;
-        let paths = self.local.paths(locked).map(|paths| paths.into_iter().filter(is_wanted).collect());
+        let looks_beyond = !self.store.has_labels(&seen)? && !self.guard.engine().interests().gives_labels;
+        let paths = self.store.paths(locked).map(|paths| paths.into_iter().filter(is_wanted).collect());
 
         let minds_sizes = &|| self.guard.engine().mentions("size");
         let Searched { mut hits, mut stopped_at } =
@@ -170,7 +170,7 @@ impl Workspaces {
                     deadline_ms,
                     minds_sizes,
                 };
-                self.local.search_files(self.guard.authorize(search)?)
+                self.store.search_files(self.guard.authorize(search)?)
             })?;
         let is_full = !looks_beyond && hits.len() >= limit;
         if is_full {
@@ -185,7 +185,7 @@ impl Workspaces {
         }
         let mut files: Vec<_> = found.hits.iter().map(|hit| (hit.path.to_string(), Some(hit.size))).collect();
         files.dedup();
-        let (call, labels) = (&self.guard.gather(caller)?.call, self.local.labels_of_hits(&seen, &files)?);
+        let (call, labels) = (&self.guard.gather(caller)?.call, self.store.labels_of_hits(&seen, &files)?);
         self.guard.note_shown(&ShowHits { call, workspace: &seen, files, labels })?;
         // An empty answer would read as "it is not there".
         if let Some(message) = found.notice.as_ref().filter(|_| found.matches.is_empty()) {

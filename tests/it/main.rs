@@ -8,6 +8,7 @@ mod browser;
 mod clients;
 mod dashboard;
 mod doctor;
+mod fleet;
 mod hook;
 mod injection;
 mod labels;

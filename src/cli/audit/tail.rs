@@ -54,7 +54,7 @@ pub struct Args {
     /// Only rows before a time, or before so long ago
     #[arg(long, value_name = "WHEN", value_parser = since, conflicts_with = "follow")]
     until: Option<Timestamp>,
-    /// Every row whose `seq` is higher than this, routine ones too
+    /// Every row whose `seq` is higher than this, routine ones too; in a fleet, of this machine alone
     #[arg(long, value_name = "SEQ", requires = "log")]
     after: Option<u64>,
     /// Include routine decisions: allowed heartbeats, maintenance and operators' looks
@@ -119,7 +119,9 @@ pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
         Some(Which::Decisions) => &[Log::Decisions],
         Some(Which::Security) => &[Log::Security],
     };
-    let snapshots = chosen.iter().map(|&log| Ok((log, logs.read(log)?))).collect::<io::Result<Vec<_>>>()?;
+    // Each machine of a fleet counts its own rows.
+    let read = |log| if range.after.is_some() { logs.read_own(log) } else { logs.read(log) };
+    let snapshots = chosen.iter().map(|&log| Ok((log, read(log)?))).collect::<io::Result<Vec<_>>>()?;
     let count = args.lines.map(|lines| lines as usize);
     if args.follow && args.after.is_some() && count.is_some() {
         return Err(Failure::usage(say!(language, "audit-follow-with-limit")));
@@ -153,7 +155,7 @@ pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
         std::thread::sleep(POLL);
         let mut streams = Vec::new();
         for (log, position) in &mut followed {
-            let snapshot = logs.read(*log)?;
+            let snapshot = read(*log)?;
             // If the log was replaced by a shorter one, all of that is new.
             let from = Some(*position).filter(|position| *position <= snapshot.end());
             let range = if from.is_some() { range } else { Range { after: None, ..range } };

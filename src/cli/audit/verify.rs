@@ -40,7 +40,7 @@ pub fn run(logs: &Logbook, language: Language, args: Args) -> Outcome {
         let snapshot = logs.read(log)?;
         let style = ProgressStyle::with_template("{msg} {wide_bar} {bytes}/{total_bytes}")?;
         let bar = ProgressBar::new(snapshot.total_bytes()).with_style(style).with_message(log.file_name());
-        checked.push(snapshot.verify(&args.head, |bytes| bar.inc(bytes))?);
+        checked.extend(snapshot.verify_each(&args.head, |bytes| bar.inc(bytes))?);
         bar.finish_and_clear();
     }
     let (found, missing): (Vec<_>, Vec<_>) =

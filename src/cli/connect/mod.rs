@@ -15,6 +15,8 @@ use super::outcome::{Exit, Failure, Outcome};
 use super::terminal;
 use crate::base::EmployeeName;
 use crate::base::locale::{Language, say};
+use crate::gateway::Gateway;
+use crate::guard::Operator;
 use crate::home::{Home, Settings};
 
 /// Print the configuration that connects an MCP client
@@ -44,6 +46,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
         let (name, home) = (args.agent.as_str(), home.root().display().to_string());
         return Err(Failure::new(say!(language, "connect-no-employee", name = name, home = home)));
     }
+    leave_the_token(&home, &args.agent)?;
     let launch = ClientCommand::new(&home, &args.agent, args.root.as_deref())?;
     let files = launch.files(args.client)?;
     if args.json {
@@ -66,4 +69,12 @@ pub fn run(home: Home, args: Args) -> Outcome {
         eprintln!("{}", say!(language, "connect-then"));
     }
     Ok(Exit::Done)
+}
+
+/// In a fleet, asking for a token at a terminal leaves it in the home, where the client's bridge looks for it.
+pub fn leave_the_token(home: &Home, employee: &EmployeeName) -> Result<(), Failure> {
+    if home.fleet().is_some() {
+        Gateway::on(home.clone())?.people.employee_token(&Operator::at_terminal(), employee)?;
+    }
+    Ok(())
 }

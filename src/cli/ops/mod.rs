@@ -13,7 +13,7 @@ use super::outcome::{Exit, Failure, Outcome};
 use super::terminal;
 use crate::base::locale::{Language, say};
 use crate::base::{EmployeeName, TeamName, WorkspaceId};
-use crate::gateway::{Gateway, Options};
+use crate::gateway::Gateway;
 use crate::guard::Operator;
 use crate::home::Home;
 use crate::workspaces::{Order, ShareAccess, Sharee, WorkspaceRow};
@@ -148,7 +148,7 @@ pub(super) fn open(home: Home) -> Result<Arc<Gateway>, Failure> {
         let folder = home.root().display().to_string();
         return Err(Failure::new(say!(Language::of_terminal(), "ops-no-home", folder = folder)));
     }
-    Ok(Gateway::open(home, Options::default())?)
+    Ok(Gateway::on(home)?)
 }
 
 fn list(home: Home, owner: Option<&EmployeeName>, json: bool, language: Language) -> Outcome {

@@ -7,6 +7,7 @@ use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnost
 
 use crate::analysis::{self, Property, Subject, Surroundings};
 use crate::base::locale::{Language, say};
+use crate::base::text::bytes_without_bom;
 use crate::cli::outcome::Failure;
 use crate::home::{Home, Settings};
 use crate::oversight::surroundings;
@@ -50,7 +51,9 @@ impl Sources {
     /// ones, in place of one with its name, as `policy install` would put it.
     pub fn candidate(&self, path: &Path) -> Result<Vec<Source>, Flaw> {
         // The home has no such folder until the first policy is installed.
-        if absolute(path).ok() == absolute(self.settings.home().policies_dir()).ok() {
+        // In a fleet that folder holds what `fleet apply` would send.
+        let is_installed = self.settings.home().fleet().is_none();
+        if is_installed && absolute(path).ok() == absolute(self.settings.home().policies_dir()).ok() {
             return self.installed();
         }
         // Read as site policies it would be empty, and two different sets would pass for the same.
@@ -77,7 +80,12 @@ impl Sources {
             return Ok(named_from(&folder, Source::read_folder(&folder)?));
         }
         let folder = self.settings.home().policies_dir().join("properties");
-        if folder.try_exists().is_ok_and(|exists| !exists) {
+        if let Some(fleet) = self.settings.home().fleet() {
+            let source = |path: String| {
+                Some(Source::new(&path, String::from_utf8_lossy(bytes_without_bom(&fleet.document(&path)?))))
+            };
+            return Ok(fleet.paths("policies/properties/").into_iter().filter_map(source).collect());
+        } else if folder.try_exists().is_ok_and(|exists| !exists) {
             return Ok(Vec::new());
         }
         Ok(named_from(Path::new("policies/properties"), Source::read_folder(&folder)?))

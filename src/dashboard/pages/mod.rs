@@ -19,9 +19,8 @@ use axum::routing::{MethodRouter, get, post};
 use minijinja::context;
 
 use super::arguments::MethodArguments;
-use super::cookies;
-use super::methods;
 use super::visit::{Fields, PageResult, Visit};
+use super::{cookies, methods};
 use crate::base::secret::sha256_hex;
 use crate::gateway::Gateway;
 
@@ -81,7 +80,7 @@ fn act(visit: &Visit, form: &Fields) -> PageResult {
 }
 
 fn sign_out(visit: &Visit, _: &Fields) -> PageResult {
-    visit.gateway.people.sign_out(&visit.token);
+    visit.gateway.people.sign_out(&visit.token)?;
     Ok(([cookies::clear(&visit.headers, cookies::SIGNED_IN)], Redirect::to("/login")).into_response())
 }
 

@@ -11,9 +11,11 @@ use super::host::{Approvals, Inbox};
 use super::notify::ration_notice;
 use super::presented::{Asker, NeedsApproval, Presented};
 use crate::base::{Code, EmployeeName, Faults, Refusal, WorkspaceId};
+use crate::guard::action::MovesTheHome;
 use crate::guard::operators::Operator;
 use crate::guard::pipeline::{Guard, Permit};
 use crate::home::Home;
+use crate::sql::Sql;
 
 /// Each asker has its own share, so that a flood from one cannot shut the others out.
 const MAX_WAITING_FROM_TERMINALS: i64 = 100;
@@ -114,6 +116,11 @@ impl Gate {
 
     pub(super) fn sessions(&self) -> Option<Arc<dyn LiveSessions>> {
         self.sessions.get()?.upgrade()
+    }
+
+    /// For the permit that moves a home into a fleet.
+    pub fn move_into(&self, _: &Permit<impl MovesTheHome>, to: Sql) -> Result<(), Refusal> {
+        self.inbox.move_into(to)
     }
 
     pub fn admin_exists(&self) -> Result<bool, Refusal> {

@@ -9,8 +9,10 @@ use super::host::{Counting, RunningRow};
 use super::outlook::Outlook;
 use crate::base::secret::random_hex;
 use crate::base::{LabelDue, Refusal};
+use crate::guard::action::MovesTheHome;
 use crate::guard::callers::Call;
-use crate::guard::pipeline::Guard;
+use crate::guard::pipeline::{Guard, Permit};
+use crate::sql::Sql;
 
 /// Dropping it blocks. If that fails, or never happens, the folders stay labelled as a whole.
 pub struct FileExposure {
@@ -26,6 +28,20 @@ impl Guard {
         self.labels.within(outlook, counting)
     }
 
+    /// A fleet has to hear from this machine that a command's process has died.
+    pub fn end_dead_commands(&self) -> Result<(), Refusal> {
+        self.flow(|flow| flow.end_the_dead())
+    }
+
+    pub fn move_labels_into(
+        &self,
+        _: &Permit<impl MovesTheHome>,
+        to: Sql,
+        machine: &str,
+    ) -> Result<(), Refusal> {
+        self.labels.move_into(to, machine, self.now())
+    }
+
     /// `is_the_client` for the program of `cedarchest run`.
     pub fn expose(
         self: &Arc<Self>,
@@ -35,6 +51,7 @@ impl Guard {
     ) -> Result<FileExposure, Refusal> {
         let row = RunningRow {
             id: random_hex::<8>(),
+            machine: self.labels.machine().to_owned(),
             bearer: call.employee.bearer(),
             tool: call.tool.to_owned(),
             outlook,

@@ -641,3 +641,5 @@ dash-spent-calls = Calls this hour
 dash-spent-written = Written today
 dash-spent-sent = Sent today
 dash-done-employees-clear_labels = The labels are cleared.
+dash-on-gateway = Gateway
+dash-on-its-gateway = On that gateway's dashboard

@@ -176,3 +176,5 @@ team-exists = There is already a team { $name }; names that differ only in lette
 team-has-old-share = { $id } is still shared with an earlier team { $name }. End that share, or choose another name.
 team-keeps-it-off = `switched_off` in teams/{ $name }.toml keeps this off. Change that file, or take the employee out of the team.
 card-field-employee-labels = Its labels
+card-title-apply_settings = Change { $subject } of the fleet's settings files
+card-field-removed_file = Removes

@@ -624,3 +624,5 @@ dash-spent-calls = 本小時的呼叫
 dash-spent-written = 今天已寫入
 dash-spent-sent = 今天已送出
 dash-done-employees-clear_labels = 標籤已清除。
+dash-on-gateway = 閘道
+dash-on-its-gateway = 請見該閘道的儀表板

@@ -42,3 +42,5 @@ restore-newer = { $file } 的格式為 { $format }，來自較新版的 cedarche
 restore-no-room = 這份備份需要 { $needed }，但磁碟只剩 { $free }。未還原任何內容。請釋出空間，或以 --home 指定別處。
 policy-archives-stay-at-the-terminal = 只能在該主機的終端機上備份與還原。
 policy-restore-overwrites-nothing = 資料目錄不是空的，而還原絕不覆寫既有內容。請以 --home 指定新的資料夾。
+policy-fleets-are-run-from-a-terminal = 機群只能從其機器上的終端機建立與套用設定。
+policy-a-home-moves-only-at-rest = 這個資料目錄仍有閘道在執行，它之後做的事會被遺漏。請停止閘道後重試。

@@ -22,22 +22,24 @@ pub fn install(
     let _turn = durable::create_dirs(&folder)
         .and_then(|()| FileLock::acquire(File::open(&folder)?, Access::Exclusive, PATIENCE))
         .map_err(failed)?;
-    still_loads()?;
     let path = folder.join(name);
-    durable::replace_file(&path, text).map_err(failed)?;
+    home.alter(|files| still_loads().and_then(|()| files.replace(&path, text).map_err(failed)))?;
     Ok(path)
 }
 
 pub fn set_threat(home: &Home, permit: &Permit<SetThreat>) -> Result<(), Refusal> {
     static TURN: Mutex<()> = Mutex::new(());
     let (SetThreat { from, level, .. }, _turn) = (permit.action(), TURN.lock());
-    // A raise may be stored late, after a further one.
-    if level > from && Settings::new(home.clone()).threat() > *level {
-        return Ok(());
-    }
-    let text = format!("{level}\n");
-    durable::replace_file(&home.threat_file(), text)
-        .map(|()| spare_levels::stock(home))
-        .or_else(|cause| spare_levels::spend(home, *level).map_err(|_| cause))
-        .map_err(|cause| Refusal::storage("set the threat level", cause))
+    home.alter(|files| {
+        // A raise may be stored late, after a further one.
+        if level > from && Settings::new(home.clone()).shared_threat() > *level {
+            return Ok(());
+        }
+        let text = format!("{level}\n");
+        files
+            .replace(&home.threat_file(), text)
+            .map(|()| spare_levels::stock(home))
+            .or_else(|cause| spare_levels::spend(home, *level).map_err(|_| cause))
+            .map_err(|cause| Refusal::storage("set the threat level", cause))
+    })
 }

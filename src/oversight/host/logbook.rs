@@ -21,10 +21,12 @@ pub struct Logbook<'a> {
 
 impl LogShelf {
     pub fn new(home: &Home) -> Self {
-        Self(Logs::new(home.root()))
+        Self(Logs::seen_from(home))
     }
 
     pub fn open<'a>(&'a self, permit: Permit<ReadLogs>, guard: &'a Guard) -> Logbook<'a> {
+        // The reading tells of a database that is away.
+        let _ = guard.deliver_logs();
         Logbook { logs: &self.0, sight: guard.sight(permit.into_action().0) }
     }
 
@@ -40,10 +42,19 @@ impl LogShelf {
 impl Logbook<'_> {
     /// The log as it is now, with every row. It cannot be had in part.
     pub fn read(&self, log: Log) -> io::Result<Snapshot> {
+        self.whole()?.read(log)
+    }
+
+    /// In a fleet, this machine's chain alone.
+    pub fn read_own(&self, log: Log) -> io::Result<Snapshot> {
+        self.whole()?.read_own(log)
+    }
+
+    fn whole(&self) -> io::Result<&Logs> {
         if !self.sight.is_whole() {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it has other teams' rows"));
         }
-        self.logs.read(log)
+        Ok(self.logs)
     }
 
     /// Whether rows were lost early, and no operator has acknowledged it.

@@ -1,6 +1,6 @@
 //! `accounts.json`. It is replaced whole, under a lock, so a reader needs no lock and no change is lost.
 
-use std::fs::{self, OpenOptions};
+use std::fs::OpenOptions;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::text::bytes_without_bom;
 use crate::base::{Refusal, TeamName};
 use crate::guard::{Permit, Role};
-use crate::home::{Access, FileLock, Home, PATIENCE, durable};
+use crate::home::{Access, Alteration, FileLock, Home, PATIENCE, durable};
 use crate::people::actions::{ChangeAccounts, ListAccounts};
 use crate::people::roster::{Account, Roster};
 
@@ -52,7 +52,7 @@ pub fn read(home: &Home) -> Result<Roster, Refusal> {
         }
         Ok(serde_json::from_slice(bytes)?)
     };
-    match fs::read(file(home)).and_then(parse) {
+    match home.read(&file(home)).and_then(parse) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Roster::default()),
         read => read.map_err(|cause| Refusal::storage("read accounts.json", cause)),
     }
@@ -61,7 +61,7 @@ pub fn read(home: &Home) -> Result<Roster, Refusal> {
 /// Refuses a file that a newer cedarchest wrote. Other damage is left to whatever needs the file.
 pub fn refuse_newer(home: &Home) -> Result<(), Refusal> {
     let stored =
-        fs::read(file(home)).ok().and_then(|bytes| serde_json::from_slice::<Stored<()>>(&bytes).ok());
+        home.read(&file(home)).ok().and_then(|bytes| serde_json::from_slice::<Stored<()>>(&bytes).ok());
     if stored.is_some_and(|stored| stored.version > VERSION) { read(home).map(drop) } else { Ok(()) }
 }
 
@@ -83,12 +83,17 @@ pub fn lock(home: &Home) -> Result<FileLock, Refusal> {
         .map_err(|cause| Refusal::storage("lock accounts.json", cause))
 }
 
-pub fn change(home: &Home, _held: &FileLock, permit: Permit<ChangeAccounts>) -> Result<(), Refusal> {
+pub fn change(
+    home: &Home,
+    files: &Alteration,
+    _held: &FileLock,
+    permit: Permit<ChangeAccounts>,
+) -> Result<(), Refusal> {
     let ChangeAccounts { roster, change, .. } = permit.into_action();
     let stored = Stored { version: VERSION, content: change.apply(roster)? };
     serde_json::to_string_pretty(&stored)
         .map_err(io::Error::from)
-        .and_then(|json| durable::replace_file(&file(home), json + "\n"))
+        .and_then(|json| files.replace(&file(home), json + "\n"))
         .map_err(|cause| Refusal::storage("write accounts.json", cause))
 }
 

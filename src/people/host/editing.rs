@@ -110,9 +110,7 @@ fn rewrite(
     let home = settings.home();
     let shown = file.strip_prefix(home.root()).unwrap_or(file).display().to_string();
     let _turn = lock(home).map_err(unfit(&shown))?;
-    exists()?;
-    let edited = edit_file(home, file, |text| change(text).map_err(io::Error::other));
-    edited.map_err(|error| error.downcast().unwrap_or_else(unfit(&shown)))
+    edit_file(home, file, |text| exists().and_then(|()| change(text)))
 }
 
 fn check(settings: &Settings, list: List, value: &str) -> Result<(), Refusal> {

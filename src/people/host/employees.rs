@@ -3,8 +3,8 @@
 //! An employee's token, credentials and grants live and die with its folder, so a later employee of the same name
 //! starts with none of them.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io;
 use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
@@ -14,8 +14,8 @@ use toml_edit::Array;
 use crate::base::{EmployeeName, LabelSet, Refusal, TeamName};
 use crate::guard::{Guard, Permit, Presented, grants_dir};
 use crate::home::{
-    Access, AgentConfig, Brake, FileLock, Home, PATIENCE, Restraint, Restraints, Settings, Spending, Switch,
-    durable,
+    Access, AgentConfig, Alteration, Brake, FileLock, Home, PATIENCE, Restraint, Restraints, Settings,
+    Spending, Switch, durable,
 };
 use crate::people::actions::{AddEmployee, JoinTeams, ListEmployees, RemoveEmployee};
 use crate::people::lists::SwitchesAndLists;
@@ -102,27 +102,27 @@ pub fn add(
     let employee = permit.into_action();
     let (name, teams) =
         (employee.name, joining.map_or(&[][..], |joining| &joining.action().action.new.teams));
-    let add = || {
-        let _turn = lock(home)?;
-        for entry in fs::read_dir(home.agents_dir())? {
-            let entry = entry?;
-            // Some file systems cannot tell the two spellings apart, and nor can people.
-            if entry.file_name().eq_ignore_ascii_case(name.as_str())
-                && entry.path().join("agent.toml").try_exists()?
-            {
+    let failed = |cause| Refusal::storage(format_args!("add {name}"), cause);
+    let add = |files: &Alteration| {
+        // Some file systems cannot tell the two spellings apart, and nor can people.
+        for other in
+            home.names(&home.agents_dir())?.iter().filter(|it| it.eq_ignore_ascii_case(name.as_str()))
+        {
+            if home.has(&home.agents_dir().join(other).join("agent.toml"))? {
                 return Ok(false);
             }
         }
         // Left by a predecessor whose agent.toml was deleted by hand.
-        if home.token_file(name).try_exists()?
-            || home.credentials_file(name).try_exists()?
-            || grants_dir(home, name).try_exists()?
+        if home.has(&home.token_file(name))?
+            || home.has(&home.credentials_file(name))?
+            || home.has(&grants_dir(home, name))?
         {
-            trash(home, name, now)?;
+            trash(home, files, name, now)?;
         }
-        durable::replace_file(&home.agent_file(name), agent_toml(&employee, teams)).map(|()| true)
+        files.replace(&home.agent_file(name), agent_toml(&employee, teams)).map(|()| true)
     };
-    add().map_err(|cause| Refusal::storage(format_args!("add {name}"), cause))
+    let _turn = lock(home).map_err(failed)?;
+    home.alter(|files| add(files).map_err(failed))
 }
 
 /// Moves the employee to the trash, in one step, and returns where it went.
@@ -132,9 +132,10 @@ pub fn remove(
     now: Timestamp,
 ) -> Result<PathBuf, Refusal> {
     let name = permit.into_action().action.name;
-    lock(home)
-        .and_then(|_turn| trash(home, &name, now))
-        .map_err(|cause| Refusal::storage(format_args!("remove {name}"), cause))
+    let failed = |cause| Refusal::storage(format_args!("remove {name}"), cause);
+    let _turn = lock(home).map_err(failed)?;
+    let place = home.alter(|files| trash(home, files, &name, now).map_err(failed))?;
+    Spending::forget(home, &name).map(|()| place)
 }
 
 /// Held while `agents/` is changed, by whichever process.
@@ -147,21 +148,16 @@ pub(super) fn lock_within(home: &Home, patience: std::time::Duration) -> io::Res
     FileLock::acquire(File::open(home.agents_dir())?, Access::Exclusive, patience)
 }
 
-fn trash(home: &Home, name: &EmployeeName, now: Timestamp) -> io::Result<PathBuf> {
-    durable::create_dirs(&home.trash_dir())?;
+fn trash(home: &Home, files: &Alteration, name: &EmployeeName, now: Timestamp) -> io::Result<PathBuf> {
     let place = |at: Timestamp| home.trash_dir().join(format!("{name}_{}", at.strftime("%Y%m%d%H%M%S")));
     // A stamp that is taken gives way to an earlier one. A later one would orphan a successor's workspaces.
     let mut at = now;
-    while place(at).try_exists()? {
+    while home.has(&place(at))? {
         at -= SignedDuration::from_secs(1);
     }
     // First, so that moving the folder back does not bring the token back.
-    match fs::remove_file(home.token_file(name)) {
-        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-        _ => {}
-    }
-    fs::rename(home.agent_dir(name), place(at))?;
-    [home.trash_dir(), home.agents_dir()].iter().try_for_each(|folder| durable::sync_dir(folder))?;
+    files.remove(&home.token_file(name))?;
+    files.move_folder(&home.agent_dir(name), &place(at))?;
     Ok(place(at))
 }
 

@@ -1,8 +1,8 @@
 //! The folder `servers/`: each server's pinned file, its secrets, and what it has said since it was pinned.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -12,8 +12,8 @@ use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{Refusal, ServerName};
 use crate::guard::{Permit, Presented};
 use crate::home::{
-    Access, Definitions, FileLock, Home, PATIENCE, PinnedServer, SERVER_SECRETS_FOLDER, SERVERS_VERSION,
-    ServerRecord, Watched, durable,
+    Access, Alteration, Definitions, FileLock, Home, PATIENCE, PinnedServer, SERVER_SECRETS_FOLDER,
+    SERVERS_VERSION, ServerRecord, Watched, durable,
 };
 use crate::servers::actions::{PinServer, RemoveServer};
 
@@ -43,7 +43,7 @@ struct StoredSecrets {
 
 impl ServerStore {
     pub fn of(home: &Home) -> Self {
-        Self { home: home.clone(), offered: Watched::default() }
+        Self { home: home.clone(), offered: Watched::of(home) }
     }
 
     /// One that cannot be read has no tools, so all are withheld.
@@ -59,14 +59,18 @@ impl ServerStore {
         (offered.against.is_empty() || offered.against == server.digest).then_some(offered)
     }
 
-    pub fn note_offered(&self, server: &PinnedServer, tools: Definitions) -> io::Result<()> {
+    pub fn note_offered(&self, server: &PinnedServer, tools: Definitions) -> Result<(), Refusal> {
         let offered = Offered {
             version: SERVERS_VERSION,
             against: server.digest.clone(),
             tools,
             digest: String::new(),
         };
-        durable::replace_file(&self.offered_file(&server.name), serde_json::to_vec(&offered)?)
+        let note = |files: &Alteration| {
+            files.replace(&self.offered_file(&server.name), serde_json::to_vec(&offered)?)
+        };
+        self.home
+            .alter(|files| note(files).map_err(|cause| Refusal::storage("note the server's tools", cause)))
     }
 
     /// The names of the secrets that it needs and that are not stored.
@@ -77,8 +81,11 @@ impl ServerStore {
 
     pub fn secrets(&self, server: &PinnedServer) -> BTreeMap<String, String> {
         let launch = &server.record.launch;
-        let stored =
-            fs::read(self.secrets_file(&server.name)).ok().and_then(|raw| serde_json::from_slice(&raw).ok());
+        let stored = self
+            .home
+            .read(&self.secrets_file(&server.name))
+            .ok()
+            .and_then(|raw| serde_json::from_slice(&raw).ok());
         let stored = stored
             .filter(|it: &StoredSecrets| it.version == SERVERS_VERSION && it.identity == launch.identity());
         stored
@@ -95,10 +102,10 @@ impl ServerStore {
         }
         let file = self.home.root().join(SERVER_SECRETS_FOLDER).join("salt");
         // Of two processes one wins, and both read what it wrote.
-        let _ = durable::create_file(&file, random_hex::<32>());
+        self.home.alter(|files| Ok(files.create(&file, random_hex::<32>()).is_ok()))?;
         let salt =
-            fs::read_to_string(file).map_err(|cause| Refusal::storage("keep the server's secrets", cause))?;
-        Ok(sha256_hex(format!("{salt}{secrets:?}")))
+            self.home.read(&file).map_err(|cause| Refusal::storage("keep the server's secrets", cause))?;
+        Ok(sha256_hex(format!("{}{secrets:?}", String::from_utf8_lossy(&salt))))
     }
 
     /// `still_fits` is asked under the lock that a policy is installed under.
@@ -110,14 +117,13 @@ impl ServerStore {
         let PinServer { name, launch, tools, secrets, replaces, .. } = permit.into_action().action;
         let failed = |cause| Refusal::storage("store the server", cause);
         let _turn = self.turn().map_err(failed)?;
-        still_fits()?;
-        let store = || {
+        let store = |files: &Alteration| {
             match secrets.map(|(secrets, _)| secrets.values) {
-                Some(values) if values.is_empty() => remove(self.secrets_file(&name))?,
+                Some(values) if values.is_empty() => files.remove(&self.secrets_file(&name))?,
                 Some(values) => {
                     let stored =
                         StoredSecrets { version: SERVERS_VERSION, identity: launch.identity(), values };
-                    durable::replace_file(&self.secrets_file(&name), serde_json::to_vec(&stored)?)?;
+                    files.replace(&self.secrets_file(&name), serde_json::to_vec(&stored)?)?;
                 }
                 None => {}
             }
@@ -129,10 +135,10 @@ impl ServerStore {
                 launch,
                 tools: Arc::unwrap_or_clone(tools),
             };
-            durable::replace_file(&self.file(&name), serde_json::to_string_pretty(&record)? + "\n")?;
-            remove(self.offered_file(&name))
+            files.replace(&self.file(&name), serde_json::to_string_pretty(&record)? + "\n")?;
+            files.remove(&self.offered_file(&name))
         };
-        store().map_err(failed)
+        self.home.alter(|files| still_fits().and_then(|()| store(files).map_err(failed)))
     }
 
     pub fn remove(
@@ -143,11 +149,10 @@ impl ServerStore {
         let (name, failed) =
             (permit.into_action().action.name, |cause| Refusal::storage("remove the server", cause));
         let _turn = self.turn().map_err(failed)?;
-        still_fits()?;
-        [self.secrets_file(&name), self.file(&name), self.offered_file(&name)]
-            .into_iter()
-            .try_for_each(remove)
-            .map_err(failed)
+        let all = [self.secrets_file(&name), self.file(&name), self.offered_file(&name)];
+        self.home.alter(|files| {
+            still_fits().and_then(|()| all.iter().try_for_each(|it| files.remove(it)).map_err(failed))
+        })
     }
 
     fn turn(&self) -> io::Result<FileLock> {
@@ -165,12 +170,5 @@ impl ServerStore {
 
     fn secrets_file(&self, name: &ServerName) -> PathBuf {
         self.home.root().join(format!("{SERVER_SECRETS_FOLDER}/{name}.json"))
-    }
-}
-
-fn remove(file: PathBuf) -> io::Result<()> {
-    match fs::remove_file(&file) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        removed => removed.and_then(|()| file.parent().map_or(Ok(()), durable::sync_dir)),
     }
 }

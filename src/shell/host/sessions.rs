@@ -19,7 +19,7 @@ use crate::base::secret::random_hex;
 use crate::base::{Code, Refusal, ShellSessionId};
 use crate::guard::Permit;
 use crate::home::{Access, FileLock, Home, PATIENCE, Preset, durable, set_key};
-use crate::sessions::{EndSession, ListSessions, PauseSession, no_such_session};
+use crate::sessions::{EndSession, Listing, PauseSession, no_such_session};
 use crate::shell::actions::{
     ChangePreset, ForgetShell, OpenShell, Opening, SetDefault, SetPreset, StoredShell,
 };
@@ -235,7 +235,7 @@ pub fn forget(home: &Home, permit: Permit<ForgetShell>) {
 }
 
 /// The sessions that a client, a job or a `cedarchest run` is using.
-pub fn list(home: &Home, _: &Permit<ListSessions>) -> Result<BTreeSet<ShellSessionId>, Refusal> {
+pub fn list(home: &Home, _: &Listing) -> Result<BTreeSet<ShellSessionId>, Refusal> {
     live(home)
 }
 
@@ -303,7 +303,6 @@ fn stop_in_place(record: &Path) -> io::Result<()> {
 pub fn set_default(home: &Home, permit: Permit<SetDefault>) -> Result<(), Refusal> {
     let preset = permit.into_action().preset.to_string();
     set_key(home, &home.config_file(), &["permission", "default_preset"], preset)
-        .map_err(|cause| Refusal::storage("change config.toml", cause))
 }
 
 fn update(

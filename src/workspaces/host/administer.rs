@@ -1,8 +1,8 @@
 //! Carries out an operator's order, provided that the workspace is still as it was when that was decided.
 
 use super::drift::{Finder, HOST};
-use super::registry::{Commit, workspaces};
-use super::store::{LocalStore, Locked, changed_meanwhile};
+use super::registry::workspaces;
+use super::store::{Locked, Store, changed_meanwhile};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{Refusal, WorkspaceId};
 use crate::guard::{Permit, Presented};
@@ -10,7 +10,7 @@ use crate::workspaces::actions::{Administer, Order};
 use crate::workspaces::share::{Share, ShareAccess, Sharee};
 use crate::workspaces::workspace::{Drift, State, Workspace};
 
-impl LocalStore {
+impl Store {
     /// Waits for a write that is under way. Fails with `conflict` if the state version has moved on.
     pub fn administer(&self, permit: Permit<Presented<Administer>>) -> Result<(), Refusal> {
         let Administer { operator, mut workspace, order, .. } = permit.into_action().action;
@@ -60,12 +60,13 @@ impl LocalStore {
         }
         let fence = !matches!(order, Order::Regrant | Order::Renew | Order::Share(..));
         if !self
-            .registry
-            .write("record the order", Commit::Synced, |db| workspaces::administer(db, &workspace, fence))?
+            .conclude(&locked.lock, "record the order", |db| workspaces::administer(db, &workspace, fence))?
         {
             return Err(changed_meanwhile());
         }
         if order == Order::Delete {
+            // A fleet's lock has ended with the commit, and its connection is wanted again.
+            let _quiet = self.fleet().is_none().then_some(locked);
             self.erase(&workspace.id)?;
         }
         Ok(())
@@ -88,7 +89,7 @@ impl LocalStore {
                 (sha256_hex(credential), self.owned_since_ms(name))
             }
         };
-        let now = self.workspace(id)?;
+        let now = self.look(locked, |db| workspaces::one(db, id))?.ok_or_else(Refusal::not_found)?;
         let since_revision = now.data_revision + i64::from(now.unsettled);
         Ok(Share {
             with: with.clone(),

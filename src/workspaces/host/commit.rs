@@ -3,7 +3,7 @@
 //! 1. History gets a copy of each content that comes or goes, and the intent is synced to the registry.
 //! 2. Each new file is written beside `data/`, synced and renamed into place, and its folder is synced.
 //! 3. The intent becomes a revision. This needs no sync: an intent whose files are all in place is
-//!    completed by [`LocalStore::settle`], and any other is undone.
+//!    completed by [`Store::settle`], and any other is undone.
 
 use std::io;
 
@@ -14,15 +14,16 @@ use super::plan::{FileSwap, Plan};
 use super::reading::no_longer_kept;
 use super::registry::history::{self, ChangeRow};
 use super::registry::{Commit, contents, ledger, versions, workspaces};
+use super::rows::Revising;
 use super::staging::{NewContent, Origin};
-use super::store::{LocalStore, Locked, io_failure, lease_lost};
+use super::store::{Locked, Store, io_failure, lease_lost};
 use crate::base::{Code, Refusal};
 use crate::guard::Permit;
 use crate::sessions::ChangedPaths;
+use crate::sql::{Sql, SqlResult};
 use crate::workspaces::actions::{Author, ChangeFiles};
 use crate::workspaces::path::WorkspacePath;
-use crate::workspaces::workspace::MAX_FILE_BYTES;
-use crate::workspaces::workspace::{Drift, Usage, Workspace};
+use crate::workspaces::workspace::{Drift, MAX_FILE_BYTES, Usage, Workspace};
 
 #[derive(Debug)]
 pub struct Changed {
@@ -35,19 +36,15 @@ pub struct Changed {
     pub paths: ChangedPaths,
 }
 
-impl LocalStore {
+impl Store {
     /// Nothing that has drifted is replaced: the change is refused, and the paths are added to `drift`.
-    pub(super) fn change_files(
-        &self,
-        permit: Permit<ChangeFiles>,
-        drift: &mut Drift,
-    ) -> Result<Changed, Refusal> {
+    pub fn change_files(&self, permit: Permit<ChangeFiles>, drift: &mut Drift) -> Result<Changed, Refusal> {
         let labels = permit.labels().to_vec();
         let ChangeFiles { by, plan } = permit.into_action();
         plan.locked.require_registered()?;
         drift.extend(self.drift_under(&plan)?);
         let Plan { locked, kind, room, steps, touched, .. } = plan;
-        let (mut steps, seen, files) = (steps?, &locked.workspace, self.files(&locked)?);
+        let (mut steps, seen) = (steps?, &locked.workspace);
         let author = match &by {
             Author::Employee { call, .. } => call.employee.name.to_string(),
             Author::Operator { operator, .. } | Author::Uploader { operator, .. } => {
@@ -66,7 +63,7 @@ impl LocalStore {
             old_sha256: step.old.as_ref().map(|old| old.sha256.clone()),
         };
         let mut rows: Vec<ChangeRow> = steps.iter().map(row).collect();
-        drift.extend(self.registry.read(|db| replacing_drift(db, seen, &rows))?);
+        drift.extend(self.registry.on_file(|file| file.read(|db| replacing_drift(db, seen, &rows)))?);
         if !drift.is_empty() {
             return Err(changed_on_the_host());
         }
@@ -76,21 +73,10 @@ impl LocalStore {
         steps.retain(|step| step.new.as_ref().map(|new| &new.fingerprint) != step.old.as_ref());
 
         let labels = Inheritance { by: &by, labels: &labels, restores: touched.restores };
-        self.keep_contents(&locked, &steps)
-            .and_then(|()| self.record_intent(seen, &rows, &steps, &labels))
-            .inspect_err(|_| self.try_to_sweep(&seen.id))?;
-        let (leased, mut begun) = (matches!(by, Author::Employee { .. }), 0);
-        if let Err(mut refusal) = self.apply(&files, seen, &steps, leased, &mut begun, drift) {
-            if self.undo(&files, seen, &rows[..begun]).is_err() {
-                refusal.message.push_str(
-                    " The change will be completed or undone as a whole; read the file to see which.",
-                );
-            }
-            return Err(refusal);
-        }
-        // The change is durable from here on, so it is acknowledged even if the registry has to catch up later.
-        if let Err(refusal) = self.complete(&locked, &rows, leased, by.max_history_bytes()) {
-            tracing::warn!(workspace = %seen.id, "a change stays to be settled: {refusal}");
+        let revised = Revising { locked: &locked, rows: &rows, steps: &steps, labels: &labels };
+        match self.fleet() {
+            Some(_) => self.commit_rows(revised)?,
+            None => self.commit_files(revised, drift)?,
         }
         Ok(Changed {
             data_revision: revision,
@@ -100,6 +86,31 @@ impl LocalStore {
             paths: ChangedPaths::of(rows.iter().map(|row| &row.path)),
             last,
         })
+    }
+
+    fn commit_files(
+        &self,
+        Revising { locked, rows, steps, labels }: Revising,
+        drift: &mut Drift,
+    ) -> Result<(), Refusal> {
+        let (seen, files) = (&locked.workspace, self.files(locked)?);
+        self.keep_contents(locked, steps)
+            .and_then(|()| self.record_intent(seen, rows, steps, labels))
+            .inspect_err(|_| self.try_to_sweep(&seen.id))?;
+        let (leased, mut begun) = (matches!(labels.by, Author::Employee { .. }), 0);
+        if let Err(mut refusal) = self.apply(&files, seen, steps, leased, &mut begun, drift) {
+            if self.undo(&files, locked, &rows[..begun]).is_err() {
+                refusal.message.push_str(
+                    " The change will be completed or undone as a whole; read the file to see which.",
+                );
+            }
+            return Err(refusal);
+        }
+        // The change is durable from here on, so it is acknowledged even if the registry has to catch up later.
+        if let Err(refusal) = self.complete(locked, rows, leased, labels.by.max_history_bytes()) {
+            tracing::warn!(workspace = %seen.id, "a change stays to be settled: {refusal}");
+        }
+        Ok(())
     }
 
     /// Completes or undoes an intent that was cut off.
@@ -117,7 +128,7 @@ impl LocalStore {
         for row in &rows {
             let is_gone = matches!(files.find(&row.path).map_err(&failed)?, Found::Nothing);
             if self.hash_at(seen, &files, &row.path)?.flatten() != row.sha256 {
-                return self.undo(&files, seen, &rows);
+                return self.undo(&files, locked, &rows);
             }
             if is_gone {
                 // The folders that its removal left empty may still stand, in the way of a file of their name.
@@ -146,7 +157,8 @@ impl LocalStore {
     fn keep_contents(&self, locked: &Locked, steps: &[FileSwap]) -> Result<(), Refusal> {
         let id = &locked.workspace.id;
         // A move, and the undoing of a first step, write from history's copy once the file has gone.
-        let is_safe = |old: &_| if steps.len() > 1 { self.is_intact(id, old) } else { self.is_kept(id, old) };
+        let is_safe =
+            |old: &_| if steps.len() > 1 { self.is_intact(id, old) } else { self.is_kept(locked, old) };
         let lacking = |step: &FileSwap| match &step.old {
             Some(old) if !is_safe(old)? => {
                 let now = self.current(locked, &step.path)?.filter(|now| now.sha256 == old.sha256);
@@ -156,7 +168,9 @@ impl LocalStore {
         };
         self.keep_all(id, steps.iter().filter_map(|step| lacking(step).transpose()))?;
         let keep = |new: &NewContent| match &new.source {
-            Origin::Announced(_) => Err(io::Error::other("the content has not arrived")),
+            Origin::Announced(_) | Origin::Uploaded(_) => {
+                Err(io::Error::other("the content has not arrived"))
+            }
             Origin::Memory(bytes) if new.fingerprint.size > MAX_FILE_BYTES as i64 => {
                 self.keep_blob(id, new.sha256(), &**bytes)
             }
@@ -283,7 +297,8 @@ impl LocalStore {
         Ok(())
     }
 
-    fn undo(&self, files: &Files, seen: &Workspace, rows: &[ChangeRow]) -> Result<(), Refusal> {
+    fn undo(&self, files: &Files, locked: &Locked, rows: &[ChangeRow]) -> Result<(), Refusal> {
+        let seen = &locked.workspace;
         let failed = io_failure("undo a change that was cut off");
         files.discard_staged().map_err(&failed)?;
         let (created, replaced): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.old_sha256.is_none());
@@ -300,7 +315,7 @@ impl LocalStore {
                 // An earlier undo may have been cut off between its rename and its sync.
                 files.sync_above(&row.path).map_err(&failed)?;
             } else {
-                let old = self.replaced(seen, row)?.unwrap_or_default();
+                let old = self.replaced(locked, row)?.unwrap_or_default();
                 let old = self.open_kept(&seen.id, old)?.ok_or_else(|| no_longer_kept(seen.data_revision))?;
                 files.stage(&row.path, old).and_then(|()| files.install(&row.path)).map_err(&failed)?;
             }
@@ -313,11 +328,7 @@ impl LocalStore {
 }
 
 /// The paths at which `rows` would replace something other than what the ledger has.
-fn replacing_drift(
-    db: &rusqlite::Connection,
-    seen: &Workspace,
-    rows: &[ChangeRow],
-) -> rusqlite::Result<Drift> {
+fn replacing_drift(db: Sql, seen: &Workspace, rows: &[ChangeRow]) -> SqlResult<Drift> {
     let mut drift = Drift::new();
     for row in rows {
         if ledger::sha256(db, &seen.id, &row.path)? != row.old_sha256 {

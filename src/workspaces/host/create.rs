@@ -1,16 +1,17 @@
 //! Creating a workspace, and giving its owner the credential.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use super::files::{self, Files};
 use super::registry::{Commit, workspaces};
-use super::store::{LocalStore, io_failure};
+use super::store::{Hold, Store, io_failure};
 use crate::base::secret::{random_hex, sha256_hex};
 use crate::base::{EmployeeName, InstanceId, Refusal, WorkspaceId};
 use crate::home::{Access, Credentials, FileLock, PATIENCE, durable};
 use crate::sessions::Lease;
+use crate::sql::Lane;
 use crate::workspaces::name::WorkspaceName;
 use crate::workspaces::workspace::{State, Workspace};
 
@@ -35,10 +36,10 @@ pub struct Proposal {
     pub workspace: Workspace,
     credential: String,
     pub owned: i64,
-    owner_lock: Result<FileLock, Refusal>,
+    owner_lock: Result<Hold, Refusal>,
 }
 
-impl LocalStore {
+impl Store {
     pub fn propose(&self, owner: &EmployeeName, name: Option<WorkspaceName>) -> Result<Proposal, Refusal> {
         let owner_lock = self.lock_owner(owner);
         let counts = |workspace: &&Workspace| {
@@ -64,14 +65,18 @@ impl LocalStore {
         owner: &EmployeeName,
         proposal: &Proposal,
         instance: &InstanceId,
+        mounted: bool,
     ) -> Result<Mount, Refusal> {
         proposal.owner_lock.as_ref().map_err(Refusal::clone)?;
         let workspace = &proposal.workspace;
         self.grant_credential(owner, &workspace.id, &proposal.credential)?;
-        let lease = self.registry.write("register the workspace", Commit::Synced, |db| {
+        let lease = self.conclude(&proposal.owner_lock, "register the workspace", |db| {
             workspaces::insert(db, workspace)?;
             self.take_lease(db, workspace, instance)
         })?;
+        if self.fleet().is_some() {
+            return self.mount_a_copy(lease, mounted);
+        }
         let made = self.make_folders(&workspace.id).map_err(io_failure("create the workspace's folder"));
         if made.is_err() {
             // What cannot be cleared away now stays `failed_create`, for `doctor` and the next maintenance pass.
@@ -101,14 +106,20 @@ impl LocalStore {
         self.now_ms().max(self.settings.removed_at_ms(owner).unwrap_or(0))
     }
 
-    pub(super) fn lock_owner(&self, owner: &EmployeeName) -> Result<FileLock, Refusal> {
+    pub(super) fn lock_owner(&self, owner: &EmployeeName) -> Result<Hold, Refusal> {
+        if let Some(fleet) = self.fleet() {
+            let transaction = fleet.postgres.begin(Lane::Rare)?;
+            transaction.take_turn(&format!("owner {owner}"))?;
+            return Ok(Hold::Row(transaction));
+        }
         File::open(self.home().agent_dir(owner))
             .and_then(|folder| FileLock::acquire(folder, Access::Exclusive, PATIENCE))
+            .map(Hold::Folder)
             .map_err(io_failure("open the employee's folder"))
     }
 
     /// Adds a credential to the owner's state file and drops those of deleted workspaces, which have neither a row
-    /// nor a folder. Needs [`LocalStore::lock_owner`].
+    /// nor a folder. Needs [`Store::lock_owner`].
     pub(super) fn grant_credential(
         &self,
         owner: &EmployeeName,
@@ -117,20 +128,31 @@ impl LocalStore {
     ) -> Result<(), Refusal> {
         const DOING: &str = "store the owner credential";
         let file = self.home().credentials_file(owner);
-        let mut held = match fs::read_to_string(&file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Credentials::default(),
-            text => Credentials::parse("computer_workspaces.json", &text.map_err(io_failure(DOING))?)
-                .map_err(|invalid| Refusal::storage(DOING, invalid))?,
-        };
-        let registered = self.registry.read(|db| workspaces::all(db, Some(owner.as_str())))?;
-        held.workspaces.retain(|held, _| {
-            registered.iter().any(|workspace| workspace.id == *held)
-                || self.home().workspace_dir(held).exists()
-        });
-        held.workspaces.insert(id.clone(), credential.to_owned());
-        self.faults
-            .step(DOING)
-            .and_then(|()| durable::replace_file(&file, serde_json::to_vec_pretty(&held)?))
-            .map_err(io_failure(DOING))
+        self.home().alter(|files| {
+            // An employee that has been removed is not made anew.
+            self.settings.require_employee(owner)?;
+            let mut held = match self
+                .home()
+                .read(&file)
+                .and_then(|bytes| String::from_utf8(bytes).map_err(io::Error::other))
+            {
+                Err(error) if error.kind() == ErrorKind::NotFound => Credentials::default(),
+                text => Credentials::parse("computer_workspaces.json", &text.map_err(io_failure(DOING))?)
+                    .map_err(|invalid| Refusal::storage(DOING, invalid))?,
+            };
+            let registered = self.registry.read(|db| workspaces::all(db, Some(owner.as_str())))?;
+            held.workspaces.retain(|held, _| {
+                registered.iter().any(|workspace| workspace.id == *held)
+                    || self.home().workspace_dir(held).exists()
+                    || self.fleet().is_some_and(|_| {
+                        self.registry.read(|db| workspaces::one(db, held)).map_or(true, |row| row.is_some())
+                    })
+            });
+            held.workspaces.insert(id.clone(), credential.to_owned());
+            self.faults
+                .step(DOING)
+                .and_then(|()| files.replace(&file, serde_json::to_vec_pretty(&held)?))
+                .map_err(io_failure(DOING))
+        })
     }
 }

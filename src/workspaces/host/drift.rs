@@ -9,10 +9,11 @@ use super::files::{Files, WalkedFile};
 use super::mark;
 use super::registry::history::{self, ChangeRow};
 use super::registry::{Commit, ledger, versions, workspaces};
-use super::store::{LocalStore, Locked, changed_meanwhile, io_failure};
+use super::store::{Locked, Store, changed_meanwhile, io_failure};
 use crate::base::{Refusal, WorkspaceId};
 use crate::blobs::{ContentReader, Fingerprint};
 use crate::guard::Permit;
+use crate::sql::{Sql, SqlResult};
 use crate::workspaces::actions::RecordDrift;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{Drift, Usage, Workspace};
@@ -47,7 +48,7 @@ pub(super) struct Finder<'a> {
 
 pub(super) const HOST: Finder = Finder { kind: "host", author: "host" };
 
-impl LocalStore {
+impl Store {
     /// Whether a workspace has drifted, has a file of which history has no copy, or a copy that nothing names.
     pub fn needs_catching_up(&self, locked: &Locked) -> Result<bool, Refusal> {
         Ok(self.compare(locked, &Drift::new())?.drift().next().is_some()
@@ -70,6 +71,9 @@ impl LocalStore {
         finder: Finder,
         max_history_bytes: Option<i64>,
     ) -> Result<(), Refusal> {
+        if self.fleet().is_some() {
+            return Ok(());
+        }
         let (files, found) = (self.files(locked)?, self.compare(locked, suspects)?);
         let drift = Vec::from_iter(found.drift());
         for paths in drift.chunks(FILES_AT_ONCE) {
@@ -94,8 +98,8 @@ impl LocalStore {
         paths: impl IntoIterator<Item = &'a WorkspacePath>,
     ) -> Result<Drift, Refusal> {
         let mut drift = Drift::new();
-        for path in paths {
-            if self.current(locked, path)?.map(|now| now.sha256) != self.recorded(&locked.workspace, path)? {
+        for path in paths.into_iter().filter(|_| self.fleet().is_none()) {
+            if self.current(locked, path)?.map(|now| now.sha256) != self.recorded(locked, path)? {
                 drift.insert(path.clone());
             }
         }
@@ -103,12 +107,16 @@ impl LocalStore {
     }
 
     /// The ledger's hash.
-    pub(super) fn recorded(&self, of: &Workspace, path: &WorkspacePath) -> Result<Option<String>, Refusal> {
-        self.registry.read(|db| ledger::sha256(db, &of.id, path))
+    pub(super) fn recorded(&self, locked: &Locked, path: &WorkspacePath) -> Result<Option<String>, Refusal> {
+        self.look(locked, |db| ledger::sha256(db, &locked.workspace.id, path))
     }
 
     /// Reads only `suspects` and the files whose stamp is not the ledger's.
     pub(super) fn compare(&self, locked: &Locked, suspects: &Drift) -> Result<Comparison, Refusal> {
+        if self.fleet().is_some() {
+            let (files, (changed, gone)) = (self.ledger_as_walked(locked)?, Default::default());
+            return Ok(Comparison { files, usage: locked.workspace.usage, unprocessable: 0, changed, gone });
+        }
         let (id, files) = (&locked.workspace.id, self.files(locked)?);
         let settled_s = self.settled_s();
         let walk = files.walk().map_err(io_failure("list the workspace's folder"))?;
@@ -213,7 +221,7 @@ impl LocalStore {
 
     /// A mark that lags loses nothing, so failing to write one fails no change.
     pub(super) fn mark(&self, locked: &Locked, revision: i64) {
-        if let Ok(Err(error)) = locked.lock.as_ref().map(|lock| mark::write(lock.file(), revision)) {
+        if let Ok(Err(error)) = locked.folder().map(|folder| mark::write(folder, revision)) {
             tracing::warn!(workspace = %locked.workspace.id, "its revision was not marked: {error}");
         }
     }
@@ -225,6 +233,6 @@ fn read(files: &Files, path: &WorkspacePath) -> io::Result<Option<ContentReader>
 }
 
 /// The row as it is now, unless an order has come since `seen`: a delete does not wait for a frozen process.
-fn still(db: &rusqlite::Connection, seen: &Workspace) -> rusqlite::Result<Option<Workspace>> {
+fn still(db: Sql, seen: &Workspace) -> SqlResult<Option<Workspace>> {
     Ok(workspaces::one(db, &seen.id)?.filter(|now| now.lease_epoch == seen.lease_epoch && !now.unsettled))
 }

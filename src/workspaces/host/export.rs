@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use super::files::{self, Files};
 use super::mark::{self, MARK_FILE};
 use super::registry::{MIGRATIONS, RegistryCopy};
-use super::store::LocalStore;
-use crate::base::{Refusal, WorkspaceId};
+use super::store::Store;
+use crate::base::{Refusal, WorkspaceId, refusal};
 use crate::blobs::{BLOBS, Blobs};
 use crate::guard::{Action, Permit};
 use crate::home::{Access, FileLock, PATIENCE, database};
@@ -21,7 +21,7 @@ pub trait CopiesEveryWorkspace: Action {}
 /// The workspaces that a backup is to hold. Nothing was ever acknowledged in one that is not yet created, and a
 /// deleted one must stay deleted.
 pub struct Export<'a> {
-    store: &'a LocalStore,
+    store: &'a Store,
     workspaces: Vec<Workspace>,
 }
 
@@ -34,8 +34,9 @@ pub struct Spooled {
     pub mark: Option<(&'static str, String)>,
 }
 
-impl LocalStore {
+impl Store {
     pub fn export(&self, _: &Permit<impl CopiesEveryWorkspace>) -> Result<Export<'_>, Refusal> {
+        self.fleet().map_or(Ok(()), |_| Err(refusal!(WrongState, "fleet-no-backup")))?;
         if !self.registry.is_lost() {
             self.check_registry()?;
         }

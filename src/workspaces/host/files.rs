@@ -14,8 +14,7 @@ use nix::sys::statvfs::fstatvfs;
 use nix::unistd::{UnlinkatFlags, unlinkat};
 
 use crate::base::{Faults, WorkspaceId};
-use crate::blobs::{ContentReader, Fingerprint, in_chunks, write_paced};
-use crate::blobs::{Draft, hash_of};
+use crate::blobs::{ContentReader, Draft, Fingerprint, hash_of, in_chunks, write_paced};
 use crate::home::{Home, has_writer, take_after};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_LARGE_FILE_BYTES, Usage};
@@ -27,8 +26,8 @@ const FILE: OFlag = OFlag::O_NOFOLLOW.union(OFlag::O_NONBLOCK).union(OFlag::O_NO
 const INCOMING: &str = "incoming";
 
 /// What stands at a path.
-pub enum Found {
-    File(OpenFile),
+pub enum Found<F = OpenFile> {
+    File(F),
     Nothing,
     Folder,
     /// A file stands where the path has a folder.
@@ -37,6 +36,16 @@ pub enum Found {
 }
 
 impl Found {
+    pub fn and_then<T, E>(self, take: impl FnOnce(OpenFile) -> Result<T, E>) -> Result<Found<T>, E> {
+        Ok(match self {
+            Self::File(file) => Found::File(take(file)?),
+            Self::Nothing => Found::Nothing,
+            Self::Folder => Found::Folder,
+            Self::BelowFile => Found::BelowFile,
+            Self::Unprocessable => Found::Unprocessable,
+        })
+    }
+
     pub fn into_file(self) -> Option<OpenFile> {
         match self {
             Self::File(file) => Some(file),

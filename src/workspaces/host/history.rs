@@ -7,11 +7,12 @@ use serde::Serialize;
 
 use super::registry::history::{self, ChangeRow};
 use super::registry::versions::{self, KEPT_REVISIONS};
-use super::registry::{Commit, ledger};
-use super::store::{LocalStore, changed_meanwhile};
+use super::registry::{blobs, ledger};
+use super::store::{Store, changed_meanwhile};
 use super::timeline::Timeline;
 use crate::base::Refusal;
 use crate::guard::Permit;
+use crate::sql::{Sql, SqlError, SqlResult};
 use crate::workspaces::actions::{Purge, ReadHistory};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{Drift, Workspace};
@@ -45,7 +46,7 @@ pub struct HistoryPage {
     pub next: Option<(i64, i64)>,
 }
 
-impl LocalStore {
+impl Store {
     pub fn read_history(
         &self,
         permit: Permit<ReadHistory>,
@@ -73,12 +74,14 @@ impl LocalStore {
             return Err(changed_meanwhile());
         }
         locked.lock.as_ref().map_err(Refusal::clone)?;
-        let erased = self
-            .registry
-            .write("purge a path", Commit::Synced, |db| history::purge(db, &locked.workspace.id, &path))?;
-        self.sweep(&locked.workspace.id)?;
-        self.registry.shrink()?;
-        self.registry.scrub().map(|()| erased)
+        let id = &locked.workspace.id;
+        let erased = self.conclude(&locked.lock, "purge a path", |db| {
+            let erased = history::purge(db, id, &path)?;
+            self.fleet().map_or(Ok(()), |_| blobs::sweep(db, id)).map(|()| erased)
+        })?;
+        self.registry
+            .on_file(|file| self.sweep(id).and_then(|()| file.shrink()).and_then(|()| file.scrub()))?;
+        Ok(erased)
     }
 }
 
@@ -87,16 +90,16 @@ fn sides(row: &ChangeRow) -> [i64; 2] {
 }
 
 fn entry(
-    db: &rusqlite::Connection,
+    db: Sql,
     workspace: &Workspace,
     (row, place): (ChangeRow, i64),
     whole: &BTreeSet<i64>,
-) -> rusqlite::Result<ChangeEntry> {
+) -> SqlResult<ChangeEntry> {
     let (id, mut restorable_file) = (&workspace.id, Vec::new());
     for revision in sides(&row) {
         let is_current = || {
             let is_last = history::first_after(db, id, revision, Some(&row.path))?.is_empty();
-            Ok::<_, rusqlite::Error>(is_last && ledger::sha256(db, id, &row.path)?.is_some())
+            Ok::<_, SqlError>(is_last && ledger::sha256(db, id, &row.path)?.is_some())
         };
         let is_kept = versions::at(db, id, &row.path, revision)?.is_some() || is_current()?;
         if is_kept && !versions::is_in_gap(db, id, revision)? {

@@ -1,11 +1,11 @@
 //! The labels that a change gives the files which it writes.
 
 use jiff::Timestamp;
-use rusqlite::{Connection, Result};
 
 use super::registry::history::ChangeRow;
 use super::registry::labels;
 use crate::base::{LabelSet, Provenance, WorkspaceId};
+use crate::sql::{Sql, SqlResult as Result};
 use crate::workspaces::actions::Author;
 
 pub(super) struct Inheritance<'a> {
@@ -18,7 +18,7 @@ pub(super) struct Inheritance<'a> {
 
 impl Inheritance<'_> {
     /// A removal leaves its path's labels, for whoever looks at its history.
-    pub fn pass_to(&self, db: &Connection, id: &WorkspaceId, row: &ChangeRow) -> Result<()> {
+    pub fn pass_to(&self, db: Sql, id: &WorkspaceId, row: &ChangeRow) -> Result<()> {
         if row.sha256.is_none() {
             return Ok(());
         }

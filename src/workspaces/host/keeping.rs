@@ -3,24 +3,28 @@
 
 use std::io::{self, Cursor, Read};
 
-use super::registry::contents;
-use super::store::{LocalStore, io_failure};
+use super::registry::{blobs, contents};
+use super::rows::BlobReader;
+use super::store::{Locked, Store, io_failure};
 use crate::base::{Refusal, WorkspaceId};
-use crate::blobs::Blobs;
-use crate::blobs::{ContentReader, Fingerprint, in_chunks};
+use crate::blobs::{Blobs, ContentReader, Fingerprint, in_chunks};
 use crate::workspaces::workspace::MAX_FILE_BYTES;
 
 /// Every workspace's writes wait for a transaction, so one takes no more small contents than this.
 pub const CONTENTS_AT_ONCE: usize = 32;
 
-impl LocalStore {
+impl Store {
     pub(super) fn blobs(&self, id: &WorkspaceId) -> Blobs<'_> {
         Blobs::of(&self.home().workspace_dir(id), &self.faults)
     }
 
-    pub(super) fn is_kept(&self, id: &WorkspaceId, content: &Fingerprint) -> Result<bool, Refusal> {
-        Ok(self.registry.read(|db| contents::has(db, id, &content.sha256))?
-            || self.blobs(id).has(&content.sha256))
+    pub(super) fn is_kept(&self, locked: &Locked, content: &Fingerprint) -> Result<bool, Refusal> {
+        let (id, sha256) = (&locked.workspace.id, &content.sha256);
+        Ok(self.look(locked, |db| contents::has(db, id, sha256))?
+            || match self.fleet() {
+                Some(_) => self.look(locked, |db| blobs::has(db, id, sha256))?,
+                None => self.blobs(id).has(sha256),
+            })
     }
 
     pub(super) fn open_kept(
@@ -31,11 +35,15 @@ impl LocalStore {
         if let Some(bytes) = self.registry.read(|db| contents::get(db, id, &content.sha256))? {
             return Ok(Some(ContentReader::new(content, Cursor::new(bytes))));
         }
+        if let Some(fleet) = self.fleet() {
+            let blob = self.registry.read(|db| blobs::find(db, id, &content.sha256))?;
+            return Ok(blob.map(|blob| ContentReader::new(content, BlobReader::new(fleet, blob))));
+        }
         let blob = self.blobs(id).open(&content.sha256).map_err(io_failure("read an earlier version"))?;
         Ok(blob.map(|blob| ContentReader::new(content, blob)))
     }
 
-    /// As [`LocalStore::is_kept`], but it reads the copy.
+    /// As [`Store::is_kept`], but it reads the copy.
     pub(super) fn is_intact(&self, id: &WorkspaceId, content: &Fingerprint) -> Result<bool, Refusal> {
         Ok(self.open_kept(id, content.clone())?.is_some_and(|kept| in_chunks(kept, |_| Ok(())).is_ok()))
     }

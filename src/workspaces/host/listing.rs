@@ -4,7 +4,7 @@
 use serde::Serialize;
 
 use super::registry::labels;
-use super::store::LocalStore;
+use super::store::Store;
 use crate::base::{LabelSet, Refusal};
 use crate::guard::Permit;
 use crate::workspaces::actions::ListFiles;
@@ -35,12 +35,8 @@ fn names<S: serde::Serializer>(labels: &LabelSet, serializer: S) -> Result<S::Ok
     serializer.collect_seq(labels.keys())
 }
 
-impl LocalStore {
-    pub(super) fn list_files(
-        &self,
-        permit: Permit<ListFiles>,
-        drift: &mut Drift,
-    ) -> Result<FileListing, Refusal> {
+impl Store {
+    pub fn list_files(&self, permit: Permit<ListFiles>, drift: &mut Drift) -> Result<FileListing, Refusal> {
         let ListFiles { locked, page, .. } = permit.into_action();
         locked.require_existing()?;
         let found = self.compare(&locked, &Drift::new())?;
@@ -48,7 +44,7 @@ impl LocalStore {
         let mut wanted = found.files.into_iter().filter(|(file, _)| {
             file.path.as_str().starts_with(&page.prefix) && *file.path.as_str() > *page.after
         });
-        let mut labels = self.registry.read(|db| labels::current(db, &locked.workspace.id))?;
+        let mut labels = self.look(&locked, |db| labels::current(db, &locked.workspace.id))?;
         let listed = wanted.by_ref().take(page.limit).map(|(file, sha256)| FileEntry {
             hash_unknown: sha256.is_none(),
             sha256,

@@ -3,7 +3,7 @@
 use super::files::OpenFile;
 use super::store::Locked;
 use crate::base::{LabelDue, Refusal};
-use crate::blobs::Fingerprint;
+use crate::blobs::{ContentReader, Fingerprint};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::Workspace;
 
@@ -20,15 +20,19 @@ pub struct Located {
 
 pub(super) enum Where {
     Now(Option<OpenFile>),
+    /// In a fleet, as it is now.
+    Stored(Option<ContentReader>),
     Then(Option<Fingerprint>, i64),
 }
 
 impl Located {
     pub fn facts(&self) -> (&Workspace, &WorkspacePath, Option<i64>) {
         let size = match &self.found {
-            Ok(Where::Now(Some(OpenFile { size, .. })) | Where::Then(Some(Fingerprint { size, .. }), _)) => {
-                Some(*size)
-            }
+            Ok(
+                Where::Now(Some(OpenFile { size, .. }))
+                | Where::Stored(Some(ContentReader { size, .. }))
+                | Where::Then(Some(Fingerprint { size, .. }), _),
+            ) => Some(*size),
             _ => None,
         };
         (&self.locked.workspace, &self.path, size)

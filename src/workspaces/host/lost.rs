@@ -5,15 +5,15 @@ use std::collections::HashSet;
 use super::files::{self, Files};
 use super::mark;
 use super::registry::{Commit, history, workspaces};
-use super::store::LocalStore;
+use super::store::Store;
 use crate::base::{Refusal, WorkspaceId};
 use crate::workspaces::workspace::{Lost, State, Usage, Workspace};
 
 /// The owner of a folder for which no one employee holds a credential. No employee can have this name.
 const NOBODY: &str = "?";
 
-impl LocalStore {
-    /// As [`LocalStore::workspace`], for operators, who must see a folder even when the whole registry is lost.
+impl Store {
+    /// As [`Store::workspace`], for operators, who must see a folder even when the whole registry is lost.
     pub fn workspace_or_folder(&self, id: &WorkspaceId) -> Result<Workspace, Refusal> {
         if self.registry.is_lost() { Ok(self.unregistered(id)) } else { self.workspace(id) }
     }
@@ -21,7 +21,7 @@ impl LocalStore {
     /// Every workspace, oldest first, and then the folders that the registry does not know.
     pub(super) fn workspaces_and_folders(&self) -> Result<Vec<Workspace>, Refusal> {
         // A folder is made after its row and removed before it, so it is looked for both before and after.
-        let mut folders = self.registry.folders();
+        let mut folders = self.registry.on_file(|file| Ok(file.folders()))?;
         let mut all = if self.registry.is_lost() { Vec::new() } else { self.workspaces(None)? };
         let known: HashSet<_> = all.iter().map(|workspace| workspace.id.clone()).collect();
         folders.retain(|id| !known.contains(id));
@@ -33,7 +33,7 @@ impl LocalStore {
     /// What stands for an id that has no row.
     pub(super) fn unregistered(&self, id: &WorkspaceId) -> Workspace {
         let absent = Workspace::absent(id.clone());
-        if files::open_workspace_dir(self.home(), id).is_err() {
+        if self.fleet().is_some() || files::open_workspace_dir(self.home(), id).is_err() {
             return absent;
         }
         let holds = |name: &_| self.settings.credentials(name).is_ok_and(|held| held.contains_key(id));
@@ -48,7 +48,7 @@ impl LocalStore {
         let is_behind = |row: &Workspace, reached| {
             row.stored_state != State::Deleting && reached > row.data_revision + i64::from(row.unsettled)
         };
-        let reached = self.reached(&row);
+        let reached = if self.fleet().is_some() { 0 } else { self.reached(&row) };
         if !is_behind(&row, reached) {
             return Ok(row);
         }
@@ -64,7 +64,7 @@ impl LocalStore {
     /// Records a lost workspace as ownerless, at the revision that its folder has reached. Its files are still to be
     /// compared with the ledger.
     pub(super) fn register_again(&self, lost: &Workspace) -> Result<(), Refusal> {
-        self.registry.start_anew_if_lost()?;
+        self.registry.on_file(|file| file.start_anew_if_lost())?;
         let reached = mark::read(self.home(), &lost.id);
         self.registry.write("register the workspace again", Commit::Synced, |db| {
             if workspaces::one(db, &lost.id)?.is_none() {

@@ -9,11 +9,12 @@ use super::files::Found;
 use super::registry::history::PURGED;
 use super::registry::ledger;
 use super::staging::{NewContent, Origin};
-use super::store::{LocalStore, Locked, io_failure};
+use super::store::{Locked, Store, io_failure};
 use crate::base::masking::{SecretKinds, kinds_in_stream};
 use crate::base::text::{excerpt, plain_text};
 use crate::base::{Code, Edit, LabelDue, Refusal};
 use crate::blobs::{ContentReader, Fingerprint};
+use crate::sql::Sql;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{MAX_FILE_BYTES, MAX_TEXT_BYTES, Usage, Workspace};
 
@@ -114,9 +115,9 @@ impl Plan {
     }
 }
 
-impl LocalStore {
+impl Store {
     /// A content that does not come through the model is searched for secrets only if a policy `minds_secrets`.
-    pub(super) fn plan(
+    pub fn plan(
         &self,
         locked: Locked,
         change: FileChange,
@@ -224,15 +225,11 @@ impl LocalStore {
     }
 
     fn free_path(&self, locked: &Locked, wanted: &WorkspacePath) -> Result<WorkspacePath, Refusal> {
-        let (files, mut path, mut number) = (self.files(locked)?, wanted.clone(), 1);
+        let (mut path, mut number) = (wanted.clone(), 1);
         while self
-            .registry
-            .read(|db| ledger::at_or_below(db, &locked.workspace.id, &path, |_| false))?
+            .look(locked, |db| ledger::at_or_below(db, &locked.workspace.id, &path, &BTreeSet::new()))?
             .is_some()
-            || !matches!(
-                files.find(&path).map_err(io_failure("read the file"))?,
-                Found::Nothing | Found::BelowFile
-            )
+            || !matches!(self.find(locked, &path, false)?, Found::Nothing | Found::BelowFile)
         {
             number += 1;
             path = wanted.numbered(number);
@@ -248,7 +245,7 @@ impl LocalStore {
     ) -> Result<Vec<FileSwap>, Refusal> {
         let (mut steps, mut returning) = (Vec::new(), Vec::new());
         touched.everything = true;
-        for change in self.changes_after(&locked.workspace, revision)? {
+        for change in self.changes_after(locked, revision)? {
             let current = self.current(locked, &change.path)?.map(|now| now.fingerprint());
             if current.as_ref().map(|now| &now.sha256) == change.old_sha256.as_ref() {
                 continue;
@@ -256,7 +253,7 @@ impl LocalStore {
             if change.old_sha256.as_deref() == Some(PURGED) {
                 touched.purged += 1;
             } else if change.old_sha256.is_some() {
-                let content = self.replaced(&locked.workspace, &change).map(Option::unwrap_or_default);
+                let content = self.replaced(locked, &change).map(Option::unwrap_or_default);
                 touched.writes.push((change.path.to_string(), content.as_ref().ok().map(|it| it.size)));
                 returning.push((change.path, content));
             } else {
@@ -281,7 +278,7 @@ impl LocalStore {
         let file = self.existing(locked, path);
         touched.reads.push((path.to_string(), file.as_ref().ok().map(|file| file.size)));
         if file.is_ok() {
-            touched.labels.extend(self.carried(&locked.workspace, path, None)?);
+            touched.labels.extend(self.carried(locked, path, None)?);
         }
         file
     }
@@ -290,8 +287,7 @@ impl LocalStore {
         match self.current(locked, path)? {
             Some(content) => Ok(content),
             None if self
-                .registry
-                .read(|db| ledger::at_or_below(db, &locked.workspace.id, path, |_| false))?
+                .look(locked, |db| ledger::at_or_below(db, &locked.workspace.id, path, &BTreeSet::new()))?
                 .is_some_and(|other| other.is_below(path)) =>
             {
                 Err(conflict(path, "is a folder. Name one file at a time; an empty folder goes by itself"))
@@ -308,16 +304,10 @@ impl LocalStore {
         content: NewContent,
         leaving: &BTreeSet<WorkspacePath>,
     ) -> Result<FileSwap, Refusal> {
-        let files = self.files(locked)?;
-        let found = files.find(&path).map_err(io_failure("read the file"))?;
-        let old = match found {
+        // Nothing is replaced on the strength of an announcement, so the file need not be read for one.
+        let old = match self.find(locked, &path, !matches!(content.source, Origin::Announced(_)))? {
             Found::Unprocessable => return Err(Refusal::not_found()),
-            Found::File(old) if !(files.ignores_case() && self.is_alias(&locked.workspace, &path)?) => {
-                // Nothing is replaced on the strength of an announcement, so the file need not be read for one.
-                let is_announced = matches!(content.source, Origin::Announced(_));
-                let read = || self.content_of(&locked.workspace, &path, old).map(|old| old.fingerprint());
-                Some(if is_announced { Fingerprint::default() } else { read()? })
-            }
+            Found::File(old) => Some(old),
             Found::Folder if !self.is_vacated(locked, &path, leaving)? => {
                 return Err(conflict(&path, "is a folder. Name a file inside it, or choose another name"));
             }
@@ -329,6 +319,28 @@ impl LocalStore {
         Ok(FileSwap { path, old, new: Some(content) })
     }
 
+    /// What stands at `path`. Another file's name in another letter case is nothing.
+    fn find(
+        &self,
+        locked: &Locked,
+        path: &WorkspacePath,
+        needs_the_hash: bool,
+    ) -> Result<Found<Fingerprint>, Refusal> {
+        if self.fleet().is_some() {
+            return self.find_in_the_ledger(locked, path);
+        }
+        let files = self.files(locked)?;
+        match files.find(path).map_err(io_failure("read the file"))? {
+            Found::File(_) if files.ignores_case() && self.is_alias(&locked.workspace, path)? => {
+                Ok(Found::Nothing)
+            }
+            found => found.and_then(|file| match needs_the_hash {
+                true => self.content_of(&locked.workspace, path, file).map(|content| content.fingerprint()),
+                false => Ok(Fingerprint::default()),
+            }),
+        }
+    }
+
     /// Whether a folder goes away with the files in `leaving`.
     fn is_vacated(
         &self,
@@ -336,9 +348,8 @@ impl LocalStore {
         folder: &WorkspacePath,
         leaving: &BTreeSet<WorkspacePath>,
     ) -> Result<bool, Refusal> {
-        let staying =
-            |db: &_| ledger::at_or_below(db, &locked.workspace.id, folder, |other| leaving.contains(other));
-        Ok(leaving.iter().any(|other| other.is_below(folder)) && self.registry.read(staying)?.is_none())
+        let staying = |db: Sql| ledger::at_or_below(db, &locked.workspace.id, folder, leaving);
+        Ok(leaving.iter().any(|other| other.is_below(folder)) && self.look(locked, staying)?.is_none())
     }
 
     /// Names that differ only by case would be one file after a copy to macOS or Windows.
@@ -349,9 +360,8 @@ impl LocalStore {
         leaving: &BTreeSet<WorkspacePath>,
     ) -> Result<(), Refusal> {
         for part in std::iter::successors(Some(path.clone()), WorkspacePath::parent) {
-            let other = self.registry.read(|db| {
-                ledger::at_or_below(db, &locked.workspace.id, &part, |other| leaving.contains(other))
-            })?;
+            let other =
+                self.look(locked, |db| ledger::at_or_below(db, &locked.workspace.id, &part, leaving))?;
             if let Some(other) = other.filter(|other| *other != part && !other.is_below(&part)) {
                 let spelled: Vec<&str> = other.names().take(part.names().count()).collect();
                 let advice = format!(
@@ -382,6 +392,7 @@ impl LocalStore {
                     .map_or(Err(io::ErrorKind::NotFound.into()), |it| File::open(it.path()))
                     .and_then(kinds_in_stream)
             }
+            Origin::Uploaded(draft) if is_minded => kinds_in_stream(draft.reader()),
             Origin::Kept if is_minded => {
                 let moved = steps.iter().find(|step| step.old.as_ref() == Some(&new.fingerprint));
                 let content = match moved {
@@ -397,14 +408,21 @@ impl LocalStore {
 
     fn footprint(&self, locked: &Locked, steps: &[FileSwap]) -> Result<Footprint, Refusal> {
         let before = locked.workspace.usage;
-        let free_bytes =
-            self.files(locked)?.free_bytes().map_err(io_failure("measure the free disk space"))?;
-        self.registry.read(|db| {
+        let free_bytes = match self.fleet() {
+            // The database does not tell how much room it has.
+            Some(_) => i64::MAX / 2,
+            None => self.files(locked)?.free_bytes().map_err(io_failure("measure the free disk space"))?,
+        };
+        self.look(locked, |db| {
             let mut room = Footprint { before, after: before, free_bytes_after: free_bytes };
             for step in steps {
-                let recorded = ledger::one(db, &locked.workspace.id, &step.path)?;
+                let recorded = match self.fleet() {
+                    // It is where `old` came from.
+                    Some(_) => step.old.as_ref().map(|old| old.size),
+                    None => ledger::one(db, &locked.workspace.id, &step.path)?.map(|entry| entry.size),
+                };
                 let written = step.new.as_ref().map_or(0, NewContent::size);
-                room.after.bytes_used += written - recorded.as_ref().map_or(0, |entry| entry.size);
+                room.after.bytes_used += written - recorded.unwrap_or(0);
                 room.after.files_used += i64::from(step.new.is_some()) - i64::from(recorded.is_some());
                 room.free_bytes_after -= step.new.as_ref().map_or(0, NewContent::disk_bytes);
             }

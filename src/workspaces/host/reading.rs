@@ -1,13 +1,14 @@
 //! Reading a file, as it is or as it was, and packing all of them into an archive.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 
-use super::files::{Files, Found, OpenFile};
+use super::files::{Files, Found, OpenFile, WalkedFile};
 use super::located::{Located, Where};
 use super::registry::history::{self, ChangeRow};
 use super::registry::versions::{self, KEPT_REVISIONS};
 use super::registry::{labels, ledger};
-use super::store::{LocalStore, Locked, io_failure};
+use super::store::{Locked, Store, changed_meanwhile, io_failure};
 use crate::base::{Code, LabelDue, Refusal};
 use crate::blobs::{ContentReader, Fingerprint};
 use crate::guard::Permit;
@@ -15,9 +16,18 @@ use crate::workspaces::actions::{Archive, ReadFile};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{Drift, MAX_FILE_BYTES, Workspace};
 
-impl LocalStore {
+impl Store {
     /// The file as `revision` had it, or else as it is now.
-    pub(super) fn locate(&self, locked: Locked, path: WorkspacePath, revision: Option<i64>) -> Located {
+    pub fn locate(&self, locked: Locked, path: WorkspacePath, revision: Option<i64>) -> Located {
+        if self.fleet().is_some() && revision.is_none() {
+            let file = locked
+                .require_existing()
+                .and_then(|()| self.look(&locked, |db| self.stored(db, &locked.workspace.id, &path)));
+            let labels = file.iter().flatten().flat_map(|(_, labels)| labels.keys());
+            let labels = labels.map(|label| LabelDue::carried_by(&path, label)).collect();
+            let found = file.map(|file| Where::Stored(file.map(|(content, _)| content)));
+            return Located { locked, path, revision, found, labels };
+        }
         let found = locked.require_existing().and_then(|()| match revision {
             Some(revision) => Ok(Where::Then(self.held_at(&locked, &path, revision)?, revision)),
             None => self.open_current(&locked, &path).map(Where::Now),
@@ -25,7 +35,7 @@ impl LocalStore {
         let mut labels = Vec::new();
         let found = found.and_then(|found| {
             if !matches!(found, Where::Now(None) | Where::Then(None, _)) {
-                labels = self.carried(&locked.workspace, &path, revision)?;
+                labels = self.carried(&locked, &path, revision)?;
             }
             Ok(found)
         });
@@ -35,31 +45,29 @@ impl LocalStore {
     /// The labels of `path` as `revision` had it, or else as it is now.
     pub(super) fn carried(
         &self,
-        of: &Workspace,
+        locked: &Locked,
         path: &WorkspacePath,
         revision: Option<i64>,
     ) -> Result<Vec<LabelDue>, Refusal> {
-        let labels =
-            self.registry.read(|db| labels::at(db, &of.id, path, revision.unwrap_or(of.data_revision)))?;
+        let labels = self.look(locked, |db| {
+            labels::at(db, &locked.workspace.id, path, revision.unwrap_or(locked.workspace.data_revision))
+        })?;
         Ok(labels.keys().map(|label| LabelDue::carried_by(path, label)).collect())
     }
 
     /// What it returns can be read after the lock has gone.
-    pub(super) fn read_file(
-        &self,
-        permit: Permit<ReadFile>,
-        drift: &mut Drift,
-    ) -> Result<ContentReader, Refusal> {
+    pub fn read_file(&self, permit: Permit<ReadFile>, drift: &mut Drift) -> Result<ContentReader, Refusal> {
         let Located { locked, path, found, .. } = permit.into_action().file;
         let workspace = &locked.workspace;
         match found? {
             Where::Now(file) => {
                 let content = file.map(|file| self.content_of(workspace, &path, file)).transpose()?;
-                if content.as_ref().map(|it| &it.sha256) != self.recorded(workspace, &path)?.as_ref() {
+                if content.as_ref().map(|it| &it.sha256) != self.recorded(&locked, &path)?.as_ref() {
                     drift.insert(path);
                 }
                 content.ok_or_else(Refusal::not_found)
             }
+            Where::Stored(content) => content.ok_or_else(Refusal::not_found),
             Where::Then(held, revision) => {
                 let held = held.ok_or_else(Refusal::not_found)?;
                 let content = match self.open_kept(&workspace.id, held.clone())? {
@@ -75,27 +83,30 @@ impl LocalStore {
     pub fn archive(&self, permit: Permit<Archive>, into: impl Write) -> Result<(), Refusal> {
         let locked = permit.into_action().locked;
         locked.require_existing()?;
-        let files = self.files(&locked)?;
-        let pack = || {
-            let mut archive =
-                tar::Builder::new(flate2::write::GzEncoder::new(into, flate2::Compression::fast()));
-            for entry in files.walk()?.files {
-                let Some(content) = files.find(&entry.path)?.into_file() else { continue };
-                // A file that the host shortens meanwhile must not shift the entries after it.
-                let size = content.size.unsigned_abs();
-                let mut header = tar::Header::new_gnu();
-                header.set_size(size);
-                header.set_mode(0o600);
-                header.set_mtime(self.clock.now().as_second().unsigned_abs());
-                archive.append_data(
-                    &mut header,
-                    format!("{}/{}", locked.workspace.id, entry.path),
-                    content.raw().chain(io::repeat(0)).take(size),
-                )?;
-            }
-            archive.into_inner()?.finish().map(drop)
+        let (id, failed) = (&locked.workspace.id, io_failure("pack the workspace"));
+        let mut archive = tar::Builder::new(flate2::write::GzEncoder::new(into, flate2::Compression::fast()));
+        let mut append = |path: &WorkspacePath, size: i64, content: &mut dyn Read| {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(size.unsigned_abs());
+            header.set_mode(0o600);
+            header.set_mtime(self.clock.now().as_second().unsigned_abs());
+            // A file that the host shortens meanwhile must not shift the entries after it.
+            let content = content.chain(io::repeat(0)).take(size.unsigned_abs());
+            archive.append_data(&mut header, format!("{id}/{path}"), content).map_err(&failed)
         };
-        pack().map_err(io_failure("pack the workspace"))
+        if self.fleet().is_some() {
+            for (WalkedFile { path, size, .. }, sha256) in self.ledger_as_walked(&locked)? {
+                let content = self.open_kept(id, Fingerprint { sha256: sha256.unwrap_or_default(), size })?;
+                append(&path, size, &mut content.ok_or_else(changed_meanwhile)?)?;
+            }
+        } else {
+            let files = self.files(&locked)?;
+            for entry in files.walk().map_err(&failed)?.files {
+                let Some(content) = files.find(&entry.path).map_err(&failed)?.into_file() else { continue };
+                append(&entry.path, content.size, &mut content.raw())?;
+            }
+        }
+        archive.into_inner().and_then(|packed| packed.finish()).map(drop).map_err(&failed)
     }
 
     pub(super) fn open_current(
@@ -115,6 +126,11 @@ impl LocalStore {
         locked: &Locked,
         path: &WorkspacePath,
     ) -> Result<Option<ContentReader>, Refusal> {
+        if self.fleet().is_some() {
+            return Ok(self
+                .look(locked, |db| self.stored(db, &locked.workspace.id, path))?
+                .map(|(content, _)| content));
+        }
         self.open_current(locked, path)?
             .map(|file| self.content_of(&locked.workspace, path, file))
             .transpose()
@@ -160,7 +176,7 @@ impl LocalStore {
         let id = &workspace.id;
         self.registry.read(|db| {
             Ok(ledger::one(db, id, path)?.is_none()
-                && ledger::at_or_below(db, id, path, |_| false)?
+                && ledger::at_or_below(db, id, path, &BTreeSet::new())?
                     .is_some_and(|other| other.folded() == path.folded()))
         })
     }
@@ -173,8 +189,8 @@ impl LocalStore {
         revision: i64,
     ) -> Result<Option<Fingerprint>, Refusal> {
         let (workspace, id) = (&locked.workspace, &locked.workspace.id);
-        self.require_revision(workspace, revision)?;
-        let (kept, next) = self.registry.read(|db| {
+        self.require_revision(locked, revision)?;
+        let (kept, next) = self.look(locked, |db| {
             Ok((
                 versions::at(db, id, path, revision)?,
                 history::first_after(db, id, revision, Some(path))?.pop(),
@@ -184,39 +200,41 @@ impl LocalStore {
             require_remembered(workspace, revision)?;
         }
         if let Some(change) = next {
-            return self.checked(workspace, kept, change.old_sha256, revision);
+            return self.checked(locked, kept, change.old_sha256, revision);
         }
-        let recorded = self.recorded(workspace, path)?;
-        if !kept.as_ref().map_or(Ok(false), |kept| self.is_kept(id, kept))?
+        let recorded = self.recorded(locked, path)?;
+        if !kept.as_ref().map_or(Ok(false), |kept| self.is_kept(locked, kept))?
             && let Some(now) =
                 self.current(locked, path)?.filter(|now| Some(&now.sha256) == recorded.as_ref())
         {
             return Ok(Some(now.fingerprint()));
         }
-        self.checked(workspace, kept, recorded, revision)
+        self.checked(locked, kept, recorded, revision)
     }
 
     /// For each path, its first change after `revision`.
-    pub(super) fn changes_after(&self, of: &Workspace, revision: i64) -> Result<Vec<ChangeRow>, Refusal> {
-        self.require_revision(of, revision)?;
+    pub(super) fn changes_after(&self, locked: &Locked, revision: i64) -> Result<Vec<ChangeRow>, Refusal> {
+        let of = &locked.workspace;
+        self.require_revision(locked, revision)?;
         require_remembered(of, revision)?;
-        self.registry.read(|db| history::first_after(db, &of.id, revision, None))
+        self.look(locked, |db| history::first_after(db, &of.id, revision, None))
     }
 
     /// What a change replaced; `None` if it created the file.
     pub(super) fn replaced(
         &self,
-        of: &Workspace,
+        locked: &Locked,
         change: &ChangeRow,
     ) -> Result<Option<Fingerprint>, Refusal> {
-        let kept = self.registry.read(|db| versions::at(db, &of.id, &change.path, change.revision - 1))?;
-        self.checked(of, kept, change.old_sha256.clone(), change.revision - 1)
+        let kept = self
+            .look(locked, |db| versions::at(db, &locked.workspace.id, &change.path, change.revision - 1))?;
+        self.checked(locked, kept, change.old_sha256.clone(), change.revision - 1)
     }
 
     /// The version that was `kept` of `revision`, whose file had this hash, or did not exist.
     fn checked(
         &self,
-        of: &Workspace,
+        locked: &Locked,
         kept: Option<Fingerprint>,
         sha256: Option<String>,
         revision: i64,
@@ -224,20 +242,21 @@ impl LocalStore {
         let Some(sha256) = sha256 else { return Ok(None) };
         let kept = kept.ok_or_else(|| no_longer_kept(revision))?;
         if kept.sha256 != sha256 {
-            let cause = "it no longer matches its hash, so computer_workspaces.db is damaged";
+            let cause = "it no longer matches its hash, so the registry is damaged";
             return Err(Refusal::storage(format!("read a version of revision {revision}"), cause));
         }
-        self.is_kept(&of.id, &kept)?.then_some(Some(kept)).ok_or_else(|| no_longer_kept(revision))
+        self.is_kept(locked, &kept)?.then_some(Some(kept)).ok_or_else(|| no_longer_kept(revision))
     }
 
-    fn require_revision(&self, workspace: &Workspace, revision: i64) -> Result<(), Refusal> {
+    fn require_revision(&self, locked: &Locked, revision: i64) -> Result<(), Refusal> {
+        let workspace = &locked.workspace;
         let newest = workspace.data_revision;
         if !(0..=newest).contains(&revision) {
             let message =
                 format!("There is no revision {revision}: this workspace has revisions 0 to {newest}.");
             return Err(Refusal::invalid(message));
         }
-        if self.registry.read(|db| versions::is_in_gap(db, &workspace.id, revision))? {
+        if self.look(locked, |db| versions::is_in_gap(db, &workspace.id, revision))? {
             let message =
                 format!("Revision {revision} was lost with a part of the registry. Choose another.");
             return Err(Refusal::new(Code::HistoryGone, message));

@@ -3,10 +3,14 @@
 //! No lock is held, so no write waits. A file is replaced in one step and is thus read whole, and nothing that was
 //! found is given out unless the workspace's state, owner and shares are still those that were decided on.
 
-use super::files::{self, Found};
+use std::io::{self, Read};
+use std::sync::OnceLock;
+
+use super::files;
 use super::registry::labels;
-use super::store::{LocalStore, Locked, changed_meanwhile, io_failure};
+use super::store::{Locked, Store, changed_meanwhile, io_failure};
 use crate::base::{Code, LabelDue, Refusal};
+use crate::blobs::ContentReader;
 use crate::guard::Permit;
 use crate::workspaces::actions::SearchFiles;
 use crate::workspaces::path::WorkspacePath;
@@ -32,9 +36,16 @@ pub struct Searched {
     pub stopped_at: Option<(WorkspacePath, usize)>,
 }
 
-impl LocalStore {
+impl Store {
     /// Lets go of the lock, and gives the paths that a search could read, sorted, with their sizes. They are facts of its decisions.
     pub fn paths(&self, locked: Locked) -> Result<Vec<(WorkspacePath, i64)>, Refusal> {
+        if self.fleet().is_some() {
+            return Ok(self
+                .ledger_as_walked(&locked)?
+                .into_iter()
+                .map(|(file, _)| (file.path, file.size))
+                .collect());
+        }
         drop(locked.lock?);
         let walk = files::open_workspace_dir(self.home(), &locked.workspace.id)
             .and_then(|folder| self.files_in(&folder, &locked.workspace)?.walk())
@@ -67,8 +78,24 @@ impl LocalStore {
         let SearchFiles { workspace, paths, from, pattern, wanted, deadline_ms, minds_sizes, .. } =
             permit.into_action();
         let (paths, failed) = (paths?, io_failure("open the workspace's data folder"));
-        let folder = files::open_workspace_dir(self.home(), &workspace.id).map_err(&failed)?;
-        let files = self.files_in(&folder, &workspace).map_err(&failed)?;
+        let folder = self
+            .fleet()
+            .is_none()
+            .then(|| files::open_workspace_dir(self.home(), &workspace.id))
+            .transpose()
+            .map_err(&failed)?;
+        let files =
+            folder.as_ref().map(|folder| self.files_in(folder, &workspace)).transpose().map_err(&failed)?;
+        let trouble = OnceLock::new();
+        let open = |path: &WorkspacePath| -> Option<(i64, Box<dyn Read + '_>)> {
+            if let Some(files) = &files {
+                let file = files.find(path).ok()?.into_file()?;
+                return Some((file.size, Box::new(file.raw())));
+            }
+            let stored = self.registry.read(|db| self.stored(db, &workspace.id, path));
+            let (content, _) = stored.map_err(|refusal| trouble.set(refusal)).ok()??;
+            Some((content.size, Box::new(Noting { content, trouble: &trouble })))
+        };
         let search = |paths: &[(WorkspacePath, i64)]| {
             let mut hits = Vec::new();
             for (at, (path, size)) in paths.iter().enumerate() {
@@ -81,13 +108,12 @@ impl LocalStore {
                 if is_late(1) {
                     return Searched { hits, stopped_at: Some((path.clone(), 1)) };
                 }
-                let Some(file) = files.find(path).ok().and_then(Found::into_file) else { continue };
+                let Some((size_now, content)) = open(path) else { continue };
                 // It was replaced since the decision, which may have been about its size.
-                if file.size != *size && minds_sizes() {
+                if size_now != *size && minds_sizes() {
                     continue;
                 }
-                let (lines, stopped) =
-                    pattern.search(file.size, file.raw(), first, wanted - hits.len(), is_late);
+                let (lines, stopped) = pattern.search(size_now, content, first, wanted - hits.len(), is_late);
                 hits.extend(lines.into_iter().map(|(line, text)| Hit {
                     path: path.clone(),
                     size: *size,
@@ -115,9 +141,25 @@ impl LocalStore {
                 Ok::<_, Refusal>(so_far)
             })
         })?;
+        trouble.get().cloned().map_or(Ok(()), Err)?;
         let now = self.workspace(&workspace.id)?;
         let stands = (now.state, &now.credential, &now.shares)
             == (workspace.state, &workspace.credential, &workspace.shares);
         stands.then_some(searched).ok_or_else(changed_meanwhile)
+    }
+}
+
+/// A file that the database did not give whole must not pass for one without a match.
+struct Noting<'a> {
+    content: ContentReader,
+    trouble: &'a OnceLock<Refusal>,
+}
+
+impl Read for Noting<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.content.read(buffer).map_err(|error| {
+            self.trouble.get_or_init(|| io_failure("read the file")(error));
+            io::ErrorKind::Other.into()
+        })
     }
 }

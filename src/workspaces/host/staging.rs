@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::store::{LocalStore, io_failure};
+use super::rows::Upload;
+use super::store::{Store, io_failure};
 use crate::base::secret::Hashed;
 use crate::base::{Refusal, WorkspaceId};
-use crate::blobs::Draft;
-use crate::blobs::{Fingerprint, in_chunks};
+use crate::blobs::{Draft, Fingerprint, in_chunks};
 use crate::workspaces::workspace::MAX_FILE_BYTES;
 
 /// The content that a change gives a file.
@@ -26,6 +26,8 @@ pub(super) enum Origin {
     Kept,
     /// A copy for history and one for `data/`, both synced. A change takes them as it uses them.
     Staged(Arc<Mutex<[Option<Draft>; 2]>>),
+    /// A draft in a fleet's database.
+    Uploaded(Arc<Upload>),
     /// It is on its way, and this much of it is still to come, if that is known. It can be decided on, but not written.
     Announced(Option<i64>),
 }
@@ -64,20 +66,27 @@ impl NewContent {
         match self.source {
             Origin::Memory(_) => 2 * self.size(),
             Origin::Kept => self.size(),
-            Origin::Staged(_) => 0,
+            Origin::Staged(_) | Origin::Uploaded(_) => 0,
             Origin::Announced(to_come) => 2 * to_come.unwrap_or(0),
         }
     }
 }
 
-impl LocalStore {
+impl Store {
     /// Reads `from` to its end. Nothing of the workspace changes, and nothing is left once the result is dropped.
     /// A [`Refusal`] inside an error of `from` comes out as it is.
-    pub(super) fn stage(&self, id: &WorkspaceId, from: impl Read) -> Result<NewContent, Refusal> {
+    pub fn stage(&self, id: &WorkspaceId, from: impl Read) -> Result<NewContent, Refusal> {
         let stage = || {
             let (mut from, mut start) = (Hashed::new(from), Vec::new());
             if from.by_ref().take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut start)? <= MAX_FILE_BYTES {
                 return Ok(NewContent::of(start));
+            }
+            if let Some(fleet) = self.fleet() {
+                let draft = Upload::of(fleet, id, start.as_slice().chain(&mut from))?;
+                return Ok(NewContent {
+                    fingerprint: Fingerprint::taken(&from),
+                    source: Origin::Uploaded(Arc::new(draft)),
+                });
             }
             let blobs = self.blobs(id);
             let mut drafts = [blobs.draft()?, blobs.draft()?];

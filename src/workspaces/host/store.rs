@@ -9,25 +9,35 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::files::{self, Files};
-use super::registry::{MIGRATIONS, Registry, history, ledger, workspaces};
-use crate::base::{Clock, Code, EmployeeName, Faults, Refusal, WorkspaceId, refusal};
+use super::mounts::Mounted;
+use super::registry::{Commit, MIGRATIONS, Registry, RegistryFile, history, ledger, workspaces};
+use crate::base::{Clock, Code, EmployeeName, Faults, InstanceId, Refusal, WorkspaceId, refusal};
 use crate::guard::Guard;
-use crate::home::{Access, FileLock, GatewayRecord, Home, Presence, Settings, database};
-use crate::workspaces::workspace::{MAX_FILE_BYTES, Moment, Namesake, Workspace, chosen};
+use crate::home::fleet::Fleet;
+use crate::home::{Access, FileLock, Home, PATIENCE, Presence, Settings, database};
+use crate::sql::{Lane, Sql, SqlResult, Transaction};
+use crate::workspaces::workspace::{MAX_FILE_BYTES, Moment, Namesake, State, Workspace, chosen};
 
-pub struct LocalStore {
+pub struct Store {
     pub(super) settings: Arc<Settings>,
     pub(super) clock: Arc<dyn Clock>,
     pub(super) presence: Arc<Presence>,
     pub(super) faults: Faults,
     pub(super) registry: Registry,
+    pub(super) mounted: Mounted,
 }
 
 /// A workspace's facts, with the lock that keeps them true.
 pub struct Locked {
     pub(super) workspace: Workspace,
     /// A folder that cannot be opened or locked is reported only after the decision, so not to a stranger.
-    pub(super) lock: Result<FileLock, Refusal>,
+    pub(super) lock: Result<Hold, Refusal>,
+}
+
+pub(super) enum Hold {
+    Folder(FileLock),
+    /// In a fleet: a transaction that has locked the row, or for a look one that sees a single moment.
+    Row(Transaction),
 }
 
 impl Locked {
@@ -38,6 +48,13 @@ impl Locked {
     /// Whether a change was cut off. Under the lock, an open intent can mean nothing else.
     pub fn needs_settling(&self) -> bool {
         self.workspace.unsettled && self.lock.is_ok()
+    }
+
+    pub(super) fn folder(&self) -> Result<&File, Refusal> {
+        match self.lock.as_ref().map_err(Refusal::clone)? {
+            Hold::Folder(lock) => Ok(lock.file()),
+            Hold::Row(_) => Err(Refusal::new(Code::Internal, "A fleet's workspace has no folder.")),
+        }
     }
 
     /// An operator may ask about any id, so an allowed request can still name nothing.
@@ -55,6 +72,9 @@ impl Locked {
 /// `doing` completes "Could not …".
 pub(super) fn io_failure(doing: &'static str) -> impl Fn(io::Error) -> Refusal {
     move |error| match error.kind() {
+        _ if let Some(refusal) = error.get_ref().and_then(|inner| inner.downcast_ref::<Refusal>()) => {
+            refusal.clone()
+        }
         ErrorKind::TimedOut => Refusal::new(Code::Busy, format!("Could not {doing}: {error}. Try again.")),
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
             Refusal { code: Code::DiskLow, ..Refusal::storage(doing, error) }
@@ -63,18 +83,18 @@ pub(super) fn io_failure(doing: &'static str) -> impl Fn(io::Error) -> Refusal {
     }
 }
 
-impl LocalStore {
+impl Store {
     /// Creates nothing in the home.
     pub fn open(guard: &Guard, faults: Faults) -> Result<Self, Refusal> {
         database::refuse_newer(&guard.home().registry_file(), MIGRATIONS)?;
-        let registry = Registry::new(guard.home().clone(), faults.clone(), database::open);
+        let registry = Registry::of(guard.home(), faults.clone(), database::open);
         let (settings, clock, presence) =
             (guard.settings.clone(), guard.clock.clone(), guard.presence.clone());
-        Ok(Self { settings, clock, presence, faults, registry })
+        Ok(Self { settings, clock, presence, faults, registry, mounted: Mounted::default() })
     }
 
     /// The facts about one workspace; [`Workspace::absent`] if there is none with this id.
-    pub(super) fn workspace(&self, id: &WorkspaceId) -> Result<Workspace, Refusal> {
+    pub fn workspace(&self, id: &WorkspaceId) -> Result<Workspace, Refusal> {
         let held = self.settings.brakes.held();
         let row = self.registry.read(|db| workspaces::one(db, id))?.map(|row| row.under(&held));
         Ok(self.observe(row)?.pop().unwrap_or_else(|| self.unregistered(id)))
@@ -87,31 +107,77 @@ impl LocalStore {
         self.observe(rows.into_iter().map(|row| row.under(&held)))
     }
 
-    pub(super) fn lock(
+    pub fn lock(&self, id: &WorkspaceId, access: Access, patience: Duration) -> Result<Locked, Refusal> {
+        let Some(fleet) = self.fleet() else {
+            let lock = self.lock_folder(id, access, patience).map(Hold::Folder);
+            return Ok(Locked { workspace: self.workspace(id)?, lock });
+        };
+        let (held, is_a_look) = (self.settings.brakes.held(), access == Access::Shared);
+        let transaction = if is_a_look {
+            fleet.postgres.snapshot(Lane::Workspace)
+        } else {
+            fleet.postgres.begin(Lane::Workspace)
+        }?;
+        let row = if is_a_look {
+            workspaces::one(transaction.sql(), id)
+        } else {
+            workspaces::locked(transaction.sql(), id)
+        };
+        match row.map_err(Refusal::from) {
+            Err(busy) if busy.code == Code::Busy => {
+                Ok(Locked { workspace: self.workspace(id)?, lock: Err(busy) })
+            }
+            row => {
+                let workspace = self.observe(row?.map(|row| row.under(&held)))?.pop();
+                let workspace = workspace.unwrap_or_else(|| Workspace::absent(id.clone()));
+                Ok(Locked { workspace, lock: Ok(Hold::Row(transaction)) })
+            }
+        }
+    }
+
+    pub(super) fn fleet(&self) -> Option<&Arc<Fleet>> {
+        self.home().fleet()
+    }
+
+    /// Reads the registry as `locked` has it.
+    pub(super) fn look<T: Default>(
         &self,
-        id: &WorkspaceId,
-        access: Access,
-        patience: Duration,
-    ) -> Result<Locked, Refusal> {
-        let lock = self.lock_folder(id, access, patience);
-        Ok(Locked { workspace: self.workspace(id)?, lock })
+        locked: &Locked,
+        query: impl FnOnce(Sql) -> SqlResult<T>,
+    ) -> Result<T, Refusal> {
+        match &locked.lock {
+            Ok(Hold::Row(transaction)) => Ok(query(transaction.sql())?),
+            Err(refusal) if self.fleet().is_some() => Err(refusal.clone()),
+            _ => self.registry.read(query),
+        }
+    }
+
+    /// A synced change of the registry. In a fleet it ends the transaction that is the `hold`.
+    pub(super) fn conclude<T>(
+        &self,
+        hold: &Result<Hold, Refusal>,
+        step: &'static str,
+        change: impl FnOnce(Sql) -> SqlResult<T>,
+    ) -> Result<T, Refusal> {
+        let (Ok(Hold::Row(transaction)), Some(fleet)) = (hold, self.fleet()) else {
+            return self.registry.write(step, Commit::Synced, change);
+        };
+        let done = change(transaction.sql())?;
+        self.faults.step(step).map_err(io_failure(step))?;
+        fleet.commit(transaction).map(|()| done)
     }
 
     /// What SQLite's own check of the registry finds wrong, if anything.
     pub fn check_registry(&self) -> Result<(), Refusal> {
-        let found: Option<String> =
-            self.registry.read(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)))?;
-        found
-            .filter(|found| found != "ok")
-            .map_or(Ok(()), |found| Err(Refusal::storage("trust computer_workspaces.db", found)))
+        self.registry.on_file(RegistryFile::check)
     }
 
     pub fn checkpoint_if_idle(&self) -> Result<(), Refusal> {
-        self.registry.checkpoint_if_idle()
+        self.registry.on_file(RegistryFile::checkpoint_if_idle)
     }
 
     pub fn close(&self) -> Result<(), Refusal> {
-        self.registry.close()
+        self.registry.on_file(RegistryFile::close)
     }
 
     pub(super) fn home(&self) -> &Home {
@@ -135,12 +201,16 @@ impl LocalStore {
 
     /// Waits for a change that is under way. A frozen process must not keep anything from stopping, so the
     /// caller goes on without the lock after a while; the epoch then refuses that change.
-    pub(super) fn await_quiet(&self, id: &WorkspaceId) -> Result<FileLock, Refusal> {
-        self.lock_folder(id, Access::Exclusive, Duration::from_secs(5))
+    pub(super) fn await_quiet(&self, id: &WorkspaceId) -> Result<Hold, Refusal> {
+        match self.fleet() {
+            // The database takes the lock from a frozen holder.
+            Some(_) => self.lock(id, Access::Exclusive, PATIENCE)?.lock,
+            None => self.lock_folder(id, Access::Exclusive, Duration::from_secs(5)).map(Hold::Folder),
+        }
     }
 
     pub(super) fn files<'a>(&'a self, locked: &'a Locked) -> Result<Files<'a>, Refusal> {
-        let folder = locked.lock.as_ref().map_err(Refusal::clone)?.file();
+        let folder = locked.folder()?;
         self.files_in(folder, &locked.workspace).map_err(io_failure("open the workspace's data folder"))
     }
 
@@ -160,17 +230,30 @@ impl LocalStore {
         })))
     }
 
+    /// In a fleet, a row can be newer than the credential that came with it, as this process knows it.
+    fn observe(&self, rows: impl IntoIterator<Item = Workspace>) -> Result<Vec<Workspace>, Refusal> {
+        let Some(fleet) = self.fleet() else { return self.sum_up(rows) };
+        let (rows, known) = (Vec::from_iter(rows), fleet.version());
+        let all = self.sum_up(rows.clone())?;
+        if all.iter().any(|it| it.state == State::Ownerless && it.stored_state != State::Ownerless) {
+            fleet.catch_up()?;
+        }
+        if fleet.version() == known { Ok(all) } else { self.sum_up(rows) }
+    }
+
     /// Adds what the registry cannot know: the time, whether a lease's holder lives, what the owner holds, and whether
     /// the folder is ahead.
-    fn observe(&self, rows: impl IntoIterator<Item = Workspace>) -> Result<Vec<Workspace>, Refusal> {
+    fn sum_up(&self, rows: impl IntoIterator<Item = Workspace>) -> Result<Vec<Workspace>, Refusal> {
         const DAY_MS: i64 = 86_400_000;
         let clock_ms = self.now_ms();
         let retention_days =
             chosen(self.settings.config().limits()).map_or(0, |limits| limits.retention_days);
-        let mut owners = HashMap::new();
+        let (mut owners, mut dead) = (HashMap::new(), HashMap::new());
         let mut observe = |workspace: Workspace| {
             let is_dead = |holder| {
-                Some(holder) != self.presence.id() && GatewayRecord::is_provably_dead(self.home(), holder)
+                *dead
+                    .entry(InstanceId::clone(holder))
+                    .or_insert_with(|| self.presence.is_provably_dead(self.home(), holder))
             };
             let owner = owners.entry(workspace.owner.clone()).or_insert_with(|| {
                 let name: EmployeeName = workspace.owner.parse().ok()?;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::files::{self, Files};
 use super::registry::{Registry, workspaces};
-use super::store::LocalStore;
-use crate::base::{EmployeeName, Faults, Refusal, SystemClock, WorkspaceId};
+use super::store::Store;
+use crate::base::{EmployeeName, Faults, Refusal, WorkspaceId};
 use crate::guard::{Action, Employee, Permit};
 use crate::home::{Settings, database};
 use crate::sessions::Lease;
@@ -29,7 +29,7 @@ pub struct ProbedHome {
     pub registry_lost: Option<Refusal>,
 }
 
-impl LocalStore {
+impl Store {
     /// All of them, or those that carry `owner`'s name, oldest first, with the folders that the registry has lost.
     pub fn all(
         &self,
@@ -47,7 +47,7 @@ impl LocalStore {
 
     /// Those that carry the employee's name, and then those with a share that names it or one of its teams. That is
     /// every workspace which Cedar could let it reach; whether it does is another decision for each.
-    pub(super) fn enumerate(&self, permit: Permit<Enumerate>) -> Result<Vec<WorkspaceId>, Refusal> {
+    pub fn enumerate(&self, permit: Permit<Enumerate>) -> Result<Vec<WorkspaceId>, Refusal> {
         let employee = &permit.into_action().0.employee;
         let Employee { name, teams, credentials, removed_at_ms, .. } = employee;
         let named = self.workspaces(Some(name.as_str()))?.into_iter().map(|workspace| workspace.id);
@@ -73,7 +73,9 @@ impl LocalStore {
 
     /// The workspaces whose folders maintenance should compare with their ledgers.
     pub fn tracked(&self) -> Result<Vec<WorkspaceId>, Refusal> {
-        Ok(self.workspaces(None)?.into_iter().filter(Workspace::is_tracked).map(|it| it.id).collect())
+        self.registry.on_file(|_| {
+            Ok(self.workspaces(None)?.into_iter().filter(Workspace::is_tracked).map(|it| it.id).collect())
+        })
     }
 
     /// Fails if the registry is lost.
@@ -97,8 +99,15 @@ impl LocalStore {
 /// Checks the registry and each workspace's folder, and leaves every file as it is.
 pub fn probe_workspaces(settings: Arc<Settings>) -> Result<ProbedHome, Refusal> {
     let (presence, faults) = Default::default();
-    let registry = Registry::new(settings.home().clone(), Faults::default(), database::open_read_only);
-    let store = LocalStore { settings, clock: Arc::new(SystemClock), presence, faults, registry };
+    let registry = Registry::of(settings.home(), Faults::default(), database::open_read_only);
+    let store = Store {
+        clock: settings.home().clock(),
+        settings,
+        presence,
+        faults,
+        registry,
+        mounted: Default::default(),
+    };
     let registry_lost = match store.check_registry() {
         Err(refusal) if !store.registry.is_lost() => return Err(refusal),
         checked => checked.err(),
@@ -106,7 +115,10 @@ pub fn probe_workspaces(settings: Arc<Settings>) -> Result<ProbedHome, Refusal> 
     let probe = |workspace: Workspace| {
         let opened = files::open_workspace_dir(store.home(), &workspace.id)
             .and_then(|folder| Files::open(&folder, &store.faults).map(drop));
-        Probed { data_unreadable: workspace.is_whole() && opened.is_err(), workspace }
+        Probed {
+            data_unreadable: store.fleet().is_none() && workspace.is_whole() && opened.is_err(),
+            workspace,
+        }
     };
     Ok(ProbedHome {
         workspaces: store.workspaces_and_folders()?.into_iter().map(probe).collect(),

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use super::registry::history::{self, ChangeRow};
-use super::store::{LocalStore, Locked};
+use super::store::{Locked, Store};
 use crate::base::{LabelDue, Refusal};
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::{Drift, Workspace};
@@ -52,7 +52,7 @@ impl Timeline {
     }
 }
 
-impl LocalStore {
+impl Store {
     pub fn timeline(&self, locked: Locked, query: HistoryQuery) -> Result<Timeline, Refusal> {
         let workspace = &locked.workspace;
         let (newest, skip) = query
@@ -61,8 +61,7 @@ impl LocalStore {
             .unwrap_or((workspace.data_revision, 0));
         let limit = query.limit as i64 + 1;
         let rows = self
-            .registry
-            .read(|db| history::page(db, &workspace.id, query.path.as_ref(), newest, skip, limit))?;
+            .look(&locked, |db| history::page(db, &workspace.id, query.path.as_ref(), newest, skip, limit))?;
         let mut next = (newest, skip);
         let place = |row: ChangeRow| {
             let before = if row.revision == next.0 { next.1 } else { 0 };
@@ -75,12 +74,13 @@ impl LocalStore {
         let next = beyond.map(|(row, before)| (row.revision, before));
         let drift = match &query.path {
             Some(path) => self.drift_among(&locked, [path]),
+            None if self.fleet().is_some() => Ok(Drift::new()),
             None => self.compare(&locked, &Drift::new()).map(|found| found.drift().collect()),
         };
         let mut labels = Vec::new();
         if self.has_labels(workspace)? {
             for (row, _) in &rows {
-                labels.push((row.path.clone(), self.carried(workspace, &row.path, Some(row.revision))?));
+                labels.push((row.path.clone(), self.carried(&locked, &row.path, Some(row.revision))?));
             }
         }
         // A folder that cannot be read does not hide its past.

@@ -101,12 +101,12 @@ fn containers(home: &TestHome) -> Vec<String> {
 }
 
 #[track_caller]
-fn only_container(home: &TestHome) -> String {
+pub fn only_container(home: &TestHome) -> String {
     <[String; 1]>::try_from(containers(home)).unwrap().into_iter().next().unwrap()
 }
 
 /// Runs a shell command inside a container.
-fn inside(container: &str, user: &str, script: &str) -> Result<String, String> {
+pub fn inside(container: &str, user: &str, script: &str) -> Result<String, String> {
     try_docker(&["exec", "--user", user, container, "sh", "-c", script])
 }
 

@@ -97,6 +97,11 @@ impl Visitor {
         Self { url: url.to_owned(), token }
     }
 
+    /// The same sign-in at another gateway.
+    pub fn at(&self, url: &str) -> Self {
+        Self { url: url.to_owned(), token: self.token.clone() }
+    }
+
     /// Adds the viewer `vic` and signs in as them.
     pub fn viewer(&self) -> Self {
         self.ok("users.add", json!({"name": "vic", "password": PASSWORD, "role": "viewer"}));

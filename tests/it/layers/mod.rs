@@ -5,20 +5,21 @@ mod sources;
 use std::collections::{BTreeMap, BTreeSet};
 
 use regex::Regex;
-
-use super::analysis::BUILTIN;
 use sources::SOURCES;
 
+use super::analysis::BUILTIN;
+
 /// A module imports only from the ranks before its own.
-const RANKS: [&[&str]; 14] = [
+const RANKS: [&[&str]; 15] = [
     &["base"],
+    &["sql"],
     &["home", "policy"],
     &["audit", "analysis", "blobs"],
     &["guard"],
     &["tool", "sessions"],
     &["network"],
     &["workspaces", "shell", "hook"],
-    &["computer", "exchange", "people", "backup", "servers"],
+    &["computer", "exchange", "people", "backup", "servers", "fleet"],
     &["oversight", "clearing"],
     &["upkeep"],
     &["gateway"],
@@ -75,9 +76,18 @@ fn no_files_import_each_other_in_a_circle() {
 #[test]
 fn a_host_module_is_private_to_its_feature() {
     assert_eq!(matching(r"pub\S* mod host\b"), [""; 0]);
-    for feature in
-        ["workspaces", "computer", "shell", "network", "people", "backup", "hook", "servers", "guard::gate"]
-    {
+    for feature in [
+        "workspaces",
+        "computer",
+        "shell",
+        "network",
+        "people",
+        "backup",
+        "hook",
+        "servers",
+        "fleet",
+        "guard::gate",
+    ] {
         assert!(SOURCES[feature].code.contains("mod host;"), "{feature}");
     }
 }

@@ -8,8 +8,7 @@ use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::ManualClock;
-use super::TestHome;
+use super::{ManualClock, TestHome};
 
 /// No timer runs: a test calls `gateway.computers.tend_sessions()` or `gateway.upkeep.reconcile()` when it means to.
 pub struct Embedded {
@@ -35,7 +34,7 @@ impl TestHome {
         let runtime = Runtime::new().unwrap();
         let socket = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = local_url(socket.local_addr().unwrap());
-        let gateway = Gateway::open(Home::locate(Some(self.path().into())).unwrap(), options).unwrap();
+        let gateway = Gateway::open(self.opened(), options).unwrap();
         gateway.upkeep.announce(&url).unwrap();
         let stopping = CancellationToken::new();
         let serving = runtime.spawn(serve_routes(socket, gateway.clone(), Vec::new(), stopping.clone()));

@@ -5,16 +5,25 @@ use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
+use cedarchest::internals::Home;
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
+use super::postgres::{Database, is_on_postgres};
 use super::{BINARY, Client, Finished, Server, finish};
+
+const DATABASE: &str = "CEDARCHEST_DATABASE_URL";
 
 pub struct TestHome {
     /// Holds the home, so that a test can keep other files beside it.
     outer: TempDir,
     path: PathBuf,
+    /// Under `on_postgres`: the database that it moves into at its first use, and its own way there.
+    fleet: Option<(Database, OnceLock<Home>)>,
+    /// Of the fleet that it has joined.
+    url: Option<String>,
 }
 
 impl TestHome {
@@ -32,7 +41,7 @@ impl TestHome {
     pub fn empty_in(parent: &Path) -> Self {
         let outer = TempDir::with_prefix_in("cedarchest-test-", parent).unwrap();
         let path = outer.path().canonicalize().unwrap().join("home");
-        Self { outer, path }
+        Self { outer, path, fleet: is_on_postgres().then(|| (Database::new(), OnceLock::new())), url: None }
     }
 
     /// Writes `config.toml` with workspaces on. `more` continues that table: `"max_files = 3"`.
@@ -54,6 +63,26 @@ impl TestHome {
         self
     }
 
+    /// Has every command take the database at `url`.
+    pub fn with_database(self, url: &str) -> Self {
+        Self { url: Some(url.to_owned()), ..self }
+    }
+
+    /// For a gateway in this process.
+    pub fn opened(&self) -> Home {
+        let home = Home::locate(Some(self.path.clone())).unwrap();
+        self.database_url().map_or_else(|| home.clone(), |url| home.clone().in_fleet(&url).unwrap())
+    }
+
+    fn database_url(&self) -> Option<String> {
+        let Some((database, founded)) = &self.fleet else { return self.url.clone() };
+        founded.get_or_init(|| {
+            finish(self.plain_command(&["fleet", "init"]).env(DATABASE, database.url()), "").exits(0);
+            Home::locate(Some(self.path.clone())).unwrap().in_fleet(&database.url()).unwrap()
+        });
+        Some(database.url())
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -71,7 +100,10 @@ impl TestHome {
         DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap()).unwrap();
         let mut draft = NamedTempFile::new_in(self.outer.path()).unwrap();
         draft.write_all(content.as_ref()).unwrap();
-        draft.persist(path).unwrap();
+        draft.persist(&path).unwrap();
+        if let Some(home) = self.fleet.as_ref().and_then(|(_, founded)| founded.get()) {
+            home.alter(|files| Ok(files.replace(&path, content).is_ok())).unwrap();
+        }
     }
 
     #[track_caller]
@@ -96,6 +128,13 @@ impl TestHome {
 
     /// The binary on this home, in English, with none of our variables inherited.
     pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = self.plain_command(args);
+        command.envs(self.database_url().map(|url| (DATABASE, url)));
+        command
+    }
+
+    /// The same without a database.
+    pub fn plain_command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
         for (name, _) in std::env::vars_os() {
             if ["CEDARCHEST_", "DUDUCLAW_", "LC_", "LANG"]

@@ -15,6 +15,7 @@ mod command;
 mod embedded;
 mod home;
 mod parts;
+pub mod postgres;
 mod secure;
 mod server;
 

@@ -21,6 +21,11 @@ impl Server {
     /// Starts `gateway` or `up` on a free port and waits until it listens.
     pub fn start(mut command: Command) -> Self {
         command.args(["--listen", "127.0.0.1:0"]);
+        Self::listening(command)
+    }
+
+    /// For a command that says itself where to listen.
+    pub fn listening(mut command: Command) -> Self {
         let output = Arc::default();
         let child = spawn(&mut command, &output);
         let mut server = Self { url: String::new(), command, child, output };

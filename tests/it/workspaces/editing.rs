@@ -6,7 +6,7 @@ use super::{Desk, column, files_below, tool, with_id};
 use crate::support::unfence;
 
 #[test]
-fn an_edit_changes_only_its_match_and_a_failed_one_nothing() {
+pub(super) fn an_edit_changes_only_its_match_and_a_failed_one_nothing() {
     let mut desk = Desk::new();
     for bom in ["", "\u{FEFF}"] {
         desk.write("a.md", &format!("{bom}a\r\nb\nc\rd"));
@@ -22,7 +22,7 @@ fn an_edit_changes_only_its_match_and_a_failed_one_nothing() {
 }
 
 #[test]
-fn two_clients_editing_one_file_lose_nothing() {
+pub(super) fn two_clients_editing_one_file_lose_nothing() {
     let mut desk = Desk::new();
     let lines = |word: &str| (0..400).map(|n| format!("{word} {n};\n")).collect::<String>();
     desk.write("shared.md", &lines("todo"));
@@ -69,7 +69,7 @@ fn a_move_never_overwrites_and_leaves_no_empty_folder() {
 }
 
 #[test]
-fn search_finds_any_script_and_is_bounded_and_fenced() {
+pub(super) fn search_finds_any_script_and_is_bounded_and_fenced() {
     let mut desk = Desk::new();
     desk.write("a/one.md", "first\n第三季的預算\nCafe\u{301} (open)\n");
     desk.write("b/two.md", &"café 界\n".repeat(100));
@@ -96,7 +96,7 @@ fn search_finds_any_script_and_is_bounded_and_fenced() {
 }
 
 #[test]
-fn a_range_of_lines_is_read_with_the_whole_files_hash() {
+pub(super) fn a_range_of_lines_is_read_with_the_whole_files_hash() {
     let mut desk = Desk::new();
     let written = desk.write("a.md", "一\n界\r\n三\n四");
     let read = desk.ok("read", json!({"path": "a.md", "offset": 2, "limit": 2}));

@@ -8,7 +8,7 @@ use super::{Desk, column, files_holding};
 use crate::support::{caller, unfence};
 
 #[test]
-fn every_revision_can_be_read_and_the_whole_workspace_brought_back() {
+pub(super) fn every_revision_can_be_read_and_the_whole_workspace_brought_back() {
     let mut desk = Desk::new();
     desk.write("a.md", "one");
     desk.write("b", "bee");
@@ -42,7 +42,7 @@ fn every_revision_can_be_read_and_the_whole_workspace_brought_back() {
 }
 
 #[test]
-fn history_pages_can_end_inside_a_revision() {
+pub(super) fn history_pages_can_end_inside_a_revision() {
     let mut desk = Desk::new();
     ["a", "b", "c"].iter().for_each(|path| drop(desk.write(path, "x")));
     desk.ok("restore", json!({"revision": 0}));
@@ -56,7 +56,7 @@ fn history_pages_can_end_inside_a_revision() {
 }
 
 #[test]
-fn a_files_history_keeps_max_bytes_oldest_out_first_and_says_when_a_version_is_gone() {
+pub(super) fn a_files_history_keeps_max_bytes_oldest_out_first_and_says_when_a_version_is_gone() {
     let mut desk = Desk::with("max_bytes = 1048576");
     (1..=35).for_each(|n| drop(desk.write("a.md", &format!("{n:032768}"))));
     assert!(
@@ -100,7 +100,7 @@ fn a_purge_erases_a_paths_past_from_every_file_and_only_an_admin_can() {
 }
 
 #[test]
-fn a_purged_file_does_not_keep_the_others_from_being_restored() {
+pub(super) fn a_purged_file_does_not_keep_the_others_from_being_restored() {
     let rig = Rig::new();
     let id = rig.start_new();
     for (path, text) in [("key.md", "plum-4471"), ("a.md", "good"), ("a.md", "ruined"), ("key.md", "gone")] {
@@ -118,7 +118,7 @@ fn a_purged_file_does_not_keep_the_others_from_being_restored() {
 }
 
 #[test]
-fn deleting_a_workspace_erases_its_files_and_history_from_the_database_too() {
+pub(super) fn deleting_a_workspace_erases_its_files_and_history_from_the_database_too() {
     let rig = Rig::new();
     let id = rig.start_new();
     (0..3).for_each(|n| drop(rig.write(&id, "a.md", &format!("plum-4471 {n}").repeat(2000)).unwrap()));

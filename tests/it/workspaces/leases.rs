@@ -9,7 +9,7 @@ use super::{Desk, START, STOP};
 const DAY: i64 = 86_400;
 
 #[test]
-fn a_lease_lasts_ninety_seconds_and_a_frozen_holder_cannot_write_after_losing_it() {
+pub(super) fn a_lease_lasts_ninety_seconds_and_a_frozen_holder_cannot_write_after_losing_it() {
     let first = Rig::new();
     let second = first.beside();
     let id = first.start_new();
@@ -36,7 +36,7 @@ fn a_running_gateway_renews_its_leases_by_itself() {
 }
 
 #[test]
-fn a_clock_that_jumps_never_gives_a_workspace_two_writers() {
+pub(super) fn a_clock_that_jumps_never_gives_a_workspace_two_writers() {
     let first = Rig::new();
     let second = first.beside();
     let id = first.start_new();
@@ -53,7 +53,7 @@ fn a_clock_that_jumps_never_gives_a_workspace_two_writers() {
 }
 
 #[test]
-fn a_second_gateway_waits_for_a_live_holder_and_not_for_a_dead_one() {
+pub(super) fn a_second_gateway_waits_for_a_live_holder_and_not_for_a_dead_one() {
     let mut desk = Desk::new();
     desk.write("a.md", "one");
     let second = desk.home.serve();
@@ -69,7 +69,7 @@ fn a_second_gateway_waits_for_a_live_holder_and_not_for_a_dead_one() {
 }
 
 #[test]
-fn an_unattached_workspace_expires_stays_readable_and_can_be_renewed() {
+pub(super) fn an_unattached_workspace_expires_stays_readable_and_can_be_renewed() {
     let rig = Rig::with("max_per_agent = 1\nretention_days = 2");
     let id = rig.start_new();
     rig.write(&id, "a.md", "kept").unwrap();
@@ -96,7 +96,7 @@ fn an_unattached_workspace_expires_stays_readable_and_can_be_renewed() {
 }
 
 #[test]
-fn only_the_gateway_with_the_instance_lock_reconciles_until_it_goes() {
+pub(super) fn only_the_gateway_with_the_instance_lock_reconciles_until_it_goes() {
     let first = Rig::with("retention_days = 1");
     let second = first.beside();
     let id = first.start_new();
@@ -108,15 +108,15 @@ fn only_the_gateway_with_the_instance_lock_reconciles_until_it_goes() {
         (State::Ready, true)
     );
     drop(first);
-    second.gateway.upkeep.reconcile().unwrap();
-    assert_eq!(
-        (second.workspace(&id).stored_state, second.workspace(&id).lease_holder),
-        (State::Expired, None)
-    );
+    // A database lets go of a lock a moment after its connection has ended.
+    crate::support::wait_until("the second to take over", || {
+        second.gateway.upkeep.reconcile().unwrap();
+        (second.workspace(&id).stored_state, second.workspace(&id).lease_holder) == (State::Expired, None)
+    });
 }
 
 #[test]
-fn a_session_ends_when_idle_or_at_its_deadline_but_not_while_paused() {
+pub(super) fn a_session_ends_when_idle_or_at_its_deadline_but_not_while_paused() {
     let rig = Rig::new();
     let id = rig.start_new();
     let pass = |minutes: i64| {
@@ -144,7 +144,7 @@ fn a_session_ends_when_idle_or_at_its_deadline_but_not_while_paused() {
 }
 
 #[test]
-fn a_revoked_workspace_shows_its_status_only() {
+pub(super) fn a_revoked_workspace_shows_its_status_only() {
     let rig = Rig::new();
     let id = rig.start_new();
     rig.write(&id, "a.md", "kept").unwrap();

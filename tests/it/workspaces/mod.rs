@@ -12,6 +12,7 @@ mod host_edits;
 mod leases;
 mod model;
 mod names;
+mod on_postgres;
 mod owners;
 mod races;
 mod results;

@@ -14,7 +14,7 @@ use super::{Desk, START, STOP, files_holding, rounds, tool, with_id};
 use crate::support::{Answer, Client, unfence};
 
 #[test]
-fn two_gateways_a_terminal_and_an_admins_fences_never_lose_or_share_a_revision() {
+pub(super) fn two_gateways_a_terminal_and_an_admins_fences_never_lose_or_share_a_revision() {
     let mut desk = Desk::new();
     desk.ann.ok(STOP, json!({}));
     let (second, operators) = (desk.home.serve(), desk.home.embed());
@@ -89,7 +89,7 @@ fn two_gateways_a_terminal_and_an_admins_fences_never_lose_or_share_a_revision()
 }
 
 #[test]
-fn a_stopped_process_loses_its_lease_on_time_and_cannot_write_when_it_goes_on() {
+pub(super) fn a_stopped_process_loses_its_lease_on_time_and_cannot_write_when_it_goes_on() {
     let mut desk = Desk::new();
     desk.write("a.md", "one");
     let other = desk.home.embed();
@@ -109,7 +109,7 @@ fn a_stopped_process_loses_its_lease_on_time_and_cannot_write_when_it_goes_on() 
 }
 
 #[test]
-fn a_holder_that_hangs_while_starting_keeps_the_workspace_for_the_start_budget_and_no_longer() {
+pub(super) fn a_holder_that_hangs_while_starting_keeps_the_workspace_for_the_start_budget_and_no_longer() {
     static HANGS: AtomicBool = AtomicBool::new(false);
     let first = Rig::new().restart(Faults::new(|step| match step {
         "renew the lease" | "release the lease" if HANGS.load(SeqCst) => Err(io::Error::other("it hangs")),

@@ -5,14 +5,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use cedarchest::internals::{
-    Attempt, Caller, Faults, Gateway, Home, Operator, Options, Order, Refusal, Role, SessionStarted,
+    Attempt, Caller, Faults, Gateway, Operator, Options, Order, Refusal, Role, SessionStarted,
     StartArguments, Workspace, WorkspaceId, WorkspaceListing, Written, sha256_hex,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::support::ManualClock;
-use crate::support::{TestHome, unfence};
+use crate::support::{ManualClock, TestHome, unfence};
 
 pub struct Rig {
     pub gateway: Arc<Gateway>,
@@ -58,7 +57,7 @@ impl Rig {
 
     pub fn on(home: Rc<TestHome>, clock: Arc<ManualClock>, faults: Faults) -> Self {
         let options = Options { clock: clock.clone(), faults, ..Options::default() };
-        let gateway = Gateway::open(Home::locate(Some(home.path().into())).unwrap(), options).unwrap();
+        let gateway = Gateway::open(home.opened(), options).unwrap();
         gateway.upkeep.announce("").unwrap();
         Self {
             gateway,
@@ -87,6 +86,7 @@ impl Rig {
     }
 
     pub fn order(&self, id: &WorkspaceId, order: Order) -> Result<(), Refusal> {
+        self.gateway.guard.home().catch_up()?;
         self.gateway.workspaces.order(&Attempt::new(admin()), id, order, "").map(drop)
     }
 
@@ -127,6 +127,9 @@ impl Rig {
             (registered.usage, registered.unsettled, registered.unknown_writes),
             (listed.status.usage, false, 0)
         );
+        if self.gateway.guard.home().fleet().is_some() {
+            return;
+        }
         let folder = self.home.path().join("computer_workspaces").join(id.as_str());
         let files: Vec<_> = contents.iter().map(|(path, _)| folder.join("data").join(path)).collect();
         let strays = crate::doctor::tree(&folder).into_keys().filter(|found| {

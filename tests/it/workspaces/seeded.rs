@@ -20,7 +20,7 @@ fn change(rig: &Rig, id: &WorkspaceId, verb: &str, given: Value) -> Result<(), R
 }
 
 #[test]
-fn files_refusals_and_history_follow_the_model_through_errors_and_crashes() {
+pub(super) fn files_refusals_and_history_follow_the_model_through_errors_and_crashes() {
     for seed in 0..rounds(1, 40) as u64 {
         let (saboteur, mut model) = (Saboteur::default(), Model::seeded(seed));
         let mut slot = Some(Rig::new().restart(saboteur.faults()));

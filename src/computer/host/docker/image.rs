@@ -55,7 +55,6 @@ pub async fn build_image(permit: Permit<BuildImage>, mut progress: impl FnMut(&s
 pub fn use_docker(home: &Home, permit: Permit<UseDocker>) -> Result<(), Refusal> {
     permit.into_action();
     set_key(home, &home.config_file(), &["computer_use", "runtime"], Runtime::Docker.to_string())
-        .map_err(|cause| Refusal::storage("change config.toml", cause))
 }
 
 fn failed(error: Error) -> Refusal {

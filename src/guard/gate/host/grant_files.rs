@@ -4,7 +4,6 @@
 //! A grant's file never changes, so one look at the folder tells whether they are as they were. A file that is damaged
 //! or from a newer cedarchest grants nothing, and is left as it is.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -42,7 +41,7 @@ pub fn grant_file(home: &Home, grant: &Grant) -> PathBuf {
 
 impl GrantFiles {
     pub fn new(home: Home) -> Self {
-        Self { home, folders: Watched::default() }
+        Self { folders: Watched::of(&home), home }
     }
 
     /// The employee's grants as they are now, those that have run out too.
@@ -68,7 +67,7 @@ impl GrantFiles {
 
     /// `None` if it has just been revoked.
     fn read(&self, file: &Path) -> Option<Read> {
-        let read = match fs::read(file) {
+        let read = match self.home.read(file) {
             Err(error) if error.kind() == ErrorKind::NotFound => return None,
             bytes => bytes.map_err(|error| error.to_string()).and_then(|bytes| parse(&bytes)),
         };

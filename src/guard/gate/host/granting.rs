@@ -1,17 +1,15 @@
 //! Gives, lists and removes grants. Removing one unlinks a file, so it takes no lock and no room on the disk.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::sync::Arc;
 
 use serde_json::json;
 
-use super::grant_files::{FORMAT, GrantFiles, StoredGrant, grant_file, grants_dir};
+use super::grant_files::{FORMAT, GrantFiles, StoredGrant, grant_file};
 use crate::base::Refusal;
 use crate::guard::gate::actions::{DecideCard, ListGrants, RevokeGrant};
 use crate::guard::gate::grant::Grant;
 use crate::guard::pipeline::Permit;
-use crate::home::{Home, Settings, durable};
+use crate::home::{Home, Settings};
 
 #[derive(Default)]
 pub struct GrantList {
@@ -25,8 +23,8 @@ pub struct GrantList {
 pub fn give(home: &Home, permit: &Permit<DecideCard>) -> Result<(), Refusal> {
     let Some(grant) = permit.action().grant() else { return Ok(()) };
     let text = format!("{:#}\n", json!(StoredGrant { version: FORMAT, grant: &grant }));
-    durable::create_file(&grant_file(home, &grant), text)
-        .map_err(|cause| Refusal::storage("store the grant", cause))
+    let failed = |cause| Refusal::storage("store the grant", cause);
+    home.alter(|files| files.create(&grant_file(home, &grant), text).map_err(failed))
 }
 
 pub fn list(settings: &Settings, files: &GrantFiles, _: Permit<ListGrants>) -> GrantList {
@@ -49,10 +47,6 @@ pub fn revoke(home: &Home, permit: &Permit<RevokeGrant>) -> Result<(), Refusal> 
 
 /// For a grant that has ended by itself. That takes no permit, because it only takes authority away.
 pub fn discard(home: &Home, grant: &Grant) -> Result<(), Refusal> {
-    match fs::remove_file(grant_file(home, grant)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        removed => removed
-            .and_then(|()| durable::sync_dir(&grants_dir(home, &grant.employee)))
-            .map_err(|cause| Refusal::storage("remove the grant", cause)),
-    }
+    let failed = |cause| Refusal::storage("remove the grant", cause);
+    home.alter(|files| files.remove(&grant_file(home, grant)).map_err(failed))
 }

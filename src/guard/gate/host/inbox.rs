@@ -1,21 +1,24 @@
-//! The inbox, `approvals.db`, shared by every gateway and terminal on a home.
+//! The inbox, `approvals.db`, shared by every gateway and terminal on a home, or the same tables in a fleet.
 //!
-//! Every change is made inside [`Approvals::change`], which holds SQLite's write lock, so a card is read,
+//! Every change is made inside [`Approvals::change`], which holds the inbox's lock, so a card is read,
 //! judged and used in one step. Listing, filing, answering and using cards take a permit. Closing one takes none,
 //! because that only ever takes authority away.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use rusqlite::{Connection, Params, params};
+use rusqlite::Connection;
 
 use crate::base::{Faults, Refusal};
 use crate::guard::gate::actions::{DecideCard, FileCard, ListCards};
 use crate::guard::gate::card::{Card, CardState};
 use crate::guard::gate::presented::Presented;
 use crate::guard::pipeline::Permit;
+use crate::home::fleet::Fleet;
 use crate::home::{Home, database};
+use crate::sql::{Lane, Sql, SqlError, Transaction, Values, copy_table, values};
 
 const FILE: &str = "approvals.db";
 const MIGRATIONS: &[&str] = &[FORMAT_1, FORMAT_2, FORMAT_3];
@@ -59,6 +62,7 @@ pub struct HeldNotices {
 
 pub struct Approvals {
     path: PathBuf,
+    fleet: Option<Arc<Fleet>>,
     faults: Faults,
     /// Queues this process's writers, which SQLite would leave to sleep and retry.
     writing: Mutex<()>,
@@ -66,8 +70,17 @@ pub struct Approvals {
 
 /// The inbox at one moment.
 pub struct Inbox {
-    db: Connection,
+    db: Open,
     faults: Faults,
+}
+
+enum Open {
+    File(Connection),
+    Fleet(Transaction),
+}
+
+fn unusable(error: SqlError) -> Refusal {
+    if let SqlError::Server(refusal) = error { refusal } else { failed(error) }
 }
 
 fn failed(cause: impl std::fmt::Display) -> Refusal {
@@ -77,7 +90,7 @@ fn failed(cause: impl std::fmt::Display) -> Refusal {
 impl Approvals {
     /// Creates nothing until the first change.
     pub fn new(home: &Home, faults: Faults) -> Self {
-        Self { path: home.root().join(FILE), faults, writing: Mutex::new(()) }
+        Self { path: home.root().join(FILE), fleet: home.fleet().cloned(), faults, writing: Mutex::new(()) }
     }
 
     pub fn refuse_newer(&self) -> Result<(), Refusal> {
@@ -86,7 +99,12 @@ impl Approvals {
 
     /// Gives the default while no card has ever been filed.
     pub fn look<T: Default>(&self, look: impl FnOnce(&Inbox) -> Result<T, Refusal>) -> Result<T, Refusal> {
-        if !self.path.try_exists().map_err(failed)? {
+        if let Some(fleet) = &self.fleet {
+            return look(&Inbox {
+                db: Open::Fleet(fleet.postgres.snapshot(Lane::Brief)?),
+                faults: self.faults.clone(),
+            });
+        } else if !self.path.try_exists().map_err(failed)? {
             return Ok(T::default());
         }
         look(&self.begin("BEGIN")?)
@@ -96,11 +114,39 @@ impl Approvals {
     pub fn change<T>(&self, change: impl FnOnce(&mut Inbox) -> Result<T, Refusal>) -> Result<T, Refusal> {
         let _turn = self.writing.lock();
         self.faults.step("open the inbox").map_err(failed)?;
-        let mut inbox = self.begin("BEGIN IMMEDIATE")?;
+        let mut inbox = match &self.fleet {
+            Some(fleet) => {
+                let transaction = fleet.postgres.begin(Lane::Rare)?;
+                transaction.take_turn("inbox")?;
+                Inbox { db: Open::Fleet(transaction), faults: self.faults.clone() }
+            }
+            None => self.begin("BEGIN IMMEDIATE")?,
+        };
         let done = change(&mut inbox)?;
         self.faults.step("commit the inbox").map_err(failed)?;
-        inbox.db.execute_batch("COMMIT").map_err(failed)?;
+        match (&inbox.db, &self.fleet) {
+            (Open::Fleet(transaction), Some(fleet)) => fleet.commit(transaction)?,
+            _ => inbox.sql().run("COMMIT", &[]).map_err(unusable)?,
+        }
         Ok(done)
+    }
+
+    /// Gives a new fleet the cards, and the notices that are due.
+    pub fn move_into(&self, to: Sql) -> Result<(), Refusal> {
+        let tables = [
+            ("cards", "id, revision, key, asker, state, open, expires_ms, card", "ORDER BY revision"),
+            ("notifications", "subject, sent_ms", "ORDER BY sent_ms"),
+            ("held_notices", "subject, held_ms", "ORDER BY number"),
+            ("last_digest", "sent_ms", ""),
+        ];
+        self.look(|inbox| {
+            tables
+                .iter()
+                .try_for_each(|(table, columns, order)| {
+                    copy_table(inbox.sql(), to, table, columns, order, &[])
+                })
+                .map_err(unusable)
+        })
     }
 
     /// A connection lasts for one transaction. So no process goes on with a file that has been replaced, and
@@ -108,7 +154,7 @@ impl Approvals {
     fn begin(&self, begin: &str) -> Result<Inbox, Refusal> {
         let db = database::open(&self.path, MIGRATIONS).map_err(failed)?;
         db.execute_batch(begin).map_err(failed)?;
-        Ok(Inbox { db, faults: self.faults.clone() })
+        Ok(Inbox { db: Open::File(db), faults: self.faults.clone() })
     }
 }
 
@@ -120,40 +166,40 @@ pub fn probe_inbox(home: &Home) -> Option<String> {
 
 impl Inbox {
     pub fn card(&self, id: &str) -> Result<Option<Card>, Refusal> {
-        Ok(self.cards("id = ?1", [id])?.pop())
+        Ok(self.cards("id = ?1", values![id])?.pop())
     }
 
     /// The open card with this key, else the one that changed last.
     pub fn latest(&self, key: &str) -> Result<Option<Card>, Refusal> {
-        Ok(self.cards("key = ?1 ORDER BY open DESC, revision DESC LIMIT 1", [key])?.pop())
+        Ok(self.cards("key = ?1 ORDER BY open DESC, revision DESC LIMIT 1", values![key])?.pop())
     }
 
     pub fn open_cards(&self) -> Result<Vec<Card>, Refusal> {
-        self.cards("open", [])
+        self.cards("open", values![])
     }
 
     /// Pending cards first, and the newest first among equals.
     pub fn all(&self, _: Permit<ListCards>) -> Result<Vec<Card>, Refusal> {
-        self.cards("true ORDER BY state = 'pending' DESC, revision DESC", [])
+        self.cards("true ORDER BY state = 'pending' DESC, revision DESC", values![])
     }
 
     /// How many cards wait for an answer: everybody's, or one asker's.
     pub fn waiting(&self, asker: Option<&str>, now: Timestamp) -> Result<i64, Refusal> {
         self.number(
-            "SELECT count(*) FROM cards WHERE state = 'pending' AND expires_ms > ?2 AND asker = ifnull(?1, asker)",
-            params![asker, now.as_millisecond()],
+            "SELECT count(*) FROM cards WHERE state = 'pending' AND expires_ms > ?2 AND asker = coalesce(?1, asker)",
+            values![asker, now.as_millisecond()],
         )
     }
 
     /// Rises with every change to any card.
     pub fn revision(&self) -> Result<i64, Refusal> {
-        self.number("SELECT ifnull(max(revision), 0) FROM cards", [])
+        self.number("SELECT coalesce(max(revision), 0) FROM cards", values![])
     }
 
     pub fn file(&mut self, permit: Permit<FileCard>) -> Result<Card, Refusal> {
         let forget = "DELETE FROM cards WHERE id IN
-            (SELECT id FROM cards WHERE NOT open ORDER BY revision DESC LIMIT -1 OFFSET ?1)";
-        self.write(forget, [CLOSED_CARDS_KEPT])?;
+            (SELECT id FROM cards WHERE NOT open ORDER BY revision DESC LIMIT 1000000 OFFSET ?1)";
+        self.write(forget, values![CLOSED_CARDS_KEPT])?;
         self.save(permit.into_action().card)
     }
 
@@ -186,45 +232,44 @@ impl Inbox {
     /// Counts one more notification about `subject`, unless the last hour has had `most` already. Then it is held.
     pub fn ration_notification(&mut self, subject: &str, most: i64, now: Timestamp) -> Result<bool, Refusal> {
         let now_ms = now.as_millisecond();
-        self.write("DELETE FROM notifications WHERE abs(?1 - sent_ms) >= ?2", [now_ms, HOUR_MS])?;
-        let room = self.number("SELECT count(*) FROM notifications WHERE subject = ?1", [subject])? < most;
+        self.write("DELETE FROM notifications WHERE abs(?1 - sent_ms) >= ?2", values![now_ms, HOUR_MS])?;
+        let room =
+            self.number("SELECT count(*) FROM notifications WHERE subject = ?1", values![subject])? < most;
         if room {
-            self.write("INSERT INTO notifications VALUES (?1, ?2)", params![subject, now_ms])?;
+            self.write("INSERT INTO notifications VALUES (?1, ?2)", values![subject, now_ms])?;
         } else {
             self.write(
                 "INSERT INTO held_notices (subject, held_ms) VALUES (?1, ?2)",
-                params![subject, now_ms],
+                values![subject, now_ms],
             )?;
         }
         Ok(room)
     }
 
     pub fn held_notices(&self) -> Result<HeldNotices, Refusal> {
-        let query =
-            self.db.prepare("SELECT subject, count(*) FROM held_notices GROUP BY 1 ORDER BY 2 DESC, 1");
-        let subjects = query.and_then(|mut query| query.query_map([], |row| row.try_into())?.collect());
+        let query = "SELECT subject, count(*) FROM held_notices GROUP BY 1 ORDER BY 2 DESC, 1";
         Ok(HeldNotices {
-            subjects: subjects.map_err(failed)?,
-            oldest_ms: self.number("SELECT ifnull(min(held_ms), 0) FROM held_notices", [])?,
-            last_number: self.number("SELECT ifnull(max(number), 0) FROM held_notices", [])?,
-            last_digest_ms: self.number("SELECT ifnull(max(sent_ms), 0) FROM last_digest", [])?,
+            subjects: self.sql().all(query, &[], |row| Ok((row.get(0)?, row.get(1)?))).map_err(unusable)?,
+            oldest_ms: self.number("SELECT coalesce(min(held_ms), 0) FROM held_notices", values![])?,
+            last_number: self.number("SELECT coalesce(max(number), 0) FROM held_notices", values![])?,
+            last_digest_ms: self.number("SELECT coalesce(max(sent_ms), 0) FROM last_digest", values![])?,
         })
     }
 
     pub fn note_digest(&mut self, now: Timestamp) -> Result<(), Refusal> {
-        self.write("DELETE FROM last_digest", [])?;
-        self.write("INSERT INTO last_digest VALUES (?1)", [now.as_millisecond()])
+        self.write("DELETE FROM last_digest", values![])?;
+        self.write("INSERT INTO last_digest VALUES (?1)", values![now.as_millisecond()])
     }
 
     pub fn forget_notices(&mut self, told: &HeldNotices) -> Result<(), Refusal> {
-        self.write("DELETE FROM held_notices WHERE number <= ?1", [told.last_number])
+        self.write("DELETE FROM held_notices WHERE number <= ?1", values![told.last_number])
     }
 
     fn save(&mut self, card: Card) -> Result<Card, Refusal> {
         self.write(
             "INSERT INTO cards VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (id)
              DO UPDATE SET revision = ?2, state = ?5, open = ?6, expires_ms = ?7, card = ?8",
-            params![
+            values![
                 card.id,
                 self.revision()? + 1,
                 card.matter.key(),
@@ -238,19 +283,25 @@ impl Inbox {
         Ok(card)
     }
 
-    fn write(&self, statement: &str, values: impl Params) -> Result<(), Refusal> {
+    fn sql(&self) -> Sql<'_> {
+        match &self.db {
+            Open::File(db) => Sql::File(db),
+            Open::Fleet(transaction) => transaction.sql(),
+        }
+    }
+
+    fn write(&self, statement: &str, values: Values) -> Result<(), Refusal> {
         self.faults.step("write to the inbox").map_err(failed)?;
-        self.db.execute(statement, values).map(drop).map_err(failed)
+        self.sql().count(statement, values).map(drop).map_err(unusable)
     }
 
-    fn number(&self, query: &str, values: impl Params) -> Result<i64, Refusal> {
-        self.db.query_one(query, values, |row| row.get(0)).map_err(failed)
+    fn number(&self, query: &str, values: Values) -> Result<i64, Refusal> {
+        self.sql().value(query, values).map(Option::unwrap_or_default).map_err(unusable)
     }
 
-    fn cards(&self, condition: &str, values: impl Params) -> Result<Vec<Card>, Refusal> {
-        let mut query =
-            self.db.prepare(&format!("SELECT card FROM cards WHERE {condition}")).map_err(failed)?;
-        let rows = query.query_map(values, |row| row.get::<_, String>(0)).map_err(failed)?;
-        rows.map(|text| serde_json::from_str(&text.map_err(failed)?).map_err(failed)).collect()
+    fn cards(&self, condition: &str, values: Values) -> Result<Vec<Card>, Refusal> {
+        self.sql()
+            .all(&format!("SELECT card FROM cards WHERE {condition}"), values, |row| row.json(0))
+            .map_err(unusable)
     }
 }

@@ -8,17 +8,19 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Result, params};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::holders;
+use super::holders::machine_of;
 use super::places::{self, Counting, LabelledPlace};
 use crate::base::masking::mask;
 use crate::base::{EmployeeName, LabelDue, Provenance, fit};
 use crate::guard::labels::held::{Bearer, HeldLabel, HeldLabels};
 use crate::guard::labels::outlook::Outlook;
 use crate::home::Home;
-use crate::home::database::{from_json, to_json};
+use crate::home::fleet::GATEWAY_IS_LIVE;
+use crate::sql::{Sql, SqlError, SqlResult as Result, SqlRow, values};
 
 const MAX_TARGET_BYTES: usize = 1000;
 
@@ -26,6 +28,9 @@ const MAX_TARGET_BYTES: usize = 1000;
 #[derive(Serialize, Deserialize)]
 pub struct RunningRow {
     pub id: String,
+    /// Whose paths these are, in a fleet.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub machine: String,
     pub bearer: Bearer,
     pub tool: String,
     pub outlook: Outlook,
@@ -34,7 +39,7 @@ pub struct RunningRow {
 }
 
 pub struct Flow<'a> {
-    db: &'a Connection,
+    db: Sql<'a>,
     home: &'a Home,
     now: Timestamp,
     /// Read when a label first moves.
@@ -43,16 +48,18 @@ pub struct Flow<'a> {
     pub(super) taken: Vec<(String, Provenance)>,
 }
 
-pub fn held(db: &Connection, name: &EmployeeName, removed_at_ms: i64) -> Result<HeldLabels> {
-    let read = |row: &rusqlite::Row| Ok(HeldLabels { labels: from_json(row, 0)?, cleared_ms: row.get(1)? });
-    db.prepare_cached("SELECT labels, cleared_ms FROM employees WHERE name = ? AND removed_at_ms = ?")?
-        .query_row(params![name.as_str(), removed_at_ms], read)
-        .optional()
-        .map(Option::unwrap_or_default)
+pub fn held(db: Sql, name: &EmployeeName, removed_at_ms: i64) -> Result<HeldLabels> {
+    let read = |row: &SqlRow| Ok(HeldLabels { labels: row.json(0)?, cleared_ms: row.get(1)? });
+    db.one(
+        "SELECT labels, cleared_ms FROM employees WHERE name = ? AND removed_at_ms = ?",
+        values![name.as_str(), removed_at_ms],
+        read,
+    )
+    .map(Option::unwrap_or_default)
 }
 
 impl<'a> Flow<'a> {
-    pub(super) fn new(db: &'a Connection, home: &'a Home, now: Timestamp) -> Self {
+    pub(super) fn new(db: Sql<'a>, home: &'a Home, now: Timestamp) -> Self {
         Self { db, home, now, running: None, needs_sync: false, taken: Vec::new() }
     }
 
@@ -82,23 +89,21 @@ impl<'a> Flow<'a> {
     }
 
     pub fn begin(&mut self, row: &RunningRow, holder: &str, cleared_ms: Option<i64>) -> Result<()> {
-        self.db.prepare_cached("INSERT INTO commands VALUES (?, ?, ?, ?, ?)")?.execute(params![
-            row.id,
-            holder,
-            row.bearer.name.as_str(),
-            cleared_ms,
-            to_json(row)?
-        ])?;
+        self.db.count(
+            "INSERT INTO commands VALUES (?, ?, ?, ?, ?)",
+            values![row.id, holder, row.bearer.name.as_str(), cleared_ms, json!(row)],
+        )?;
         self.look_around(row)
     }
 
     pub fn enter(&mut self, id: &str, top: &Path) -> Result<()> {
-        let query = "SELECT row FROM commands WHERE id = ?";
-        let mut row: RunningRow = self.db.prepare_cached(query)?.query_row([id], |row| from_json(row, 0))?;
+        let query = r#"SELECT "row" FROM commands WHERE id = ?"#;
+        let mut row: RunningRow = self
+            .db
+            .one(query, values![id], |row| row.json(0))?
+            .ok_or_else(|| SqlError::Unfit("the command is not on record".to_owned()))?;
         row.changing.extend((!row.changing.iter().any(|it| it == top)).then(|| top.to_owned()));
-        self.db
-            .prepare_cached("UPDATE commands SET row = ? WHERE id = ?")?
-            .execute(params![to_json(&row)?, id])?;
+        self.db.count(r#"UPDATE commands SET "row" = ? WHERE id = ?"#, values![json!(&row), id])?;
         self.held(&row.bearer)?
             .labels
             .keys()
@@ -106,7 +111,7 @@ impl<'a> Flow<'a> {
     }
 
     pub fn revive(&mut self, id: &str, within: &Outlook, concerns: impl Fn(&Path) -> bool) -> Result<()> {
-        let all = places::all(self.db, within, true)?.into_iter();
+        let all = places::all(self.db, machine_of(self.home), within, true)?.into_iter();
         all.filter(|place| concerns(&place.path)).try_for_each(|place| {
             self.stain(LabelledPlace { command: id.to_owned(), is_whole: true, ..place })
         })
@@ -114,7 +119,7 @@ impl<'a> Flow<'a> {
 
     /// `changed` is `None` if that is not known.
     pub fn end(&mut self, id: &str, changed: Option<&[PathBuf]>) -> Result<()> {
-        self.db.prepare_cached("DELETE FROM commands WHERE id = ?")?.execute([id])?;
+        self.db.count("DELETE FROM commands WHERE id = ?", values![id])?;
         for place in places::of_command(self.db, id)? {
             let top = place.path.as_path();
             match changed.filter(|all| !place.is_whole && !all.iter().any(|path| top.starts_with(path))) {
@@ -138,8 +143,15 @@ impl<'a> Flow<'a> {
 
     pub fn runs_from_before(&mut self, bearer: &Bearer, cleared_ms: i64) -> Result<bool> {
         self.end_the_dead()?;
-        let query = "SELECT 1 FROM commands WHERE name = ? AND cleared_ms < ?";
-        self.db.prepare_cached(query)?.exists(params![bearer.name.as_str(), cleared_ms])
+        let mut query = "SELECT 1 FROM commands WHERE name = ? AND cleared_ms < ?".to_owned();
+        if self.home.fleet().is_some() {
+            // A machine that is cut off or gone has ended its commands, and cannot say so.
+            let (machine, own) = ("split_part(holder, '/', 1)", machine_of(self.home));
+            query += &format!(
+                " AND ({machine} = '{own}' OR {machine} IN (SELECT machine FROM gateways WHERE {GATEWAY_IS_LIVE}))"
+            );
+        }
+        self.db.exists(&query, values![bearer.name.as_str(), cleared_ms])
     }
 
     pub fn remove(&mut self, bearer: &Bearer, labels: &[String], folders: Option<&Outlook>) -> Result<()> {
@@ -153,7 +165,7 @@ impl<'a> Flow<'a> {
             let is_anothers = |place: &LabelledPlace| {
                 running.iter().any(|it| it.id == place.command && it.bearer != *bearer)
             };
-            for place in places::all(self.db, folders, false)? {
+            for place in places::all(self.db, machine_of(self.home), folders, false)? {
                 if folders.shown.iter().any(|top| place.path.starts_with(top)) && !is_anothers(&place) {
                     // A checkpoint may still have what it held.
                     places::remove(self.db, &place)?;
@@ -165,7 +177,10 @@ impl<'a> Flow<'a> {
     }
 
     fn look_around(&mut self, row: &RunningRow) -> Result<()> {
-        let (due, missing) = places::within(self.db, &row.outlook, Counting::Present)?;
+        // Only its own machine can tell that a path is gone.
+        let counting =
+            if row.machine == machine_of(self.home) { Counting::Present } else { Counting::Lately };
+        let (due, missing) = places::within(self.db, &row.machine, &row.outlook, counting)?;
         missing.iter().try_for_each(|place| places::note_gone(self.db, place))?;
         due.iter().try_for_each(|one| self.mark(&row.bearer, &row.tool, one))
     }
@@ -179,22 +194,23 @@ impl<'a> Flow<'a> {
         let running = self.running()?;
         running
             .iter()
-            .filter(|row| row.outlook.meets(&place.path))
+            .filter(|row| row.machine == place.machine && row.outlook.meets(&place.path))
             .try_for_each(|row| self.mark(&row.bearer, &row.tool, &due))
     }
 
     fn running(&mut self) -> Result<Rc<[RunningRow]>> {
         if self.running.is_none() {
             self.end_the_dead()?;
-            let mut query = self.db.prepare_cached("SELECT row FROM commands")?;
-            self.running = Some(query.query_map([], |row| from_json(row, 0))?.collect::<Result<_>>()?);
+            let rows: Vec<RunningRow> =
+                self.db.all(r#"SELECT "row" FROM commands"#, &[], |row| row.json(0))?;
+            self.running = Some(rows.into());
         }
         Ok(self.running.clone().unwrap_or_default())
     }
 
-    fn end_the_dead(&mut self) -> Result<()> {
-        let mut query = self.db.prepare_cached("SELECT id, holder FROM commands")?;
-        let all: Vec<(String, String)> = query.query_map([], |row| row.try_into())?.collect::<Result<_>>()?;
+    pub fn end_the_dead(&mut self) -> Result<()> {
+        let all: Vec<(String, String)> =
+            self.db.all("SELECT id, holder FROM commands", &[], |row| Ok((row.get(0)?, row.get(1)?)))?;
         let mut known = HashMap::new();
         for (id, holder) in &all {
             if *known.entry(holder).or_insert_with(|| holders::is_dead(self.home, holder)) {
@@ -208,6 +224,7 @@ impl<'a> Flow<'a> {
         let given = self.call(&row.bearer, &row.tool, &top.display().to_string());
         LabelledPlace {
             label: label.to_owned(),
+            machine: row.machine.clone(),
             path: top.to_owned(),
             command: row.id.clone(),
             is_whole,
@@ -231,8 +248,7 @@ impl<'a> Flow<'a> {
     }
 
     fn store(&self, bearer: &Bearer, held: &HeldLabels) -> Result<()> {
-        let row =
-            params![bearer.name.as_str(), bearer.removed_at_ms, to_json(&held.labels)?, held.cleared_ms];
-        self.db.prepare_cached("INSERT OR REPLACE INTO employees VALUES (?, ?, ?, ?)")?.execute(row).map(drop)
+        let row = values![bearer.name.as_str(), bearer.removed_at_ms, json!(&held.labels), held.cleared_ms];
+        self.db.run("INSERT INTO employees VALUES (?1, ?2, ?3, ?4) ON CONFLICT (name, removed_at_ms) DO UPDATE SET labels = ?3, cleared_ms = ?4", row)
     }
 }

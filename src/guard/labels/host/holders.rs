@@ -22,7 +22,10 @@ impl Holder {
         let (folder, name) = (folder(home), random_hex::<8>());
         durable::create_dirs(&folder)?;
         for other in fs::read_dir(&folder)?.flatten() {
-            if other.file_name().to_str().is_some_and(|other| !other.starts_with('.') && is_dead(home, other))
+            if other
+                .file_name()
+                .to_str()
+                .is_some_and(|other| !other.starts_with('.') && is_unlocked(home, other))
             {
                 fs::remove_file(other.path()).ok();
             }
@@ -31,7 +34,7 @@ impl Holder {
         let (draft, file) = (NamedTempFile::new_in(&folder)?, folder.join(&name));
         let lock = FileLock::acquire(draft.as_file().try_clone()?, Access::Exclusive, Duration::ZERO)?;
         draft.persist(&file)?;
-        Ok(Self { name, file, _lock: lock })
+        Ok(Self { name: format!("{}{name}", prefix(home)), file, _lock: lock })
     }
 }
 
@@ -41,8 +44,21 @@ impl Drop for Holder {
     }
 }
 
-/// In doubt it lives.
+/// Empty in a home of its own.
+pub fn machine_of(home: &Home) -> &str {
+    home.fleet().map_or("", |fleet| &fleet.machine)
+}
+
+fn prefix(home: &Home) -> String {
+    home.fleet().map(|fleet| format!("{}/", fleet.machine)).unwrap_or_default()
+}
+
+/// In doubt it lives, as another machine's does.
 pub fn is_dead(home: &Home, holder: &str) -> bool {
+    holder.strip_prefix(&prefix(home)).is_some_and(|file| is_unlocked(home, file))
+}
+
+fn is_unlocked(home: &Home, holder: &str) -> bool {
     match File::open(folder(home).join(holder)) {
         Ok(file) => FileLock::acquire(file, Access::Shared, Duration::ZERO).is_ok(),
         Err(error) => error.kind() == ErrorKind::NotFound,

@@ -1,4 +1,4 @@
-//! `labels.db`, which every process of the home shares. A change that gives a label is synced before it is reported.
+//! `labels.db`, which every process of the home shares, or the same tables in a fleet. A change that gives a label is synced before it is reported.
 
 mod flow;
 mod holders;
@@ -17,13 +17,15 @@ use self::holders::Holder;
 pub use self::places::Counting;
 use super::held::HeldLabels;
 use super::outlook::Outlook;
+use crate::base::refusal;
 use crate::base::{EmployeeName, LabelDue, Provenance, Refusal};
 use crate::home::{Home, database};
+use crate::sql::{Lane, Sql, SqlError, SqlResult, copy_table, values};
 
 const MIGRATIONS: &[&str] = &[include_str!("format-1.sql")];
 
 /// What a step of a transaction gives.
-pub type Flowed<T> = rusqlite::Result<T>;
+pub type Flowed<T> = SqlResult<T>;
 
 pub struct LabelStore {
     home: Home,
@@ -56,11 +58,10 @@ impl LabelStore {
 
     /// Copies the file as it is at one moment. False if there is none.
     pub fn copy(home: &Home, to: &Path) -> io::Result<bool> {
-        let copy = |db: &Connection| {
-            db.execute("VACUUM INTO CAST(? AS TEXT)", [to.as_os_str().as_encoded_bytes()])?;
-            Connection::open(to)?
-                .execute_batch("DELETE FROM commands; PRAGMA journal_mode = WAL")
-                .map(|()| true)
+        let copy = |db: Sql| {
+            db.run("VACUUM INTO CAST(? AS TEXT)", values![to.as_os_str().as_encoded_bytes()])?;
+            Connection::open(to)?.execute_batch("DELETE FROM commands; PRAGMA journal_mode = WAL")?;
+            Ok(true)
         };
         Self::new(home.clone()).read(copy).map_err(|refusal| io::Error::other(refusal.message))
     }
@@ -71,20 +72,47 @@ impl LabelStore {
 
     /// The names under which someone has, or has had, a label.
     pub fn bearers(&self) -> Result<Vec<String>, Refusal> {
-        self.read(|db| {
-            db.prepare_cached("SELECT DISTINCT name FROM employees WHERE labels != '{}'")?
-                .query_map([], |row| row.get(0))?
-                .collect()
-        })
+        self.read(|db| db.column("SELECT DISTINCT name FROM employees WHERE labels != '{}'", &[]))
     }
 
     pub(super) fn within(&self, outlook: &Outlook, counting: Counting) -> Result<Vec<LabelDue>, Refusal> {
-        self.read(|db| Ok(places::within(db, outlook, counting)?.0))
+        self.read(|db| Ok(places::within(db, self.machine(), outlook, counting)?.0))
     }
 
     /// The first `most` files and folders that have a label in `outlook`, each with the call that gave it.
     pub fn places(&self, outlook: &Outlook, most: usize) -> Result<Vec<(String, Provenance)>, Refusal> {
-        self.read(|db| places::listed(db, outlook, most))
+        self.read(|db| places::listed(db, self.machine(), outlook, most))
+    }
+
+    pub(super) fn machine(&self) -> &str {
+        holders::machine_of(&self.home)
+    }
+
+    /// Gives a new fleet the labels, and this home's files as those of `machine`. Nothing may be running.
+    pub(super) fn move_into(&self, to: Sql, machine: &str, now: Timestamp) -> Result<(), Refusal> {
+        self.write(now, |flow| flow.end_the_dead())?;
+        self.read(|from| {
+            if from.exists("SELECT 1 FROM commands", &[])? {
+                return Err(refusal!(Busy, "fleet-still-running").into());
+            }
+            copy_table(
+                from,
+                to,
+                "employees",
+                "name, removed_at_ms, labels, cleared_ms",
+                "ORDER BY 1, 2",
+                &[],
+            )?;
+            copy_table(
+                from,
+                to,
+                "places",
+                "label, path, command, whole, gone, given",
+                "ORDER BY 1, 2, 3, 5",
+                &[],
+            )?;
+            to.run("UPDATE places SET path = ? || path", values![machine.as_bytes()])
+        })
     }
 
     /// What stands for this process in the rows of its commands.
@@ -104,6 +132,13 @@ impl LabelStore {
         change: impl Fn(&mut Flow) -> Flowed<T>,
     ) -> Result<(T, Vec<(String, Provenance)>), Refusal> {
         let mut slot = self.writer.lock();
+        if let Some(fleet) = self.home.fleet() {
+            let transaction = fleet.postgres.begin(Lane::Brief)?;
+            transaction.take_turn("labels")?;
+            let mut flow = Flow::new(transaction.sql(), &self.home, now);
+            let done = change(&mut flow)?;
+            return fleet.commit(&transaction).map(|()| (done, flow.taken));
+        }
         let db = self.connect(&mut slot)?;
         // SQLite wants to know beforehand, so a change that turns out to need a sync is made again with one.
         let mut is_synced = false;
@@ -114,22 +149,25 @@ impl LabelStore {
                 "PRAGMA synchronous = NORMAL"
             })?;
             let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let mut flow = Flow::new(&transaction, &self.home, now);
+            let mut flow = Flow::new(Sql::File(&transaction), &self.home, now);
             let (done, Flow { needs_sync, taken, .. }) = (change(&mut flow)?, flow);
             if is_synced || !needs_sync {
-                return transaction.commit().map(|()| (done, taken));
+                return transaction.commit().map(|()| (done, taken)).map_err(SqlError::from);
             }
             is_synced = true;
         };
         write().map_err(|cause| Refusal::storage("write to labels.db", cause))
     }
 
-    fn read<T: Default>(&self, look: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Refusal> {
+    fn read<T: Default>(&self, look: impl FnOnce(Sql) -> SqlResult<T>) -> Result<T, Refusal> {
+        if let Some(fleet) = self.home.fleet() {
+            return Ok(fleet.postgres.with(Lane::Prompt, look)?);
+        }
         let mut slot = self.reader.lock();
         if slot.is_none() && self.home.labels_file().try_exists().is_ok_and(|exists| !exists) {
             return Ok(T::default());
         }
-        look(self.connect(&mut slot)?).map_err(|cause| Refusal::storage("read labels.db", cause))
+        look(Sql::File(self.connect(&mut slot)?)).map_err(|cause| cause.refusal("read labels.db"))
     }
 
     fn connect<'a>(&self, slot: &'a mut Option<Connection>) -> Result<&'a mut Connection, Refusal> {

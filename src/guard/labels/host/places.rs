@@ -1,16 +1,19 @@
 //! The labels of the machine's files. A row covers its path and all beneath it.
+//!
+//! In a fleet, a stored path begins with its machine's id.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
+use std::ops::ControlFlow;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OptionalExtension, Result, params};
+use serde_json::json;
 
 use crate::base::{LabelDue, Provenance};
 use crate::guard::labels::outlook::Outlook;
-use crate::home::database::{from_json, to_json};
+use crate::sql::{Sql, SqlResult as Result, SqlRow, values};
 
 /// For one label in one folder. Beyond this the folder has it as a whole.
 const MAX_ROWS: i64 = 10_000;
@@ -27,6 +30,7 @@ pub enum Counting {
 #[derive(Clone)]
 pub struct LabelledPlace {
     pub label: String,
+    pub machine: String,
     pub path: PathBuf,
     /// Empty unless a command may still be changing it.
     pub command: String,
@@ -36,13 +40,14 @@ pub struct LabelledPlace {
 
 /// Each label that `outlook` shows, with one of its paths; and the rows whose paths were found missing on the way.
 pub fn within(
-    db: &Connection,
+    db: Sql,
+    machine: &str,
     outlook: &Outlook,
     counting: Counting,
 ) -> Result<(Vec<LabelDue>, Vec<LabelledPlace>)> {
     let (mut due, mut missing) = (Vec::new(), Vec::new());
     for label in labels(db)? {
-        each(db, &label, outlook, false, |place| {
+        each(db, &label, machine, outlook, false, |place| {
             let counts = counting != Counting::Present || !place.command.is_empty() || exists(&place.path);
             if counts {
                 due.push(LabelDue::carried_by(place.path.display(), &label))
@@ -55,10 +60,10 @@ pub fn within(
     Ok((due, missing))
 }
 
-pub fn all(db: &Connection, outlook: &Outlook, gone_too: bool) -> Result<Vec<LabelledPlace>> {
+pub fn all(db: Sql, machine: &str, outlook: &Outlook, gone_too: bool) -> Result<Vec<LabelledPlace>> {
     let mut all = Vec::new();
     for label in labels(db)? {
-        each(db, &label, outlook, gone_too, |place| {
+        each(db, &label, machine, outlook, gone_too, |place| {
             all.push(place);
             false
         })?;
@@ -66,8 +71,8 @@ pub fn all(db: &Connection, outlook: &Outlook, gone_too: bool) -> Result<Vec<Lab
     Ok(all)
 }
 
-pub fn listed(db: &Connection, outlook: &Outlook, most: usize) -> Result<Vec<(String, Provenance)>> {
-    let mut places = all(db, outlook, false)?;
+pub fn listed(db: Sql, machine: &str, outlook: &Outlook, most: usize) -> Result<Vec<(String, Provenance)>> {
+    let mut places = all(db, machine, outlook, false)?;
     places.sort_by(|one, other| (&one.path, &one.label).cmp(&(&other.path, &other.label)));
     places.dedup_by(|one, other| (&one.path, &one.label) == (&other.path, &other.label));
     let present = places.into_iter().filter(|place| exists(&place.path)).take(most);
@@ -76,53 +81,47 @@ pub fn listed(db: &Connection, outlook: &Outlook, most: usize) -> Result<Vec<(St
 
 /// False if it was there already.
 pub fn add(
-    db: &Connection,
-    LabelledPlace { label, path, command, is_whole, given }: &LabelledPlace,
+    db: Sql,
+    LabelledPlace { label, machine, path, command, is_whole, given }: &LabelledPlace,
 ) -> Result<bool> {
-    let add = "INSERT OR IGNORE INTO places VALUES (?, ?, ?, ?, 0, ?)";
-    Ok(db.prepare_cached(add)?.execute(params![label, bytes(path), command, is_whole, to_json(given)?])? == 1)
+    let add = "INSERT INTO places VALUES (?, ?, ?, ?, 0, ?) ON CONFLICT DO NOTHING";
+    Ok(db.count(add, values![label, bytes(machine, path), command, is_whole, json!(given)])? == 1)
 }
 
 /// Puts lasting rows for `paths` in place of a command's row.
-pub fn settle<'a>(
-    db: &Connection,
-    place: &LabelledPlace,
-    paths: impl Iterator<Item = &'a Path>,
-) -> Result<()> {
+pub fn settle<'a>(db: Sql, place: &LabelledPlace, paths: impl Iterator<Item = &'a Path>) -> Result<()> {
     remove(db, place)?;
     let mut has_grown = false;
     for path in paths {
         has_grown |= keep(db, place, path, !exists(path))?;
     }
     let count = "SELECT count(*) FROM places WHERE label = ?1 AND gone IN (0, 1) AND path > ?2 AND path < ?3";
-    let (label, (from, to)) = (&place.label, beneath(&place.path));
-    if has_grown
-        && db.prepare_cached(count)?.query_row(params![label, from, to], |row| row.get::<_, i64>(0))?
-            > MAX_ROWS
-    {
+    let (label, (from, to)) = (&place.label, beneath(&place.machine, &place.path));
+    if has_grown && db.one(count, values![label, from, to], |row| row.get(0))? > Some(MAX_ROWS) {
         let erase = "DELETE FROM places WHERE label = ? AND gone IN (0, 1) AND path > ? AND path < ? AND command = ''";
-        db.execute(erase, params![label, from, to])?;
+        db.run(erase, values![label, from, to])?;
         keep(db, place, &place.path, false)?;
     }
     Ok(())
 }
 
-pub fn note_gone(db: &Connection, place: &LabelledPlace) -> Result<()> {
+pub fn note_gone(db: Sql, place: &LabelledPlace) -> Result<()> {
     keep(db, place, &place.path, true).map(drop)
 }
 
-pub fn remove(db: &Connection, LabelledPlace { label, path, command, .. }: &LabelledPlace) -> Result<()> {
-    db.prepare_cached("DELETE FROM places WHERE label = ? AND gone = 0 AND path = ? AND command = ?")?
-        .execute(params![label, bytes(path), command])
-        .map(drop)
+pub fn remove(db: Sql, LabelledPlace { label, machine, path, command, .. }: &LabelledPlace) -> Result<()> {
+    db.run(
+        "DELETE FROM places WHERE label = ? AND gone = 0 AND path = ? AND command = ?",
+        values![label, bytes(machine, path), command],
+    )
 }
 
-pub fn of_command(db: &Connection, id: &str) -> Result<Vec<LabelledPlace>> {
-    db.prepare_cached(
+pub fn of_command(db: Sql, id: &str) -> Result<Vec<LabelledPlace>> {
+    db.all(
         "SELECT label, path, command, whole, given FROM places WHERE command = ? AND command != ''",
-    )?
-    .query_map([id], place)?
-    .collect()
+        values![id],
+        place,
+    )
 }
 
 /// In doubt it does.
@@ -133,22 +132,22 @@ pub fn exists(path: &Path) -> bool {
 }
 
 /// A lasting row for `path`, with the label and the call of `like`. True if it had none.
-fn keep(db: &Connection, like: &LabelledPlace, path: &Path, is_gone: bool) -> Result<bool> {
+fn keep(db: Sql, like: &LabelledPlace, path: &Path, is_gone: bool) -> Result<bool> {
     let erase = "DELETE FROM places WHERE label = ? AND gone IN (0, 1) AND path = ? AND command = ''";
-    let had_one = db.prepare_cached(erase)?.execute(params![like.label, bytes(path)])? > 0;
+    let had_one = db.count(erase, values![like.label, bytes(&like.machine, path)])? > 0;
     let given = Provenance { target: path.display().to_string(), ..like.given.clone() };
-    db.prepare_cached("INSERT INTO places VALUES (?, ?, '', 0, ?, ?)")?
-        .execute(params![like.label, bytes(path), is_gone, to_json(&given)?])
-        .map(|_| !had_one)
+    db.count(
+        "INSERT INTO places VALUES (?, ?, '', 0, ?, ?)",
+        values![like.label, bytes(&like.machine, path), is_gone, json!(&given)],
+    )
+    .map(|_| !had_one)
 }
 
 /// One step in the index for each, however many paths have it.
-fn labels(db: &Connection) -> Result<Vec<String>> {
-    let (mut all, mut next) =
-        (Vec::<String>::new(), db.prepare_cached("SELECT label FROM places WHERE label > ? LIMIT 1")?);
-    while let Some(label) =
-        next.query_row([all.last().map_or("", String::as_str)], |row| row.get(0)).optional()?
-    {
+fn labels(db: Sql) -> Result<Vec<String>> {
+    let (mut all, next) =
+        (Vec::<String>::new(), "SELECT label FROM places WHERE label > ? ORDER BY label LIMIT 1");
+    while let Some(label) = db.value(next, values![all.last().map_or("", String::as_str)])? {
         all.push(label);
     }
     Ok(all)
@@ -156,46 +155,53 @@ fn labels(db: &Connection) -> Result<Vec<String>> {
 
 /// Hands `is_enough` the rows of `label` that `outlook` meets, until it says so.
 fn each(
-    db: &Connection,
+    db: Sql,
     label: &str,
+    machine: &str,
     outlook: &Outlook,
     gone_too: bool,
     mut is_enough: impl FnMut(LabelledPlace) -> bool,
 ) -> Result<()> {
     let query = "SELECT label, path, command, whole, given FROM places
-                 WHERE label = ?1 AND gone IN (0, ?2) AND path >= ?3 AND path < ?4";
-    let (mut query, above) = (
-        db.prepare_cached(query)?,
-        BTreeSet::from_iter(outlook.shown.iter().flat_map(|top| top.ancestors()).map(bytes)),
+        WHERE label = ?1 AND gone IN (0, ?2) AND path >= ?3 AND path < ?4";
+    let above = BTreeSet::from_iter(
+        outlook.shown.iter().flat_map(|top| top.ancestors()).map(|it| bytes(machine, it)),
     );
-    let exactly = above.into_iter().map(|path| (path.to_vec(), [path, b"\0"].concat()));
-    for (from, to) in exactly.chain(outlook.shown.iter().map(|top| beneath(top))) {
-        for place in query.query_map(params![label, gone_too, from, to], place)? {
-            let place = place?;
-            if outlook.meets(&place.path) && is_enough(place) {
-                return Ok(());
-            }
+    let (exactly, mut is_done) =
+        (above.into_iter().map(|path| (path.clone(), [&path[..], b"\0"].concat())), false);
+    for (from, to) in exactly.chain(outlook.shown.iter().map(|top| beneath(machine, top))) {
+        db.each(query, values![label, gone_too, from, to], |row| {
+            let place = place(row)?;
+            is_done = outlook.meets(&place.path) && is_enough(place);
+            Ok(if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })?;
+        if is_done {
+            break;
         }
     }
     Ok(())
 }
 
-fn place(row: &rusqlite::Row) -> Result<LabelledPlace> {
+fn place(row: &SqlRow) -> Result<LabelledPlace> {
+    let stored: Vec<u8> = row.get(1)?;
+    let (machine, path) = stored.split_at(memchr::memchr(b'/', &stored).unwrap_or(0));
     Ok(LabelledPlace {
         label: row.get(0)?,
-        path: OsStr::from_bytes(row.get_ref(1)?.as_blob()?).into(),
+        machine: String::from_utf8_lossy(machine).into_owned(),
+        path: OsStr::from_bytes(path).into(),
         command: row.get(2)?,
         is_whole: row.get(3)?,
-        given: from_json(row, 4)?,
+        given: row.json(4)?,
     })
 }
 
-fn bytes(path: &Path) -> &[u8] {
-    path.as_os_str().as_bytes()
+fn bytes(machine: &str, path: &Path) -> Vec<u8> {
+    [machine.as_bytes(), path.as_os_str().as_bytes()].concat()
 }
 
 /// `0` is the character after `/`.
-fn beneath(top: &Path) -> (Vec<u8>, Vec<u8>) {
-    let top = bytes(top).strip_suffix(b"/").unwrap_or(bytes(top));
+fn beneath(machine: &str, top: &Path) -> (Vec<u8>, Vec<u8>) {
+    let top = bytes(machine, top);
+    let top = top.strip_suffix(b"/").unwrap_or(&top);
     ([top, b"/"].concat(), [top, b"0"].concat())
 }

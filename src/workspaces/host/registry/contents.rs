@@ -2,44 +2,34 @@
 
 use std::collections::HashSet;
 
-use rusqlite::{Connection, OptionalExtension, Result, params};
-
 use crate::base::WorkspaceId;
+use crate::sql::{Sql, SqlResult as Result, values};
 
-pub fn get(db: &Connection, id: &WorkspaceId, sha256: &str) -> Result<Option<Vec<u8>>> {
-    db.prepare_cached("SELECT content FROM contents WHERE workspace = ? AND sha256 = ?")?
-        .query_row(params![id, sha256], |row| row.get(0))
-        .optional()
+pub fn get(db: Sql, id: &WorkspaceId, sha256: &str) -> Result<Option<Vec<u8>>> {
+    db.value("SELECT content FROM contents WHERE workspace = ? AND sha256 = ?", values![id, sha256])
 }
 
-pub fn has(db: &Connection, id: &WorkspaceId, sha256: &str) -> Result<bool> {
-    db.prepare_cached("SELECT 1 FROM contents WHERE workspace = ? AND sha256 = ?")?
-        .exists(params![id, sha256])
+pub fn has(db: Sql, id: &WorkspaceId, sha256: &str) -> Result<bool> {
+    db.exists("SELECT 1 FROM contents WHERE workspace = ? AND sha256 = ?", values![id, sha256])
 }
 
 /// A copy that is there already stays, unless it is damaged.
-pub fn add(db: &Connection, id: &WorkspaceId, sha256: &str, content: &[u8]) -> Result<()> {
-    let add = "INSERT INTO contents SELECT ?1, ?2, ?3 FROM workspaces WHERE id = ?1 AND state != 'deleting'
-               ON CONFLICT DO UPDATE SET content = excluded.content WHERE content != excluded.content";
-    db.prepare_cached(add)?.execute(params![id, sha256, content]).map(drop)
+pub fn add(db: Sql, id: &WorkspaceId, sha256: &str, content: &[u8]) -> Result<()> {
+    let add = "INSERT INTO contents SELECT id, ?2, ?3 FROM workspaces WHERE id = ?1 AND state != 'deleting'
+               ON CONFLICT (workspace, sha256) DO UPDATE SET content = excluded.content WHERE contents.content != excluded.content";
+    db.run(add, values![id, sha256, content])
 }
 
-pub fn remove(db: &Connection, id: &WorkspaceId, sha256: &str) -> Result<()> {
-    db.prepare_cached("DELETE FROM contents WHERE workspace = ? AND sha256 = ?")?
-        .execute(params![id, sha256])
-        .map(drop)
+pub fn remove(db: Sql, id: &WorkspaceId, sha256: &str) -> Result<()> {
+    db.run("DELETE FROM contents WHERE workspace = ? AND sha256 = ?", values![id, sha256])
 }
 
 /// The hashes of those that are here.
-pub fn all(db: &Connection, id: &WorkspaceId) -> Result<Vec<String>> {
-    db.prepare_cached("SELECT sha256 FROM contents WHERE workspace = ?")?
-        .query_map([id], |row| row.get(0))?
-        .collect()
+pub fn all(db: Sql, id: &WorkspaceId) -> Result<Vec<String>> {
+    db.all("SELECT sha256 FROM contents WHERE workspace = ?", values![id], |row| row.get(0))
 }
 
 /// The hashes that a version names, whether the content is here or a blob.
-pub fn wanted(db: &Connection, id: &WorkspaceId) -> Result<HashSet<String>> {
-    db.prepare_cached("SELECT sha256 FROM versions WHERE workspace = ?")?
-        .query_map([id], |row| row.get(0))?
-        .collect()
+pub fn wanted(db: Sql, id: &WorkspaceId) -> Result<HashSet<String>> {
+    db.all("SELECT sha256 FROM versions WHERE workspace = ?", values![id], |row| row.get(0))
 }

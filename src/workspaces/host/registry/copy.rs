@@ -46,7 +46,7 @@ impl RegistryCopy {
     pub fn add(&mut self, id: &WorkspaceId) -> Result<()> {
         let transaction = self.db.transaction()?;
         for insert in &self.inserts {
-            transaction.prepare_cached(insert)?.execute([id])?;
+            transaction.prepare_cached(insert)?.execute([id.as_str()])?;
         }
         transaction.commit()
     }

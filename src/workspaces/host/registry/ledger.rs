@@ -1,10 +1,10 @@
 //! The ledger: each file's size and hash. A workspace's usage is always the sum of its rows.
 
-use std::collections::HashMap;
-
-use rusqlite::{Connection, OptionalExtension, Result, Row, params};
+use std::collections::{BTreeSet, HashMap};
+use std::ops::ControlFlow;
 
 use crate::base::WorkspaceId;
+use crate::sql::{Sql, SqlResult as Result, SqlRow, values};
 use crate::workspaces::path::WorkspacePath;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,70 +15,67 @@ pub struct LedgerEntry {
     pub stamp: Option<i64>,
 }
 
-fn entry(row: &Row) -> Result<LedgerEntry> {
+fn entry(row: &SqlRow) -> Result<LedgerEntry> {
     Ok(LedgerEntry { size: row.get(0)?, sha256: row.get(1)?, stamp: row.get(2)? })
 }
 
-pub fn one(db: &Connection, id: &WorkspaceId, path: &WorkspacePath) -> Result<Option<LedgerEntry>> {
-    db.prepare_cached(
+pub fn one(db: Sql, id: &WorkspaceId, path: &WorkspacePath) -> Result<Option<LedgerEntry>> {
+    db.one(
         "SELECT size, sha256, stamp FROM files WHERE workspace = ? AND folded = ? AND path = ?",
-    )?
-    .query_row(params![id, path.folded(), path], entry)
-    .optional()
+        values![id, path.folded(), path],
+        entry,
+    )
 }
 
-pub fn sha256(db: &Connection, id: &WorkspaceId, path: &WorkspacePath) -> Result<Option<String>> {
+pub fn sha256(db: Sql, id: &WorkspaceId, path: &WorkspacePath) -> Result<Option<String>> {
     Ok(one(db, id, path)?.and_then(|entry| entry.sha256))
 }
 
-pub fn all(db: &Connection, id: &WorkspaceId) -> Result<HashMap<String, LedgerEntry>> {
-    db.prepare_cached("SELECT size, sha256, stamp, path FROM files WHERE workspace = ?")?
-        .query_map([id], |row| Ok((row.get(3)?, entry(row)?)))?
-        .collect()
+pub fn all(db: Sql, id: &WorkspaceId) -> Result<HashMap<String, LedgerEntry>> {
+    db.all("SELECT size, sha256, stamp, path FROM files WHERE workspace = ?", values![id], |row| {
+        Ok((row.get(3)?, entry(row)?))
+    })
 }
 
-pub fn stamp(db: &Connection, id: &WorkspaceId, path: &WorkspacePath, stamp: i64) -> Result<()> {
-    db.prepare_cached("UPDATE files SET stamp = ? WHERE workspace = ? AND folded = ? AND path = ?")?
-        .execute(params![stamp, id, path.folded(), path])
-        .map(drop)
+pub fn stamp(db: Sql, id: &WorkspaceId, path: &WorkspacePath, stamp: i64) -> Result<()> {
+    db.run(
+        "UPDATE files SET stamp = ? WHERE workspace = ? AND folded = ? AND path = ?",
+        values![stamp, id, path.folded(), path],
+    )
 }
 
 /// Sets a path's row, or with `None` removes it.
-pub fn set(
-    db: &Connection,
-    id: &WorkspaceId,
-    path: &WorkspacePath,
-    entry: Option<&LedgerEntry>,
-) -> Result<()> {
-    let old = one(db, id, path)?;
+pub fn set(db: Sql, id: &WorkspaceId, path: &WorkspacePath, entry: Option<&LedgerEntry>) -> Result<()> {
+    let (folded, size) = (path.folded(), entry.map(|entry| entry.size));
+    let count = "UPDATE workspaces SET (bytes_used, files_used) = (
+        SELECT bytes_used + ?4 - coalesce(max(size), 0), files_used + ?5 - count(*)
+        FROM files WHERE workspace = ?1 AND folded = ?2 AND path = ?3) WHERE id = ?1";
+    db.run(count, values![id, folded, path, size.unwrap_or(0), entry.is_some()])?;
+    let set = "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (workspace, folded, path)
+        DO UPDATE SET size = excluded.size, sha256 = excluded.sha256, stamp = excluded.stamp";
     match entry {
-        Some(entry) => db
-            .prepare_cached("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?, ?, ?)")?
-            .execute(params![id, path.folded(), path, entry.size, entry.sha256, entry.stamp])?,
-        None => db
-            .prepare_cached("DELETE FROM files WHERE workspace = ? AND folded = ? AND path = ?")?
-            .execute(params![id, path.folded(), path])?,
-    };
-    let bytes = entry.map_or(0, |entry| entry.size) - old.as_ref().map_or(0, |old| old.size);
-    let files = i64::from(entry.is_some()) - i64::from(old.is_some());
-    db.prepare_cached(
-        "UPDATE workspaces SET bytes_used = bytes_used + ?, files_used = files_used + ? WHERE id = ?",
-    )?
-    .execute(params![bytes, files, id])
-    .map(drop)
+        Some(entry) => db.run(set, values![id, folded, path, size, entry.sha256, entry.stamp]),
+        None => db.run(
+            "DELETE FROM files WHERE workspace = ? AND folded = ? AND path = ?",
+            values![id, folded, path],
+        ),
+    }
 }
 
-/// A file that, letter case aside, is `path` or lies below it, leaving out those that `leaving` picks.
+/// A file that, letter case aside, is `path` or lies below it, and is not among those that are `leaving`.
 pub fn at_or_below(
-    db: &Connection,
+    db: Sql,
     id: &WorkspaceId,
     path: &WorkspacePath,
-    leaving: impl Fn(&WorkspacePath) -> bool,
+    leaving: &BTreeSet<WorkspacePath>,
 ) -> Result<Option<WorkspacePath>> {
     // `0` is the character after `/`.
     let query = "SELECT path FROM files WHERE workspace = ?1 AND folded = ?2
-                 UNION ALL SELECT path FROM files WHERE workspace = ?1 AND folded > ?2 || '/' AND folded < ?2 || '0'";
-    let mut query = db.prepare_cached(query)?;
-    let mut rows = query.query_map(params![id, path.folded()], |row| row.get(0))?;
-    rows.find(|row| !row.as_ref().is_ok_and(&leaving)).transpose()
+        UNION ALL SELECT path FROM files WHERE workspace = ?1 AND folded > ?2 || '/' AND folded < ?2 || '0' LIMIT ?3";
+    let mut found = None;
+    db.each(query, values![id, path.folded(), leaving.len() as i64 + 1], |row| {
+        found = Some(row.get(0)?).filter(|other| !leaving.contains(other));
+        Ok(if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+    Ok(found)
 }

@@ -1,16 +1,16 @@
 //! The files of an employee's restraints. Their names restrain; what they hold only says who imposed each, and why.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::actions::Restrains;
 use crate::base::{EmployeeName, Refusal};
 use crate::guard::Permit;
-use crate::home::{Home, Restraint, durable};
+use crate::home::{Alteration, Home, Restraint, durable};
+use crate::sessions::actions::Restrains;
 
 const VERSION: u32 = 1;
 
@@ -31,7 +31,7 @@ struct Note {
 
 /// `None` if the restraint is not stored, or its file does not say.
 pub fn imposed(home: &Home, employee: &EmployeeName, restraint: Restraint) -> Option<Imposed> {
-    let note: Note = serde_json::from_slice(&fs::read(restraint.file(home, employee)).ok()?).ok()?;
+    let note: Note = serde_json::from_slice(&home.read(&restraint.file(home, employee)).ok()?).ok()?;
     (note.version <= VERSION).then_some(note.imposed)
 }
 
@@ -44,28 +44,24 @@ pub fn impose(
 ) -> Result<(), Refusal> {
     let employee = permit.action().employee();
     let (folder, file) = (home.state_dir(employee), restraint.file(home, employee));
-    let impose = || {
+    let impose = |files: &Alteration| {
         // An employee that has been removed is not made anew.
-        if !home.agent_dir(employee).try_exists()? || (file.try_exists()? && !imposed.for_removal) {
+        if !home.has(&home.agent_dir(employee))? || (home.has(&file)? && !imposed.for_removal) {
             return Ok(());
         }
         let note = serde_json::to_vec(&Note { version: VERSION, imposed: imposed.clone() })?;
         // A full disk often has room for a name.
-        durable::replace_file(&file, note).or_else(|_| {
+        files.replace(&file, note).or_else(|_| {
             File::options().append(true).create(true).mode(0o600).open(&file)?;
             durable::sync_dir(&folder)
         })
     };
-    impose()
-        .map_err(|cause: io::Error| Refusal::storage(format_args!("write to agents/{employee}/state"), cause))
+    let failed = |cause: io::Error| Refusal::storage(format_args!("write to agents/{employee}/state"), cause);
+    home.alter(|files| impose(files).map_err(failed))
 }
 
 pub fn lift(home: &Home, permit: &Permit<impl Restrains>, restraint: Restraint) -> Result<(), Refusal> {
     let employee = permit.action().employee();
-    match fs::remove_file(restraint.file(home, employee)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        removed => removed
-            .and_then(|()| durable::sync_dir(&home.state_dir(employee)))
-            .map_err(|cause| Refusal::storage(format_args!("change agents/{employee}/state"), cause)),
-    }
+    let failed = |cause| Refusal::storage(format_args!("change agents/{employee}/state"), cause);
+    home.alter(|files| files.remove(&restraint.file(home, employee)).map_err(failed))
 }

@@ -1,0 +1,50 @@
+# Several machines on one database.
+
+fleet-bad-url = CEDARCHEST_DATABASE_URL is not understood. Write it as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with special characters percent-encoded.
+fleet-needs-tls = A database on another machine is reached only with verified TLS. Take `sslmode=disable` out of CEDARCHEST_DATABASE_URL, and name a private authority with `sslrootcert=FILE`.
+fleet-bad-authority = The authorities for the database's certificate cannot be read: { $cause }. Point `sslrootcert` at a PEM file.
+fleet-unreachable = The fleet's database cannot be used ({ $cause }), so nothing was done. Try again; if this lasts, an operator checks the database and CEDARCHEST_DATABASE_URL.
+fleet-no-connection = All of this gateway's connections to the database are in use, so nothing was done. Try again.
+fleet-locked = Another call holds a lock in the database, so nothing was done. Try again.
+fleet-not-committed = The connection to the database was lost, and nothing was changed. Try again.
+fleet-outcome-unknown = The database went away while this change was being stored. It was made whole or not at all: look which before you repeat it.
+fleet-not-empty = The database is not empty, so it was left untouched. Name a new one. To join a fleet that is there, just run `cedarchest gateway`.
+fleet-not-utf8 = The database's encoding is not UTF-8. Create it with `createdb --encoding=UTF8 --template=template0`.
+fleet-none = The database holds no fleet. Run `cedarchest fleet init` on the home that is to become one.
+fleet-newer = The fleet's database has format { $found }, and this cedarchest knows up to { $known }, so it was left untouched. Upgrade cedarchest on this machine.
+fleet-no-variable = This home belongs to a fleet, so nothing was done. Set CEDARCHEST_DATABASE_URL, or name another home with --home.
+fleet-another = This home belongs to another fleet than the one in CEDARCHEST_DATABASE_URL. Correct that, or name a new home with --home.
+fleet-needs-variable = Set CEDARCHEST_DATABASE_URL to a PostgreSQL database, as postgres://USER:PASSWORD@HOST/DATABASE.
+fleet-member-already = This home belongs to a fleet already. `cedarchest fleet apply` sends it changed settings.
+fleet-no-backup = A fleet lives in its database. Back that up with `pg_dump`, and restore it with `pg_restore`.
+fleet-no-token-here = This machine has no token for { $name }. An operator runs `cedarchest agent token { $name }` here once, with CEDARCHEST_DATABASE_URL set.
+fleet-lost-workspace = The registry has lost track of { $id }, so nothing was moved. Recover or delete it first; `cedarchest doctor` says how.
+fleet-unreadable-file = { $path } in { $id } cannot be read, so nothing was moved. Mend or remove that file, and try again.
+fleet-still-running = A gateway or a command is still at work in this home, so nothing was moved. End it, and try again.
+fleet-not-tidied = The fleet is ready, but the old stores could not be moved to before_fleet: { $cause }. Delete them and `threat_level` by hand.
+fleet-stop-unconfirmed = The session's gateway has not confirmed the stop. The order stands, and a gateway that is cut off ends its sessions by itself within 30 seconds.
+fleet-newer-there = The fleet has a newer change of { $paths }, so nothing was applied. Run `cedarchest fleet pull`, make your change again, and apply.
+fleet-too-much = The changed files are over { $kib } KiB, more than an Admin can be shown. Apply them in parts.
+fleet-remove-employee = agents/{ $name }/agent.toml is missing here, so nothing was applied. Put it back, or remove the employee with `cedarchest agent remove { $name }`.
+fleet-keep-config = config.toml is missing here, so nothing was applied. Put it back; an empty one gives the defaults.
+fleet-team-wanted = { $name } would be in the team { $team }, which has no file, so nothing was applied. Add teams/{ $team }.toml, or take the employee out of it.
+fleet-nothing-to-apply = No settings file was changed in this home.
+fleet-applied = In force on every gateway: { $paths }
+fleet-pulled = Files brought up to date: { $count }.
+fleet-set-aside = { $path } was changed here too. Your text is beside it, in a file that ends in .mine.
+fleet-founded = Moved and verified. Employees: { $employees }. Workspaces: { $workspaces }. Files: { $files }.
+fleet-unprocessable = Links and other items that no call could read were not moved: { $count }.
+fleet-left-behind = The old stores are in { $folder }. Delete it once the database has a backup: no purge reaches it.
+fleet-next = Now run `cedarchest gateway` on each machine, with the same CEDARCHEST_DATABASE_URL and a home of its own.
+fleet-no-gateway = No gateway has joined yet. Start one with `cedarchest gateway`.
+fleet-threat = Threat level: { $level }
+fleet-column-host = HOST
+fleet-column-url = ADDRESS
+fleet-column-state = STATE
+fleet-column-sessions = SESSIONS
+fleet-column-version = VERSION
+fleet-column-seen = LAST HEARD
+fleet-state-serving = serving
+fleet-state-maintains = serving, maintains
+fleet-state-silent = silent
+fleet-state-gone = gone

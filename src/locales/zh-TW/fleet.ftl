@@ -1,0 +1,50 @@
+# Several machines on one database.
+
+fleet-bad-url = 無法解析 CEDARCHEST_DATABASE_URL。請寫成 postgres://USER:PASSWORD@HOST:PORT/DATABASE，特殊字元須以百分比編碼。
+fleet-needs-tls = 其他機器上的資料庫只能以經過驗證的 TLS 連線。請從 CEDARCHEST_DATABASE_URL 移除 `sslmode=disable`；私有憑證機構請以 `sslrootcert=FILE` 指定。
+fleet-bad-authority = 無法讀取資料庫憑證的憑證機構：{ $cause }。請讓 `sslrootcert` 指向 PEM 檔。
+fleet-unreachable = 無法使用機群的資料庫（{ $cause }），因此沒有執行任何動作。請重試；若持續發生，請操作員檢查資料庫與 CEDARCHEST_DATABASE_URL。
+fleet-no-connection = 這個閘道連往資料庫的連線都在使用中，因此沒有執行任何動作。請重試。
+fleet-locked = 另一個呼叫持有資料庫的鎖，因此沒有執行任何動作。請重試。
+fleet-not-committed = 與資料庫的連線中斷，沒有任何變更。請重試。
+fleet-outcome-unknown = 儲存這項變更時資料庫失去連線。變更不是完整生效就是完全沒有生效，重做之前請先確認。
+fleet-not-empty = 資料庫不是空的，因此未做任何更動。請指定新的資料庫。若要加入既有的機群，直接執行 `cedarchest gateway` 即可。
+fleet-not-utf8 = 資料庫的編碼不是 UTF-8。請以 `createdb --encoding=UTF8 --template=template0` 建立。
+fleet-none = 資料庫裡沒有機群。請在要成為機群的資料目錄執行 `cedarchest fleet init`。
+fleet-newer = 機群的資料庫是格式 { $found }，而這個 cedarchest 只認得到 { $known }，因此未做任何更動。請升級這台機器上的 cedarchest。
+fleet-no-variable = 這個資料目錄屬於機群，因此沒有執行任何動作。請設定 CEDARCHEST_DATABASE_URL，或以 --home 指定其他資料目錄。
+fleet-another = 這個資料目錄屬於另一個機群，與 CEDARCHEST_DATABASE_URL 的不同。請更正，或以 --home 指定新的資料目錄。
+fleet-needs-variable = 請將 CEDARCHEST_DATABASE_URL 設為 PostgreSQL 資料庫，形式為 postgres://USER:PASSWORD@HOST/DATABASE。
+fleet-member-already = 這個資料目錄已屬於機群。`cedarchest fleet apply` 可送出變更的設定。
+fleet-no-backup = 機群存放在資料庫中。請以 `pg_dump` 備份，以 `pg_restore` 還原。
+fleet-no-token-here = 這台機器上沒有 { $name } 的權杖。請操作員在設定 CEDARCHEST_DATABASE_URL 後，於此執行一次 `cedarchest agent token { $name }`。
+fleet-lost-workspace = 登錄檔遺失了 { $id } 的紀錄，因此沒有搬移任何內容。請先復原或刪除它；`cedarchest doctor` 會說明做法。
+fleet-unreadable-file = 無法讀取 { $id } 中的 { $path }，因此沒有搬移任何內容。請修復或移除該檔案後重試。
+fleet-still-running = 這個資料目錄仍有閘道或指令在執行，因此沒有搬移任何內容。請結束它後重試。
+fleet-not-tidied = 機群已就緒，但無法將舊資料移到 before_fleet：{ $cause }。請手動刪除它們與 `threat_level`。
+fleet-stop-unconfirmed = 工作階段所在的閘道尚未確認停止。命令仍然有效；失去連線的閘道會在 30 秒內自行結束工作階段。
+fleet-newer-there = 機群中的 { $paths } 有較新的變更，因此沒有套用任何內容。請執行 `cedarchest fleet pull`，重新修改後再套用。
+fleet-too-much = 變更的檔案超過 { $kib } KiB，無法呈現給管理員。請分批套用。
+fleet-remove-employee = 這裡缺少 agents/{ $name }/agent.toml，因此沒有套用任何內容。請放回該檔，或以 `cedarchest agent remove { $name }` 移除員工。
+fleet-keep-config = 這裡缺少 config.toml，因此沒有套用任何內容。請放回該檔；空檔案即為預設值。
+fleet-team-wanted = { $name } 將屬於沒有檔案的團隊 { $team }，因此沒有套用任何內容。請新增 teams/{ $team }.toml，或讓員工退出該團隊。
+fleet-nothing-to-apply = 這個資料目錄沒有變更任何設定檔。
+fleet-applied = 已在所有閘道生效：{ $paths }
+fleet-pulled = 已更新的檔案：{ $count }。
+fleet-set-aside = { $path } 在這裡也有變更。你的內容另存在旁邊以 .mine 結尾的檔案中。
+fleet-founded = 已搬移並驗證。員工：{ $employees }。工作區：{ $workspaces }。檔案：{ $files }。
+fleet-unprocessable = 連結等無法讀取的項目未搬移：{ $count }。
+fleet-left-behind = 舊資料在 { $folder }。資料庫備份完成後請刪除它：清除歷史不會影響這份資料。
+fleet-next = 現在請在每台機器上以相同的 CEDARCHEST_DATABASE_URL 和各自的資料目錄執行 `cedarchest gateway`。
+fleet-no-gateway = 尚無閘道加入。請以 `cedarchest gateway` 啟動。
+fleet-threat = 威脅等級：{ $level }
+fleet-column-host = 主機
+fleet-column-url = 位址
+fleet-column-state = 狀態
+fleet-column-sessions = 工作階段
+fleet-column-version = 版本
+fleet-column-seen = 最後回報
+fleet-state-serving = 服務中
+fleet-state-maintains = 服務中，負責維護
+fleet-state-silent = 無回應
+fleet-state-gone = 已離開

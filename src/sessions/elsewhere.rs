@@ -1,0 +1,130 @@
+//! The sessions on a fleet's other gateways. Each stays where it began; the database only tells of it, and carries a stop.
+
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::host::roll::{self, Among, Roll};
+use super::{EndSession, Ender, Listing, PauseSession, SessionFacts, SessionRow, Sessions, no_such_session};
+use crate::audit::{SecurityEvent, Severity};
+use crate::base::{EmployeeName, Refusal, refusal};
+use crate::guard::{Operator, Permit};
+
+const CONFIRMED_WITHIN: Duration = Duration::from_secs(4);
+
+/// Its own gateway only finds the employee paused.
+#[derive(Serialize)]
+struct PausedElsewhere<'a> {
+    session_id: &'a str,
+    operator: &'a str,
+    action: &'static str,
+    #[serde(skip)]
+    event_type: &'static str,
+}
+
+impl SecurityEvent for PausedElsewhere<'_> {
+    fn heading(&self) -> (&'static str, Severity) {
+        (self.event_type, Severity::Info)
+    }
+
+    fn employee<'a>(&'a self, agent_id: &'a str) -> Option<&'a str> {
+        Some(agent_id)
+    }
+}
+
+impl Sessions {
+    /// Tells the fleet this gateway's sessions, after ending those that were ordered stopped.
+    pub fn keep_the_roll(&self) -> Result<(), Refusal> {
+        let Some((fleet, gateway)) = self.guard.home().fleet().zip(self.guard.presence.id()) else {
+            return Ok(());
+        };
+        let mut published = self.published.lock();
+        let before = published.take();
+        if before.as_ref().is_none_or(|before| !before.is_empty()) {
+            for (id, operator) in roll::stops(fleet, gateway)? {
+                // It may have ended by itself.
+                let _ = self.end_here(Ender::Operator(operator), &id).map(tokio::spawn);
+            }
+        }
+        let mut now = Roll::new();
+        for kind in &self.kinds {
+            let rows = kind.list(&Listing(()))?.into_iter();
+            now.extend(rows.map(|row| (row.session_id.clone(), (row.employee.clone(), json!(row)))));
+        }
+        if before.as_ref() != Some(&now) {
+            roll::publish(fleet, gateway, before.as_ref(), &now)?;
+        }
+        *published = Some(now);
+        Ok(())
+    }
+
+    /// A sentence for a call that has come to the wrong gateway.
+    pub fn whereabouts(&self, employee: &EmployeeName, kind: &str) -> Option<String> {
+        let row = self.elsewhere(Among::Of(employee)).ok()?.into_iter().find(|row| row.kind == kind)?;
+        let gateway = &row.particulars["gateway"];
+        Some(format!(
+            " Your session {} is on another gateway, {} on {}, and stays there. Tell the operator: the load balancer \
+             must send every call with your token to one gateway.",
+            row.session_id,
+            gateway["id"].as_str()?,
+            gateway["host"].as_str()?
+        ))
+    }
+
+    pub(super) fn elsewhere(&self, among: Among) -> Result<Vec<SessionRow>, Refusal> {
+        let Some(fleet) = self.guard.home().fleet() else { return Ok(Vec::new()) };
+        let row = |mut shown: Value| {
+            let mut take = |key| shown.as_object_mut()?.shift_remove(key);
+            let (kind, id, employee, started_at) =
+                (take("kind")?, take("session_id")?, take("employee")?, take("started_at")?);
+            let (employee, _) = (employee.as_str()?.parse().ok()?, take("paused"));
+            Some(SessionRow {
+                kind: self.kinds.iter().map(|it| it.name()).find(|name| kind == *name)?,
+                session_id: id.as_str()?.to_owned(),
+                paused: self.guard.settings.restraints(&employee).paused,
+                employee,
+                started_at: started_at.as_str()?.parse().ok()?,
+                particulars: shown,
+            })
+        };
+        Ok(roll::elsewhere(fleet, self.guard.presence.id(), among)?.into_iter().filter_map(row).collect())
+    }
+
+    pub(super) fn find_elsewhere(&self, id: &str) -> Result<(EmployeeName, SessionFacts), Refusal> {
+        let row = self.elsewhere(Among::Id(id))?.pop().ok_or_else(no_such_session)?;
+        Ok((
+            row.employee,
+            SessionFacts { id: row.session_id, running: true, paused: row.paused, lease: None },
+        ))
+    }
+
+    pub(super) fn note_pause_elsewhere(&self, permit: &Permit<PauseSession>) {
+        let PauseSession { by, employee, session, paused } = permit.action();
+        let event_type = match (session.id.starts_with("sh-"), paused) {
+            (true, _) => "shell_session_action",
+            (false, true) => "computer_session_paused",
+            (false, false) => "computer_session_resumed",
+        };
+        let action = if *paused { "pause" } else { "resume" };
+        self.guard.record(
+            employee.as_str(),
+            &PausedElsewhere { session_id: &session.id, operator: &by.name, action, event_type },
+        );
+    }
+
+    /// The order stands even if its gateway is slow to say that it is carried out.
+    pub(super) fn stop_elsewhere(&self, operator: Operator, id: &str) -> Result<(), Refusal> {
+        let (employee, session) = self.find_elsewhere(id)?;
+        let permit = self.guard.authorize(EndSession { by: Ender::Operator(operator), employee, session })?;
+        roll::order_stop(self.guard.home().fleet().ok_or_else(no_such_session)?, permit)?;
+        let began = Instant::now();
+        while !self.elsewhere(Among::Id(id))?.is_empty() {
+            if began.elapsed() > CONFIRMED_WITHIN {
+                return Err(refusal!(GatewayUnavailable, "fleet-stop-unconfirmed"));
+            }
+            std::thread::sleep(Duration::from_millis(25));
+        }
+        Ok(())
+    }
+}
