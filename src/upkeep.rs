@@ -127,6 +127,7 @@ impl Upkeep {
         });
         let beats = self.every(COMMAND_BEAT, |this| this.shells.note_running_commands());
         let labels = self.every(LABELS_EVERY, |this| {
+            let _ = this.guard.end_commands_late();
             if this.guard.presence.maintains_the_stores() {
                 let _ = this.clearing.expire().inspect_err(|refusal| tracing::warn!("{refusal}"));
             }

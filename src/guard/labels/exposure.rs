@@ -33,6 +33,14 @@ impl Guard {
         self.flow(|flow| flow.end_the_dead())
     }
 
+    /// Notes the end of the commands whose end could not be stored then. Until that, nobody can clear their employee.
+    pub fn end_commands_late(&self) -> Result<(), Refusal> {
+        let all = self.labels.unended.lock().clone();
+        all.iter().try_for_each(|id| {
+            self.flow(|flow| flow.end(id, None)).map(|()| self.labels.unended.lock().retain(|other| other != id))
+        })
+    }
+
     pub fn move_labels_into(
         &self,
         _: &Permit<impl MovesTheHome>,
@@ -59,7 +67,8 @@ impl Guard {
         };
         let (holder, cleared_ms) =
             (self.labels.holder()?, (!is_the_client).then_some(call.employee.labels.cleared_ms));
-        self.flow(|flow| flow.begin(&row, holder, cleared_ms))?;
+        // A failure may be only that of the answer.
+        self.flow(|flow| flow.begin(&row, holder, cleared_ms)).inspect_err(|_| self.labels.unended.lock().push(row.id.clone()))?;
         Ok(FileExposure { guard: Arc::clone(self), id: row.id, changed: None })
     }
 
@@ -85,6 +94,7 @@ impl FileExposure {
 impl Drop for FileExposure {
     fn drop(&mut self) {
         if let Err(refusal) = self.guard.flow(|flow| flow.end(&self.id, self.changed.as_deref())) {
+            self.guard.labels.unended.lock().push(self.id.clone());
             tracing::warn!("the folders that a command has changed stay labelled as a whole: {refusal}");
         }
     }

@@ -225,8 +225,7 @@ fn a_write_whose_commit_or_its_answer_is_lost_is_acknowledged_exactly_if_it_is_s
     let mut agent = Agent::new(&server.url, first.token("ann"));
     let mut outcomes = std::collections::BTreeSet::new();
     for fuse in (0..5).flat_map(|sends| [(sends, false), (sends, true)]) {
-        // Enough for each connection to have prepared its statements.
-        wait_until("a write", || (0..3).all(|_| agent.write("plain").is_none()));
+        wait_until("a write", || agent.write("plain").is_none());
         let cuts = relay.cuts.load(SeqCst);
         *relay.armed.lock() = Some(fuse);
         let code = agent.write(MARK);

@@ -161,7 +161,9 @@ impl Relay {
                         if sent.windows(MARK.len()).any(|it| it == MARK.as_bytes()) {
                             fuse = armed.lock().take().or(fuse);
                         }
-                        if let Some((0, arrives)) = fuse {
+                        // A statement that is only being prepared does not count.
+let counts = sent[0] != b'P';
+if let Some((0, arrives)) = fuse.filter(|_| counts) {
                             cuts.fetch_add(1, SeqCst);
                             let _ = client.shutdown(Shutdown::Both);
                             arrives.then(|| server.write_all(sent));
@@ -169,7 +171,7 @@ impl Relay {
                             std::thread::sleep(std::time::Duration::from_millis(200));
                             break;
                         }
-                        fuse = fuse.map(|(left, arrives)| (left - 1, arrives));
+                        fuse = fuse.map(|(left, arrives)| (left - usize::from(counts), arrives));
                         let _ = server.write_all(sent);
                     }
                     server.shutdown(Shutdown::Both)

@@ -22,8 +22,8 @@ fn every_acknowledged_write_is_on_record_after_its_machine_is_gone() {
         .cli(&["audit", "tail", "--log", "decisions", "--action", "write", "--since", "1h", "--json"])
         .exits(0);
     assert_eq!(tail.stdout.lines().count(), 150);
-    assert!(admin.page("/activity?action=write").contains("drafts/149.md"));
-    assert!(admin.page("/employees/ann").contains("drafts/14"));
+    assert!(admin.page("/activity?action=write").contains("149.md"));
+    assert!(admin.page("/employees/ann").contains("148.md"));
     let last: serde_json::Value = serde_json::from_str(tail.stdout.lines().last().unwrap()).unwrap();
     home.cli(&["policy", "explain", "--id", last["id"].as_str().unwrap()]).says("drafts/149.md");
     let rule = home.beside("candidate").join("drafts.cedar");

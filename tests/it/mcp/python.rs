@@ -45,12 +45,15 @@ fn the_manuals_python_example_runs() {
 }
 
 #[test]
-#[ignore = "needs python3, bubblewrap, socat and chromium-headless-shell"]
+#[ignore = "needs python3, bubblewrap, socat, chromium-headless-shell and PostgreSQL"]
 fn the_benchmark_runs_its_rows_that_need_no_peer() {
     let scratch = tempfile::tempdir().unwrap();
     let mut bench = Command::new(format!("{ROOT}/tests/benches/run"));
     bench.args(["--quick", "--binary", BINARY, "--scratch"]).arg(scratch.path());
     bench.args(["write", "scale", "agents", "memory", "bridge", "shell", "shell-read", "download", "build"]);
     bench.args(["put", "restore", "checkpoint", "policy-files", "replay", "pages", "server-tools"]);
+// PostgreSQL's own user has to get in.
+std::fs::set_permissions(scratch.path(), std::os::unix::fs::PermissionsExt::from_mode(0o711)).unwrap();
+bench.arg("database");
     finish(&mut bench, "").exits(0).says("| Durable 4 KiB write").says("| Bridge memory");
 }

@@ -33,13 +33,15 @@ pub struct LabelStore {
     reader: Mutex<Option<Connection>>,
     writer: Mutex<Option<Connection>>,
     holder: OnceLock<Holder>,
+    /// The ids of this process's commands that are over and still on record.
+    pub(super) unended: Mutex<Vec<String>>,
 }
 
 impl LabelStore {
     /// Creates nothing.
     pub fn new(home: Home) -> Self {
-        let (reader, writer, holder) = Default::default();
-        Self { home, reader, writer, holder }
+        let (reader, writer, holder, unended) = Default::default();
+        Self { home, reader, writer, holder, unended }
     }
 
     pub fn refuse_newer(&self) -> Result<(), Refusal> {

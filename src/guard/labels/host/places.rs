@@ -137,7 +137,7 @@ fn keep(db: Sql, like: &LabelledPlace, path: &Path, is_gone: bool) -> Result<boo
     let had_one = db.count(erase, values![like.label, bytes(&like.machine, path)])? > 0;
     let given = Provenance { target: path.display().to_string(), ..like.given.clone() };
     db.count(
-        "INSERT INTO places VALUES (?, ?, '', 0, ?, ?)",
+        "INSERT INTO places VALUES (?, ?, '', false, ?, ?)",
         values![like.label, bytes(&like.machine, path), is_gone, json!(&given)],
     )
     .map(|_| !had_one)
