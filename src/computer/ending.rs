@@ -87,17 +87,19 @@ impl Computers {
     pub fn tend_sessions_in_doubt(&self, have_changed: bool) -> Result<(), Refusal> {
         let all = self.all();
         let held = if all.is_empty() { Vec::new() } else { self.workspaces.leases_held()? };
-        for session in
-            all.iter().filter(|it| have_changed || it.lease.get().is_some_and(|own| !held.contains(own)))
-        {
+        let tend = |session: &Arc<Session>| {
             let (keep, limits) = self.keeping(session)?;
             if !(self.guard.would_allow(&keep)
                 && self.workspaces.could_hold(keep.call, limits, keep.session)?)
             {
                 let _ = self.tend(session);
             }
-        }
-        Ok(())
+            Ok(())
+        };
+        let in_doubt =
+            all.iter().filter(|it| have_changed || it.lease.get().is_some_and(|own| !held.contains(own)));
+        // One employee's trouble must not spare the others' sessions.
+        Vec::from_iter(in_doubt.map(tend)).into_iter().collect()
     }
 
     /// Before their leases can pass to another gateway.

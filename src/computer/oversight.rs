@@ -17,7 +17,7 @@ use crate::audit::{SecurityEvent, Severity};
 use crate::base::{EmployeeName, Refusal, SessionId, WorkspaceId, blocking};
 use crate::guard::{Operator, Permit};
 use crate::sessions::{
-    EndSession, Listing, PauseSession, SessionFacts, SessionKind, SessionRow, no_such_session,
+    EndSession, PauseSession, SessionFacts, SessionKind, SessionListing, SessionRow, no_such_session,
 };
 
 /// The page with the pictures carries the brakes, so it does not wait long for a log that another process holds.
@@ -57,7 +57,7 @@ impl SessionKind for Computers {
         Ok(self.all().len())
     }
 
-    fn list(&self, _: &Listing) -> Result<Vec<SessionRow>, Refusal> {
+    fn list(&self, _: &SessionListing) -> Result<Vec<SessionRow>, Refusal> {
         let row = |session: Arc<Session>| SessionRow {
             kind: self.name(),
             session_id: session.id.to_string(),

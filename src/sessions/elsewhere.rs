@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::host::roll::{self, Among, Roll};
-use super::{EndSession, Ender, Listing, PauseSession, SessionFacts, SessionRow, Sessions, no_such_session};
+use super::{
+    EndSession, Ender, PauseSession, SessionFacts, SessionListing, SessionRow, Sessions, no_such_session,
+};
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{EmployeeName, Refusal, refusal};
 use crate::guard::{Operator, Permit};
@@ -49,7 +51,7 @@ impl Sessions {
         }
         let mut now = Roll::new();
         for kind in &self.kinds {
-            let rows = kind.list(&Listing(()))?.into_iter();
+            let rows = kind.list(&SessionListing(()))?.into_iter();
             now.extend(rows.map(|row| (row.session_id.clone(), (row.employee.clone(), json!(row)))));
         }
         if before.as_ref() != Some(&now) {

@@ -40,7 +40,7 @@ pub trait SessionKind: Send + Sync {
     /// How many there are. It says nothing of any one of them, so it takes no permit.
     fn count(&self) -> Result<usize, Refusal>;
 
-    fn list(&self, listing: &Listing) -> Result<Vec<SessionRow>, Refusal>;
+    fn list(&self, listing: &SessionListing) -> Result<Vec<SessionRow>, Refusal>;
 
     /// The facts of the running session with this id, if it is of this kind.
     fn find(&self, id: &str) -> Result<Option<(EmployeeName, SessionFacts)>, Refusal>;
@@ -57,9 +57,9 @@ pub trait SessionKind: Send + Sync {
 
 /// The key to a kind's list. It is made from an operator's permit, or to keep a fleet's table of sessions, which only
 /// such a permit shows.
-pub struct Listing(());
+pub struct SessionListing(());
 
-impl Listing {
+impl SessionListing {
     fn by(_: Permit<ListSessions>) -> Self {
         Self(())
     }
@@ -98,7 +98,8 @@ impl Sessions {
 
     /// Kind by kind, and the oldest first.
     pub fn list(&self, operator: &Operator) -> Result<Vec<SessionRow>, Refusal> {
-        let (listing, mut all) = (Listing::by(self.guard.authorize(ListSessions(operator))?), Vec::new());
+        let (listing, mut all) =
+            (SessionListing::by(self.guard.authorize(ListSessions(operator))?), Vec::new());
         let mut elsewhere = self.elsewhere(Among::All)?;
         for kind in &self.kinds {
             let mut rows = kind.list(&listing)?;

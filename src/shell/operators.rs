@@ -20,7 +20,8 @@ use crate::base::{EmployeeName, Refusal, ShellSessionId};
 use crate::guard::{Operator, Permit};
 use crate::home::{Brake, Preset, Restraint};
 use crate::sessions::{
-    EndSession, Listing, PauseSession, SessionFacts, SessionKind, SessionRow, lift, no_such_session, restrain,
+    EndSession, PauseSession, SessionFacts, SessionKind, SessionListing, SessionRow, lift, no_such_session,
+    restrain,
 };
 
 #[derive(Debug, Serialize)]
@@ -85,7 +86,7 @@ impl SessionKind for Shells {
         sessions::count(self.guard.home())
     }
 
-    fn list(&self, listing: &Listing) -> Result<Vec<SessionRow>, Refusal> {
+    fn list(&self, listing: &SessionListing) -> Result<Vec<SessionRow>, Refusal> {
         let row = |session: ShellSession| {
             let max_preset = self.max_preset(&session.employee);
             let particulars = json!(ShellParticulars {

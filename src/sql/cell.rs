@@ -8,7 +8,7 @@ use rusqlite::types::{Assign, ValueRef};
 use serde::de::DeserializeOwned;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use super::{SqlError, SqlResult, Values};
+use super::error::{SqlError, SqlResult};
 use crate::base::{EmployeeName, InstanceId, WorkspaceId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -18,6 +18,8 @@ pub enum Cell<'a> {
     Text(Cow<'a, str>),
     Bytes(Cow<'a, [u8]>),
 }
+
+pub type Values<'a> = &'a [&'a dyn ToCell];
 
 pub trait ToCell {
     fn to_cell(&self) -> Cell<'_>;

@@ -2,7 +2,6 @@
 //! that does, in one round trip.
 
 use std::cell::{Cell as Flag, RefCell};
-use std::error::Error;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -11,9 +10,10 @@ use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use regex::{Captures, Regex};
 
-use super::pools::{Lane, PROMPTLY, Postgres, silent};
+use super::error::{refusal_for, silent};
+use super::pools::{Lane, PROMPTLY, Postgres};
 use super::{Cell, Values};
-use crate::base::{Code, Refusal, refusal};
+use crate::base::Refusal;
 
 /// Longer than the server lets a statement wait for a lock.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -38,18 +38,20 @@ pub struct Outcome {
     pub changed: usize,
 }
 
-impl Link {
-    pub(super) fn new(postgres: Arc<Postgres>, client: Object, lane: Lane) -> Self {
-        Self {
-            postgres,
-            client: Some(Box::new(client)),
+impl Postgres {
+    pub fn link(self: &Arc<Self>, lane: Lane) -> Result<Link, Refusal> {
+        Ok(Link {
+            postgres: Arc::clone(self),
+            client: Some(Box::new(self.client(lane)?)),
             waiting: RefCell::default(),
             in_transaction: false.into(),
             is_spent: matches!(lane, Lane::Maintainer).into(),
             patience: if matches!(lane, Lane::Prompt | Lane::Maintainer) { PROMPTLY } else { PATIENCE },
-        }
+        })
     }
+}
 
+impl Link {
     pub(super) fn run(&self, statement: &str, values: Values) -> Result<(), Refusal> {
         if !self.in_transaction.get() || self.waiting.borrow().len() >= MOST_AT_ONCE {
             return self.ask(statement, values).map(drop);
@@ -134,22 +136,4 @@ fn translated(statement: &str) -> String {
         Some(number) => format!("${number}"),
     };
     OURS.replace_all(statement, theirs).into_owned()
-}
-
-/// By the classes in the appendix "PostgreSQL Error Codes". The server's detail, which can quote a value, is left out.
-pub(super) fn refusal_for(error: &tokio_postgres::Error) -> Refusal {
-    let Some(told) = error.as_db_error() else {
-        let last = std::iter::successors(Some(error as &dyn Error), |&cause| cause.source()).last();
-        return refusal!(DatabaseUnavailable, "fleet-unreachable", cause = last.unwrap_or(error).to_string());
-    };
-    match told.code().code() {
-        "55P03" | "40P01" => refusal!(Busy, "fleet-locked"),
-        "53100" => {
-            Refusal { code: Code::DiskLow, ..Refusal::storage("write to the database", told.message()) }
-        }
-        code if ["08", "25", "28", "3D", "53", "57"].contains(&&code[..2]) => {
-            refusal!(DatabaseUnavailable, "fleet-unreachable", cause = told.message())
-        }
-        _ => Refusal::storage("use the database", told.message()),
-    }
 }

@@ -4,13 +4,13 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use deadpool_postgres::{Manager, Pool, PoolError};
+use deadpool_postgres::{Manager, Object, Pool, PoolError};
 use parking_lot::Mutex;
 use strum::{EnumIter, IntoEnumIterator};
 use tokio::runtime::Runtime;
 
-use super::link::{Link, refusal_for};
-use super::{Sql, address};
+use super::address;
+use super::error::{refusal_for, silent};
 use crate::base::{Code, Refusal, refusal};
 
 /// For what waits for no lock.
@@ -74,32 +74,27 @@ impl Postgres {
         }))
     }
 
-    /// Runs statements that each stand alone.
-    pub fn with<T, E: From<Refusal>>(
-        self: &Arc<Self>,
-        lane: Lane,
-        work: impl FnOnce(Sql) -> Result<T, E>,
-    ) -> Result<T, E> {
-        work(Sql::Server(&self.link(lane)?))
-    }
-
-    pub fn link(self: &Arc<Self>, lane: Lane) -> Result<Link, Refusal> {
+    pub(super) fn client(&self, lane: Lane) -> Result<Object, Refusal> {
         self.forsaken.get().cloned().map_or(Ok(()), Err)?;
         if self.trouble.lock().is_some() {
             let turn = self.probing.try_lock_for(Duration::from_millis(50));
             let trouble = self.trouble.lock().clone();
             if let Some(trouble) = trouble {
                 turn.as_ref().ok_or(trouble)?;
-                self.take(Lane::Prompt, PROMPTLY)?.batch("SELECT")?;
+                let client = self.take(Lane::Prompt, PROMPTLY)?;
+                if !matches!(self.wait(PROMPTLY, client.batch_execute("SELECT")), Some(Ok(()))) {
+                    drop(Object::take(client));
+                    return Err(silent());
+                }
                 *self.trouble.lock() = None;
             }
         }
         self.take(lane, if matches!(lane, Lane::Prompt) { PROMPTLY } else { FOR_A_CONNECTION })
     }
 
-    fn take(self: &Arc<Self>, lane: Lane, patience: Duration) -> Result<Link, Refusal> {
+    fn take(&self, lane: Lane, patience: Duration) -> Result<Object, Refusal> {
         match self.wait(patience, self.pools[lane as usize].get()) {
-            Some(Ok(client)) => Ok(Link::new(Arc::clone(self), client, lane)),
+            Some(Ok(client)) => Ok(client),
             Some(Err(PoolError::Backend(error))) => {
                 Err(self.noting(Refusal { code: Code::DatabaseUnavailable, ..refusal_for(&error) }))
             }
@@ -129,8 +124,4 @@ impl Postgres {
         }
         refusal
     }
-}
-
-pub(super) fn silent() -> Refusal {
-    refusal!(DatabaseUnavailable, "fleet-unreachable", cause = "it does not answer")
 }

@@ -12,8 +12,16 @@ use crate::support::{BINARY, Finished, TestHome, finish};
 
 /// These need Docker, a database, a solver or another program, or never end. Other tests run them or their like; here only their
 /// options are checked.
-const NOT_RUN: [&str; 8] =
-    [" fleet ", "--follow", "--wait", "image build", "computer_screenshot", "policy prove", "-- claude", "-- codex"];
+const NOT_RUN: [&str; 8] = [
+    " fleet ",
+    "--follow",
+    "--wait",
+    "image build",
+    "computer_screenshot",
+    "policy prove",
+    "-- claude",
+    "-- codex",
+];
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -37,7 +37,8 @@ impl Guard {
     pub fn end_commands_late(&self) -> Result<(), Refusal> {
         let all = self.labels.unended.lock().clone();
         all.iter().try_for_each(|id| {
-            self.flow(|flow| flow.end(id, None)).map(|()| self.labels.unended.lock().retain(|other| other != id))
+            self.flow(|flow| flow.end(id, None))
+                .map(|()| self.labels.unended.lock().retain(|other| other != id))
         })
     }
 
@@ -68,7 +69,8 @@ impl Guard {
         let (holder, cleared_ms) =
             (self.labels.holder()?, (!is_the_client).then_some(call.employee.labels.cleared_ms));
         // A failure may be only that of the answer.
-        self.flow(|flow| flow.begin(&row, holder, cleared_ms)).inspect_err(|_| self.labels.unended.lock().push(row.id.clone()))?;
+        self.flow(|flow| flow.begin(&row, holder, cleared_ms))
+            .inspect_err(|_| self.labels.unended.lock().push(row.id.clone()))?;
         Ok(FileExposure { guard: Arc::clone(self), id: row.id, changed: None })
     }
 

@@ -19,7 +19,7 @@ use crate::base::secret::random_hex;
 use crate::base::{Code, Refusal, ShellSessionId};
 use crate::guard::Permit;
 use crate::home::{Access, FileLock, Home, PATIENCE, Preset, durable, set_key};
-use crate::sessions::{EndSession, Listing, PauseSession, no_such_session};
+use crate::sessions::{EndSession, PauseSession, SessionListing, no_such_session};
 use crate::shell::actions::{
     ChangePreset, ForgetShell, OpenShell, Opening, SetDefault, SetPreset, StoredShell,
 };
@@ -235,7 +235,7 @@ pub fn forget(home: &Home, permit: Permit<ForgetShell>) {
 }
 
 /// The sessions that a client, a job or a `cedarchest run` is using.
-pub fn list(home: &Home, _: &Listing) -> Result<BTreeSet<ShellSessionId>, Refusal> {
+pub fn list(home: &Home, _: &SessionListing) -> Result<BTreeSet<ShellSessionId>, Refusal> {
     live(home)
 }
 

@@ -4,8 +4,8 @@
 use std::io::{self, Cursor, Read};
 
 use super::registry::{blobs, contents};
-use super::rows::BlobReader;
 use super::store::{Locked, Store, io_failure};
+use super::uploads::BlobReader;
 use crate::base::{Refusal, WorkspaceId};
 use crate::blobs::{Blobs, ContentReader, Fingerprint, in_chunks};
 use crate::workspaces::workspace::MAX_FILE_BYTES;

@@ -6,6 +6,7 @@
 mod administer;
 mod brakes;
 mod commit;
+mod copies;
 mod create;
 mod drift;
 mod export;
@@ -30,6 +31,7 @@ mod store;
 mod survey;
 mod tidy;
 mod timeline;
+mod uploads;
 
 pub use commit::Changed;
 pub use create::{Mount, Proposal};

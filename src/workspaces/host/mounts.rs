@@ -4,11 +4,11 @@
 
 use std::collections::HashMap;
 use std::fs::{self, File};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::copies::MountedCopy;
 use super::create::Mount;
 use super::files::Files;
 use super::registry::{ledger, workspaces};
@@ -19,25 +19,6 @@ use crate::home::durable;
 use crate::sessions::Lease;
 use crate::workspaces::path::WorkspacePath;
 
-#[derive(Default)]
-pub(super) struct Mounted(Mutex<HashMap<WorkspaceId, OfEpoch>>);
-
-type OfEpoch = (i64, Arc<Mutex<Copy>>);
-
-/// Removed when it is dropped.
-struct Copy {
-    folder: PathBuf,
-    /// It is at least as new as this.
-    revision: i64,
-    hashes: HashMap<String, String>,
-}
-
-impl Drop for Copy {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.folder);
-    }
-}
-
 impl Store {
     /// A session that has no container gets no copy. If the copy cannot be made, the lease is given back.
     pub(super) fn mount_a_copy(&self, lease: Option<Lease>, is_wanted: bool) -> Result<Mount, Refusal> {
@@ -46,8 +27,11 @@ impl Store {
         let (folder, failed) =
             (gateway.join(format!("{id}.{epoch}")), io_failure("copy the workspace for the browser"));
         let make = || {
-            let copy =
-                Arc::new(Mutex::new(Copy { folder: folder.clone(), revision: 0, hashes: HashMap::new() }));
+            let copy = Arc::new(Mutex::new(MountedCopy {
+                folder: folder.clone(),
+                revision: 0,
+                hashes: HashMap::new(),
+            }));
             durable::create_dirs(&folder.join("data")).map_err(&failed)?;
             self.fill(&id, &mut copy.lock())?;
             let identity = File::open(&folder)
@@ -113,7 +97,7 @@ impl Store {
         }
     }
 
-    fn fill(&self, id: &WorkspaceId, copy: &mut Copy) -> Result<(), Refusal> {
+    fn fill(&self, id: &WorkspaceId, copy: &mut MountedCopy) -> Result<(), Refusal> {
         let failed = io_failure("copy the workspace for the browser");
         let (wanted, folder) =
             (self.registry.read(|db| ledger::all(db, id))?, File::open(&copy.folder).map_err(&failed)?);

@@ -1,7 +1,6 @@
 //! A fleet's workspace, which is nothing but rows. A change is one transaction, so it needs no intent and no settling.
 
-use std::io::{self, Cursor, Read};
-use std::sync::Arc;
+use std::io::{Cursor, Read};
 
 use super::files::{Found, WalkedFile};
 use super::inheritance::Inheritance;
@@ -10,11 +9,11 @@ use super::registry::history::{self, ChangeRow};
 use super::registry::{blobs, contents, ledger, workspaces};
 use super::staging::{NewContent, Origin};
 use super::store::{Locked, Store, io_failure, lease_lost};
+use super::uploads::{BlobReader, in_parts};
 use crate::base::secret::random_hex;
 use crate::base::{LabelSet, Refusal, WorkspaceId};
-use crate::blobs::{ContentReader, Fingerprint, in_chunks};
-use crate::home::fleet::Fleet;
-use crate::sql::{Json, Lane, Sql, SqlError, SqlResult, SqlRow, values};
+use crate::blobs::{ContentReader, Fingerprint};
+use crate::sql::{Json, Sql, SqlError, SqlResult, SqlRow, values};
 use crate::workspaces::actions::Author;
 use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::MAX_FILE_BYTES;
@@ -144,73 +143,9 @@ pub(super) fn keep_content(
     is_whole.then_some(()).ok_or_else(|| SqlError::Unfit("a content is not of its size".to_owned()))
 }
 
-fn in_parts(from: impl Read, take: impl Fn(i64, &[u8]) -> SqlResult<()>) -> io::Result<()> {
-    let mut numbers = 0..;
-    in_chunks(from, |part| take(numbers.next().unwrap_or(0), part).map_err(lost))
-}
-
-fn lost(error: SqlError) -> io::Error {
-    io::Error::other(Refusal::from(error))
-}
-
 pub(super) fn erase_rows(db: Sql, id: &WorkspaceId) -> SqlResult<()> {
     for table in ["versions", "changes", "files", "gaps", "labels", "contents", "blobs"] {
         db.run(&format!("DELETE FROM {table} WHERE workspace = ?"), values![id])?;
     }
     workspaces::erase(db, id)
-}
-
-/// A draft in the database. It is removed when it is dropped, unless a change has kept it.
-pub(super) struct Upload {
-    fleet: Arc<Fleet>,
-    draft: String,
-}
-
-impl Upload {
-    /// It holds no connection while it waits for `from`.
-    pub fn of(fleet: &Arc<Fleet>, id: &WorkspaceId, from: impl Read) -> io::Result<Self> {
-        let (upload, postgres) =
-            (Self { fleet: Arc::clone(fleet), draft: random_hex::<16>() }, &fleet.postgres);
-        postgres.with(Lane::Brief, |db| blobs::draft(db, &upload.draft, id)).map_err(lost)?;
-        in_parts(from, |number, part| {
-            postgres.with(Lane::Brief, |db| blobs::append(db, &upload.draft, number, part, true))
-        })?;
-        Ok(upload)
-    }
-
-    pub fn reader(&self) -> BlobReader {
-        BlobReader::new(&self.fleet, self.draft.clone())
-    }
-}
-
-impl Drop for Upload {
-    fn drop(&mut self) {
-        // Maintenance removes what this leaves.
-        let _ = self.fleet.postgres.with(Lane::Brief, |db| blobs::discard(db, &self.draft));
-    }
-}
-
-/// Holds no connection between two parts.
-pub(super) struct BlobReader {
-    fleet: Arc<Fleet>,
-    blob: String,
-    next: i64,
-    part: Cursor<Vec<u8>>,
-}
-
-impl BlobReader {
-    pub fn new(fleet: &Arc<Fleet>, blob: String) -> Self {
-        Self { fleet: Arc::clone(fleet), blob, next: 0, part: Cursor::default() }
-    }
-}
-
-impl Read for BlobReader {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.part.position() == self.part.get_ref().len() as u64 {
-            let part = self.fleet.postgres.with(Lane::Brief, |db| blobs::part(db, &self.blob, self.next));
-            self.part = Cursor::new(part.map_err(lost)?.unwrap_or_default());
-            self.next += 1;
-        }
-        self.part.read(buffer)
-    }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::rows::Upload;
 use super::store::{Store, io_failure};
+use super::uploads::Upload;
 use crate::base::secret::Hashed;
 use crate::base::{Refusal, WorkspaceId};
 use crate::blobs::{Draft, Fingerprint, in_chunks};

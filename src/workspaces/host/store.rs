@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::copies::Mounted;
 use super::files::{self, Files};
-use super::mounts::Mounted;
 use super::registry::{Commit, MIGRATIONS, Registry, RegistryFile, history, ledger, workspaces};
 use crate::base::{Clock, Code, EmployeeName, Faults, InstanceId, Refusal, WorkspaceId, refusal};
 use crate::guard::Guard;

@@ -224,7 +224,7 @@ fn a_write_whose_commit_or_its_answer_is_lost_is_acknowledged_exactly_if_it_is_s
     let server = home.serve();
     let mut agent = Agent::new(&server.url, first.token("ann"));
     let mut outcomes = std::collections::BTreeSet::new();
-    for fuse in (0..5).flat_map(|sends| [(sends, false), (sends, true)]) {
+    for fuse in (0..20).flat_map(|sends| [(sends, false), (sends, true)]) {
         wait_until("a write", || agent.write("plain").is_none());
         let cuts = relay.cuts.load(SeqCst);
         *relay.armed.lock() = Some(fuse);

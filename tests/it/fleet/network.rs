@@ -162,8 +162,8 @@ impl Relay {
                             fuse = armed.lock().take().or(fuse);
                         }
                         // A statement that is only being prepared does not count.
-let counts = sent[0] != b'P';
-if let Some((0, arrives)) = fuse.filter(|_| counts) {
+                        let counts = sent[0] != b'P';
+                        if let Some((0, arrives)) = fuse.filter(|_| counts) {
                             cuts.fetch_add(1, SeqCst);
                             let _ = client.shutdown(Shutdown::Both);
                             arrives.then(|| server.write_all(sent));

@@ -25,7 +25,7 @@ fn every_acknowledged_write_is_on_record_after_its_machine_is_gone() {
     assert!(admin.page("/activity?action=write").contains("149.md"));
     assert!(admin.page("/employees/ann").contains("148.md"));
     let last: serde_json::Value = serde_json::from_str(tail.stdout.lines().last().unwrap()).unwrap();
-    home.cli(&["policy", "explain", "--id", last["id"].as_str().unwrap()]).says("drafts/149.md");
+    home.cli(&["policy", "explain", last["id"].as_str().unwrap()]).says("drafts/149.md");
     let rule = home.beside("candidate").join("drafts.cedar");
     std::fs::write(&rule, r#"@id("no") forbid (principal, action == Action::"write", resource);"#).unwrap();
     assert_eq!(

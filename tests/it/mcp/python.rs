@@ -52,8 +52,8 @@ fn the_benchmark_runs_its_rows_that_need_no_peer() {
     bench.args(["--quick", "--binary", BINARY, "--scratch"]).arg(scratch.path());
     bench.args(["write", "scale", "agents", "memory", "bridge", "shell", "shell-read", "download", "build"]);
     bench.args(["put", "restore", "checkpoint", "policy-files", "replay", "pages", "server-tools"]);
-// PostgreSQL's own user has to get in.
-std::fs::set_permissions(scratch.path(), std::os::unix::fs::PermissionsExt::from_mode(0o711)).unwrap();
-bench.arg("database");
+    // PostgreSQL's own user has to get in.
+    std::fs::set_permissions(scratch.path(), std::os::unix::fs::PermissionsExt::from_mode(0o711)).unwrap();
+    bench.arg("database");
     finish(&mut bench, "").exits(0).says("| Durable 4 KiB write").says("| Bridge memory");
 }

@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::{Connection, Row, TransactionBehavior};
 
-use super::Commit;
 use crate::base::{Faults, Refusal, WorkspaceId};
 use crate::home::{Access, FileLock, Home, PATIENCE, database};
 use crate::sql::{Sql, SqlError, SqlResult};
@@ -31,6 +30,14 @@ const PAGES_AT_ONCE: i64 = 512;
 /// Between two transactions of one long job. Another process's writer only polls, so it needs a gap.
 const BREATH: Duration = Duration::from_millis(1);
 const CHECKPOINT_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Commit {
+    /// On disk before it returns.
+    Synced,
+    /// In a home, on disk with the next synced commit. Only for what recovery can work out again.
+    Lazy,
+}
 
 /// [`database::open`] or [`database::open_read_only`].
 pub type Opener = fn(&Path, &[&str]) -> Result<Connection, database::OpenError>;

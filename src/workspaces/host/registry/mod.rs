@@ -15,7 +15,7 @@ pub mod workspaces;
 use std::sync::Arc;
 
 pub use copy::RegistryCopy;
-pub use file::{MIGRATIONS, Opener, RegistryFile};
+pub use file::{Commit, MIGRATIONS, Opener, RegistryFile};
 
 use crate::base::{Faults, Refusal};
 use crate::home::Home;
@@ -25,14 +25,6 @@ use crate::workspaces::path::WorkspacePath;
 use crate::workspaces::workspace::State;
 
 stored_as_text!(WorkspacePath, State);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Commit {
-    /// On disk before it returns.
-    Synced,
-    /// In a home, on disk with the next synced commit. Only for what recovery can work out again.
-    Lazy,
-}
 
 pub enum Registry {
     File(Box<RegistryFile>),
