@@ -1,10 +1,11 @@
 //! The rows about what the gateway keeps for itself: the logs, the accounts, the inbox, and whether it runs.
 
-use super::exam::{Exam, cause, found, quoted};
+use super::exam::{Exam, cause, found, quoted, some_of};
 use super::host::{is_on_a_full_disk, is_read_only, is_there};
 use super::report::Finding;
 use crate::audit::{ALARM_FILE, Log, Logs};
 use crate::backup::restore_was_cut_off;
+use crate::fleet::probe_unapplied;
 use crate::guard::{LabelStore, probe_inbox};
 use crate::home::running_gateways;
 use crate::people::People;
@@ -74,8 +75,19 @@ pub(super) fn fleet(exam: &Exam) -> Vec<Finding> {
         .filter(|it| it.state == "silent")
         .map(|it| found!(exam, Warn, "fleet-silent", host = it.host.clone()));
     let serving = gateways.iter().filter(|it| it.state == "serving").count();
+    let unapplied = match probe_unapplied(exam.home(), fleet) {
+        Ok(paths) => {
+            (!paths.is_empty()).then(|| found!(exam, Warn, "fleet-unapplied", paths = some_of(&paths)))
+        }
+        Err(refusal) => Some(found!(exam, Warn, "fleet-unapplied", paths = cause(&refusal))),
+    };
     let is_stopped_here = exam.settings.threat() > exam.settings.shared_threat();
     let stopped = is_stopped_here
         .then(|| found!(exam, Warn, "fleet-own-threat", path = quoted(&exam.home().threat_file())));
-    [found!(exam, Pass, "fleet-serving", count = serving)].into_iter().chain(silent).chain(stopped).collect()
+    [found!(exam, Pass, "fleet-serving", count = serving)]
+        .into_iter()
+        .chain(silent)
+        .chain(stopped)
+        .chain(unapplied)
+        .collect()
 }

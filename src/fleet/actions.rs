@@ -1,8 +1,11 @@
 //! What can be done with a fleet as a whole.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
+use similar::TextDiff;
 
 use crate::base::secret::sha256_hex;
 use crate::guard::{
@@ -70,20 +73,18 @@ impl NeedsApproval for ApplySettings {
         Asker::Operator(&self.operator)
     }
 
-    /// A yes is shown, and bound to, each file's text before and after.
+    /// A yes is shown each file's changed lines, and is bound to its whole text before and after.
     fn matter(&self) -> Matter {
-        let fields = self.swaps.iter().flat_map(|SettingsSwap { path, old, new }| {
-            let name = if new.is_some() { "path" } else { "removed_file" };
-            let texts = [("replaces", old), ("content", new)].map(|(name, text)| Some((name, text.clone()?)));
-            [Some((name, path.clone()))]
-                .into_iter()
-                .chain(texts)
-                .flatten()
-                .map(|(name, text)| (name.to_owned(), text))
-        });
+        let field = |SettingsSwap { path, old, new }: &SettingsSwap| {
+            let [before, after] = [old, new].map(|text| text.as_deref().unwrap_or_default());
+            let [from, to] = [old, new].map(|text| if text.is_some() { path } else { "(no file)" });
+            let lines = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(before, after);
+            (path.clone(), format!("--- {from}\n+++ {to}\n{}", lines.unified_diff()))
+        };
         let (subject, terms) = (self.swaps.len().to_string(), sha256_hex(json!(self.swaps).to_string()));
-        let matter = Matter::of_home(APPLY_SETTINGS.name, subject, terms, fields.collect());
-        Matter { contents: vec!["content".to_owned(), "replaces".to_owned()], ..matter }
+        let matter =
+            Matter::of_home(APPLY_SETTINGS.name, subject, terms, self.swaps.iter().map(field).collect());
+        Matter { contents: self.swaps.iter().map(|it| it.path.clone()).collect(), ..matter }
     }
 
     fn request(&self, approval: Presentation) -> TypedRequest {

@@ -8,7 +8,7 @@ mod settings;
 use std::sync::Arc;
 
 use self::actions::{FoundFleet, InspectFleet};
-pub use self::host::Founded;
+pub use self::host::{Founded, probe_unapplied};
 use crate::base::{Refusal, refusal};
 use crate::guard::{About, Gate, Guard, Operator, Trail};
 use crate::home::fleet::{Fleet, FleetGateway};

@@ -35,7 +35,7 @@ impl Enrolment {
         let (home, fleet) = (self.guard.home(), self.fleet()?);
         let permit = self.guard.authorize(InspectFleet(&attempt.operator))?;
         let mut copy = WorkingCopy::of(home, fleet, &permit)?;
-        let changed = copy.files().filter(|it| it.is_changed_here() && it.here != it.there);
+        let changed = copy.files().filter(|it| it.is_to_be_sent());
         let (swaps, newer): (Vec<_>, Vec<_>) = changed.partition(|it| !it.is_changed_there());
         if !newer.is_empty() {
             let paths = Vec::from_iter(newer.iter().map(|it| &*it.path)).join(", ");

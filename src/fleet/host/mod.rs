@@ -4,7 +4,7 @@ mod founding;
 mod working_copy;
 
 pub use founding::{Founded, found};
-pub use working_copy::{WorkingCopy, apply};
+pub use working_copy::{WorkingCopy, apply, probe_unapplied};
 
 use super::actions::InspectFleet;
 use crate::base::Refusal;

@@ -32,6 +32,10 @@ impl ThreeWays {
         self.here.as_ref().map(sha256_hex) != self.common
     }
 
+    pub fn is_to_be_sent(&self) -> bool {
+        self.is_changed_here() && self.here != self.there
+    }
+
     pub fn is_changed_there(&self) -> bool {
         self.there.as_ref().map(sha256_hex) != self.common
     }
@@ -74,6 +78,10 @@ pub fn settings_of(home: &Home) -> Result<BTreeMap<String, String>, Refusal> {
 
 impl WorkingCopy {
     pub fn of(home: &Home, fleet: &Fleet, _: &Permit<InspectFleet>) -> Result<Self, Refusal> {
+        Self::read(home, fleet)
+    }
+
+    fn read(home: &Home, fleet: &Fleet) -> Result<Self, Refusal> {
         let membership = Membership::of(home.root())?.unwrap_or_else(|| Membership::new(fleet.id.clone()));
         let (here, there) = (settings_of(&home.on_this_machine())?, settings_of(home)?);
         Ok(Self { root: home.root().to_owned(), membership, here, there })
@@ -132,6 +140,11 @@ impl WorkingCopy {
         self.membership.in_common.extend(common.map(|(path, text)| (path.clone(), sha256_hex(text))));
         self.membership.store(&self.root)
     }
+}
+
+/// For `doctor`: the files that were changed in this home and so far bind nobody.
+pub fn probe_unapplied(home: &Home, fleet: &Fleet) -> Result<Vec<String>, Refusal> {
+    Ok(WorkingCopy::read(home, fleet)?.files().filter(ThreeWays::is_to_be_sent).map(|it| it.path).collect())
 }
 
 /// All of the files or none. `still_fits` is asked while nobody else can change the fleet's.

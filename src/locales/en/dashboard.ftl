@@ -272,7 +272,7 @@ dash-purge-about = This is for a secret that was written by mistake, and cannot 
 
 ## Sessions
 
-dash-sessions-about = The browsers and shells that are open on this gateway.
+dash-sessions-about = The browsers and shells that are open.
 dash-sessions-none = No live sessions
 dash-sessions-none-about = A session shows here once an employee starts its computer or uses its shell.
 dash-session = Session

@@ -172,3 +172,5 @@ doctor-fleet-silent = The gateway on { $host } has not been heard for some secon
 doctor-fleet-silent-mend = Check that it runs and reaches the database. `cedarchest fleet status` lists all of them.
 doctor-fleet-own-threat = This machine's own threat level is above the fleet's, and no dashboard can lower it.
 doctor-fleet-own-threat-mend = When the cause is over, delete { $path }.
+doctor-fleet-unapplied = Changed in this home, and not in force: { $paths }
+doctor-fleet-unapplied-mend = `cedarchest fleet apply` sends them to the fleet.

@@ -177,4 +177,3 @@ team-has-old-share = { $id } is still shared with an earlier team { $name }. End
 team-keeps-it-off = `switched_off` in teams/{ $name }.toml keeps this off. Change that file, or take the employee out of the team.
 card-field-employee-labels = Its labels
 card-title-apply_settings = Change { $subject } of the fleet's settings files
-card-field-removed_file = Removes

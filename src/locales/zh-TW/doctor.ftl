@@ -158,3 +158,5 @@ doctor-fleet-silent = { $host } 上的閘道已有數秒沒有回報。
 doctor-fleet-silent-mend = 請確認它正在執行且能連上資料庫。`cedarchest fleet status` 會列出所有閘道。
 doctor-fleet-own-threat = 這台機器自己的威脅等級高於機群的等級，儀表板無法調低。
 doctor-fleet-own-threat-mend = 狀況解除後，請刪除 { $path }。
+doctor-fleet-unapplied = 已在這個資料目錄變更，但尚未生效：{ $paths }
+doctor-fleet-unapplied-mend = `cedarchest fleet apply` 會將它們送到機群。

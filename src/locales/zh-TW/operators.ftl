@@ -188,4 +188,3 @@ team-has-old-share = { $id } 仍分享給先前的團隊 { $name }。請先結�
 team-keeps-it-off = teams/{ $name }.toml 的 `switched_off` 讓這個開關保持關閉。請修改該檔案，或將員工移出團隊。
 card-field-employee-labels = 其標籤
 card-title-apply_settings = 變更機群的 { $subject } 個設定檔
-card-field-removed_file = 移除

@@ -16,6 +16,7 @@ fn a_file_binds_nobody_until_an_admin_approves_it_and_then_the_next_call_everywh
     home.write("policies/drafts.cedar", NO_DRAFTS);
     home.write("teams/finance.toml", "[capabilities]\ncomputer_use = true\n");
     home.write("agents/cy/agent.toml", "[capabilities]\nteams = [\"finance\"]\n");
+    home.cli(&["doctor"]).says("not in force: agents/cy/agent.toml");
     home.cli(&["fleet", "apply"]).exits(3);
     assert!(pending_card(&pair.admin(1)).to_string().contains("no-drafts"));
     ann.ok(WRITE, text(&id, "drafts/a.md", "before"));
