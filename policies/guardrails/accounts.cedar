@@ -28,7 +28,7 @@ unless { principal.surface == Surface::"dashboard" && resource.holder == princip
 // An agent that reaches a terminal cannot do this without stopping the gateway, which people notice.
 @id("reset-needs-the-gateway-stopped")
 @code("forbidden")
-@reason("A lost password is reset from a terminal while no gateway runs on this home. Stop the gateway and try again.")
+@reason("A lost password is reset from a terminal while no gateway runs on this home or in its fleet. Stop the gateway and try again.")
 forbid (principal, action == Action::"reset_password", resource)
 unless { principal.surface == Surface::"terminal" && context.runningGateways == 0 };
 

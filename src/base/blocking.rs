@@ -1,5 +1,9 @@
 //! Work that waits for the disk, started from async code.
 
+use std::cell::Cell;
+
+use tokio::runtime::{Builder, Runtime};
+
 use super::refusal::{Code, Refusal};
 
 /// Runs `work` where it may block. It runs to its end even if the future is dropped.
@@ -9,4 +13,18 @@ pub async fn blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(|error| {
         Refusal::new(Code::Internal, format!("The gateway failed inside: {error}. Try again."))
     })?
+}
+
+thread_local! {
+    static SERVES_MANY: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The runtime on whose threads [`stepping_aside`] has an effect.
+pub fn shared_runtime() -> std::io::Result<Runtime> {
+    Builder::new_multi_thread().enable_all().on_thread_start(|| SERVES_MANY.set(true)).build()
+}
+
+/// Runs `work`, which blocks, while another thread takes over the other tasks of this one.
+pub fn stepping_aside<T>(work: impl FnOnce() -> T) -> T {
+    if SERVES_MANY.get() { tokio::task::block_in_place(work) } else { work() }
 }

@@ -19,7 +19,7 @@ pub mod secret;
 pub mod text;
 mod window;
 
-pub use blocking::blocking;
+pub use blocking::{blocking, shared_runtime, stepping_aside};
 pub use clock::{Clock, SystemClock};
 pub use edit::Edit;
 pub use faults::Faults;

@@ -159,6 +159,7 @@ fn add(home: Home, new: &NewEmployees, wait: bool, language: Language) -> Outcom
     let exit =
         gate::report(&gateway, gated, None, |()| new.names.iter().map(added).collect::<Vec<_>>().join("\n"))?;
     if let Some(first) = new.names.first().filter(|_| matches!(exit, Exit::Done)) {
+        super::fleet::show_the_files(&gateway)?;
         advise(home, &gateway, first, language)?;
     }
     Ok(exit)

@@ -68,7 +68,7 @@ pub fn run(home: Home, join: impl FnOnce() -> Result<Home, Failure>, Args { verb
             });
         }
         Verb::Pull => {
-            let pulled = Gateway::on(join()?)?.fleet.pull(&attempt.operator)?;
+            let pulled = Gateway::on(join()?)?.fleet.pull(&attempt.operator, true)?;
             if json {
                 return terminal::say_json(&pulled).map(|()| Exit::Done);
             }
@@ -84,6 +84,15 @@ pub fn run(home: Home, join: impl FnOnce() -> Result<Home, Failure>, Args { verb
         Verb::Status => status(&*Gateway::on(join()?)?, json, language)?,
     }
     Ok(Exit::Done)
+}
+
+/// For a command that has changed a fleet's settings, and has named their files.
+pub(super) fn show_the_files(gateway: &Gateway) -> Result<(), Failure> {
+    if gateway.guard.home().fleet().is_some() {
+        gateway.fleet.pull(&Operator::at_terminal(), false)?;
+        eprintln!("{}", say!(Language::of_terminal(), "fleet-working-copy"));
+    }
+    Ok(())
 }
 
 fn init(home: Home, url: &str, json: bool, language: Language) -> Outcome {
@@ -116,9 +125,17 @@ fn init(home: Home, url: &str, json: bool, language: Language) -> Outcome {
 fn status(gateway: &Gateway, json: bool, language: Language) -> Result<(), Failure> {
     let (gateways, threat) =
         (gateway.fleet.gateways(&Operator::at_terminal())?, gateway.guard.settings.shared_threat());
+    let own = Some(gateway.guard.settings.threat()).filter(|own| *own > threat);
     if json {
-        return terminal::say_json(&json!({"threat_level": threat, "gateways": gateways}));
-    } else if gateways.is_empty() {
+        return terminal::say_json(
+            &json!({"threat_level": threat, "own_threat_level": own, "gateways": gateways}),
+        );
+    }
+    terminal::say(say!(language, "fleet-threat", level = threat.to_string()))?;
+    if let Some(own) = own {
+        terminal::say(say!(language, "fleet-own-threat", level = own.to_string()))?;
+    }
+    if gateways.is_empty() {
         return terminal::say(say!(language, "fleet-no-gateway"));
     }
     let heading = ["host", "url", "state", "sessions", "version", "seen"]
@@ -128,6 +145,5 @@ fn status(gateway: &Gateway, json: bool, language: Language) -> Result<(), Failu
             say!(language, &format!("fleet-state-{}", if it.maintainer { "maintains" } else { &it.state }));
         [it.host, it.url, state, it.sessions.to_string(), it.version, format!("{:.0}", it.seen_at)]
     });
-    terminal::say(table::render(heading, rows))?;
-    terminal::say(say!(language, "fleet-threat", level = threat.to_string()))
+    terminal::say(table::render(heading, rows))
 }

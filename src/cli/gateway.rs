@@ -14,7 +14,7 @@ use crate::base::locale::{Language, say};
 use crate::dashboard::dashboard_routes;
 use crate::gateway::Gateway;
 use crate::home::Home;
-use crate::http::{MAX_CONNECTIONS, host_name, listen, local_url};
+use crate::http::{MAX_CONNECTIONS, health_route, host_name, listen, local_url};
 use crate::mcp::mcp_routes;
 use crate::shell::preset_from_environment;
 
@@ -113,7 +113,8 @@ pub async fn serve_routes(
     stopping: CancellationToken,
 ) {
     let tasks = TaskTracker::new();
-    let routes =
-        mcp_routes(Arc::clone(&gateway), stopping.clone(), tasks.clone()).merge(dashboard_routes(gateway));
+    let routes = health_route(gateway.guard.home().clone())
+        .merge(mcp_routes(Arc::clone(&gateway), stopping.clone(), tasks.clone()))
+        .merge(dashboard_routes(gateway));
     listen(listener, routes, named, stopping, tasks).await;
 }

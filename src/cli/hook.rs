@@ -4,9 +4,10 @@ use std::io::{self, Read, Write};
 
 use super::outcome::{Exit, Outcome};
 use super::{hook_relay, terminal};
-use crate::base::Refusal;
+use crate::base::{Refusal, refusal};
 use crate::gateway::Gateway;
 use crate::home::Home;
+use crate::home::fleet::Membership;
 use crate::hook::HostToolCall;
 
 const MAX_INPUT_BYTES: u64 = 8 << 20;
@@ -61,6 +62,9 @@ fn guard(home: io::Result<Home>, agent: &str) -> Result<(), Refusal> {
     let call = HostToolCall::read(&input, home.root())?;
     if let Ok(address) = std::env::var(hook_relay::VARIABLE) {
         return hook_relay::ask(&address, &call);
+    }
+    if Home::database_url().is_none() && Membership::of(home.root())?.is_some() {
+        return Err(refusal!(DatabaseUnavailable, "fleet-no-hook", name = agent));
     }
     Gateway::on(home.joined()?)?.hook.guard_host_tool(&agent.parse()?, call).map(|_go_ahead| ())
 }

@@ -98,7 +98,7 @@ impl<E: Error + 'static> From<E> for Failure {
 
 /// Runs the async part of a verb.
 pub fn block_on(work: impl Future<Output = Outcome>) -> Outcome {
-    let runtime = tokio::runtime::Runtime::new()?;
+    let runtime = crate::base::shared_runtime()?;
     let outcome = runtime.block_on(work);
     // A thread still blocked on stdin or a lock must not keep a finished command alive.
     runtime.shutdown_background();

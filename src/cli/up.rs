@@ -45,6 +45,7 @@ pub fn run(home: Home, args: Args) -> Outcome {
             tell(say!(language, "up-kept-config", file = file.display().to_string()))?;
             report_config(&gateway, args.runtime, language)?;
         }
+        super::fleet::show_the_files(&gateway)?;
         next_steps(&gateway, &bound.url, language)?;
         bound.serve(gateway).await
     })

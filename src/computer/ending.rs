@@ -13,7 +13,7 @@ use crate::audit::{SecurityEvent, Severity};
 use crate::base::{Code, EmployeeName, Refusal, SessionId, WorkspaceId, blocking};
 use crate::guard::{Call, Caller, Gathered, Permit, TokenFacts};
 use crate::home::{Brake, Limits};
-use crate::sessions::{EndSession, Ender, SessionFacts};
+use crate::sessions::{EndSession, Ender, SessionFacts, stop_own_elsewhere};
 use crate::workspaces::LeaseHolders;
 
 #[derive(Debug, Serialize)]
@@ -47,6 +47,11 @@ impl Computers {
         let stop = move || {
             let mut call = this.guard.gather(&caller)?.call;
             let session = this.of_call(&mut call);
+            if session.is_none()
+                && let Some(id) = stop_own_elsewhere(&this.guard, &call)?
+            {
+                return Ok((id.parse()?, None));
+            }
             let facts = session.as_ref().map(|session| session.facts()).unwrap_or_default();
             let (by, employee) = (Ender::Employee(Box::new(call)), caller.employee.clone());
             let end = EndSession { by, employee, session: facts };
@@ -55,12 +60,13 @@ impl Computers {
             let stopper = caller.window.upgrade().filter(|_| is_shared);
             let why = stopper.map(|name| format!("Another client of yours stopped it: {name}."));
             this.remove(&session, permit, why.as_deref());
-            Ok(session)
+            Ok((session.id.clone(), Some(session)))
         };
-        let session = blocking(stop).await?;
-        let stopped = Stopped { session_id: session.id.clone(), arrivals };
-        session.close().await;
-        Ok(stopped)
+        let (session_id, here) = blocking(stop).await?;
+        if let Some(session) = here {
+            session.close().await;
+        }
+        Ok(Stopped { session_id, arrivals })
     }
 
     /// Renews every session's lease, and ends those that may not go on.
@@ -89,7 +95,9 @@ impl Computers {
         let held = if all.is_empty() { Vec::new() } else { self.workspaces.leases_held()? };
         let tend = |session: &Arc<Session>| {
             let (keep, limits) = self.keeping(session)?;
-            if !(self.guard.would_allow(&keep)
+            if let Err(refusal) = self.recheck_policies(session) {
+                self.end_session(session, &refusal.message);
+            } else if !(self.guard.would_allow(&keep)
                 && self.workspaces.could_hold(keep.call, limits, keep.session)?)
             {
                 let _ = self.tend(session);
@@ -135,9 +143,14 @@ impl Computers {
 
     pub(super) fn keep(&self, session: &Session) -> Result<Permit<KeepSession>, Refusal> {
         let (keep, limits) = self.keeping(session)?;
+        self.recheck_policies(session)?;
         let (call, facts) = (keep.call.clone(), keep.session.clone());
         let permit = self.guard.authorize(keep)?;
         self.workspaces.hold_lease(call, limits, facts).map(|()| permit)
+    }
+
+    fn recheck_policies(&self, session: &Session) -> Result<(), Refusal> {
+        session.warrants.lock().iter().try_for_each(|warrant| self.guard.recheck_policies(warrant))
     }
 
     fn keeping(&self, session: &Session) -> Result<(KeepSession, Limits), Refusal> {

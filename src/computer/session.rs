@@ -10,7 +10,7 @@ use super::actions::{KeepSession, StartSession};
 use super::browser::Browser;
 use super::windows::Windows;
 use crate::base::{EmployeeName, SessionId};
-use crate::guard::Permit;
+use crate::guard::{Permit, Warrant};
 use crate::home::{Brake, Settings};
 use crate::sessions::{Lease, SessionFacts};
 
@@ -30,6 +30,8 @@ pub struct Session {
     /// Whether it has one, or is starting one.
     pub has_container: bool,
     pub windows: Mutex<Windows>,
+    /// Of its start, and of an attach in place.
+    pub warrants: Mutex<Vec<Warrant>>,
     pub started_at: Timestamp,
     pub deadline: Timestamp,
     /// Set when the start has finished; the inner `None` is a session without a container.
@@ -56,6 +58,7 @@ impl Session {
             lease: lease.map(OnceLock::from).unwrap_or_default(),
             has_container: permit.action().image().is_some(),
             windows: Mutex::default(),
+            warrants: Mutex::new(vec![permit.warrant(&["start", "attach"])]),
             started_at: call.now,
             deadline: *deadline,
             started: OnceLock::new(),

@@ -198,7 +198,9 @@ impl Computers {
         if let Some(session) = current {
             session.touch(gathered.call.now);
             if let Some(permit) = attach.filter(|_| session.lease.get().is_none()) {
-                self.attach_in_place(&session, self.workspaces.attach(permit)?.lease())?;
+                let (warrant, lease) = (permit.warrant(&["attach"]), self.workspaces.attach(permit)?.lease());
+                session.warrants.lock().push(warrant);
+                self.attach_in_place(&session, lease)?;
             }
             session.windows.lock().add(caller);
             return Ok(Admitted::Already(session));

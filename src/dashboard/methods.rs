@@ -216,7 +216,8 @@ impl MethodCall<'_> {
             }
             "permission.set" => {
                 take!(arguments => session_id: String, preset: Preset, acknowledge: Option<bool>);
-                gateway.shells.set_preset(operator, &session_id, preset, acknowledge == Some(true))?;
+                let set = gateway.shells.set_preset(operator, &session_id, preset, acknowledge == Some(true));
+                set.map_err(|refusal| gateway.sessions.or_held_elsewhere(&session_id, refusal))?;
             }
             "permission.set_default" => {
                 take!(arguments => preset: Preset, acknowledge: Option<bool>);

@@ -64,12 +64,16 @@ impl Enrolment {
         })
     }
 
-    /// Brings the fleet's changes into this home's files. What is changed only here stays.
-    pub fn pull(&self, operator: &Operator) -> Result<Pulled, Refusal> {
+    /// Brings the fleet's changes into this home's files. What is changed only here stays, and unless it `sets_aside`,
+    /// so does what is changed on both sides.
+    pub fn pull(&self, operator: &Operator, sets_aside: bool) -> Result<Pulled, Refusal> {
         let (fleet, permit) = (self.fleet()?, self.guard.authorize(InspectFleet(operator))?);
         let (mut copy, mut pulled) = (WorkingCopy::of(self.guard.home(), fleet, &permit)?, Pulled::default());
         for file in Vec::from_iter(copy.files().filter(|it| it.is_changed_there() && it.here != it.there)) {
             let is_set_aside = file.is_changed_here() && file.here.is_some();
+            if file.is_changed_here() && !sets_aside {
+                continue;
+            }
             copy.take_the_fleets(&file, is_set_aside)?;
             if is_set_aside { &mut pulled.set_aside } else { &mut pulled.updated }.push(file.path);
         }

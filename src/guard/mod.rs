@@ -8,6 +8,7 @@
 //! | File | Its job |
 //! |---|---|
 //! | `pipeline.rs` | decides, logs, and mints the [`Permit`] |
+//! | `warrant.rs` | lets a new site policy reach what is running |
 //! | `action.rs` | what a feature implements to be decided on |
 //! | `asking.rs`, `batch.rs` | what a person's yes would be to, and whether one that an action carries counts |
 //! | `callers.rs`, `operators.rs` | the principals, and their facts |
@@ -38,6 +39,7 @@ mod sight;
 mod site_policies;
 mod token_facts;
 mod trail;
+mod warrant;
 
 pub use action::{Action, MovesTheHome, Seeing};
 pub use audience::Audience;
@@ -56,3 +58,4 @@ pub use pipeline::{Guard, Permit};
 pub use sight::{Sight, Whose};
 pub use token_facts::TokenFacts;
 pub use trail::{About, Trail};
+pub use warrant::Warrant;

@@ -6,7 +6,7 @@
 mod tests;
 
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -22,6 +22,7 @@ use super::operators::Maintenance;
 use super::pacing::Pacing;
 use super::security_rows::{AnonymousRation, Recorded, RefusalRation};
 use super::site_policies::SitePolicies;
+use super::warrant::Warrant;
 use crate::audit::{Courier, DecisionRow, Log, Logs, SecurityEvent};
 use crate::base::masking::mask;
 use crate::base::{Clock, Code, EmployeeName, Refusal};
@@ -34,7 +35,8 @@ use crate::policy::{Engine, LogException, Record, Request, Rule, Verdict};
 #[must_use = "nothing happens until the permit is handed to the host"]
 pub struct Permit<A> {
     action: A,
-    labels: Vec<String>,
+    requests: Arc<Vec<Request>>,
+    engine: Weak<Engine>,
 }
 
 impl<A> Permit<A> {
@@ -43,8 +45,14 @@ impl<A> Permit<A> {
     }
 
     /// Those that its employee was presented with.
-    pub fn labels(&self) -> &[String] {
-        &self.labels
+    pub fn labels(&self) -> Vec<String> {
+        self.requests.iter().take(1).flat_map(Request::labels).map(String::from).collect()
+    }
+
+    /// For what stays after the call, by leave of these `actions`.
+    pub fn warrant(&self, actions: &[&str]) -> Warrant {
+        let requests = self.requests.iter().filter(|it| actions.contains(&&*it.action));
+        Warrant::new(requests.cloned().collect(), self.engine.clone())
     }
 
     /// Uses the permit up.
@@ -56,8 +64,12 @@ impl<A> Permit<A> {
 impl<A, B> Permit<(A, B)> {
     pub fn split(self) -> (Permit<A>, Permit<B>) {
         (
-            Permit { action: self.action.0, labels: self.labels.clone() },
-            Permit { action: self.action.1, labels: self.labels },
+            Permit {
+                action: self.action.0,
+                requests: Arc::clone(&self.requests),
+                engine: self.engine.clone(),
+            },
+            Permit { action: self.action.1, requests: self.requests, engine: self.engine },
         )
     }
 }
@@ -151,11 +163,11 @@ impl Guard {
         if let Some(look) = look.filter(|look| engine.decide(look).verdict == Verdict::Allow) {
             self.take_for(&action, &engine, look, &[])?;
         }
-        let permit = permit_for(action, &record, &engine)?;
-        if permit.action.seeing() != Seeing::Later {
-            self.take_for(&permit.action, &engine, &record.requests, &record.decision.withheld)?;
+        let action = allowed(action, &record, &engine)?;
+        if action.seeing() != Seeing::Later {
+            self.take_for(&action, &engine, &record.requests, &record.decision.withheld)?;
         }
-        Ok(permit)
+        Ok(Permit { action, requests: Arc::new(record.requests), engine: Arc::downgrade(&engine) })
     }
 
     /// The one permit that comes before its row, for an action that the schema marks `@logged_afterwards`: a
@@ -169,7 +181,9 @@ impl Guard {
         if !engine.excepts(LogException::LoggedAfterwards, &record.requests) {
             return act(self.authorize(action)?);
         }
-        let done = permit_for(action, &record, &engine).and_then(act);
+        let (requests, decided_by) = (Arc::new(record.requests.clone()), Arc::downgrade(&engine));
+        let done = allowed(action, &record, &engine)
+            .and_then(|action| act(Permit { action, requests, engine: decided_by }));
         // A refusal starts no log in a folder that is no home.
         if let Some(Err(cause)) = self.logs.has(Log::Decisions).then(|| self.log(&record, || true)) {
             tracing::error!("{cause}");
@@ -199,6 +213,14 @@ impl Guard {
         } else {
             self.authorize(action).map(drop)
         }
+    }
+
+    /// Refuses if a site's `forbid` has come since, under which the same requests would not even be put to a person.
+    pub fn recheck_policies(&self, warrant: &Warrant) -> Result<(), Refusal> {
+        let engine = self.engine();
+        let Some(record) = warrant.objection(&engine) else { return Ok(()) };
+        self.log(&record, || false)?;
+        record.decision.refusal().map_or(Ok(()), Err)
     }
 
     /// Whether the caller's tool is worth listing: false if `action` would be refused whatever its arguments.
@@ -289,11 +311,10 @@ impl Guard {
     }
 }
 
-fn permit_for<A: Action>(mut action: A, record: &Record, engine: &Engine) -> Result<Permit<A>, Refusal> {
+fn allowed<A: Action>(mut action: A, record: &Record, engine: &Engine) -> Result<A, Refusal> {
     let Some(mut refusal) = record.decision.refusal() else {
         action.withhold(&record.decision.withheld);
-        let labels = record.requests.iter().take(1).flat_map(Request::labels).map(String::from).collect();
-        return Ok(Permit { action, labels });
+        return Ok(action);
     };
     if let Some(detail) = action.detail(refusal.code).filter(|_| refusal.code != Code::NotFound) {
         refusal.message = format!("{} {}", refusal.message, mask(&detail));

@@ -13,10 +13,17 @@ impl SecurityEvent for SettingsChange {
 /// A file does not say who edited it, so these rows name nobody.
 impl Guard {
     pub fn begin_logging_settings(&self) {
-        self.loaded.begin(&self.settings, |change| drop(self.record("", &change)));
+        self.loaded.begin(&self.settings, |change| self.log_change(&change));
     }
 
     pub fn log_changed_settings(&self) {
-        self.loaded.catch_up(&self.settings, |change| drop(self.record("", &change)));
+        self.loaded.catch_up(&self.settings, |change| self.log_change(&change));
+    }
+
+    /// Every gateway of a fleet loads the same change.
+    fn log_change(&self, change: &SettingsChange) {
+        if self.home().fleet().is_none() || self.presence.maintains_the_stores() {
+            self.record("", change);
+        }
     }
 }

@@ -47,7 +47,7 @@ impl Home {
 
     pub fn in_fleet(self, url: &str) -> Result<Self, Refusal> {
         let fleet = Fleet::open(url, || machine_id(&self.root))?;
-        Membership::check(&self.root, Some(&fleet.id))?;
+        Membership::check(&self.root, Some(&fleet))?;
         Ok(Self { fleet: Some(Arc::new(fleet)), ..self })
     }
 

@@ -39,6 +39,8 @@ pub struct Settings {
     team_names: Watched<Vec<String>>,
     credentials: Watched<Result<Digests, Invalid>>,
     restraints: Watched<Restraints>,
+    /// In a fleet: a `suspended.json` that holds on this machine alone.
+    own_restraints: Option<Watched<Restraints>>,
     tokens: Watched<Tokens>,
     /// Restraints and tokens, which are read through this only so that their changes are told.
     state_files: Watched<()>,
@@ -62,6 +64,7 @@ impl Settings {
             agents: Watched::of(&home).reporting_to(&loads),
             credentials: Watched::of(&home),
             restraints: Watched::of(&home),
+            own_restraints: home.fleet().map(|_| Watched::default()),
             tokens: Watched::of(&home),
             state_files: Watched::of(&home).reporting_to(&loads),
             trash: Watched::of(&home),
@@ -221,10 +224,14 @@ impl Settings {
     /// Those on the disk and those held in memory. An employee whose `state/` cannot be listed is suspended.
     pub fn restraints(&self, name: &EmployeeName) -> Restraints {
         let held = self.brakes.held();
-        let stored = match self.restraints.folder(self.home.state_dir(name), Restraints::among) {
+        let stored_in = |watched: &Watched<Restraints>| match watched
+            .folder(self.home.state_dir(name), Restraints::among)
+        {
             Ok(stored) => stored.map_or_else(Restraints::default, |stored| *stored),
             Err(_) => Restraints { suspended: true, ..Restraints::default() },
         };
+        let mut stored = stored_in(&self.restraints);
+        stored.suspended |= self.own_restraints.as_ref().is_some_and(|own| stored_in(own).suspended);
         held.into_iter().fold(stored, |all, brake| match brake {
             Brake::Restraint(of, restraint) if of == *name => all.with(restraint),
             _ => all,

@@ -94,9 +94,7 @@ mod in_fleet {
     pub fn of(fleet: &Fleet, employee: &EmployeeName, hour: i64) -> SqlResult<Spending> {
         let query = "SELECT CASE WHEN hour >= ?2 THEN calls ELSE 0 END, written, sent FROM usage
             WHERE employee = ?1 AND hour / 24 >= ?2 / 24";
-        let read = fleet
-            .postgres
-            .with(Lane::Prompt, |db| db.one(query, values![employee, hour], |row| spending(row, 0)));
+        let read = fleet.postgres.with(Lane::Prompt, |db| db.one(query, values![employee, hour], spending));
         read.map(Option::unwrap_or_default)
     }
 
@@ -116,22 +114,20 @@ mod in_fleet {
                     sent = ?5 + CASE WHEN usage.hour / 24 >= ?2 / 24 THEN usage.sent ELSE 0 END
                 RETURNING calls, written, sent
             )
-            SELECT {HEAD}, calls - ?3, written - ?4, sent - ?5, set_config('synchronous_commit', 'off', true)
+            SELECT calls - ?3, written - ?4, sent - ?5, set_config('synchronous_commit', 'off', true), {HEAD}
             FROM fleet, counted"
         );
         let [calls, written, sent] = more.counters();
         let row = values![employee, hour, calls, written, sent];
-        let before = fleet
-            .postgres
-            .with(Lane::Prompt, |db| fleet.with_head(db, &count, row, |row| spending(row, 3)))?;
+        let before = fleet.postgres.with(Lane::Prompt, |db| fleet.with_head(db, &count, row, spending))?;
         Ok(before.unwrap_or(Spending::ALL))
     }
 
-    fn spending(row: &SqlRow, at: usize) -> SqlResult<Spending> {
+    fn spending(row: &SqlRow) -> SqlResult<Spending> {
         Ok(Spending {
-            calls_this_hour: row.get(at)?,
-            bytes_written_today: row.get(at + 1)?,
-            bytes_sent_today: row.get(at + 2)?,
+            calls_this_hour: row.get(0)?,
+            bytes_written_today: row.get(1)?,
+            bytes_sent_today: row.get(2)?,
         })
     }
 }

@@ -5,12 +5,11 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::Response;
-use axum::routing::get;
-use axum::{Json, Router};
 use futures_util::TryFutureExt;
 use futures_util::future::{Either, ready};
 use http_body_util::BodyExt;
@@ -18,7 +17,6 @@ use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use nix::sys::resource::{Resource, getrlimit};
-use serde_json::json;
 use tokio::io::AsyncReadExt;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
@@ -49,7 +47,6 @@ pub async fn listen(
     stopping: CancellationToken,
     tasks: TaskTracker,
 ) {
-    let routes = routes.route("/healthz", get(async || Json(json!({"status": "ok"}))));
     let files = getrlimit(Resource::RLIMIT_NOFILE).ok().and_then(|(soft, _)| usize::try_from(soft).ok());
     let room = Room::with_places(files.map_or(MAX_CONNECTIONS, |files| MAX_CONNECTIONS.min(files / 2)));
     let named = Arc::<[Host]>::from(named);

@@ -125,6 +125,7 @@ async fn call<T: Send + 'static>(
         let (gateway, visitor, work) = (Arc::clone(&entrance.gateway), visitor.clone(), work.clone());
         // The token was looked at before the transfer, or before the wait for a yes.
         blocking(move || {
+            gateway.guard.home().catch_up()?;
             if visitor.is_current(&gateway) {
                 work(&gateway.workspaces, &caller)
             } else {

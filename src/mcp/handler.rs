@@ -86,7 +86,7 @@ impl Handler {
             Err(mut refusal) => {
                 let is_about_a_job =
                     refusal.code == Code::NotFound && tool.description.name.starts_with("job_");
-                if is_about_a_job || refusal.code == Code::NoSession {
+                if is_about_a_job || matches!(refusal.code, Code::NoSession | Code::LeaseHeld) {
                     let kind = if is_about_a_job { "shell" } else { "computer" };
                     refusal
                         .message

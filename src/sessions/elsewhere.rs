@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::host::roll::{self, Among, Roll};
+use super::host::roll::{self, Among, OrderedStop, Roll};
 use super::{
     EndSession, Ender, PauseSession, SessionFacts, SessionListing, SessionRow, Sessions, no_such_session,
 };
 use crate::audit::{SecurityEvent, Severity};
 use crate::base::{EmployeeName, Refusal, refusal};
-use crate::guard::{Operator, Permit};
+use crate::guard::{Call, Caller, Guard, Operator, Permit};
 
 const CONFIRMED_WITHIN: Duration = Duration::from_secs(4);
 
@@ -44,9 +44,15 @@ impl Sessions {
         let mut published = self.published.lock();
         let before = published.take();
         if before.as_ref().is_none_or(|before| !before.is_empty()) {
-            for (id, operator) in roll::stops(fleet, gateway)? {
+            for OrderedStop { session_id, employee, operator } in roll::stops(fleet, gateway)? {
+                let by = match operator {
+                    Some(operator) => Ender::Operator(operator),
+                    None => Ender::Employee(Box::new(
+                        self.guard.gather(&Caller::new(employee, "computer_session_stop"))?.call,
+                    )),
+                };
                 // It may have ended by itself.
-                let _ = self.end_here(Ender::Operator(operator), &id).map(tokio::spawn);
+                let _ = self.end_here(by, &session_id).map(tokio::spawn);
             }
         }
         let mut now = Roll::new();
@@ -65,13 +71,28 @@ impl Sessions {
     pub fn whereabouts(&self, employee: &EmployeeName, kind: &str) -> Option<String> {
         let row = self.elsewhere(Among::Of(employee)).ok()?.into_iter().find(|row| row.kind == kind)?;
         let gateway = &row.particulars["gateway"];
+        let way_on = match kind {
+            "computer" => "Call computer_session_stop to end it there, then start anew.",
+            _ => "A new command starts a shell here.",
+        };
         Some(format!(
-            " Your session {} is on another gateway, {} on {}, and stays there. Tell the operator: the load balancer \
-             must send every call with your token to one gateway.",
+            " Your session {} is on another gateway, {} on {}, and stays there. {way_on} If this keeps happening, \
+             tell the operator: the load balancer must send every call with your token to one gateway.",
             row.session_id,
             gateway["id"].as_str()?,
             gateway["host"].as_str()?
         ))
+    }
+
+    /// For what only a session's own gateway can do.
+    pub fn or_held_elsewhere(&self, id: &str, refusal: Refusal) -> Refusal {
+        let row = self.elsewhere(Among::Id(id)).unwrap_or_default().pop();
+        match row.as_ref().and_then(|row| row.particulars["gateway"]["host"].as_str()) {
+            Some(host) if refusal.code == no_such_session().code => {
+                refusal!(NotFound, "fleet-held-elsewhere", host = host)
+            }
+            _ => refusal,
+        }
     }
 
     pub(super) fn elsewhere(&self, among: Among) -> Result<Vec<SessionRow>, Refusal> {
@@ -115,18 +136,35 @@ impl Sessions {
         );
     }
 
-    /// The order stands even if its gateway is slow to say that it is carried out.
     pub(super) fn stop_elsewhere(&self, operator: Operator, id: &str) -> Result<(), Refusal> {
         let (employee, session) = self.find_elsewhere(id)?;
-        let permit = self.guard.authorize(EndSession { by: Ender::Operator(operator), employee, session })?;
-        roll::order_stop(self.guard.home().fleet().ok_or_else(no_such_session)?, permit)?;
-        let began = Instant::now();
-        while !self.elsewhere(Among::Id(id))?.is_empty() {
-            if began.elapsed() > CONFIRMED_WITHIN {
-                return Err(refusal!(GatewayUnavailable, "fleet-stop-unconfirmed"));
-            }
-            std::thread::sleep(Duration::from_millis(25));
-        }
-        Ok(())
+        order_stop(&self.guard, EndSession { by: Ender::Operator(operator), employee, session })
     }
+}
+
+/// Ends the caller's computer session on another gateway, if it has one, and gives its id. A proxy moves an agent back
+/// once its gateway has recovered, and the agent would otherwise wait for that session to idle out.
+pub fn stop_own_elsewhere(guard: &Guard, call: &Call) -> Result<Option<String>, Refusal> {
+    let (Some(fleet), employee) = (guard.home().fleet(), call.employee.name.clone()) else { return Ok(None) };
+    let rows = roll::elsewhere(fleet, guard.presence.id(), Among::Of(&employee))?;
+    let row = rows.iter().find(|row| row["kind"] == "computer");
+    let Some(id) = row.and_then(|row| row["session_id"].as_str()) else { return Ok(None) };
+    let paused = guard.settings.restraints(&employee).paused;
+    let session = SessionFacts { id: id.to_owned(), running: true, paused, lease: None };
+    order_stop(guard, EndSession { by: Ender::Employee(Box::new(call.clone())), employee, session })?;
+    Ok(Some(id.to_owned()))
+}
+
+/// The order stands even if its gateway is slow to say that it is carried out.
+fn order_stop(guard: &Guard, end: EndSession) -> Result<(), Refusal> {
+    let (fleet, id) = (guard.home().fleet().ok_or_else(no_such_session)?, end.session.id.clone());
+    roll::order_stop(fleet, guard.authorize(end)?)?;
+    let began = Instant::now();
+    while !roll::elsewhere(fleet, guard.presence.id(), Among::Id(&id))?.is_empty() {
+        if began.elapsed() > CONFIRMED_WITHIN {
+            return Err(refusal!(GatewayUnavailable, "fleet-stop-unconfirmed"));
+        }
+        std::thread::sleep(Duration::from_millis(25));
+    }
+    Ok(())
 }

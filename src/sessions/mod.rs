@@ -18,6 +18,7 @@ use serde_json::Value;
 
 pub use actions::{EndSession, Ender, PauseSession, Restrains};
 pub use changed::{ChangedPaths, FilesChanged};
+pub use elsewhere::stop_own_elsewhere;
 pub use facts::{
     LEASE_SECONDS, Lease, OwnSession, RENEW_SECONDS, START_BUDGET_SECONDS, SessionAttributes, SessionFacts,
 };

@@ -18,7 +18,7 @@ use super::host::repository;
 use super::host::sandbox::{CommandExit, Output, Runner, Running, Sandboxes};
 use super::outcome::Outcome;
 use crate::base::{Reach, Refusal, ShellSessionId};
-use crate::guard::{Caller, FileExposure, HeldLabels, Permit};
+use crate::guard::{Caller, FileExposure, HeldLabels, Permit, Warrant};
 use crate::home::Preset;
 use crate::network::Blocked;
 use crate::sessions::ChangedPaths;
@@ -82,6 +82,7 @@ pub(super) struct StartedCommand {
     /// As it was allowed, and the labels with which it was last.
     pub exec: Exec,
     pub decided_with: Mutex<Vec<String>>,
+    pub warrant: Warrant,
 }
 
 impl CommandReport {
@@ -124,7 +125,8 @@ impl StartedCommand {
             checkpoint_warning,
             changed: recording.as_ref().map(Recording::changed).unwrap_or_default(),
             exec: permit.action().clone(),
-            decided_with: Mutex::new(permit.labels().to_vec()),
+            decided_with: Mutex::new(permit.labels()),
+            warrant: permit.warrant(&["exec"]),
             running: sandboxes.exec(permit, recording, exposure)?,
             scratch_bytes_at_start: quota.scratch_bytes_last(),
             quota,

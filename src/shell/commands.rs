@@ -238,6 +238,7 @@ impl Shells {
     /// A command that may stay only if it is frozen is frozen, until it may run again.
     fn may_go_on(&self, command: &StartedCommand) -> Result<(), Refusal> {
         let setting = self.setting(&command.caller, self.stored_session(&command.session)?)?;
+        self.guard.recheck_policies(&command.warrant)?;
         self.may_go_on_with(command, &setting.call.employee.labels)?;
         let usage = command.quota.usage(&setting.limits, command.scratch_bytes_at_start);
         let mut uncovered = command.running.uncovered();

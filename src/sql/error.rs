@@ -44,6 +44,7 @@ pub(super) fn refusal_for(error: &tokio_postgres::Error) -> Refusal {
     };
     match told.code().code() {
         "55P03" | "40P01" => refusal!(Busy, "fleet-locked"),
+        "22021" => refusal!(InvalidArguments, "fleet-nul"),
         "53100" => {
             Refusal { code: Code::DiskLow, ..Refusal::storage("write to the database", told.message()) }
         }

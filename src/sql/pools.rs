@@ -11,7 +11,7 @@ use tokio::runtime::Runtime;
 
 use super::address;
 use super::error::{refusal_for, silent};
-use crate::base::{Code, Refusal, refusal};
+use crate::base::{Code, Refusal, refusal, stepping_aside};
 
 /// For what waits for no lock.
 pub(super) const PROMPTLY: Duration = Duration::from_secs(3);
@@ -110,10 +110,17 @@ impl Postgres {
 
     /// `None` after `patience`.
     pub(super) fn wait<T>(&self, patience: Duration, work: impl Future<Output = T>) -> Option<T> {
-        let _inside = self.runtime.enter();
-        // On a worker of another runtime, a spent budget would never be filled again.
-        futures_executor::block_on(tokio::task::coop::unconstrained(tokio::time::timeout(patience, work)))
+        const BRIEF: Duration = Duration::from_millis(10);
+        let mut work = std::pin::pin!(work);
+        let mut within = |time| {
+            let _inside = self.runtime.enter();
+            // On a worker of another runtime, a spent budget would never be filled again.
+            futures_executor::block_on(tokio::task::coop::unconstrained(tokio::time::timeout(
+                time, &mut work,
+            )))
             .ok()
+        };
+        within(patience.min(BRIEF)).or_else(|| stepping_aside(|| within(patience.saturating_sub(BRIEF))))
     }
 
     /// If one connection has lost the database, the idle ones have too.

@@ -47,6 +47,8 @@ pub struct ClientCommand {
     home: String,
     employee: String,
     root: Option<String>,
+    /// The hook would need a fleet's database, which no agent may have.
+    has_hook: bool,
 }
 
 impl ClientCommand {
@@ -66,6 +68,7 @@ impl ClientCommand {
             home: text(home.root())?,
             employee: employee.to_string(),
             root: root.map(text).transpose()?,
+            has_hook: home.fleet().is_none(),
         })
     }
 
@@ -114,11 +117,13 @@ impl ClientCommand {
         let command = format!("{} || exit 2", shlex::try_join(guard)?);
         let hooks = [json!({"type": "command", "command": command, "onFailure": "block"})];
         let matcher = "Bash|Monitor|Read|Write|Edit|MultiEdit|NotebookEdit|Glob|Grep";
-        let settings = json!({
+        let mut settings = json!({
             "enabledMcpjsonServers": [self.name],
             "permissions": {"allow": [format!("mcp__{}", self.name)]},
-            "hooks": {"PreToolUse": [{"matcher": matcher, "hooks": hooks}]},
         });
+        if self.has_hook {
+            settings["hooks"] = json!({"PreToolUse": [{"matcher": matcher, "hooks": hooks}]});
+        }
         Ok(format!("{settings:#}"))
     }
 

@@ -63,6 +63,9 @@ pub fn run(home: Home, args: Args) -> Outcome {
     if args.client == Client::ClaudeCode {
         eprintln!("{}\n\n{}\n", say!(language, "connect-or-run"), terminal::line(&launch.claude_command()?));
     }
+    if args.client == Client::ClaudeCode && home.fleet().is_some() {
+        eprintln!("{}\n", say!(language, "fleet-no-hook", name = args.agent.as_str()));
+    }
     if args.client.is_framework() {
         eprintln!("{}", say!(language, "connect-then-run"));
     } else {

@@ -7,8 +7,9 @@ use serde_json::json;
 use super::check;
 use super::invocation::Invocation;
 use crate::base::locale::say;
+use crate::cli::fleet::show_the_files;
 use crate::cli::ops::{gate, open};
-use crate::cli::outcome::Outcome;
+use crate::cli::outcome::{Exit, Outcome};
 use crate::policy::Source;
 
 /// Check a file of site policies and put it in force; once an Admin exists, after their approval
@@ -41,7 +42,11 @@ pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
         gateway.oversight.install_policy(attempt, &file)
     });
     let json = invocation.json.then(|| json!({ "file": file.name, "warnings": warnings }));
-    gate::report(&gateway, gated, json, |path| {
+    let exit = gate::report(&gateway, gated, json, |path| {
         say!(invocation.language, "install-done", path = path.display().to_string())
-    })
+    })?;
+    if matches!(exit, Exit::Done) {
+        show_the_files(&gateway)?;
+    }
+    Ok(exit)
 }

@@ -8,13 +8,16 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::Fleet;
 use crate::base::secret::random_hex;
 use crate::base::text::bytes_without_bom;
 use crate::base::{Refusal, refusal};
 use crate::home::durable;
+use crate::sql::{Lane, values};
 
 pub const DATABASE_VARIABLE: &str = "CEDARCHEST_DATABASE_URL";
 const FILE: &str = "fleet.json";
+const OWN_STORES: [&str; 3] = ["computer_workspaces.db", "accounts.json", "labels.db"];
 const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -46,11 +49,19 @@ impl Membership {
             .map_err(|cause| Refusal::storage("write fleet.json", cause))
     }
 
-    /// A home that has joined one fleet must not be taken for a home of its own, or for another fleet's.
-    pub fn check(root: &Path, fleet: Option<&str>) -> Result<(), Refusal> {
+    /// A home that has joined one fleet must not be taken for a home of its own, or for another fleet's. Nor may
+    /// one that has state of its own join as if it had none.
+    pub fn check(root: &Path, fleet: Option<&Fleet>) -> Result<(), Refusal> {
         match (Self::of(root)?, fleet) {
             (Some(_), None) => Err(refusal!(DatabaseUnavailable, "fleet-no-variable")),
-            (Some(own), Some(fleet)) if own.fleet != fleet => Err(refusal!(Conflict, "fleet-another")),
+            (Some(own), Some(fleet)) if own.fleet != fleet.id => Err(refusal!(Conflict, "fleet-another")),
+            (None, Some(fleet)) if OWN_STORES.iter().any(|name| root.join(name).exists()) => {
+                // Its `fleet init` may have been cut off just after the commit.
+                let query = "SELECT 1 FROM chains WHERE machine = ?";
+                let is_known =
+                    fleet.postgres.with(Lane::Prompt, |db| db.exists(query, values![fleet.machine]))?;
+                is_known.then_some(()).ok_or_else(|| refusal!(Conflict, "fleet-used-home"))
+            }
             _ => Ok(()),
         }
     }

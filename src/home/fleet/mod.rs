@@ -26,7 +26,7 @@ const TRUSTED_FOR: Duration = Duration::from_millis(400);
 /// A gateway that has not heard from the database for this long ends its sessions. Their leases last 75 s at least.
 const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
-/// The first columns of a statement that also tells whether the documents have changed.
+/// The last columns of a statement that also tells whether the documents have changed.
 pub const HEAD: &str = "fleet.format, fleet.version, now_us()";
 
 type Hook = Box<dyn Fn(&Fleet) + Send + Sync>;
@@ -82,7 +82,7 @@ impl Fleet {
         self.with_head(db, &format!("SELECT {HEAD} FROM fleet"), &[], |_| Ok(())).map(drop)
     }
 
-    /// Catches up in the same round trip as `statement`, whose row begins with [`HEAD`].
+    /// Catches up in the same round trip as `statement`, whose row ends with [`HEAD`].
     pub fn with_head<T>(
         &self,
         db: Sql,
@@ -91,8 +91,10 @@ impl Fleet {
         read: impl Fn(&SqlRow) -> SqlResult<T>,
     ) -> Result<Option<T>, Refusal> {
         let asked_at = Instant::now();
-        let row =
-            db.one(statement, values, |row| Ok((row.get(0)?, row.get::<i64>(1)?, row.get(2)?, read(row)?)))?;
+        let row = db.one(statement, values, |row| {
+            let at = row.width() - 3;
+            Ok((row.get(at)?, row.get::<i64>(at + 1)?, row.get(at + 2)?, read(row)?))
+        })?;
         let Some((format, version, now_us, answer)) = row else { return Ok(None) };
         schema::refuse_newer(format).inspect_err(|newer| self.postgres.forsake(newer))?;
         self.clock.set(now_us);

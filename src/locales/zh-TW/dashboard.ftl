@@ -269,7 +269,7 @@ dash-purge-about = 這是用來處理誤寫的機密，而且無法復原。檔�
 
 ## Sessions
 
-dash-sessions-about = 這個 gateway 上正在使用的瀏覽器與 Shell。
+dash-sessions-about = 正在使用的瀏覽器與 Shell。
 dash-sessions-none = 沒有進行中的工作階段
 dash-sessions-none-about = 員工啟動電腦操作或使用 Shell 後，工作階段就會出現在這裡。
 dash-session = 工作階段
@@ -439,7 +439,7 @@ policy-only-admins-add-accounts = 只有第一位管理員能這樣建立。之�
 policy-only-admins-manage-sign-ins = 只有管理員能移除帳號或核發抓取權杖，而且只能在儀表板操作。
 policy-one-admin-remains = 這是唯一的管理員，請先新增另一位。
 policy-a-password-is-its-holders = 密碼只能由本人登入儀表板後變更。
-policy-reset-needs-the-gateway-stopped = 遺失的密碼只能在終端機重設，而且這個資料目錄不能有 gateway 在執行。請先停止 gateway 再試一次。
+policy-reset-needs-the-gateway-stopped = 遺失的密碼只能在終端機重設，而且這個資料目錄或其機群不能有 gateway 在執行。請先停止 gateway 再試一次。
 policy-accounts-and-metrics-need-a-sign-in = 帳號與指標只在儀表板顯示，請先登入。
 dash-upload = 上傳檔案
 dash-upload-about = 路徑不能包含的字元會換成 _。若名稱已被使用，檔名會加上編號。

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::base::{Code, EmployeeName, InstanceId, Refusal};
+use crate::base::{EmployeeName, InstanceId, Refusal};
 use crate::guard::{Operator, Permit};
 use crate::home::fleet::{Fleet, GATEWAY_IS_LIVE};
 use crate::sessions::actions::{EndSession, Ender};
@@ -63,25 +63,32 @@ pub fn elsewhere(fleet: &Fleet, own: Option<&InstanceId>, among: Among) -> Resul
 }
 
 pub fn order_stop(fleet: &Fleet, permit: Permit<EndSession>) -> Result<(), Refusal> {
-    let EndSession { by: Ender::Operator(Operator { name, role, surface, .. }), session, .. } =
-        permit.into_action()
-    else {
-        return Err(Refusal::new(Code::Internal, "Only an operator stops a session on another gateway."));
+    let EndSession { by, session, .. } = permit.into_action();
+    let operator = match by {
+        Ender::Operator(Operator { name, role, surface, .. }) => Some((name, role, surface)),
+        _ => None,
     };
     let transaction = fleet.postgres.begin(Lane::Brief)?;
-    transaction.sql().run(
-        "UPDATE sessions SET stop = ? WHERE id = ?",
-        values![json!((name, role, surface)), session.id],
-    )?;
+    transaction
+        .sql()
+        .run("UPDATE sessions SET stop = ? WHERE id = ?", values![json!(operator), session.id])?;
     fleet.commit(&transaction)
 }
 
-/// The sessions of `gateway` that an operator has ordered stopped.
-pub fn stops(fleet: &Fleet, gateway: &InstanceId) -> Result<Vec<(String, Operator)>, Refusal> {
+pub struct OrderedStop {
+    pub session_id: String,
+    pub employee: EmployeeName,
+    /// `None` if the employee has asked for it.
+    pub operator: Option<Operator>,
+}
+
+pub fn stops(fleet: &Fleet, gateway: &InstanceId) -> Result<Vec<OrderedStop>, Refusal> {
     let read = |row: &SqlRow| {
-        let (name, role, surface): (String, _, _) = row.json(1)?;
-        Ok((row.get(0)?, Operator { surface, ..Operator::dashboard(name, role) }))
+        let by: Option<(String, _, _)> = row.json(2)?;
+        let operator =
+            by.map(|(name, role, surface)| Operator { surface, ..Operator::dashboard(name, role) });
+        Ok(OrderedStop { session_id: row.get(0)?, employee: row.get(1)?, operator })
     };
-    let query = "SELECT id, stop FROM sessions WHERE gateway = ? AND stop IS NOT NULL";
+    let query = "SELECT id, employee, stop FROM sessions WHERE gateway = ? AND stop IS NOT NULL";
     Ok(fleet.postgres.with(Lane::Brief, |db| db.all(query, values![gateway], read))?)
 }

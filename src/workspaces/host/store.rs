@@ -121,7 +121,7 @@ impl Store {
         let row = if is_a_look {
             workspaces::one(transaction.sql(), id)
         } else {
-            workspaces::locked(transaction.sql(), id)
+            workspaces::locked(fleet, transaction.sql(), id)
         };
         match row.map_err(Refusal::from) {
             Err(busy) if busy.code == Code::Busy => {

@@ -126,7 +126,7 @@ fn a_viewer_looks_and_changes_nothing_and_a_stranger_does_neither() {
     for method in steering {
         vic.refused(method, arguments(&before.0[2]["sessions"][0]["session_id"]), 403, "forbidden");
     }
-    lists.iter().for_each(|method| stranger.refused(method, json!({}), 401, "unauthorized"));
+    lists.iter().for_each(|method| drop(stranger.refused(method, json!({}), 401, "unauthorized")));
     assert_eq!(world(), before);
 }
 

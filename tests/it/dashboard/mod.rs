@@ -123,9 +123,10 @@ impl Visitor {
     }
 
     #[track_caller]
-    pub fn refused(&self, method: &str, body: Value, status: u16, code: &str) {
+    pub fn refused(&self, method: &str, body: Value, status: u16, code: &str) -> Value {
         let refusal = self.call(method, body).is(status).json();
         assert!(refusal["code"] == code && refusal["message"].is_string(), "{method}: {refusal}");
+        refusal
     }
 
     fn get_in(&self, language: &str, path: &str) -> Reply {

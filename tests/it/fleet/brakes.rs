@@ -73,6 +73,13 @@ fn any_dashboard_lists_pauses_and_stops_any_session() {
     astray.refused(START, json!({"workspace": id}), "lease_held");
 
     let named = |session: &serde_json::Value| json!({"session_id": session["session_id"]});
+    let preset = json!({"session_id": shell["session_id"], "preset": "read-only"});
+    assert!(
+        admin
+            .refused("permission.set", preset, 404, "not_found")
+            .to_string()
+            .contains("that gateway's dashboard")
+    );
     admin.ok("sessions.pause", named(&computer));
     ann.refused(WRITE, text(&id, "a.md", "x"), "session_paused");
     admin.ok("sessions.resume", named(&computer));
@@ -96,8 +103,84 @@ fn a_machines_own_threat_level_stops_that_machine_alone_and_no_dashboard_lifts_i
     pair.client(1, "ann").refused(START, json!({}), "threat_level");
     pair.client(0, "ann").ok(START, json!({}));
     pair.homes[1].cli(&["doctor"]).says("own threat level");
+    pair.homes[1].cli(&["fleet", "status"]).says("Threat level: GREEN").says("On this machine: RED");
 
     // Raising the fleet's is not taken for lowering the machine's.
     pair.admin(1).ok("threat.set", json!({"level": "RED"}));
     pair.client(0, "bob").refused(START, json!({}), "threat_level");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_machines_own_suspension_file_holds_on_that_machine() {
+    let pair = Pair::new();
+    pair.homes[1].write("agents/ann/state/suspended.json", "");
+    pair.client(1, "ann").refused(START, json!({}), "suspended");
+    pair.client(0, "ann").ok(START, json!({}));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_write_that_has_waited_for_its_lock_is_bound_by_a_brake_pulled_meanwhile() {
+    let pair = Pair::new();
+    let (admin, mut ann) = (pair.admin(0), pair.client(1, "ann"));
+    let id = ann.new_workspace();
+    let sleepers = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+    let waiters = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    std::thread::scope(|scope| {
+        let hold = "DO $$ BEGIN PERFORM FROM workspaces FOR UPDATE; PERFORM pg_sleep(60); EXCEPTION WHEN query_canceled THEN END $$";
+        scope.spawn(|| pair.database.ask(hold));
+        wait_until("the lock", || pair.database.ask(&format!("SELECT count(*) {sleepers}")) == "1");
+        let write = ann.begin(WRITE, text(&id, "a.md", "late"));
+        wait_until("the write", || pair.database.ask(waiters) != "0");
+        admin.ok("threat.set", json!({"level": "RED"}));
+        pair.database.ask(&format!("SELECT pg_cancel_backend(pid) {sleepers}"));
+        assert!(ann.answer(write).is_error);
+    });
+    assert_eq!(pair.database.ask("SELECT count(*) FROM files"), "0");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and bubblewrap"]
+fn a_new_forbid_ends_what_it_would_not_have_let_begin_and_nothing_else() {
+    let pair = Pair::new();
+    let (admin, mut clients) = (pair.admin(0), ["ann", "bob"].map(|name| pair.client(1, name)));
+    let jobs = clients.each_mut().map(|client| {
+        client.new_workspace();
+        json!({"job_id": client.ok("bash", json!({"command": "sleep 600", "run_in_background": true}))["job_id"]})
+    });
+    wait_until("the sessions", || sessions(&admin).len() == 4);
+    pair.homes[0].write(
+        "policies/new.cedar",
+        r#"@id("not-ann") forbid (principal == Employee::"ann", action in [Action::"exec", Action::"start"], resource);
+        @id("ask") forbid (principal, action in [Action::"exec", Action::"start"], resource) unless { context.approved };"#,
+    );
+    pair.approved(&["fleet", "apply"]).exits(0);
+    wait_until("her session to end", || {
+        sessions(&admin).iter().filter(|it| it["kind"] == "computer").count() == 1
+    });
+    let [ann, bob] = &mut clients;
+    wait_until("her job to end", || {
+        format!("{:?}", ann.call("job_output", jobs[0].clone())).contains("The command was stopped")
+    });
+    assert_eq!(bob.ok("job_output", jobs[1].clone())["status"], "running");
+    bob.ok("computer_session_stop", json!({}));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_agent_that_the_proxy_has_moved_ends_its_session_on_the_other_gateway_and_goes_on() {
+    let pair = Pair::new();
+    let id = pair.client(1, "ann").new_workspace();
+    let mut moved = pair.client(0, "ann");
+    wait_until("the advice", || {
+        moved
+            .refused(START, json!({"workspace": id}), "lease_held")
+            .to_string()
+            .contains("computer_session_stop")
+    });
+    pair.client(0, "bob").refused("computer_session_stop", json!({}), "no_session");
+    moved.ok("computer_session_stop", json!({}));
+    moved.ok(START, json!({"workspace": id}));
+    moved.ok(WRITE, text(&id, "a.md", "x"));
 }

@@ -167,6 +167,7 @@ fn a_gateway_that_is_cut_off_refuses_and_ends_its_sessions_before_another_can_ta
     wait_until("the command", || site.homes[0].beside("project").join("begun").exists());
     assert_eq!(agent.write("before"), None);
 
+    let (_nginx, url) = Nginx::before(&site);
     site.hosts[0].set_database_cable("down");
     assert_eq!(agent.write("cut off").unwrap(), "database_unavailable");
     assert_eq!(shell.answer(command).code(), "database_unavailable");
@@ -177,7 +178,15 @@ fn a_gateway_that_is_cut_off_refuses_and_ends_its_sessions_before_another_can_ta
             .any(|row| row["event_type"] == "computer_session_ended")
     };
     wait_until("the session to end", has_ended);
-    agent.url.clone_from(&site.servers[1].url);
+    // Whichever gateway a token belongs to, the proxy now takes it to the one that knows that it is void.
+    for number in 0..20 {
+        let call = crate::support::http_agent().post(format!("{url}/mcp"));
+        assert_eq!(
+            call.header("authorization", format!("Bearer ann.{number}")).send("{}").unwrap().status(),
+            401
+        );
+    }
+    agent.url.clone_from(&url);
     assert_eq!(agent.attach()["code"], "lease_held");
 
     site.database.ask("UPDATE workspaces SET lease_until_ms = now_us() / 1000");

@@ -116,3 +116,17 @@ fn a_clients_bridge_works_without_the_databases_password() {
     second.cli(&["connect", "cursor", "--agent", "ann"]).exits(0);
     list(&second).exits(0);
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_home_with_state_of_its_own_does_not_join_and_a_members_commands_say_what_is_true_there() {
+    let database = Database::new();
+    let (_first, second) = (founded(first_home(), &database.url()), joining(&database.url()));
+    first_home().with_database(&database.url()).cli(&["agent", "list"]).exits(1).says("of its own");
+
+    second.cli(&["agent", "add", "cy"]).exits(0).says("fleet apply");
+    assert!(second.path().join("agents/cy/agent.toml").exists());
+    let connect = second.cli(&["connect", "claude-code", "--agent", "cy"]);
+    assert!(!connect.stdout.contains("PreToolUse"));
+    connect.exits(0).says("cedarchest run --agent cy");
+}

@@ -4,6 +4,7 @@
 use serde_json::json;
 
 use crate::base::{EmployeeName, InstanceId, TeamName, WorkspaceId};
+use crate::home::fleet::{Fleet, HEAD};
 use crate::sessions::Lease;
 use crate::sql::{Json, Sql, SqlResult as Result, SqlRow, values};
 use crate::workspaces::workspace::{Moment, State, Usage, Workspace};
@@ -61,9 +62,14 @@ pub fn all(db: Sql, owner: Option<&str>) -> Result<Vec<Workspace>> {
     }
 }
 
-/// On a server, where the row itself is the workspace's lock.
-pub fn locked(db: Sql, id: &WorkspaceId) -> Result<Option<Workspace>> {
-    db.one("SELECT * FROM workspaces WHERE id = ? FOR UPDATE", values![id], workspace)
+/// In a fleet, where the row itself is the workspace's lock. The second statement begins once that is held, so a brake
+/// that was pulled during the wait is known too.
+pub fn locked(fleet: &Fleet, db: Sql, id: &WorkspaceId) -> Result<Option<Workspace>> {
+    db.run("SELECT FROM workspaces WHERE id = ? FOR UPDATE", values![id])?;
+    let query = format!(
+        "SELECT workspaces.*, {HEAD} FROM workspaces, fleet WHERE workspaces.id = ? FOR UPDATE OF workspaces"
+    );
+    Ok(fleet.with_head(db, &query, values![id], workspace)?)
 }
 
 /// The leases that `holder` has, each with its workspace's revision.
