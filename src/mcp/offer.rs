@@ -17,6 +17,8 @@ use crate::servers::ServerTool;
 
 /// Settings and policies are files that anybody may edit, so they are polled.
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// In a fleet a look costs round trips, so it waits this many turns unless the documents change. Only a notice is late.
+const TURNS_IN_A_FLEET: u64 = 30;
 
 /// It is the same allocation for as long as it holds the same tools.
 pub type Listed = Arc<Toolbox>;
@@ -113,8 +115,13 @@ impl Offer {
 
     /// Tells `peer` whenever the tools are no longer those that it was `told`.
     pub async fn announce_changes(self: Arc<Self>, mut told: Listed, peer: Peer<RoleServer>) {
-        loop {
+        let mut looked_at = None;
+        for turn in 0u64.. {
             tokio::time::sleep(LOOK_EVERY).await;
+            let now = self.gateway.guard.home().fleet().map(|it| (it.version(), turn / TURNS_IN_A_FLEET));
+            if now.is_some_and(|now| looked_at.replace(now) == Some(now)) {
+                continue;
+            }
             let offer = Arc::clone(&self);
             let Ok(listed) = tokio::task::spawn_blocking(move || offer.tools()).await else { return };
             if !Arc::ptr_eq(&listed, &told) && peer.notify_tool_list_changed().await.is_err() {

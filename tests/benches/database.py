@@ -135,11 +135,25 @@ def measure(bench):
         bench.compare(f"The same with {many:,} workspaces", wide, "with 10", small, 1.3)
 
     counter, calls = Counter(postgres.port), bench.count(500, 3)
-    counted = desk(FleetHome(bench, postgres, "counted", counter.port), 3)
+    home = FleetHome(bench, postgres, "counted", counter.port)
+    counted = desk(home, 3)
+    shell = home.employee("bob", f'[capabilities]\nshell = true\n[capabilities.shell_config]\nroots = ["{bench.folder()}"]\n')
+
+    def stop_and_attach():
+        counted.client.call("computer_session_stop")
+        counted.client.call("computer_session_start", workspace=counted.id)
+
     idle, seconds = counter.during(lambda: time.sleep(bench.count(5, 1)))
     idle = [count / seconds for count in idle]
     rows = [("a second of an idle gateway with a session", idle)]
-    for verb, call in [("a read", counted.read), ("a write", counted.write), ("a list", lambda: counted.tool("list"))]:
+    for verb, call in [
+        ("a read", counted.read),
+        ("a write", counted.write),
+        ("a list", lambda: counted.tool("list")),
+        ("a search of three files", lambda: counted.tool("search", query="opening")),
+        ("a stop and an attach", stop_and_attach),
+        ("`bash true`", lambda: shell.call("bash", command="true")),
+    ]:
         counts, seconds = counter.during(lambda: ([call() for _ in range(calls)], time.sleep(0.5)))
         rows.append((verb, [(count - rate * seconds) / calls for count, rate in zip(counts, idle)]))
     for what, (trips, sent, received) in rows:

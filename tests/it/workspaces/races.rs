@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 
 use cedarchest::internals::{Attempt, Code, Faults, Order, WorkspaceId, sha256_hex};
 use nix::sys::signal::Signal;
@@ -110,14 +110,17 @@ pub(super) fn a_stopped_process_loses_its_lease_on_time_and_cannot_write_when_it
 
 #[test]
 pub(super) fn a_holder_that_hangs_while_starting_keeps_the_workspace_for_the_start_budget_and_no_longer() {
-    static HANGS: AtomicBool = AtomicBool::new(false);
-    let first = Rig::new().restart(Faults::new(|step| match step {
-        "renew the lease" | "release the lease" if HANGS.load(SeqCst) => Err(io::Error::other("it hangs")),
+    let hangs = Arc::new(AtomicBool::new(false));
+    let is_hanging = Arc::clone(&hangs);
+    let first = Rig::new().restart(Faults::new(move |step| match step {
+        "renew the lease" | "release the lease" if is_hanging.load(SeqCst) => {
+            Err(io::Error::other("it hangs"))
+        }
         _ => Ok(()),
     }));
     let (id, second) = (first.start_new(), first.beside());
     first.stop();
-    HANGS.store(true, SeqCst);
+    hangs.store(true, SeqCst);
     first.start(id.as_str()).unwrap_err();
 
     first.clock.advance_seconds(90 + 414);
