@@ -143,7 +143,7 @@ def measure(bench):
         counted.client.call("computer_session_stop")
         counted.client.call("computer_session_start", workspace=counted.id)
 
-    idle, seconds = counter.during(lambda: time.sleep(bench.count(5, 1)))
+    idle, seconds = counter.during(lambda: time.sleep(bench.count(30, 1)))
     idle = [count / seconds for count in idle]
     rows = [("a second of an idle gateway with a session", idle)]
     for verb, call in [
