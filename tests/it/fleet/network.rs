@@ -149,8 +149,15 @@ impl Relay {
                 let Ok(mut server) = TcpStream::connect(("127.0.0.1", port)) else { continue };
                 [&client, &server].iter().for_each(|it| it.set_nodelay(true).unwrap());
                 let (mut from, mut to) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+                let is_muted = Arc::new(std::sync::atomic::AtomicBool::new(false));
+                let mute = Arc::clone(&is_muted);
                 std::thread::spawn(move || {
-                    let _ = std::io::copy(&mut from, &mut to);
+                    let mut buffer = vec![0; 1 << 16];
+                    while let Ok(count @ 1..) = from.read(&mut buffer) {
+                        if !is_muted.load(SeqCst) {
+                            let _ = to.write_all(&buffer[..count]);
+                        }
+                    }
                     to.shutdown(Shutdown::Both)
                 });
                 let (armed, cuts) = (armed.clone(), cuts.clone());
@@ -165,10 +172,11 @@ impl Relay {
                         let counts = sent[0] != b'P';
                         if let Some((0, arrives)) = fuse.filter(|_| counts) {
                             cuts.fetch_add(1, SeqCst);
-                            let _ = client.shutdown(Shutdown::Both);
+                            mute.store(true, SeqCst);
                             arrives.then(|| server.write_all(sent));
-                            // The server must get to it before it finds that nobody listens.
+                            // The server must get to it before the gateway asks how it ended, which would end it.
                             std::thread::sleep(std::time::Duration::from_millis(200));
+                            let _ = client.shutdown(Shutdown::Both);
                             break;
                         }
                         fuse = fuse.map(|(left, arrives)| (left - usize::from(counts), arrives));
