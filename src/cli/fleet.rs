@@ -90,7 +90,7 @@ pub fn run(home: Home, join: impl FnOnce() -> Result<Home, Failure>, Args { verb
 pub(super) fn show_the_files(gateway: &Gateway) -> Result<(), Failure> {
     if gateway.guard.home().fleet().is_some() {
         gateway.fleet.pull(&Operator::at_terminal(), false)?;
-        eprintln!("{}", say!(Language::of_terminal(), "fleet-working-copy"));
+        terminal::tell(say!(Language::of_terminal(), "fleet-working-copy"));
     }
     Ok(())
 }

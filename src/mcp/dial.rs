@@ -112,25 +112,23 @@ impl Dialer {
 
     fn token(&self) -> Result<String, Refusal> {
         let (home, name) = (self.home.root(), &self.employee);
+        let printable =
+            |home: Home| Settings::new(home).tokens(name).unwrap_or_default().printable().map(String::from);
+        let (is_a_member, has_the_database) =
+            (Membership::of(home)?.is_some(), Home::database_url().is_some());
         // A fleet's employee need not have its settings in this home, and a client is given no way to the database.
-        if Membership::of(home)?.is_some() || Home::database_url().is_some() {
-            let kept = Settings::new(self.home.clone()).tokens(name).unwrap_or_default();
-            if let Some(token) = kept.printable().filter(|_| Home::database_url().is_none()) {
-                return Ok(token.to_owned());
-            } else if Home::database_url().is_none() {
-                return Err(refusal!(Unauthorized, "fleet-no-token-here", name = name.as_str()));
-            }
-        } else if Settings::new(self.home.clone()).agent(name).is_none() {
+        if is_a_member && !has_the_database {
+            return printable(self.home.clone())
+                .ok_or_else(|| refusal!(Unauthorized, "fleet-no-token-here", name = name.as_str()));
+        } else if !has_the_database && Settings::new(self.home.clone()).agent(name).is_none() {
             let message = format!(
                 "There is no employee {name} in {}. An operator adds one with `cedarchest agent add {name} --workspaces`.",
                 home.display()
             );
             return Err(Refusal::new(Code::Disabled, message));
         }
-        if let Some(token) =
-            Settings::new(self.home.clone().joined()?).tokens(name).unwrap_or_default().printable()
-        {
-            return Ok(token.to_owned());
+        if let Some(token) = printable(self.home.clone().joined()?) {
+            return Ok(token);
         }
         // A new or restored employee has none yet. Making one is a decision, and a bridge loads no policies.
         let make = |program| {

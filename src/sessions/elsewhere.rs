@@ -86,13 +86,12 @@ impl Sessions {
 
     /// For what only a session's own gateway can do.
     pub fn or_held_elsewhere(&self, id: &str, refusal: Refusal) -> Refusal {
-        let row = self.elsewhere(Among::Id(id)).unwrap_or_default().pop();
-        match row.as_ref().and_then(|row| row.particulars["gateway"]["host"].as_str()) {
-            Some(host) if refusal.code == no_such_session().code => {
-                refusal!(NotFound, "fleet-held-elsewhere", host = host)
-            }
-            _ => refusal,
+        if refusal.code != no_such_session().code {
+            return refusal;
         }
+        let row = self.elsewhere(Among::Id(id)).unwrap_or_default().pop();
+        let host = row.as_ref().and_then(|row| row.particulars["gateway"]["host"].as_str());
+        host.map_or(refusal, |host| refusal!(NotFound, "fleet-held-elsewhere", host = host))
     }
 
     pub(super) fn elsewhere(&self, among: Among) -> Result<Vec<SessionRow>, Refusal> {
