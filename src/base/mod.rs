@@ -17,6 +17,7 @@ mod reach;
 mod refusal;
 pub mod secret;
 pub mod text;
+mod tls;
 mod window;
 
 pub use blocking::{blocking, shared_runtime, stepping_aside};
@@ -30,4 +31,5 @@ pub use label::{LabelDue, LabelSet, Provenance, UNTRUSTED, is_a_label};
 pub use reach::{Asking, Needs, Reach};
 pub(crate) use refusal::refusal;
 pub use refusal::{Code, Refusal};
+pub use tls::Authorities;
 pub use window::FileWindow;

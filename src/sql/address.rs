@@ -3,20 +3,18 @@
 //! No complaint quotes the URL, which holds a password.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use percent_encoding::percent_decode_str;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
-use rustls_platform_verifier::BuilderVerifierExt;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::base::text::bytes_without_bom;
-use crate::base::{Refusal, refusal};
+use crate::base::{Authorities, Refusal, refusal};
 
 /// A frozen gateway loses its locks before others give up waiting for them.
 const SESSION: &str = "-c idle_in_transaction_session_timeout=10s -c lock_timeout=15s -c jit=off \
@@ -69,24 +67,18 @@ fn stays_here(config: &Config) -> bool {
 
 /// The authorities in `file`, or else the system's.
 fn trusting(is_secured: bool, file: Option<String>) -> Result<ClientConfig, Box<dyn std::error::Error>> {
-    #[expect(
-        deprecated,
-        reason = "the other provider is a whole C library, and PostgreSQL 15 offers no post-quantum key exchange"
-    )]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    let mut roots = RootCertStore::empty();
-    match file {
-        _ if !is_secured => {}
-        None => return Ok(builder.with_platform_verifier()?.with_no_client_auth()),
+    let authorities = match file {
+        _ if !is_secured => Authorities::Nobody,
+        None => Authorities::System,
         Some(file) => {
+            let mut roots = RootCertStore::empty();
             for certificate in CertificateDer::pem_slice_iter(bytes_without_bom(&std::fs::read(file)?)) {
                 roots.add(certificate?)?;
             }
-            (!roots.is_empty()).then_some(()).ok_or("it holds no certificate")?;
+            (!roots.is_empty()).then_some(Authorities::Only(roots)).ok_or("it holds no certificate")?
         }
-    }
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
+    };
+    Ok(authorities.trusted()?)
 }
 
 #[test]

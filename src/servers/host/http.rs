@@ -8,6 +8,7 @@ use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
 use super::screening::MAX_REPLY_BYTES;
+use crate::base::Authorities;
 use crate::network::Endpoint;
 
 pub fn transport(
@@ -22,7 +23,9 @@ pub fn transport(
         Some((HeaderName::from_bytes(name.as_bytes()).ok()?, value))
     };
     let headers = headers.iter().map(header).collect::<Option<_>>().ok_or("one of its headers is invalid")?;
+    let tls = Authorities::for_url(url).trusted().map_err(|cause| cause.to_string())?;
     let mut client = reqwest::Client::builder()
+        .tls_backend_preconfigured(tls)
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(Duration::from_secs(10))

@@ -1,21 +1,28 @@
 //! Posts a notice to a chat channel. The reply is never read.
 
+use std::error::Error;
 use std::time::Duration;
 
+use reqwest::blocking::Client;
+use reqwest::redirect::Policy;
 use serde_json::json;
-use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::base::Authorities;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The cause of a failure leaves the URL out, because a webhook's URL is its password.
 pub fn post_notice(url: &str, text: &str) -> Result<(), String> {
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-    let config = ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(TIMEOUT));
-    let agent = config.max_redirects(0).build().new_agent();
-    match agent.post(url).send_json(json!({ "text": text })) {
+    let tls = Authorities::for_url(url).trusted().map_err(|cause| cause.to_string())?;
+    let client = Client::builder().tls_backend_preconfigured(tls).timeout(TIMEOUT).redirect(Policy::none());
+    match client.build().and_then(|client| client.post(url).json(&json!({ "text": text })).send()) {
         Ok(reply) if reply.status().is_success() => Ok(()),
         Ok(reply) => Err(format!("the receiver answered {}", reply.status())),
-        Err(ureq::Error::BadUri(_) | ureq::Error::Http(_)) => Err("`webhook_url` is malformed".to_owned()),
-        Err(error) => Err(error.to_string().replace(url, "`webhook_url`")),
+        Err(error) if error.is_builder() => Err("`webhook_url` is malformed".to_owned()),
+        Err(error) => {
+            let error = error.without_url();
+            let causes = std::iter::successors(Some(&error as &dyn Error), |it| (*it).source());
+            Err(causes.last().map(ToString::to_string).unwrap_or_default())
+        }
     }
 }
