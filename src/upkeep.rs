@@ -18,6 +18,8 @@ use crate::workspaces::Workspaces;
 const PASS_EVERY: Duration = Duration::from_secs(600);
 /// For the rows of changes that no call has met.
 const LOOK_AT_SETTINGS_EVERY: Duration = Duration::from_secs(2);
+/// RED and a suspension end sessions within a second, most of which is left for the ending.
+const EMERGENCIES_EVERY: Duration = Duration::from_millis(200);
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(2);
 const LEFT_SHELLS_EVERY: Duration = Duration::from_secs(2);
 const DIGESTS_EVERY: Duration = Duration::from_secs(3);
@@ -74,6 +76,7 @@ impl Upkeep {
                 .map_or_else(|| Membership::new(fleet.id.clone()).store(home.root()), |_| Ok(()))?;
             self.guard.presence.beat()?;
         }
+        home.changes.listen();
         self.guard.begin_logging_settings();
         Ok(())
     }
@@ -109,7 +112,7 @@ impl Upkeep {
                 self.computers.tend_sessions().await;
             }
         };
-        let emergencies = self.every(Duration::from_secs(1), Self::tend_emergencies);
+        let emergencies = self.every(EMERGENCIES_EVERY, Self::tend_emergencies);
         let changes = self.every(LOOK_AT_SETTINGS_EVERY, |this| {
             this.guard.settings.read_all();
             this.guard.log_changed_settings();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::base::diff::most_like;
 use crate::base::{EmployeeName, ServerName, TeamName};
 use crate::home::{AgentConfig, ServerLaunch};
 
@@ -41,10 +42,10 @@ pub fn tool_meant_by<'a>(typed: &str, tools: &[&'a str]) -> Option<&'a str> {
     {
         return None;
     } else if !of_its_server.is_empty() {
-        return similar::get_close_matches(typed, &of_its_server, 1, SLIP).pop();
+        return most_like(typed, &of_its_server, SLIP);
     } else if let Some(tool) = tools.iter().find(|tool| is_of(tool, typed)) {
         return Some(tool);
     }
     let bare = typed.rsplit("__").next().unwrap_or(typed).to_lowercase().replace('-', "_");
-    similar::get_close_matches(bare.as_str(), tools, 1, SLIP).pop().filter(|tool| *tool != typed)
+    most_like(&bare, tools, SLIP).filter(|tool| *tool != typed)
 }

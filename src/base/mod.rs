@@ -3,6 +3,7 @@
 
 mod blocking;
 mod clock;
+pub mod diff;
 mod edit;
 mod faults;
 pub mod fit;
@@ -20,7 +21,7 @@ pub mod text;
 mod tls;
 mod window;
 
-pub use blocking::{blocking, shared_runtime, stepping_aside};
+pub use blocking::{blocking, shared_runtime, side_by_side, stepping_aside};
 pub use clock::{Clock, SystemClock};
 pub use edit::Edit;
 pub use faults::Faults;

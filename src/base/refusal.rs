@@ -118,7 +118,7 @@ pub struct Refusal {
 /// will read it.
 macro_rules! refusal {
     ($code:ident, $($message:tt)+) => {
-        $crate::base::Refusal::worded($crate::base::Code::$code, |language| $crate::base::locale::say!(language, $($message)+))
+        $crate::base::Refusal::worded($crate::base::Code::$code, &|language| $crate::base::locale::say!(language, $($message)+))
     };
 }
 pub(crate) use refusal;
@@ -138,13 +138,13 @@ impl Refusal {
     }
 
     /// What [`refusal!`] expands to.
-    pub(crate) fn worded(code: Code, words: impl Fn(Language) -> String) -> Self {
+    pub(crate) fn worded(code: Code, words: &dyn Fn(Language) -> String) -> Self {
         Self { chinese: Some(words(Language::Chinese)), ..Self::new(code, words(Language::English)) }
     }
 
     /// As [`refusal!`], for a message that has this refusal's own text as its `$cause`.
     pub(crate) fn within(&self, key: &str) -> Self {
-        Self::worded(self.code, |language| say!(language, key, cause = self.text(language)))
+        Self::worded(self.code, &|language| say!(language, key, cause = self.text(language)))
     }
 
     /// The message in `language`, or in English if there is no translation.

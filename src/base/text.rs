@@ -66,7 +66,7 @@ pub fn folded(text: &str) -> String {
 
 /// The one of `names` that `typed` is, or is a likely slip for.
 pub fn nearest<'a>(typed: &str, names: &[&'a str]) -> Option<&'a str> {
-    similar::get_close_matches(typed, names, 1, 0.85).pop()
+    super::diff::most_like(typed, names, 0.85)
 }
 
 /// For a person to read: controls and invisible characters, except those in `keep`, are written as escapes.

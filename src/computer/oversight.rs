@@ -14,7 +14,7 @@ use super::actions::Watch;
 use super::browser::Picture;
 use super::session::Session;
 use crate::audit::{SecurityEvent, Severity};
-use crate::base::{EmployeeName, Refusal, SessionId, WorkspaceId, blocking};
+use crate::base::{EmployeeName, Refusal, SessionId, WorkspaceId, blocking, side_by_side};
 use crate::guard::{Operator, Permit};
 use crate::sessions::{
     EndSession, PauseSession, SessionFacts, SessionKind, SessionListing, SessionRow, no_such_session,
@@ -90,10 +90,10 @@ impl SessionKind for Computers {
     }
 
     fn tend_where(&self, is_due: &dyn Fn(&EmployeeName) -> bool) {
-        for session in self.all().iter().filter(|session| is_due(&session.employee)) {
-            // The refusal is the session's end, which is the point.
-            let _ = self.tend(session);
-        }
+        let mut due = self.all();
+        due.retain(|session| is_due(&session.employee));
+        // The refusal is the session's end, which is the point.
+        side_by_side(&due, |session| drop(self.tend(session)));
     }
 
     fn end(&self, permit: Permit<EndSession>) -> Result<BoxFuture<'static, ()>, Refusal> {

@@ -8,7 +8,6 @@ mod arguments;
 mod assets;
 mod cards;
 mod cookies;
-mod diff;
 mod door;
 mod export;
 mod grants;

@@ -1,12 +1,10 @@
 //! What can be done with a fleet as a whole.
 
-use std::time::Duration;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
-use similar::TextDiff;
 
+use crate::base::diff::unified;
 use crate::base::secret::sha256_hex;
 use crate::guard::{
     Action, Asker, HomeChangeContext, Matter, MovesTheHome, NeedsApproval, Operator, OperatorAttributes,
@@ -78,8 +76,7 @@ impl NeedsApproval for ApplySettings {
         let field = |SettingsSwap { path, old, new }: &SettingsSwap| {
             let [before, after] = [old, new].map(|text| text.as_deref().unwrap_or_default());
             let [from, to] = [old, new].map(|text| if text.is_some() { path } else { "(no file)" });
-            let lines = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(before, after);
-            (path.clone(), format!("--- {from}\n+++ {to}\n{}", lines.unified_diff()))
+            (path.clone(), format!("--- {from}\n+++ {to}\n{}", unified(before, after)))
         };
         let (subject, terms) = (self.swaps.len().to_string(), sha256_hex(json!(self.swaps).to_string()));
         let matter =

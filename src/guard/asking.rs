@@ -14,7 +14,7 @@ const MAX_TARGETS: usize = 20;
 
 /// What the action says that it needs, and what its requests show: their session, and a mode other than its preset, and
 /// the labels.
-pub(super) fn needs_of(action: &impl Action, engine: &Engine, requests: &[Request]) -> Needs {
+pub(super) fn needs_of(action: &dyn Action, engine: &Engine, requests: &[Request]) -> Needs {
     let mut needs = action.needs().unwrap_or_default();
     let labels = requests.iter().flat_map(Request::labels);
     needs.labels = labels.filter(|label| engine.interests().minds(label)).map(String::from).collect();

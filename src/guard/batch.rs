@@ -12,9 +12,9 @@ use crate::policy::{Engine, LABELS, Request};
 /// A yes counts for the needs that were shown. One that rests on a grant counts while that is among `grants_of` the
 /// employee, and only before the policies that it was given for. The employee is presented with the labels that are `due`.
 pub fn weighed(
-    action: &impl Action,
+    action: &dyn Action,
     engine: &Engine,
-    grants_of: impl Fn(&str) -> Vec<Arc<Grant>>,
+    grants_of: &dyn Fn(&str) -> Vec<Arc<Grant>>,
     due: &[LabelDue],
 ) -> Vec<Request> {
     let mut requests: Vec<Request> = action.requests().into_iter().map(Request::from).collect();
@@ -44,7 +44,7 @@ pub fn weighed(
 }
 
 #[cfg(test)]
-pub fn batch_of(action: &impl Action) -> Vec<Request> {
+pub fn batch_of(action: &dyn Action) -> Vec<Request> {
     static ENGINE: std::sync::LazyLock<Engine> = std::sync::LazyLock::new(|| Engine::builtin().unwrap());
-    weighed(action, &ENGINE, |_| Vec::new(), &[])
+    weighed(action, &ENGINE, &|_| Vec::new(), &[])
 }

@@ -147,8 +147,12 @@ impl Guard {
     }
 
     /// Decides `action`, logs the decision, stores the labels that come with it, and gives the permit if all went well.
-    pub fn authorize<A: Action>(&self, action: A) -> Result<Permit<A>, Refusal> {
-        let (engine, record) = self.decide(&action);
+    pub fn authorize<A: Action>(&self, mut action: A) -> Result<Permit<A>, Refusal> {
+        self.admit(&mut action).map(|(requests, engine)| Permit { action, requests, engine })
+    }
+
+    fn admit(&self, action: &mut dyn Action) -> Result<(Arc<Vec<Request>>, Weak<Engine>), Refusal> {
+        let (engine, record) = self.decide(action);
         if let Some(call) = record.requests.first().filter(|first| engine.site_binds(&first.action)) {
             self.settings.require_saved(&call.principal.id)?;
             self.log_changed_settings();
@@ -161,20 +165,20 @@ impl Guard {
         }
         let look = record.requests.get(..1).filter(|_| !is_allowed && action.has_looked());
         if let Some(look) = look.filter(|look| engine.decide(look).verdict == Verdict::Allow) {
-            self.take_for(&action, &engine, look, &[])?;
+            self.take_for(action, &engine, look, &[])?;
         }
-        let action = allowed(action, &record, &engine)?;
+        allowed(action, &record, &engine)?;
         if action.seeing() != Seeing::Later {
-            self.take_for(&action, &engine, &record.requests, &record.decision.withheld)?;
+            self.take_for(action, &engine, &record.requests, &record.decision.withheld)?;
         }
-        Ok(Permit { action, requests: Arc::new(record.requests), engine: Arc::downgrade(&engine) })
+        Ok((Arc::new(record.requests), Arc::downgrade(&engine)))
     }
 
     /// The one permit that comes before its row, for an action that the schema marks `@logged_afterwards`: a
     /// restore brings the very logs that its decision belongs in.
     pub fn authorize_then_log<A: Action, T>(
         &self,
-        action: A,
+        mut action: A,
         act: impl FnOnce(Permit<A>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         let (engine, record) = self.decide(&action);
@@ -182,8 +186,8 @@ impl Guard {
             return act(self.authorize(action)?);
         }
         let (requests, decided_by) = (Arc::new(record.requests.clone()), Arc::downgrade(&engine));
-        let done = allowed(action, &record, &engine)
-            .and_then(|action| act(Permit { action, requests, engine: decided_by }));
+        let done = allowed(&mut action, &record, &engine)
+            .and_then(|()| act(Permit { action, requests, engine: decided_by }));
         // A refusal starts no log in a folder that is no home.
         if let Some(Err(cause)) = self.logs.has(Log::Decisions).then(|| self.log(&record, || true)) {
             tracing::error!("{cause}");
@@ -192,7 +196,7 @@ impl Guard {
     }
 
     /// Whether Cedar would allow `action` now. Nothing is logged, and nothing may be done on the answer.
-    pub fn would_allow(&self, action: &impl Action) -> bool {
+    pub fn would_allow(&self, action: &dyn Action) -> bool {
         let engine = self.engine();
         engine.decide(&self.batch(action, &engine)).verdict == Verdict::Allow
     }
@@ -269,7 +273,7 @@ impl Guard {
         self.clock.now()
     }
 
-    fn decide(&self, action: &impl Action) -> (Arc<Engine>, Record) {
+    fn decide(&self, action: &dyn Action) -> (Arc<Engine>, Record) {
         let (began, engine) = (Instant::now(), self.engine());
         let requests = self.batch(action, &engine);
         let record = Record { decision: engine.decide_or_recall(&requests), requests };
@@ -277,19 +281,19 @@ impl Guard {
         (engine, record)
     }
 
-    fn batch(&self, action: &impl Action, engine: &Engine) -> Vec<Request> {
+    fn batch(&self, action: &dyn Action, engine: &Engine) -> Vec<Request> {
         let grants_of = |employee: &str| {
             let mut grants = employee.parse().and_then(|name| self.grants.of(&name)).unwrap_or_default();
             grants.retain(|grant| grant.is_current(self.now()));
             grants
         };
-        let requests = weighed(action, engine, grants_of, &[]);
+        let requests = weighed(action, engine, &grants_of, &[]);
         let due = if action.seeing() == Seeing::AndActing {
             due_for(action, engine, &requests, &[])
         } else {
             Vec::new()
         };
-        if due.is_empty() { requests } else { weighed(action, engine, grants_of, &due) }
+        if due.is_empty() { requests } else { weighed(action, engine, &grants_of, &due) }
     }
 
     /// If the log does not take the row at once, `must_wait` chooses between waiting for it and writing it later.
@@ -311,10 +315,10 @@ impl Guard {
     }
 }
 
-fn allowed<A: Action>(mut action: A, record: &Record, engine: &Engine) -> Result<A, Refusal> {
+fn allowed(action: &mut dyn Action, record: &Record, engine: &Engine) -> Result<(), Refusal> {
     let Some(mut refusal) = record.decision.refusal() else {
         action.withhold(&record.decision.withheld);
-        return Ok(action);
+        return Ok(());
     };
     if let Some(detail) = action.detail(refusal.code).filter(|_| refusal.code != Code::NotFound) {
         refusal.message = format!("{} {}", refusal.message, mask(&detail));
@@ -322,7 +326,7 @@ fn allowed<A: Action>(mut action: A, record: &Record, engine: &Engine) -> Result
     if refusal.ask {
         let Record { requests, .. } = record;
         refusal.client_may_answer = engine.would_allow_with("clientApproved", requests);
-        refusal.asking = Some(Box::new(asking(engine, needs_of(&action, engine, requests), requests)));
+        refusal.asking = Some(Box::new(asking(engine, needs_of(action, engine, requests), requests)));
     }
     Err(refusal)
 }

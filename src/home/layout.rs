@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::changes::Changes;
 use super::fleet::{DATABASE_VARIABLE, Fleet, Membership, machine_id};
 use crate::base::{Clock, EmployeeName, Refusal, SystemClock, TeamName, WorkspaceId};
 
@@ -20,6 +21,7 @@ pub const SERVER_SECRETS_FOLDER: &str = "servers/secrets";
 pub struct Home {
     root: PathBuf,
     fleet: Option<Arc<Fleet>>,
+    pub changes: Arc<Changes>,
 }
 
 impl Home {
@@ -29,7 +31,7 @@ impl Home {
             .or_else(|| std::env::var_os("CEDARCHEST_HOME").filter(|dir| !dir.is_empty()).map(PathBuf::from))
             .or_else(|| std::env::home_dir().map(|dir| dir.join(".cedarchest")))
             .ok_or_else(|| io::Error::other("this user has no home folder; pass --home DIR"))?;
-        Ok(Self { root: std::path::absolute(root)?, fleet: None })
+        Ok(Self { root: std::path::absolute(root)?, fleet: None, changes: Arc::default() })
     }
 
     /// As a member of the fleet that the environment names, if it names one.
@@ -57,7 +59,7 @@ impl Home {
 
     /// The folder alone, without its fleet.
     pub fn on_this_machine(&self) -> Self {
-        Self { root: self.root.clone(), fleet: None }
+        Self { fleet: None, ..self.clone() }
     }
 
     /// Afterwards nothing that was changed before this call is missed. A home of its own looks at each use.

@@ -35,6 +35,7 @@ mod watched;
 
 pub use agent::{AgentConfig, DEFAULT_CHECKPOINT_MIB, Switch};
 pub use brakes::Brake;
+pub use changes::{Changes, MAX_WATCHES, Stamp};
 pub use credentials::Credentials;
 pub use documents::Alteration;
 pub use editor::{edit_file, set_key, with_key, with_list};
@@ -60,4 +61,4 @@ pub use spending::Spending;
 pub use teams::{NO_TOOL, SettingsFile};
 pub use threat::Threat;
 pub use tokens::Tokens;
-pub use watched::{Stamp, Watched};
+pub use watched::Watched;

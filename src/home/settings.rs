@@ -270,9 +270,7 @@ impl Settings {
         let known = self.teams.known();
         let known = known.iter().filter_map(|file| file.file_stem()?.to_str()?.parse().ok());
         known.chain(self.teams()).for_each(|name| drop(self.team_file(&name)));
-        let _ = (self.config(), self.threat());
-        self.policies.review();
-        self.server_files.review();
+        let _ = (self.config(), self.threat(), self.policies.current(), self.server_files.current());
         let state_files = self.employees().into_iter().flat_map(|name| {
             let restraints = Restraint::ALL.map(|it| it.file(&self.home, &name));
             restraints.into_iter().chain([self.home.token_file(&name)])

@@ -1,47 +1,25 @@
-//! A cache of parsed files that is never stale: every use asks the file system whether the file changed. Only a file
-//! whose saving is finished counts as changed.
+//! A cache of parsed files that is never stale: every use asks whether the file changed. Only a file whose saving is
+//! finished counts as changed.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 
 use super::Home;
+use super::changes::{Changes, Stamp};
 use super::documents::names_on_disk;
 use super::saving::{self, Saving, Sight, present};
 use crate::base::secret::sha256_hex;
 use crate::base::text::without_bom;
 
 const MAX_ENTRIES: usize = 65_536;
-/// Time stamps are coarse, so a second change can share the first one's stamp. Until a stamp is this old, the
-/// bytes are compared as well.
-const SETTLING: Duration = Duration::from_secs(2);
 /// How long one saving is waited for, by all its readers together.
 const WAIT_FOR_SAVING: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Stamp {
-    identity: (u64, u64),
-    bytes: u64,
-    changed: SystemTime,
-}
-
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Self {
-        let identity = (metadata.dev(), metadata.ino());
-        Self { identity, bytes: metadata.len(), changed: saving::changed_at(metadata) }
-    }
-
-    pub fn has_settled(self) -> bool {
-        self.changed.elapsed().is_ok_and(|age| age > SETTLING)
-    }
-}
 
 /// Each file that was loaded with other text than before, with that text's digest; `None` if it is gone.
 pub(super) type Loads = Arc<Mutex<Vec<(PathBuf, Option<String>)>>>;
@@ -68,19 +46,24 @@ pub struct Watched<T> {
     loads: Option<Loads>,
     /// There if the files are a fleet's documents.
     shared: Option<Home>,
+    changes: Arc<Changes>,
 }
 
 impl<T> Default for Watched<T> {
     fn default() -> Self {
-        let (entries, unfinished, overdue) = Default::default();
-        Self { entries, unfinished, overdue, loads: None, shared: None }
+        let (entries, unfinished, overdue, changes) = Default::default();
+        Self { entries, unfinished, overdue, loads: None, shared: None, changes }
     }
 }
 
 impl<T> Watched<T> {
     /// For [documents](Home::read). The default is for files that are always the machine's own.
     pub fn of(home: &Home) -> Self {
-        Self { shared: home.fleet().map(|_| home.clone()), ..Self::default() }
+        Self {
+            shared: home.fleet().map(|_| home.clone()),
+            changes: Arc::clone(&home.changes),
+            ..Self::default()
+        }
     }
 
     pub(super) fn reporting_to(self, loads: &Loads) -> Self {
@@ -140,12 +123,8 @@ impl<T> Watched<T> {
         let mut began = None;
         loop {
             let stamp = match self.shared.as_ref().and_then(Home::fleet) {
-                Some(fleet) => Some(Stamp {
-                    identity: (0, 0),
-                    bytes: fleet.version().unsigned_abs(),
-                    changed: SystemTime::UNIX_EPOCH,
-                }),
-                None => present(fs::metadata(path))?.as_ref().map(Stamp::of),
+                Some(fleet) => Some(Stamp::of_version(fleet.version().unsigned_abs())),
+                None => self.changes.stamp(path)?,
             };
             match (self.entries.read().get(path.as_os_str()), stamp) {
                 (None, None) => return Ok(None),

@@ -1,12 +1,11 @@
 //! How what a server says of its tools differs from what is pinned.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
-use similar::TextDiff;
 
+use crate::base::diff::unified;
 use crate::base::injection::{Scan, scan};
 use crate::base::text::spell_out;
 use crate::home::Definitions;
@@ -51,9 +50,7 @@ impl ToolChange {
             true => format!(", flagged by the injection scan: {}", self.injection_scan.rules.join(", ")),
             false => String::new(),
         };
-        let diff =
-            TextDiff::configure().timeout(Duration::from_millis(250)).diff_lines(&self.before, &self.after);
-        format!("{} ({}{flagged})\n{}", self.tool, self.change, diff.unified_diff())
+        format!("{} ({}{flagged})\n{}", self.tool, self.change, unified(&self.before, &self.after))
     }
 }
 

@@ -7,23 +7,23 @@ use super::actions::{ForgetShell, KeepCommand, LeftFacts};
 use super::host::sessions;
 use super::live::Live;
 use super::session::ShellSession;
-use crate::base::{EmployeeName, Refusal};
+use crate::base::{EmployeeName, Refusal, side_by_side};
 use crate::guard::Caller;
 use crate::home::Preset;
 
 impl Shells {
     /// Ends those sessions of these employees in which not even a read-only command could go on.
     pub(super) fn tend_sessions(&self, is_due: &dyn Fn(&EmployeeName) -> bool) {
-        let open: Vec<_> = self.live.lock().values().cloned().collect();
-        let due = open.iter().filter(|live| !live.has_ended() && is_due(&live.employee));
-        for live in due {
+        let mut due: Vec<_> = self.live.lock().values().cloned().collect();
+        due.retain(|live| !live.has_ended() && is_due(&live.employee));
+        side_by_side(&due, |live| {
             let keep = self.keeping(live);
             if !keep.as_ref().is_ok_and(|keep| self.guard.would_allow(keep)) {
                 // Before the refusal's row, which waits for the disk: by then the brake may be lifted, and a new command run.
                 live.end();
                 keep.and_then(|keep| self.guard.recheck(keep)).ok();
             }
-        }
+        });
     }
 
     /// Lets go of the sessions without a client in which no job runs or could go on. That stops nothing, so it is not

@@ -128,7 +128,6 @@ def measure(bench):
     desks = [desk(home, 3) for home in [embedded, few, crowded]]
     for name, workspaces in [("few", 10), ("crowded", many)]:
         postgres.ask(name, CLONE.format(workspaces - 1))
-    time.sleep(bench.count(2, 0))
     for verb, at_most in [("read", 3.0), ("write", 1.5)]:
         own, small, wide = bench.interleave(bench.count(2000, 5), *(getattr(one, verb) for one in desks))
         bench.compare(f"Fleet: {verb} 4 KiB", small, "the embedded store", own, at_most)

@@ -4,6 +4,7 @@ Contenders are always timed in one run, in turns, by the same client, so that on
 """
 
 import contextlib
+import itertools
 import json
 import os
 import pathlib
@@ -61,6 +62,10 @@ class Client:
 
     def call(self, tool, **arguments):
         return json.loads(self.text(tool, **arguments))
+
+    def ping(self):
+        self.send("ping", {})
+        self.receive()
 
     def close(self):
         self.process.stdin.close()
@@ -130,12 +135,13 @@ class Bench:
         self.later(client.close)
         return client
 
-    def interleave(self, rounds, *contenders):
-        """Times each function `rounds` times after a warm-up, rotating who goes first."""
+    def interleave(self, rounds, *contenders, before=lambda: None):
+        """Times each function `rounds` times after a warm-up, rotating who goes first. `before` is not timed."""
         samples = [[] for _ in contenders]
         for turn in range(-max(1, rounds // 10), rounds):
             for offset in range(len(contenders)):
                 which = (turn + offset) % len(contenders)
+                before()
                 started = time.perf_counter()
                 contenders[which]()
                 if turn >= 0:
@@ -152,17 +158,24 @@ class Bench:
         print("| " + " | ".join(row) + " |", flush=True)
 
 
+def in_turn(cases, work):
+    """A contender that gives `work` the next of `cases` at each call."""
+    turns = itertools.cycle(cases)
+    return lambda: work(*next(turns))
+
+
 def resident_mib(pid):
     return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
 
 
-def durable_write(folder, content):
+def durable_write(path, content):
     """The least that makes a write survive a crash: temporary file, sync, rename, sync of the folder."""
+    folder = path.parent
     file = os.open(folder / "draft", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
     os.write(file, content)
     os.fsync(file)
     os.close(file)
-    os.rename(folder / "draft", folder / "note.md")
+    os.rename(folder / "draft", path)
     directory = os.open(folder, os.O_RDONLY)
     os.fsync(directory)
     os.close(directory)

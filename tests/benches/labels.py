@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import time
 from typing import Callable
 
 from harness import WORKSPACE_EMPLOYEE, Bench
@@ -32,8 +31,6 @@ def reader(bench: Bench, policy: str, folder: str, labels: list[str]) -> Callabl
 def read(bench: Bench) -> None:
     kinds = [("", "payroll", []), (POLICY, "payroll", ["confidential"]), (POLICY, "general", [])]
     readers = [reader(bench, *kind) for kind in kinds]
-    # For two seconds after a settings file has changed, the gateway rereads it on every call.
-    time.sleep(bench.count(2, 0))
     without, labelled, unmatched = bench.interleave(bench.count(5000, 20), *readers)
     bench.compare("Read a labelled file, under a policy that labels it too", labelled, "no labels", without, 1.1)
     bench.compare("Read a file that the same policy does not match", unmatched, "no labels", without, 1.1)
@@ -49,7 +46,6 @@ def command(bench: Bench) -> None:
 
     every_command = '@id("all") @label("confidential") permit (principal, action == Action::"exec", resource);'
     writers = [writer(""), writer(every_command)]
-    time.sleep(bench.count(2, 0))
     without, labelled = bench.interleave(bench.count(300, 3), *writers)
     ratio = f"{labelled.median / without.median:.2f}×"
     bench.report("A labelled employee's command that writes two files", labelled, f"no labels: {without}", ratio, "", None)

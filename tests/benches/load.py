@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import random
 import selectors
 import time
 
@@ -51,6 +52,30 @@ def agents(bench):
     ours, ratio = f"{together:,.0f} calls/s, no error; {timing}", together / alone
     work = f"{count} agents at once for {seconds} s"
     bench.report(work, ours, f"one agent: {alone:,.0f} calls/s", f"{ratio:.2f}×", "≥ 1.0×", ratio >= 1)
+
+
+def red(bench):
+    """From writing the file until the last session's end is in the log. The gateway polls, so each turn waits a random while."""
+    count, durations, pick = bench.count(300, 3), [], random.Random(1)
+    home = bench.home()
+    workspaces = [Workspace(home, f"agent-{number}") for number in range(count)]
+    with open(home.path / "security_audit.jsonl", "rb") as log:
+        for _ in range(bench.count(10, 1)):
+            time.sleep(bench.count(1, 0) + pick.random())
+            log.seek(0, os.SEEK_END)
+            started, rows = time.perf_counter(), b""
+            home.write("threat_level", "RED")
+            while rows.count(b'"event_type":"computer_session_ended"') < count:
+                if time.perf_counter() - started > 60:
+                    raise RuntimeError("some sessions go on")
+                time.sleep(0.01)
+                rows += log.read()
+            durations.append((time.perf_counter() - started) * 1000)
+            home.write("threat_level", "GREEN")
+            for workspace in workspaces:
+                workspace.client.call("computer_session_start", workspace=workspace.id)
+    ended = f"{Timing(durations).median:.0f} ms; slowest {max(durations):.0f} ms"
+    bench.report(f"RED ends {count} sessions", ended, "", "", "each < 1 s", max(durations) < 1000)
 
 
 def read_many(workspace, calls, window=50):

@@ -101,8 +101,6 @@ def guarded(bench: Bench, command: list[str]) -> tuple[Home, HttpClient]:
         ' context has input && context.input has timezone && context.input.timezone like "Antarctica/*" };',
     )
     token = subprocess.check_output(home.command("agent", "token", "ann"), text=True).strip()
-    # A file that has just been saved is read whole at each use.
-    time.sleep(bench.count(2.1, 0))
     return home, HttpClient(f"{home.url}/mcp", authorization=f"Bearer {token}")
 
 

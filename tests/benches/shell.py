@@ -68,8 +68,6 @@ def read(bench) -> None:
     for name in names:
         (root / name).write_text(prose(4096))
     peer = None if bench.options.quick else bench.client([bench.options.peer(), root], stderr=subprocess.DEVNULL)
-    # For two seconds after a settings file has changed, the gateway rereads it on every call.
-    time.sleep(bench.count(2, 0))
     for work, files in [("the same file", names[:1]), ("another file each time", names)]:
         our_files, their_files = itertools.cycle(files), itertools.cycle(files)
         contenders = [lambda: client.text("read", file_path=next(our_files))]

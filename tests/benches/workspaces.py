@@ -7,9 +7,10 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import WORKSPACE_EMPLOYEE, Client, durable_write
+from harness import WORKSPACE_EMPLOYEE, Client, durable_write, in_turn
 
 PEER = "rust-mcp-filesystem"
+RULE_ON_PATHS = '@id("private") forbid (principal, action == Action::"read", resource) when { context.path like "private/*" };'
 WORDS = "the gateway keeps notes about plans meetings budget Results draft 會議 記錄 預算 計畫 café review".split()
 
 
@@ -51,24 +52,25 @@ def peer_on(bench, folder):
 
 
 def read(bench):
-    ours = Workspace(bench.home())
-    ours.fill(1, lambda _: ours.note)
-    peer, path = peer_on(bench, ours.data), str(ours.data / "note-0.md")
-    assert ours.note in json.loads(ours.read())["content"] and ours.note == peer.text("read_text_file", path=path)
-
-    # For two seconds after a settings file has changed, the gateway rereads it on every call.
-    time.sleep(bench.count(2, 0))
-
-    def ping():
-        ours.client.send("ping", {})
-        ours.client.receive()
-
-    guarded, unguarded, floor = bench.interleave(
-        bench.count(5000, 20), ours.read, lambda: peer.text("read_text_file", path=path), ping
-    )
-    bench.compare("Read 4 KiB over stdio", guarded, PEER, unguarded, 1.0)
-    ratio = f"{floor.median / unguarded.median:.2f}×"
-    bench.report("Of that, the way there and back (`ping`)", floor, "the same read", ratio, "", None)
+    """Each call is for another file and another employee than the last, and each employee has a peer of its own."""
+    home, files = bench.home(), bench.count(100, 3)
+    sides = [(ours, peer_on(bench, ours.data)) for ours in (Workspace(home, f"agent-{number}") for number in range(4))]
+    for ours, peer in sides:
+        ours.fill(files, lambda number: prose(4096, number))
+        assert peer.text("read_text_file", path=str(ours.data / "note-0.md")) in json.loads(ours.read())["content"]
+    work = [(ours, peer, f"note-{n}.md", str(ours.data / f"note-{n}.md")) for n in range(files) for ours, peer in sides]
+    reads = [
+        in_turn(work, lambda ours, peer, name, path: ours.tool("read", path=name)),
+        in_turn(work, lambda ours, peer, name, path: peer.text("read_text_file", path=path)),
+    ]
+    ours, theirs = bench.interleave(bench.count(5000, 20), *reads)
+    bench.compare("Read 4 KiB over stdio", ours, PEER, theirs, 0.9)
+    home.write("policies/private.cedar", RULE_ON_PATHS)
+    ours, theirs = bench.interleave(bench.count(5000, 20), *reads)
+    bench.compare("The same under a site rule on the path, so that none is recalled", ours, PEER, theirs, 0.9)
+    pings = [in_turn(sides, lambda ours, peer: ours.client.ping()), in_turn(sides, lambda ours, peer: peer.ping())]
+    ours, theirs = bench.interleave(bench.count(5000, 20), *pings)
+    bench.report("The way there and back (`ping`)", ours, f"{PEER}: {theirs}", f"{ours.median / theirs.median:.2f}×", "", None)
 
 
 def list_files(bench):
@@ -77,16 +79,26 @@ def list_files(bench):
     peer = peer_on(bench, ours.data)
     contenders = [lambda: ours.tool("list", limit=files), lambda: peer.text("list_directory", path=str(ours.data))]
     assert all(contender().count("note-") == files for contender in contenders)
+    # Until a file is two seconds old, its stamp cannot vouch for it and it is hashed again.
+    time.sleep(bench.count(3, 0))
     timings = bench.interleave(bench.count(300, 5), *contenders)
     bench.compare(f"List {files:,} files with hashes", timings[0], f"{PEER}, names only", timings[1], 0.5)
+    written = bench.interleave(bench.count(300, 5), *contenders, before=ours.write)
+    ratio = f"{written[0].median / written[1].median:.2f}×"
+    bench.report("The same right after a write, so that each file is looked at", written[0], f"{PEER}: {written[1]}", ratio, "", None)
 
 
 def write(bench):
-    ours, folder = Workspace(bench.home()), bench.folder()
-    timings = bench.interleave(
-        bench.count(1500, 10), ours.write, lambda: durable_write(folder, ours.fresh_note().encode())
+    """Each write is for another file and another employee than the last."""
+    home, names = bench.home(), [f"note-{number}.md" for number in range(bench.count(25, 2))]
+    sides = [(Workspace(home, f"agent-{number}"), bench.folder()) for number in range(4)]
+    work = [(ours, folder, name) for name in names for ours, folder in sides]
+    ours, theirs = bench.interleave(
+        bench.count(1500, 10),
+        in_turn(work, lambda ours, folder, name: ours.tool("write", path=name, content=ours.fresh_note())),
+        in_turn(work, lambda ours, folder, name: durable_write(folder / name, ours.fresh_note().encode())),
     )
-    bench.compare("Durable 4 KiB write, with history", timings[0], "bare durable write", timings[1], 2.5)
+    bench.compare("Durable 4 KiB write, with history", ours, "bare durable write", theirs, 2.0)
 
 
 def search(bench):

@@ -4,9 +4,9 @@ use minijinja::context;
 use minijinja::value::Serde;
 use serde_json::Value;
 
+use crate::base::diff;
 use crate::base::{CheckpointId, refusal};
 use crate::dashboard::arguments::MethodArguments;
-use crate::dashboard::diff;
 use crate::dashboard::methods;
 use crate::dashboard::paging::Paged;
 use crate::dashboard::visit::{Fields, PageResult, Visit};
@@ -53,8 +53,7 @@ pub(super) fn restore(visit: &Visit, form: &Fields) -> PageResult {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let left = done["not_restored"].as_array().into_iter().flatten();
     let left: Vec<String> = left.map(|it| format!("{} ({})", text(&it["path"]), text(&it["why"]))).collect();
-    let is_never_kept = |it: &String| it.ends_with(&format!("({})", crate::shell::LEFT_OUT));
-    if left.iter().all(is_never_kept) {
+    if done["not_restored_count"] == done["ignored_count"] {
         return Ok(visit.done(if left.is_empty() { METHOD } else { "checkpoints.restore-but" }, form));
     }
     Err(refusal!(Conflict, "dash-restored-partly", paths = left.join(", ")))

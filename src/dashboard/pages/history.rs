@@ -4,7 +4,7 @@ use minijinja::context;
 use minijinja::value::Serde;
 
 use super::workspaces::tab;
-use crate::dashboard::diff;
+use crate::base::diff;
 use crate::dashboard::visit::{PageResult, Visit};
 use crate::workspaces::{HistoryArguments, Version};
 

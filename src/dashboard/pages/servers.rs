@@ -4,7 +4,7 @@ use minijinja::context;
 use minijinja::value::Serde;
 use serde_json::json;
 
-use crate::dashboard::diff::hunks;
+use crate::base::diff::hunks;
 use crate::dashboard::visit::{PageResult, Visit};
 use crate::servers::ServerRow;
 

@@ -6,7 +6,7 @@ use crate::policy::{Engine, EntityType, Request};
 
 /// What the policies give for `requests`, and what the action's content carries. An operator takes none.
 pub fn due_for(
-    action: &impl Action,
+    action: &dyn Action,
     engine: &Engine,
     requests: &[Request],
     withheld: &[String],

@@ -47,14 +47,14 @@ impl Guard {
     }
 
     /// For an action that [shows its content later](crate::guard::Seeing::Later), with the part that it does show.
-    pub fn note_shown(&self, shown: &impl Action) -> Result<(), Refusal> {
+    pub fn note_shown(&self, shown: &dyn Action) -> Result<(), Refusal> {
         let engine = self.engine();
-        self.take_for(shown, &engine, &weighed(shown, &engine, |_| Vec::new(), &[]), &[])
+        self.take_for(shown, &engine, &weighed(shown, &engine, &|_| Vec::new(), &[]), &[])
     }
 
     pub(crate) fn take_for(
         &self,
-        action: &impl Action,
+        action: &dyn Action,
         engine: &Engine,
         requests: &[Request],
         withheld: &[String],

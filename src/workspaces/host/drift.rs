@@ -27,6 +27,7 @@ const FILES_AT_ONCE: usize = 256;
 pub(super) struct Comparison {
     /// In order of path, each with its hash if it can be read.
     pub files: Vec<(WalkedFile, Option<String>)>,
+    pub folders: Vec<WorkspacePath>,
     pub usage: Usage,
     pub unprocessable: usize,
     changed: Drift,
@@ -34,6 +35,13 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
+    /// Whether all that it found is what the ledger has.
+    pub fn is_in_order(&self) -> bool {
+        self.unprocessable == 0
+            && self.drift().next().is_none()
+            && self.files.iter().all(|(_, sha256)| sha256.is_some())
+    }
+
     pub fn drift(&self) -> impl Iterator<Item = WorkspacePath> {
         self.gone.iter().chain(&self.changed).cloned()
     }
@@ -114,8 +122,15 @@ impl Store {
     /// Reads only `suspects` and the files whose stamp is not the ledger's.
     pub(super) fn compare(&self, locked: &Locked, suspects: &Drift) -> Result<Comparison, Refusal> {
         if self.fleet().is_some() {
-            let (files, (changed, gone)) = (self.ledger_as_walked(locked)?, Default::default());
-            return Ok(Comparison { files, usage: locked.workspace.usage, unprocessable: 0, changed, gone });
+            let (files, (folders, changed, gone)) = (self.ledger_as_walked(locked)?, Default::default());
+            return Ok(Comparison {
+                files,
+                folders,
+                usage: locked.workspace.usage,
+                unprocessable: 0,
+                changed,
+                gone,
+            });
         }
         let (id, files) = (&locked.workspace.id, self.files(locked)?);
         let settled_s = self.settled_s();
@@ -145,6 +160,7 @@ impl Store {
             known.into_keys().filter_map(|path| path.parse().ok()).filter(|path| files.find(path).is_ok());
         Ok(Comparison {
             files: hashed,
+            folders: walk.folders,
             usage,
             unprocessable: walk.unprocessable,
             changed,

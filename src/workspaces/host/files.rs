@@ -101,6 +101,7 @@ pub struct WalkedFile {
 pub struct Walk {
     /// In order of path.
     pub files: Vec<WalkedFile>,
+    pub folders: Vec<WorkspacePath>,
     pub unprocessable: usize,
 }
 
@@ -349,6 +350,7 @@ impl<'a> Files<'a> {
                     true
                 }
                 (Some(path), Ok(stat)) if kind(&stat) == SFlag::S_IFDIR => {
+                    walk.folders.push(path.clone());
                     open_folder(folder, path.file_name())
                         .is_ok_and(|below| self.walk_into(&below, Some(&path), walk).is_ok())
                 }

@@ -39,18 +39,26 @@ impl Store {
     pub fn list_files(&self, permit: Permit<ListFiles>, drift: &mut Drift) -> Result<FileListing, Refusal> {
         let ListFiles { locked, page, .. } = permit.into_action();
         locked.require_existing()?;
-        let found = self.compare(&locked, &Drift::new())?;
+        let (workspace, compare) = (&locked.workspace, || self.compare(&locked, &Drift::new()));
+        let found = match locked.folder() {
+            Ok(_) if workspace.is_tracked() => self.unchanged.recall_or(
+                &self.home().data_dir(&workspace.id),
+                workspace.data_revision,
+                compare,
+            )?,
+            _ => compare()?.into(),
+        };
         drift.extend(found.drift());
-        let mut wanted = found.files.into_iter().filter(|(file, _)| {
+        let mut wanted = found.files.iter().filter(|(file, _)| {
             file.path.as_str().starts_with(&page.prefix) && *file.path.as_str() > *page.after
         });
         let mut labels = self.look(&locked, |db| labels::current(db, &locked.workspace.id))?;
         let listed = wanted.by_ref().take(page.limit).map(|(file, sha256)| FileEntry {
             hash_unknown: sha256.is_none(),
-            sha256,
+            sha256: sha256.clone(),
             labels: labels.remove(file.path.as_str()).unwrap_or_default(),
             size: file.size,
-            path: file.path,
+            path: file.path.clone(),
         });
         Ok(FileListing {
             files: listed.collect(),

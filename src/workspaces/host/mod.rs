@@ -31,6 +31,7 @@ mod store;
 mod survey;
 mod tidy;
 mod timeline;
+mod unchanged;
 mod uploads;
 
 pub use commit::Changed;

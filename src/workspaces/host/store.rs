@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use super::copies::Mounted;
 use super::files::{self, Files};
 use super::registry::{Commit, MIGRATIONS, Registry, RegistryFile, history, ledger, workspaces};
+use super::unchanged::Unchanged;
 use crate::base::{Clock, Code, EmployeeName, Faults, InstanceId, Refusal, WorkspaceId, refusal};
 use crate::guard::Guard;
 use crate::home::fleet::Fleet;
@@ -25,6 +26,7 @@ pub struct Store {
     pub(super) faults: Faults,
     pub(super) registry: Registry,
     pub(super) mounted: Mounted,
+    pub(super) unchanged: Unchanged,
 }
 
 /// A workspace's facts, with the lock that keeps them true.
@@ -90,7 +92,15 @@ impl Store {
         let registry = Registry::of(guard.home(), faults.clone(), database::open);
         let (settings, clock, presence) =
             (guard.settings.clone(), guard.clock.clone(), guard.presence.clone());
-        Ok(Self { settings, clock, presence, faults, registry, mounted: Mounted::default() })
+        Ok(Self {
+            settings,
+            clock,
+            presence,
+            faults,
+            registry,
+            mounted: Mounted::default(),
+            unchanged: Unchanged::default(),
+        })
     }
 
     /// The facts about one workspace; [`Workspace::absent`] if there is none with this id.

@@ -107,6 +107,7 @@ pub fn probe_workspaces(settings: Arc<Settings>) -> Result<ProbedHome, Refusal> 
         faults,
         registry,
         mounted: Default::default(),
+        unchanged: Default::default(),
     };
     let registry_lost = match store.check_registry() {
         Err(refusal) if !store.registry.is_lost() => return Err(refusal),

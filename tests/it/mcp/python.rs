@@ -51,7 +51,7 @@ fn the_benchmark_runs_its_rows_that_need_no_peer() {
     let mut bench = Command::new(format!("{ROOT}/tests/benches/run"));
     bench.args(["--quick", "--binary", BINARY, "--scratch"]).arg(scratch.path());
     bench.args(["write", "scale", "agents", "memory", "bridge", "shell", "shell-read", "download", "build"]);
-    bench.args(["put", "restore", "checkpoint", "policy-files", "replay", "pages", "server-tools"]);
+    bench.args(["put", "restore", "checkpoint", "policy-files", "replay", "pages", "server-tools", "red"]);
     // PostgreSQL's own user has to get in.
     std::fs::set_permissions(scratch.path(), std::os::unix::fs::PermissionsExt::from_mode(0o711)).unwrap();
     bench.arg("database");

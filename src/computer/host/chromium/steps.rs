@@ -23,8 +23,13 @@ use crate::network::Endpoint;
 
 pub(super) const STEP_LIMIT: Duration = Duration::from_secs(STEP_SECONDS);
 const UNDRAWN_LIMIT: Duration = Duration::from_secs(5);
-const IS_DOWNLOAD: &str = "a download";
 const DOWNLOAD_LIMIT: Duration = Duration::from_secs(10);
+
+/// Why a navigation shows no new page.
+pub(super) enum Unshown {
+    Download,
+    Failed(String),
+}
 
 /// Where the browser stands after a step or a look.
 #[derive(Clone, Debug, Serialize)]
@@ -174,17 +179,16 @@ impl Chromium {
         look(self.current().await?).await
     }
 
-    /// The cause, if a navigation failed.
-    async fn act(&self, step: Step, brought: Option<&str>) -> Result<Option<String>, Refusal> {
+    async fn act(&self, step: Step, brought: Option<&str>) -> Result<Option<Unshown>, Refusal> {
         let page = self.current().await?;
         let done = match step {
             Step::Navigate { url, .. } => {
                 let answer = page.call("Page.navigate", json!({ "url": url.as_str() })).await?;
                 if answer["isDownload"] == true {
                     self.expect_download();
-                    return Ok(Some(IS_DOWNLOAD.to_owned()));
+                    return Ok(Some(Unshown::Download));
                 }
-                return Ok(answer["errorText"].as_str().map(clip));
+                return Ok(answer["errorText"].as_str().map(clip).map(Unshown::Failed));
             }
             Step::Click { target: ClickTarget::Point(point), button, double, .. } => {
                 page.click(point, button, double).await
@@ -302,7 +306,7 @@ impl Chromium {
         Ok(())
     }
 
-    pub(super) async fn place(&self, cause: Option<String>) -> Result<Place, Refusal> {
+    pub(super) async fn place(&self, cause: Option<Unshown>) -> Result<Place, Refusal> {
         let status = match self.current().await?.status().await {
             Err(CallFault::Changed(_)) => None,
             status => status?,
@@ -324,9 +328,12 @@ impl Chromium {
             notes.push("This tab shows an error page, because its URL could not be opened.".into());
         }
         let endpoint = unreachable.and_then(|url| Endpoint::of_url(&Url::parse(&url).ok()?));
-        let is_download = cause.as_deref() == Some(IS_DOWNLOAD);
+        let (is_download, cause) = match cause {
+            Some(Unshown::Failed(cause)) => (false, Some(cause)),
+            other => (other.is_some(), None),
+        };
         let failure = cause
-            .filter(|cause| !is_download && cause != "net::ERR_HTTP_RESPONSE_CODE_FAILURE")
+            .filter(|cause| cause != "net::ERR_HTTP_RESPONSE_CODE_FAILURE")
             .map(|cause| LoadFailure { endpoint: endpoint.filter(|_| cause.contains("SOCKS")), cause });
         Ok(Place {
             url,

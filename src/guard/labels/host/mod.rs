@@ -166,7 +166,7 @@ impl LabelStore {
             return Ok(fleet.postgres.with(Lane::Prompt, look)?);
         }
         let mut slot = self.reader.lock();
-        if slot.is_none() && self.home.labels_file().try_exists().is_ok_and(|exists| !exists) {
+        if slot.is_none() && matches!(self.home.changes.stamp(&self.home.labels_file()), Ok(None)) {
             return Ok(T::default());
         }
         look(Sql::File(self.connect(&mut slot)?)).map_err(|cause| cause.refusal("read labels.db"))

@@ -28,7 +28,7 @@ mod walk;
 
 pub use coverage::Coverage;
 pub use looking::{CheckpointDetail, OwnCheckpoints};
-pub use plan::{LEFT_OUT, RestorePlan, Restored};
+pub use plan::{RestorePlan, Restored};
 pub use recording::Recording;
 pub use shelf::Shelf;
 pub use store::RootCheckpoints;

@@ -15,8 +15,6 @@ use crate::base::text::excerpt;
 use crate::base::{CheckpointId, Code, Refusal};
 
 const MAX_NAMED: usize = 30;
-/// Why an ignored folder does not come back.
-pub const LEFT_OUT: &str = "it is ignored, so checkpoints leave it out";
 
 pub struct RestorePlan {
     pub id: CheckpointId,
@@ -46,6 +44,8 @@ pub struct Restored {
     /// The first of them.
     pub(super) not_restored: Vec<NotRestored>,
     pub not_restored_count: usize,
+    /// How many of those are ignored folders, which no checkpoint holds.
+    pub ignored_count: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -156,11 +156,13 @@ impl CheckpointTurn<'_> {
             let why = match wanted.form {
                 // It is no longer ignored, and stays.
                 Form::Ignored(_) if from.is_some_and(|from| from.folder().is_some()) => continue,
-                Form::Ignored(_) => LEFT_OUT,
+                Form::Ignored(_) => "it is ignored, so checkpoints leave it out",
                 Form::Missed(_) => "it was too large or unreadable for the checkpoint",
                 _ => "what is there now cannot be kept",
             };
-            is_whole &= why == LEFT_OUT;
+            let is_ignored = matches!(wanted.form, Form::Ignored(_));
+            is_whole &= is_ignored;
+            report.ignored_count += usize::from(is_ignored);
             gone.extend(wanted.trace().and_then(|trace| trace.birth));
             report.note(shown(&root, &path), why.to_owned());
         }

@@ -4,7 +4,6 @@
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,7 +13,7 @@ use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use rusqlite::{Connection, Row, TransactionBehavior};
 
 use crate::base::{Faults, Refusal, WorkspaceId};
-use crate::home::{Access, FileLock, Home, PATIENCE, database};
+use crate::home::{Access, FileLock, Home, PATIENCE, Stamp, database};
 use crate::sql::{Sql, SqlError, SqlResult};
 
 pub const MIGRATIONS: &[&str] = &[
@@ -244,14 +243,21 @@ impl RegistryFile {
         // Folders are looked for first: a folder is made only after the registry, so this order cannot
         // mistake another process's first create for a loss.
         let had_workspaces = self.inode.get().is_some() || !self.folders().is_empty();
-        match fs::metadata(self.home.registry_file()) {
-            Ok(file) if file.len() > 0 && *self.inode.get_or_init(|| file.ino()) == file.ino() => Ok(true),
-            Ok(file) if file.len() > 0 => Err(failure("it was replaced while in use; restart the gateway")),
-            Err(error) if error.kind() != ErrorKind::NotFound => Err(failure(error)),
-            _ if had_workspaces => Err(failure(
+        match self
+            .home
+            .changes
+            .stamp(&self.home.registry_file())
+            .map_err(failure)?
+            .filter(|file| file.bytes > 0)
+        {
+            Some(Stamp { identity: (_, inode), .. }) if *self.inode.get_or_init(|| inode) == inode => {
+                Ok(true)
+            }
+            Some(_) => Err(failure("it was replaced while in use; restart the gateway")),
+            None if had_workspaces => Err(failure(
                 "it is missing or empty although there are workspaces; an operator can recover them",
             )),
-            _ => Ok(false),
+            None => Ok(false),
         }
     }
 }

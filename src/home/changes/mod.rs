@@ -1,0 +1,133 @@
+//! Says whether a file has changed. Once it listens, it asks the file system only about what the kernel has told of.
+//!
+//! The kernel queues an event before the changing call returns, so a file that is not heard of is as it was. Whatever
+//! cannot be heard is looked at on every use.
+
+#[cfg(target_os = "linux")]
+mod inotify;
+#[cfg(test)]
+#[cfg(target_os = "linux")]
+mod tests;
+
+use std::fs::{self, Metadata};
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+
+#[cfg(target_os = "linux")]
+use self::inotify::Listener;
+use super::saving::{changed_at, present};
+
+/// For one listener. The user's other programs need watches too.
+pub const MAX_WATCHES: usize = 8192;
+/// Time stamps are coarse, so a second change can share the first one's until that is this old.
+const SETTLING: Duration = Duration::from_secs(2);
+
+/// Differs after each change, once it has settled.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stamp {
+    /// The device and the inode.
+    pub identity: (u64, u64),
+    pub bytes: u64,
+    changed: Changed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Changed {
+    At(SystemTime),
+    /// By a count that no change can slip past.
+    Counted(u64),
+}
+
+impl Stamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        let identity = (metadata.dev(), metadata.ino());
+        Self { identity, bytes: metadata.len(), changed: Changed::At(changed_at(metadata)) }
+    }
+
+    /// Stands for each of a fleet's documents.
+    pub(super) fn of_version(version: u64) -> Self {
+        Self { identity: (0, 0), bytes: 0, changed: Changed::Counted(version) }
+    }
+
+    pub fn has_settled(self) -> bool {
+        match self.changed {
+            Changed::At(time) => time.elapsed().is_ok_and(|age| age > SETTLING),
+            Changed::Counted(_) => true,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Changes(OnceLock<Option<Mutex<Listener>>>);
+
+impl Changes {
+    /// For a process that stays, since a user has only so many listeners.
+    pub fn listen(&self) {
+        self.0.get_or_init(|| Listener::new().map(Mutex::new));
+    }
+
+    /// `None` if nothing is there. Links are followed.
+    pub fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>> {
+        match self.listener().and_then(|listener| listener.lock().stamp(path)) {
+            Some(heard) => Ok(heard),
+            None => Ok(present(fs::metadata(path))?.as_ref().map(Stamp::of)),
+        }
+    }
+
+    /// The stamps of paths that have no link in them, if all are there and can be heard.
+    pub fn heard(&self, paths: &[PathBuf]) -> Option<Vec<Stamp>> {
+        self.listen();
+        self.listener()?.lock().stamps(paths)
+    }
+
+    /// Gives back the watches at and beneath `path`.
+    pub fn forget(&self, path: &Path) {
+        self.listener().inspect(|listener| listener.lock().forget(path.as_os_str()));
+    }
+
+    /// While this stays the same, so does every stamp that has been given.
+    pub(super) fn count(&self) -> Option<u64> {
+        self.listener().map(|listener| listener.lock().count())
+    }
+
+    fn listener(&self) -> Option<&Mutex<Listener>> {
+        self.0.get()?.as_ref()
+    }
+}
+
+impl std::fmt::Debug for Changes {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.debug_struct("Changes").finish_non_exhaustive()
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+enum Listener {}
+
+#[cfg(not(target_os = "linux"))]
+impl Listener {
+    fn new() -> Option<Self> {
+        None
+    }
+
+    fn stamp(&mut self, _: &Path) -> Option<Option<Stamp>> {
+        match *self {}
+    }
+
+    fn stamps(&mut self, _: &[PathBuf]) -> Option<Vec<Stamp>> {
+        match *self {}
+    }
+
+    fn forget(&mut self, _: &std::ffi::OsStr) {
+        match *self {}
+    }
+
+    fn count(&mut self) -> u64 {
+        match *self {}
+    }
+}
