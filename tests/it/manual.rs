@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use cedarchest::internals::{Home, Settings};
 use regex::Regex;
 
-use crate::support::{BINARY, Finished, TestHome, finish};
+use crate::support::{BINARY, Finished, Server, TestHome, finish};
 
 /// These need Docker, a database, a solver or another program, or never end. Other tests run them or their like; here only their
 /// options are checked.
@@ -29,7 +29,7 @@ fn repository() -> &'static Path {
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    docs.chain([repository().join("README.md")])
+    docs.chain(["README.md", "CHANGELOG.md"].map(|name| repository().join(name)))
         .filter(|path| path.extension().is_some_and(|ending| ending == "md"))
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
         .collect()
@@ -59,6 +59,12 @@ impl Reader {
         Self { home, folder }
     }
 
+    /// One who has no home yet.
+    fn newcomer() -> Self {
+        let home = TestHome::empty();
+        Self { folder: home.beside("reader"), home }
+    }
+
     fn shell(&self, words: &[&str]) -> Command {
         let path = format!(
             "{}:{}:{}/target/python/bin",
@@ -69,6 +75,8 @@ impl Reader {
         let mut shell = Command::new(words[0]);
         shell.args(&words[1..]).current_dir(&self.folder).env_clear();
         shell.env("HOME", &self.folder).env("PATH", path);
+        // The reader has no Docker, whatever this machine has.
+        shell.env("DOCKER_HOST", format!("unix://{}/no-docker.sock", self.folder.display()));
         shell
     }
 
@@ -116,24 +124,82 @@ fn typed_into(command: &str) -> &str {
     if command.contains("--password-stdin") { "a dummy passphrase\n" } else { "" }
 }
 
-#[test]
-fn the_readmes_transcript_is_what_the_commands_print() {
-    let reader = Reader::new();
-    let _server = reader.home.serve();
-    let transcript = blocks(include_str!("../../README.md"), "console").concat();
-    let (cut_id, whole_id) = (Regex::new(r"ws-\w+…").unwrap(), Regex::new(r"ws-\w{32}").unwrap());
-    let mut id = String::new();
-    let steps: Vec<_> = transcript.split("$ ").skip(1).map(|step| step.split_once('\n').unwrap()).collect();
-    assert!(steps.len() > 3);
-    for (command, shown) in steps {
-        let printed = reader.types(&cut_id.replace(command, &id)).stdout;
-        let shown = cut_id.replace_all(shown, "ws-…");
+/// Someone who works through a page from top to bottom, and sees what it shows.
+struct Follower {
+    gateway: Option<Server>,
+    reader: Reader,
+    /// The last workspace that a command printed. The page shows only its start.
+    workspace: String,
+    typed: usize,
+}
+
+impl Follower {
+    fn new() -> Self {
+        Self { gateway: None, reader: Reader::newcomer(), workspace: String::new(), typed: 0 }
+    }
+
+    /// Types each `console` block, and saves each other block whose first line is a comment with a path.
+    fn works_through(&mut self, page: &str) {
+        let fenced = Regex::new(r"(?ms)^```(\w+)\n(.*?)^```").unwrap();
+        let named = Regex::new(r"\A(?://|#) ~/(\S+)\n").unwrap();
+        let prompt = Regex::new(r"(?m)^\$ ").unwrap();
+        for block in fenced.captures_iter(page) {
+            let text = block[2].replace("\\\n", "");
+            if &block[1] == "console" {
+                for step in prompt.split(&text).skip(1) {
+                    let (command, shown) = step.split_once('\n').unwrap();
+                    self.sees(command, shown);
+                }
+            } else if let Some(name) = named.captures(&text) {
+                let file = self.reader.folder.join(&name[1]);
+                fs::create_dir_all(file.parent().unwrap()).unwrap();
+                fs::write(file, &text).unwrap();
+            }
+        }
+    }
+
+    /// In `shown`, `…` stands for any text, and a line after a prompt such as `dev$ ` is typed into the command.
+    fn sees(&mut self, command: &str, shown: &str) {
+        let (cut_id, whole_id) = (Regex::new(r"ws-\w+…").unwrap(), Regex::new(r"ws-\w{32}").unwrap());
+        let prompted = Regex::new(r"(?m)^\w+\$ (.*\n)").unwrap();
+        let input: String = prompted.captures_iter(shown).map(|line| line[1].to_owned()).collect();
+        let printed = if command == "cedarchest up" {
+            self.gateway.insert(Server::start(self.reader.shell(&["cedarchest", "up"]))).output()
+        } else {
+            let line = format!("exec 2>&1; {}", cut_id.replace(command, &self.workspace));
+            finish(&mut self.reader.shell(&["sh", "-c", &line]), input).stdout
+        };
+        let shown = prompted.replace_all(shown, "");
+        let shown = cut_id.replace_all(&shown, "ws-…");
+        // A line of `…` alone may also stand for no line.
+        let shown = Regex::new(r"(?m)^ *…\n").unwrap().replace_all(&shown, "…");
         let pattern = shown.split('…').map(regex::escape).collect::<Vec<_>>().join(".*");
         assert!(Regex::new(&format!("(?s)^{pattern}$")).unwrap().is_match(&printed), "{command}: {printed}");
         if let Some(found) = whole_id.find(&printed) {
-            id = found.as_str().to_owned();
+            found.as_str().clone_into(&mut self.workspace);
         }
+        self.typed += 1;
     }
+}
+
+#[test]
+#[ignore = "needs bubblewrap, curl and cvc5"]
+fn the_readmes_transcript_is_what_the_commands_print() {
+    let mut follower = Follower::new();
+    fs::create_dir_all(follower.reader.folder.join("code/app")).unwrap();
+    follower.sees("cedarchest up", "…");
+    follower.works_through(include_str!("../../README.md"));
+    assert!(follower.typed > 6, "{}", follower.typed);
+}
+
+#[test]
+#[ignore = "needs bubblewrap, curl, cvc5, git and tests/setup/python"]
+fn the_first_steps_are_what_the_commands_print() {
+    let page = include_str!("../../docs/first-steps.md");
+    assert_eq!(blocks(page, "sh"), [""; 0], "only `console` blocks are compared with what they print");
+    let mut follower = Follower::new();
+    follower.works_through(page);
+    assert!(follower.typed > 10, "{}", follower.typed);
 }
 
 #[test]
