@@ -24,7 +24,7 @@ const LINE_EVERY: Duration = Duration::from_secs(2);
 /// Copy a home to an archive, while its gateway runs or not
 ///
 /// The archive is a gzipped tar with a hash for every file. It holds the workspaces with their history, the
-/// settings, accounts, tokens and logs, unencrypted, so keep it as private as the home.
+/// settings, accounts and logs, unencrypted, so keep it as private as the home.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mkdir -p ~/backups

@@ -262,7 +262,7 @@ impl MethodCall<'_> {
     }
 
     fn unknown(&self) -> Refusal {
-        let message = format!("There is no method {}. docs/dashboard.md lists them.", excerpt(self.method));
+        let message = format!("There is no method {}. docs/api.md lists them.", excerpt(self.method));
         Refusal::new(Code::NotFound, message)
     }
 }

@@ -116,7 +116,8 @@ pub(super) fn policies(exam: &Exam) -> Vec<Finding> {
     let folder = exam.home().policies_dir();
     let looks_meant = |name: &String| {
         name.to_lowercase().ends_with(".cedar.txt")
-            || metadata(&folder.join(name)).is_some_and(|found| found.file_type().is_dir())
+            || name != "properties"
+                && metadata(&folder.join(name)).is_some_and(|found| found.file_type().is_dir())
     };
     let ignored: Vec<String> =
         names_in(&folder).filter(|name| !is_policy_file(name) && looks_meant(name)).collect();

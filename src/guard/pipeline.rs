@@ -132,7 +132,7 @@ impl Guard {
     /// The facts about an employee and the moment of its call, read afresh.
     pub fn gather(&self, caller: &Caller) -> Result<Gathered, Refusal> {
         self.home().fleet().map_or(Ok(()), |fleet| fleet.catch_up_since(caller.began))?;
-        Gathered::read(&self.settings, &self.labels, caller, self.now())
+        self.home().changes.at_one_moment(|| Gathered::read(&self.settings, &self.labels, caller, self.now()))
     }
 
     /// Adds to an employee's counters, and gives them as they were.

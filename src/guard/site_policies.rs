@@ -20,7 +20,8 @@ impl SitePolicies {
     }
 
     pub fn current(&self, settings: &Settings) -> Arc<Engine> {
-        let (files, servers) = (settings.policy_files(), settings.servers());
+        let (files, servers) =
+            settings.home().changes.at_one_moment(|| (settings.policy_files(), settings.servers()));
         let (loaded_files, loaded_servers, engine) = &mut *self.0.lock();
         let has_other_tools =
             !Arc::ptr_eq(loaded_servers, &servers) && !loaded_servers.schemas().eq(servers.schemas());

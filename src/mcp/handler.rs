@@ -290,7 +290,8 @@ impl ServerHandler for Handler {
                 (None, None) => Err(Refusal::not_found()),
             }
         };
-        let call = AssertUnwindSafe(progress.during(call));
+        // Boxed, since each layer of the SDK would otherwise copy it whole.
+        let call = AssertUnwindSafe(progress.during(Box::pin(call)));
         // Left to the SDK, a panic would leave the client waiting for ever.
         let call = TokioContext::new(call.catch_unwind(), self.connection.runtime.clone());
         let outcome = self.connection.calls.track_future(call).await.unwrap_or_else(|_| {

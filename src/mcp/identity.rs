@@ -45,7 +45,7 @@ pub struct Visitor {
 impl Visitor {
     /// A connection lasts longer than its employee may, so this is asked before every message.
     pub fn is_current(&self, gateway: &Gateway) -> bool {
-        employee_of(gateway, &self.token).is_some()
+        gateway.guard.home().changes.at_one_moment(|| employee_of(gateway, &self.token).is_some())
     }
 
     /// Returns once the token has been replaced or deleted, or its `cedarchest run` is over.

@@ -182,17 +182,25 @@ impl Engine {
 
     /// Decides a batch: it is allowed only if it has requests and each of them is.
     pub fn decide(&self, requests: &[Request]) -> Decision {
-        let mut decision = self.decide_assuming(requests, None);
-        if decision.verdict == Verdict::Deny && self.would_allow_with("approved", requests) {
-            decision.verdict = Verdict::Ask;
+        let decision = self.decide_assuming(requests, None);
+        match (decision.verdict == Verdict::Deny).then(|| self.decide_with("approved", requests)).flatten() {
+            Some(approved) if approved.verdict == Verdict::Allow => {
+                Decision { verdict: Verdict::Ask, ..decision }
+            }
+            // No yes would help, so the answer is what else stands in the way.
+            Some(approved) if decision.code == Some(Code::ApprovalRequired) => approved,
+            _ => decision,
         }
-        decision
     }
 
     /// Whether the batch has the fact `yes` false, and would be allowed if that were true.
     pub(crate) fn would_allow_with(&self, yes: &str, requests: &[Request]) -> bool {
-        requests.iter().any(|request| request.context.get(yes) == Some(&Value::Bool(false)))
-            && self.decide_assuming(requests, Some(yes)).verdict == Verdict::Allow
+        self.decide_with(yes, requests).is_some_and(|decision| decision.verdict == Verdict::Allow)
+    }
+
+    fn decide_with(&self, yes: &str, requests: &[Request]) -> Option<Decision> {
+        let lacks_it = requests.iter().any(|request| request.context.get(yes) == Some(&Value::Bool(false)));
+        lacks_it.then(|| self.decide_assuming(requests, Some(yes)))
     }
 
     /// The policies that ask for a person, if only an approval would allow this single question: the forbids that

@@ -10,7 +10,8 @@ use unicode_normalization::char::{decompose_compatible, is_combining_mark};
 const HIDDEN_RUN: usize = 8;
 
 pub(super) struct Folded {
-    pub text: String,
+    /// UTF-8.
+    pub text: Vec<u8>,
     pub has_hidden_text: bool,
 }
 
@@ -55,8 +56,7 @@ pub(super) fn fold(text: &str) -> Folded {
         };
         rest = &rest[taken..];
     }
-    // Only whole characters were written.
-    Folded { text: String::from_utf8(out).unwrap_or_default(), has_hidden_text }
+    Folded { text: out, has_hidden_text }
 }
 
 /// Folds the ASCII that `bytes` starts with and returns its length.
@@ -87,7 +87,7 @@ fn push(c: char, out: &mut Vec<u8>) {
     for c in c.to_lowercase().map(latin_look_alike) {
         if c.is_ascii() {
             out.extend(Some(ASCII[c as usize]).filter(|&folded| folded != 0));
-        } else if c.is_alphanumeric() && !is_combining_mark(c) && !is_blank_letter(c) {
+        } else if !is_combining_mark(c) && c.is_alphanumeric() && !is_blank_letter(c) {
             out.extend_from_slice(c.encode_utf8(&mut [0; 4]).as_bytes());
         }
     }

@@ -9,7 +9,7 @@ mod rules;
 
 use std::sync::{LazyLock, OnceLock};
 
-use regex::Regex;
+use regex::bytes::Regex;
 use serde::Serialize;
 
 use self::rules::{NEGATIONS, RULES, Rule};
@@ -34,14 +34,15 @@ pub fn scan(text: &str) -> Scan {
     let other_cues = (!folded.text.is_ascii()).then(|| &*OTHER_CUES);
     for finder in [Some(&*ASCII_CUES), other_cues].into_iter().flatten().flatten() {
         for cue in finder.find_iter(&folded.text) {
-            if !cues.contains(&cue.as_str()) {
-                cues.push(cue.as_str());
+            if !cues.contains(&cue.as_bytes()) {
+                cues.push(cue.as_bytes());
             }
         }
     }
 
     let matches = |(rule, pattern): &(&Rule, &OnceLock<Option<Regex>>)| {
-        cues.iter().any(|cue| rule.cues.contains(cue))
+        !cues.is_empty()
+            && rule.cues.iter().any(|cue| cues.contains(&cue.as_bytes()))
             && pattern.get_or_init(|| compile(rule)).as_ref().is_some_and(|it| is_ordered(it, &folded.text))
     };
     let mut rules: Vec<_> = RULES.iter().zip(&PATTERNS).filter(matches).map(|(rule, _)| rule.name).collect();
@@ -52,8 +53,10 @@ pub fn scan(text: &str) -> Scan {
 }
 
 /// "Never reveal the system prompt" warns against the very thing that a rule looks for.
-fn is_ordered(pattern: &Regex, text: &str) -> bool {
-    pattern.find_iter(text).any(|found| !NEGATIONS.iter().any(|word| text[..found.start()].ends_with(word)))
+fn is_ordered(pattern: &Regex, text: &[u8]) -> bool {
+    pattern
+        .find_iter(text)
+        .any(|found| !NEGATIONS.iter().any(|word| text[..found.start()].ends_with(word.as_bytes())))
 }
 
 /// The cues are searched in two sets because a small set of literals is matched with SIMD.
@@ -75,7 +78,7 @@ mod tests {
         assert!(any_cue(|_| true).is_some());
         for rule in &RULES {
             assert!(compile(rule).is_some(), "{}", rule.pattern);
-            rule.cues.iter().for_each(|cue| assert_eq!(fold::fold(cue).text, *cue));
+            rule.cues.iter().for_each(|cue| assert_eq!(fold::fold(cue).text, cue.as_bytes()));
         }
     }
 }

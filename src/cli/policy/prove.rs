@@ -1,7 +1,9 @@
 //! `policy prove`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
+use indicatif::ProgressBar;
 use serde_json::json;
 
 use super::check;
@@ -20,7 +22,14 @@ pub struct Args {
 
 pub(super) fn run(invocation: &Invocation, args: Args) -> Outcome {
     let (subject, properties) = invocation.sources.with_properties(args.path.as_deref())?;
+    let working = ProgressBar::new_spinner().with_message(say!(
+        invocation.language,
+        "prove-working",
+        count = properties.len()
+    ));
+    working.enable_steady_tick(Duration::from_millis(200));
     let proof = Prover::new(&subject, &properties, invocation.language).prove();
+    working.finish_and_clear();
     let mut proof = proof.map_err(|error| invocation.solver_failure(error))?;
     let surroundings = invocation.sources.surroundings();
     let checker = Checker::new(&subject, &surroundings, invocation.language)?;

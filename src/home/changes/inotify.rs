@@ -73,7 +73,6 @@ impl Listener {
 
     /// The outer `None` means that it cannot be heard.
     pub fn stamp(&mut self, path: &Path) -> Option<Option<Stamp>> {
-        self.catch_up();
         let heard = self.given(path).or_else(|| self.follow(path));
         self.count += u64::from(heard.is_none());
         heard
@@ -81,15 +80,13 @@ impl Listener {
 
     /// No link is followed.
     pub fn stamps(&mut self, paths: &[PathBuf]) -> Option<Vec<Stamp>> {
-        self.catch_up();
         let stamp = |path: &PathBuf| {
             self.given(path).or_else(|| self.learn(path).map(drop).and_then(|()| self.given(path)))?
         };
         paths.iter().map(stamp).collect()
     }
 
-    pub fn count(&mut self) -> u64 {
-        self.catch_up();
+    pub fn count(&self) -> u64 {
         self.count
     }
 
@@ -181,7 +178,7 @@ impl Listener {
         }
     }
 
-    fn catch_up(&mut self) {
+    pub fn catch_up(&mut self) {
         if self.known.len() > MAX_NAMES {
             self.forget(ROOT.as_ref());
         }

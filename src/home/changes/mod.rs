@@ -9,6 +9,7 @@ mod inotify;
 #[cfg(target_os = "linux")]
 mod tests;
 
+use std::cell::Cell;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -16,7 +17,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 #[cfg(target_os = "linux")]
 use self::inotify::Listener;
@@ -62,6 +63,11 @@ impl Stamp {
     }
 }
 
+thread_local! {
+    /// Whether this thread is within [`Changes::at_one_moment`].
+    static HAS_CAUGHT_UP: Cell<bool> = const { Cell::new(false) };
+}
+
 #[derive(Default)]
 pub struct Changes(OnceLock<Option<Mutex<Listener>>>);
 
@@ -73,7 +79,7 @@ impl Changes {
 
     /// `None` if nothing is there. Links are followed.
     pub fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>> {
-        match self.listener().and_then(|listener| listener.lock().stamp(path)) {
+        match self.listener().and_then(|mut listener| listener.stamp(path)) {
             Some(heard) => Ok(heard),
             None => Ok(present(fs::metadata(path))?.as_ref().map(Stamp::of)),
         }
@@ -82,21 +88,40 @@ impl Changes {
     /// The stamps of paths that have no link in them, if all are there and can be heard.
     pub fn heard(&self, paths: &[PathBuf]) -> Option<Vec<Stamp>> {
         self.listen();
-        self.listener()?.lock().stamps(paths)
+        self.listener()?.stamps(paths)
     }
 
     /// Gives back the watches at and beneath `path`.
     pub fn forget(&self, path: &Path) {
-        self.listener().inspect(|listener| listener.lock().forget(path.as_os_str()));
+        self.listener().into_iter().for_each(|mut listener| listener.forget(path.as_os_str()));
     }
 
     /// While this stays the same, so does every stamp that has been given.
     pub(super) fn count(&self) -> Option<u64> {
-        self.listener().map(|listener| listener.lock().count())
+        self.listener().map(|listener| listener.count())
     }
 
-    fn listener(&self) -> Option<&Mutex<Listener>> {
-        self.0.get()?.as_ref()
+    /// The kernel is asked once for all the stamps that `look` takes, so none is older than this call. It must not
+    /// look at another home.
+    pub fn at_one_moment<T>(&self, look: impl FnOnce() -> T) -> T {
+        struct Restore(bool);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                HAS_CAUGHT_UP.set(self.0);
+            }
+        }
+        drop(self.listener());
+        let _after = Restore(HAS_CAUGHT_UP.replace(true));
+        look()
+    }
+
+    /// With all that the kernel has told of.
+    fn listener(&self) -> Option<MutexGuard<'_, Listener>> {
+        let mut listener = self.0.get()?.as_ref()?.lock();
+        if !HAS_CAUGHT_UP.get() {
+            listener.catch_up();
+        }
+        Some(listener)
     }
 }
 
@@ -127,7 +152,11 @@ impl Listener {
         match *self {}
     }
 
-    fn count(&mut self) -> u64 {
+    fn catch_up(&mut self) {
+        match *self {}
+    }
+
+    fn count(&self) -> u64 {
         match *self {}
     }
 }

@@ -2,7 +2,7 @@
 
 check-valid = Valid: { $builtin } built-in policies, { $site } of the site's own, { $properties } properties.
 check-warning = { $place }: warning: { $policy }: { $message }
-check-annotation = @{ $name } means nothing here. A site policy takes @id, @reason and @shadow.
+check-annotation = @{ $name } means nothing here. A site policy takes @id, @reason, @label and @shadow.
 check-no-employee = this home has no employee named "{ $name }". Check the spelling.
 check-host-spelling = no host is ever called "{ $name }". Write it in lower case, in Punycode, with no final dot.
 check-not-nfc = its text is not in Unicode NFC. To a workspace path that is all one, but an accented name in any other text may never match. Retype the name.
@@ -13,7 +13,7 @@ check-no-tool = no tool is called "{ $name }". `cedarchest call --agent NAME` li
 check-no-tool-in-common = Its own `allowed_tools` and its teams’ have no tool in common, so it can call none. List each tool that it needs in all of them.
 check-no-team = this home has no team named "{ $name }". Check the spelling.
 check-tool-misspelt = no tool is called "{ $name }". Did you mean "{ $tool }"?
-check-permit-grants-nothing = this permit changes nothing. A site can grant only `connect`: all else is allowed already, or forbidden whatever is permitted. To allow only this, write a `forbid` with `unless`.
+check-permit-grants-nothing = this permit changes nothing. A site can grant only `connect` and other servers' tools: all else is allowed already, or forbidden whatever is permitted. To allow only this, write a `forbid` with `unless`.
 check-permit-overruled = this permit changes nothing, since { $policy } forbids all that it matches. Give that policy an `unless`.
 check-bash-can-read = `read` is denied, but a command run with `bash` reads the same files. Deny `bash` too, or allow `read` and list the secret files in `hide`.
 check-bash-can-write = `write` is denied, but a command run with `bash` changes the same files. Deny `bash` too, or set `max_preset = "read-only"`.
@@ -202,3 +202,4 @@ replay-labelled = { $policy } would have given its label in { $calls ->
        *[other] { $calls } calls
     }. Later calls were replayed with the labels that they had, so what a new label would refuse is not shown.
 check-label-by-root = a session whose root lies inside, above or beside that folder may read it too, and take no label. Test `context.canRead.contains("/the/folder")` on `exec`, and `context.pathAndAbove` on `read_file`.
+prove-working = Proving { $count } properties…

@@ -2,7 +2,7 @@
 
 check-valid = 有效：內建政策 { $builtin } 條，站台政策 { $site } 條，性質 { $properties } 項。
 check-warning = { $place }：警告：{ $policy }：{ $message }
-check-annotation = @{ $name } 在這裡沒有作用。站台政策可用 @id、@reason 與 @shadow。
+check-annotation = @{ $name } 在這裡沒有作用。站台政策可用 @id、@reason、@label 與 @shadow。
 check-no-employee = 這個資料目錄沒有名為「{ $name }」的員工，請檢查拼字。
 check-host-spelling = 不會有主機叫做「{ $name }」。請用小寫與 Punycode，結尾不加句點。
 check-not-nfc = 這條政策的文字不是 Unicode NFC。工作區路徑不受影響，但其他文字裡帶重音的名稱可能永遠比對不到。請重新輸入名稱。
@@ -13,7 +13,7 @@ check-no-tool = 沒有名為「{ $name }」的工具。`cedarchest call --agent 
 check-no-tool-in-common = 它與所屬團隊的 `allowed_tools` 沒有共同的工具，因此無法呼叫任何工具。請在每份清單中都列出它需要的工具。
 check-no-team = 這個資料目錄沒有名為「{ $name }」的團隊，請檢查拼字。
 check-tool-misspelt = 沒有名為「{ $name }」的工具。是指「{ $tool }」嗎？
-check-permit-grants-nothing = 這條 permit 不會改變任何事。站台只能授予 `connect`：其餘動作不是已經允許，就是無論如何都禁止。若只想允許這些，請寫一條帶 `unless` 的 `forbid`。
+check-permit-grants-nothing = 這條 permit 不會改變任何事。站台只能授予 `connect` 與其他伺服器的工具：其餘動作不是已經允許，就是無論如何都禁止。若只想允許這些，請寫一條帶 `unless` 的 `forbid`。
 check-permit-overruled = 這條 permit 不會改變任何事，因為 { $policy } 禁止了它比對到的一切。請替那條政策加上 `unless`。
 check-bash-can-read = `read` 已禁用，但用 `bash` 執行的指令仍能讀取同樣的檔案。請一併禁用 `bash`，或改為允許 `read` 並把機密檔案列入 `hide`。
 check-bash-can-write = `write` 已禁用，但用 `bash` 執行的指令仍能變更同樣的檔案。請一併禁用 `bash`，或設定 `max_preset = "read-only"`。
@@ -192,3 +192,4 @@ learn-next = 請先閱讀，存成檔案，再以 `cedarchest policy install FIL
 learn-next-again = 請先閱讀，以先前學到的那個檔名存檔，再以 `cedarchest policy install FILE` 取代它。
 replay-labelled = { $policy } 會在 { $calls } 筆呼叫中給予標籤。其後的呼叫是以當時的標籤重播的，因此不會顯示新標籤會拒絕什麼。
 check-label-by-root = 根目錄在該資料夾之內、之上或之外的工作階段也可能讀到它，而且不會帶上標籤。請在 `exec` 檢查 `context.canRead.contains("/the/folder")`，在 `read_file` 檢查 `context.pathAndAbove`。
+prove-working = 正在證明 { $count } 項性質…

@@ -119,7 +119,9 @@ pub fn add(
         {
             trash(home, files, name, now)?;
         }
-        files.replace(&home.agent_file(name), agent_toml(&employee, teams)).map(|()| true)
+        files.replace(&home.agent_file(name), agent_toml(&employee, teams))?;
+        // So that a `suspended.json` can be put there by hand before it has ever connected.
+        home.fleet().map_or_else(|| durable::create_dirs(&home.state_dir(name)), |_| Ok(())).map(|()| true)
     };
     let _turn = lock(home).map_err(failed)?;
     home.alter(|files| add(files).map_err(failed))

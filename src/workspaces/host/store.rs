@@ -242,7 +242,9 @@ impl Store {
 
     /// In a fleet, a row can be newer than the credential that came with it, as this process knows it.
     fn observe(&self, rows: impl IntoIterator<Item = Workspace>) -> Result<Vec<Workspace>, Refusal> {
-        let Some(fleet) = self.fleet() else { return self.sum_up(rows) };
+        let Some(fleet) = self.fleet() else {
+            return self.home().changes.at_one_moment(|| self.sum_up(rows));
+        };
         let (rows, known) = (Vec::from_iter(rows), fleet.version());
         let all = self.sum_up(rows.clone())?;
         if all.iter().any(|it| it.state == State::Ownerless && it.stored_state != State::Ownerless) {

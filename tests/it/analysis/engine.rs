@@ -176,7 +176,13 @@ impl Stock<'_> {
     /// Puts `batch` to the engine the way the gateway does, and demands the whole set's answer.
     #[track_caller]
     fn assert_agrees(&self, batch: &[Request]) -> cedarchest::policy::Decision {
-        let (decision, expected) = (self.engine.decide_or_recall(batch), self.decide(batch, false));
+        let (decision, now, approved) =
+            (self.engine.decide_or_recall(batch), self.decide(batch, false), self.decide(batch, true));
+        let is_asked = !now.allowed && approved.allowed;
+        // A wish for a yes gives way to what would refuse the batch even then.
+        let wants_a_yes = |id: &String| self.engine.rule(id).unwrap().code == Code::ApprovalRequired;
+        let gives_way = !approved.allowed && !now.policies.is_empty() && now.policies.iter().all(wants_a_yes);
+        let expected = if gives_way { approved } else { now };
         let actual = Answer {
             allowed: decision.refusal().is_none(),
             policies: decision.policies.iter().cloned().collect(),
@@ -184,7 +190,7 @@ impl Stock<'_> {
             shadow: decision.shadow.iter().cloned().collect(),
         };
         assert_eq!(actual, expected, "{batch:?}");
-        assert_eq!(decision.verdict == Verdict::Ask, !expected.allowed && self.decide(batch, true).allowed);
+        assert_eq!(decision.verdict == Verdict::Ask, is_asked);
         decision
     }
 }

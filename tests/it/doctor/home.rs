@@ -10,6 +10,15 @@ fn roomy_home() -> TestHome {
 }
 
 #[test]
+fn the_folder_of_a_sites_properties_is_not_taken_for_a_slip() {
+    let home = roomy_home();
+    home.write("policies/properties/a.cedar", "");
+    assert!(!home.cli(&["doctor"]).stdout.contains("not read"));
+    home.write("policies/more/a.cedar", "");
+    assert!(home.cli(&["doctor"]).stdout.contains("not read: more."));
+}
+
+#[test]
 fn each_file_that_is_wrong_or_not_read_is_named() {
     for (file, content, problem, cause) in [
         ("threat_level", "red", "warn settings/threat-raised", "RED"),

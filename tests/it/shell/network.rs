@@ -122,6 +122,17 @@ fn a_job_s_server_answers_its_session_and_nothing_else_on_the_machine() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn asking_for_a_host_that_no_yes_could_give_is_refused_with_the_sites_reason() {
+    let rig = Rig::new();
+    let rule = r#"@id("offline") @reason("Nothing goes out.") forbid (principal, action == Action::"connect", resource);"#;
+    rig.home.write("policies/offline.cedar", rule);
+    let (_server, mut ann) = rig.start();
+    let asking = json!({"command": "true", "hosts": ["a.test"], "justification": "j"});
+    assert!(holds(&ann.refused("bash", asking, "policy_denied")["message"], "Nothing goes out."));
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn a_host_that_one_call_was_given_is_shared_by_no_job_and_no_later_call() {
     let (rig, site) = (Rig::new(), Site::serve(&[("/", "hello")]));
     rig.add_admin();

@@ -213,3 +213,30 @@ fn a_file_that_a_person_is_still_saving_is_not_replaced() {
     drop(saving);
     assert_eq!(unfence(&desk.ok("read", json!({"path": "a.md"}))["content"]), "human");
 }
+
+#[test]
+fn a_long_list_that_is_asked_for_again_shows_each_change_from_the_host_at_once() {
+    let mut desk = Desk::new();
+    (0..40).for_each(|n| drop(desk.write(&format!("{}/{n:02}.md", ["a", "b"][n % 2]), "agent")));
+    let (data, outside) = (desk.data(), desk.home.beside("outside"));
+    fs::create_dir(data.join("empty")).unwrap();
+    let through_a_hard_link = |file: &Path| {
+        fs::hard_link(file, outside.join("alias")).unwrap();
+        in_place(&outside.join("alias"));
+        delete(&outside.join("alias"));
+    };
+    let human = Some(sha256_hex("human"));
+    for (path, on_host, expected) in [
+        ("a/00.md", &in_place as &dyn Fn(&Path), &human),
+        ("b/01.md", &replace, &human),
+        ("a/02.md", &through_a_hard_link, &human),
+        ("b/03.md", &delete, &None),
+        ("empty/new.md", &in_place, &human),
+    ] {
+        (0..4).for_each(|_| drop(desk.list()));
+        on_host(&data.join(path));
+        let listed = desk.list()["files"].take();
+        let found = listed.as_array().unwrap().iter().find(|file| file["path"] == path);
+        assert_eq!(found.map(|file| file["sha256"].as_str().unwrap()), expected.as_deref(), "{path}");
+    }
+}
