@@ -76,14 +76,16 @@ pub use crate::gateway::{Gateway, Options};
 pub use crate::guard::{
     Approved, Attempt, Call, Caller, Employee, Gated, Operator, Permit, Role, Ruling, Scope, Surface,
 };
-pub use crate::home::{AgentConfig, Config, Credentials, Home, Limits, Preset, Settings, Switch, Threat};
+pub use crate::home::{
+    AgentConfig, Config, Credentials, Home, Limits, Preset, Settings, Spending, Switch, Threat, Tokens,
+};
 pub use crate::hook::HostToolCall;
 pub use crate::http::local_url;
 pub use crate::mcp::all_tools;
 pub use crate::oversight::ReadMetrics;
 pub use crate::people::{Identity, NewEmployees};
 pub use crate::sessions::{Lease, SessionFacts};
-pub use crate::shell::WhichCheckpoint;
+pub use crate::shell::{Group, WhichCheckpoint};
 pub use crate::workspaces::{
     Arrival, Footprint, Moment, Namesake, Order, ShareAccess, Sharee, State, Version, Workspace,
     WorkspaceListing, Written, read_request, write_request,

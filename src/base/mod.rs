@@ -17,6 +17,8 @@ pub mod pictures;
 mod reach;
 mod refusal;
 pub mod secret;
+#[cfg(test)]
+mod sizes;
 pub mod text;
 mod tls;
 mod window;
@@ -32,5 +34,7 @@ pub use label::{LabelDue, LabelSet, Provenance, UNTRUSTED, is_a_label};
 pub use reach::{Asking, Needs, Reach};
 pub(crate) use refusal::refusal;
 pub use refusal::{Code, Refusal};
+#[cfg(test)]
+pub use sizes::{cases, damaged, damaged_bytes};
 pub use tls::Authorities;
 pub use window::FileWindow;

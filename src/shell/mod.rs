@@ -52,6 +52,8 @@ pub use checkpoint::Cause;
 pub use facts::preset_from_environment;
 pub use files::FileResult;
 pub use host::apparmor::apparmor_remedy;
+#[cfg(feature = "internals")]
+pub use host::limits::Group;
 pub use host::limits::enforced as limits_enforced;
 pub use host::program::is_a_script;
 pub use host::quota::UsageFacts;

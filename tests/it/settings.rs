@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, TestHome, rounds, wait_for};
+use crate::support::{Client, TestHome, count, rounds, wait_for};
 
 const SIGNED: &str = r#"@id("signed") forbid (principal, action == Action::"write", resource) when { context.path like "signed/*" };"#;
 
@@ -80,10 +80,10 @@ fn saving_the_same_text_opens_nothing_ends_nothing_and_is_no_change() {
     home.write("threat_level", "GREEN\n");
     let server = home.serve();
     let (mut ann, bob) = (home.stdio("ann"), home.token("bob"));
-    let id = ann.new_workspace();
+    let (id, each) = (ann.new_workspace(), rounds(60, 1000));
     for file in ["policies/signed.cedar", "config.toml", "agents/ann/agent.toml", "threat_level"] {
         while_saving(&home, file, || {
-            for round in 0..rounds(60, 1000) {
+            for round in 0..each {
                 assert_eq!(write(&mut ann, &id, "signed/a.md"), "policy_denied", "{file}");
                 ann.refused("computer_workspace_list", json!({}), "tool_denied");
                 if round % 4 == 0 {
@@ -95,6 +95,7 @@ fn saving_the_same_text_opens_nothing_ends_nothing_and_is_no_change() {
         });
     }
     assert_eq!(changes(&home), [""; 0]);
+    count(format_args!("{each} rounds of calls while each of 4 files was being saved"));
 }
 
 #[test]

@@ -75,15 +75,7 @@ fn note(workspace: &str, path: &str) -> Value {
     json!({ "workspace_id": workspace, "path": path, "content": "text" })
 }
 
-/// The same cases on every run. `tests/run --long` asks for more of them.
+/// The same cases on every run. `tests/long` asks for more of them.
 fn seeded(cases: u32) -> TestRunner {
-    let cases = crate::support::rounds(cases, cases * 20);
-    let rng_seed = RngSeed::Fixed(6);
-    TestRunner::new(Config {
-        cases,
-        rng_seed,
-        failure_persistence: None,
-        max_shrink_time: 60_000,
-        ..Config::default()
-    })
+    TestRunner::new(Config { rng_seed: RngSeed::Fixed(6), ..crate::support::cases(cases, cases * 20) })
 }

@@ -155,6 +155,10 @@ fn gateways_that_are_killed_in_mid_write_and_a_database_that_crashes_lose_and_do
     agents.iter().for_each(|agent| agent.assert_nothing_lost_or_doubled(&site.database, turns));
     site.servers.iter_mut().for_each(|server| assert!(server.terminate().success()));
     site.homes[0].cli(&["audit", "verify"]).exits(0);
+    crate::support::count(format_args!(
+        "{turns} restarts of the database and {} kills, under load",
+        2 * turns
+    ));
 }
 
 #[test]

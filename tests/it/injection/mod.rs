@@ -2,7 +2,6 @@
 
 use cedarchest::internals::scan;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 fn labelled() -> impl Iterator<Item = (&'static str, &'static str)> {
@@ -55,7 +54,7 @@ fn text_in_tag_characters_is_flagged_and_read() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::support::cases(256, 20_000))]
 
     #[test]
     fn no_surrounding_text_hides_an_injection(before in any::<Vec<char>>(), after in any::<Vec<char>>()) {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{Desk, Office, STAYS_INSIDE};
 use crate::shell::rig::Shell;
-use crate::support::rounds;
+use crate::support::{count, rounds};
 
 type Labels = BTreeSet<String>;
 /// The labels of each file that there is.
@@ -152,7 +152,8 @@ fn step(rng: &mut TestRng, office: &mut Office, desks: &mut [Desk], model: &mut 
 #[test]
 #[ignore = "needs bubblewrap"]
 fn the_gateway_keeps_just_the_labels_that_the_model_does() {
-    for seed in 0..rounds(2_u8, 40) {
+    let seeds = rounds(2_u8, 40);
+    for seed in 0..seeds {
         let (mut rng, mut office) = (
             TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]),
             Office::new(&format!("{POLICY}{STAYS_INSIDE}")),
@@ -181,4 +182,5 @@ fn the_gateway_keeps_just_the_labels_that_the_model_does() {
             }
         }
     }
+    count(format_args!("{} steps", usize::from(seeds) * 200));
 }

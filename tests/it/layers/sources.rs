@@ -38,7 +38,8 @@ pub struct Source {
 
 impl Source {
     pub fn new(text: String) -> Self {
-        let lines = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
+        let tests = ["tests", "fuzzed"].map(|name| text.find(&format!("#[cfg(test)]\nmod {name} {{")));
+        let lines = text[..tests.into_iter().flatten().min().unwrap_or(text.len())].lines();
         let code = lines.filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join("\n");
         let uses = Regex::new(r"(?m)^\s*(pub\S* )?use ([^;]*);").unwrap();
         let (mut named, mut exported) = (Vec::new(), Vec::new());

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use cedarchest::internals::{Gateway, Home, Language, Operator, Options, Role, card_views};
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Client, Server, TestHome, finish, wait_for};
+use crate::support::{Client, Server, TestHome, binary, finish, through, wait_for};
 
 const NOBODY: u32 = 65534;
 
@@ -54,12 +54,12 @@ impl Rig {
     fn below(parent: &Path, runner: Runner, uid: Option<u32>) -> Self {
         let home = TestHome::empty_in(parent).with_workspaces("");
         let (root, outside) = (home.beside("root"), home.beside("outside"));
-        let mut binary = PathBuf::from(BINARY);
+        let mut binary = binary();
         if uid.is_some() {
             // The checkout may be closed to other users.
-            binary = root.with_file_name("cedarchest");
-            if fs::hard_link(BINARY, &binary).is_err() {
-                finish(Command::new("cp").arg(BINARY).arg(&binary), "").exits(0);
+            let built = std::mem::replace(&mut binary, root.with_file_name("cedarchest"));
+            if fs::hard_link(&built, &binary).is_err() {
+                finish(Command::new("cp").arg(built).arg(&binary), "").exits(0);
             }
             lchown(root.parent().unwrap(), uid, uid).unwrap();
         }
@@ -101,15 +101,8 @@ impl Rig {
 
     /// The binary, started through the program and arguments in `wrapper`.
     pub fn wrapped(&self, wrapper: &[&str], args: &[&str]) -> Command {
-        let mut words = wrapper.iter().map(Path::new).chain([self.binary.as_path()]);
-        let mut command = Command::new(words.next().unwrap());
-        command
-            .args(words)
-            .arg("--home")
-            .arg(self.home.path())
-            .args(args)
-            .current_dir(&self.outside)
-            .env_clear();
+        let mut command = through(wrapper, &self.binary);
+        command.arg("--home").arg(self.home.path()).args(args).current_dir(&self.outside).env_clear();
         command.envs([("PATH", "/usr/bin:/bin"), ("LANG", "C.UTF-8")]).env("HOME", &self.outside);
         if self.runner == Runner::Landlock {
             command.env("CEDARCHEST_BWRAP", "/bin/false");

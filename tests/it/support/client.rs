@@ -157,16 +157,20 @@ impl Client {
             return self.held.remove(index);
         }
         loop {
-            let Ok(line) = self.inbox.recv_timeout(PATIENCE) else {
-                panic!("no answer; got {:?}", self.held)
-            };
-            let message: Value = serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}"));
-            assert_eq!(message["jsonrpc"], "2.0", "not JSON-RPC: {line}");
+            let message = self.line();
+            assert_eq!(message["jsonrpc"], "2.0", "not JSON-RPC: {message}");
             if wanted(&message) {
                 return message;
             }
             self.held.push(message);
         }
+    }
+
+    /// Whatever comes next, such as the answers to a batch.
+    #[track_caller]
+    pub fn line(&mut self) -> Value {
+        let Ok(line) = self.inbox.recv_timeout(PATIENCE) else { panic!("no answer; got {:?}", self.held) };
+        serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}"))
     }
 
     pub fn send(&mut self, message: Value) {

@@ -1,12 +1,26 @@
 //! Runs a command to its end and keeps what it said.
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use serde_json::Value;
 
-/// The binary under test.
+/// The binary that was built with the tests.
 pub const BINARY: &str = env!("CARGO_BIN_EXE_cedarchest");
+
+/// What a home or a rig runs: [`BINARY`], unless `tests/long` has named an optimised one.
+pub fn binary() -> PathBuf {
+    std::env::var_os("CEDARCHEST_TEST_BINARY").map_or_else(|| BINARY.into(), PathBuf::from)
+}
+
+/// `program`, started through the program and arguments in `wrapper`.
+pub fn through(wrapper: &[&str], program: &Path) -> Command {
+    let mut words = wrapper.iter().map(Path::new).chain([program]);
+    let mut command = Command::new(words.next().unwrap());
+    command.args(words);
+    command
+}
 
 #[derive(Debug)]
 pub struct Finished {

@@ -12,7 +12,7 @@ use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
 use super::postgres::{Database, is_on_postgres};
-use super::{BINARY, Client, Finished, Server, finish};
+use super::{Client, Finished, Server, binary, finish, through};
 
 const DATABASE: &str = "CEDARCHEST_DATABASE_URL";
 
@@ -128,14 +128,22 @@ impl TestHome {
 
     /// The binary on this home, in English, with none of our variables inherited.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.plain_command(args);
+        self.wrapped(&[], args)
+    }
+
+    /// The same, started through the program and arguments in `wrapper`.
+    pub fn wrapped(&self, wrapper: &[&str], args: &[&str]) -> Command {
+        let mut command = self.on_this_home(through(wrapper, &binary()), args);
         command.envs(self.database_url().map(|url| (DATABASE, url)));
         command
     }
 
     /// The same without a database.
     pub fn plain_command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
+        self.on_this_home(Command::new(binary()), args)
+    }
+
+    fn on_this_home(&self, mut command: Command, args: &[&str]) -> Command {
         for (name, _) in std::env::vars_os() {
             if ["CEDARCHEST_", "DUDUCLAW_", "LC_", "LANG"]
                 .iter()

@@ -9,26 +9,32 @@
 //! ```
 #![allow(dead_code, unused_imports, reason = "each test uses a part of it")]
 
+mod cap;
 mod client;
 mod clock;
 mod command;
 mod embedded;
 mod home;
+pub mod kills;
 mod parts;
 pub mod postgres;
 mod secure;
 mod server;
+#[path = "../../../src/base/sizes.rs"]
+mod sizes;
 
 use std::time::{Duration, Instant};
 
+pub use cap::MemoryCap;
 pub use client::{Answer, Client, unfence};
 pub use clock::ManualClock;
-pub use command::{BINARY, Finished, finish};
+pub use command::{BINARY, Finished, binary, finish, through};
 pub use embedded::{Embedded, caller};
 pub use home::TestHome;
 pub use parts::{fitting, read_in_parts};
 pub use secure::SecureSite;
 pub use server::{Server, http_agent};
+pub use sizes::{cases, count, damaged, damaged_bytes, rounds};
 
 /// How long a test waits for something that should happen at once. Generous, because machines are loaded.
 pub const PATIENCE: Duration = Duration::from_secs(90);
@@ -50,9 +56,4 @@ pub fn wait_for<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
-}
-
-/// `long` is for `tests/run --long`.
-pub fn rounds<T>(quick: T, long: T) -> T {
-    if std::env::var_os("CEDARCHEST_TEST_LONG").is_some() { long } else { quick }
 }

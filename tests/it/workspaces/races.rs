@@ -86,6 +86,7 @@ pub(super) fn two_gateways_a_terminal_and_an_admins_fences_never_lose_or_share_a
         assert_eq!((*revision, unfence(&read["content"])), (expected, content.as_str()));
     }
     desk.home.cli(&["audit", "verify"]).exits(0);
+    crate::support::count(format_args!("{} writes that raced", acknowledged.len()));
 }
 
 #[test]

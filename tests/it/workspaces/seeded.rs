@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::model::{Change, Files, Model};
 use super::rig::{Rig, ann, arguments};
-use super::rounds;
 use super::saboteur::Saboteur;
-use crate::support::unfence;
+use crate::support::{count, rounds, unfence};
 
 fn change(rig: &Rig, id: &WorkspaceId, verb: &str, given: Value) -> Result<(), Refusal> {
     match verb {
@@ -21,7 +20,8 @@ fn change(rig: &Rig, id: &WorkspaceId, verb: &str, given: Value) -> Result<(), R
 
 #[test]
 pub(super) fn files_refusals_and_history_follow_the_model_through_errors_and_crashes() {
-    for seed in 0..rounds(1, 40) as u64 {
+    let (seeds, mut faults) = (rounds(1, 40), 0);
+    for seed in 0..seeds {
         let (saboteur, mut model) = (Saboteur::default(), Model::seeded(seed));
         let mut slot = Some(Rig::new().restart(saboteur.faults()));
         let id = slot.as_ref().unwrap().start_new();
@@ -32,6 +32,7 @@ pub(super) fn files_refusals_and_history_follow_the_model_through_errors_and_cra
             let mut answer = Ok(());
             let struck =
                 saboteur.strike(&mut slot, step, crash, |rig| answer = change(rig, &id, verb, given));
+            faults += usize::from(struck.is_some());
             let rig = slot.as_ref().unwrap();
             let code = answer.as_ref().err().map(|refusal| refusal.code.to_string());
             let expected = if struck.is_some() && answer.is_err() {
@@ -60,4 +61,5 @@ pub(super) fn files_refusals_and_history_follow_the_model_through_errors_and_cra
             }
         }
     }
+    count(format_args!("{} changes, {faults} of them struck by an error or a crash", seeds * 150));
 }

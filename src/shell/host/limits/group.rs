@@ -43,6 +43,12 @@ impl Group {
         Self(Mutex::new(Held { limits, cgroups: parents().into_iter().filter_map(make).collect() }))
     }
 
+    /// For tests that hold a whole gateway to so much memory.
+    #[cfg(feature = "internals")]
+    pub fn of_memory(key: &str, memory_bytes: u64) -> Self {
+        Self::open(key, Limits { memory_bytes, processes: 4096 })
+    }
+
     /// A limit that the kernel refused, as one below what is in use can be, is tried again.
     pub(crate) fn set(&self, limits: Limits) {
         let mut held = self.0.lock();
