@@ -46,15 +46,80 @@ impl Proxy {
             .await?;
         // Byte by byte, since a server such as ssh's speaks first.
         let mut head = Vec::new();
-        while !head.ends_with(b"\r\n\r\n") && head.len() < MAX_HEAD_BYTES {
+        while head.len() < MAX_HEAD_BYTES {
             head.push(stream.read_u8().await?);
+            match status_in(&head)? {
+                None => {}
+                Some(200..300) => return Ok(stream),
+                Some(status) => {
+                    return Err(io::Error::other(format!("the gateway's proxy answered {status}")));
+                }
+            }
         }
-        let mut headers = [httparse::EMPTY_HEADER; 64];
-        let mut response = httparse::Response::new(&mut headers);
-        response.parse(&head).map_err(io::Error::other)?;
-        match response.code.unwrap_or_default() {
-            200..300 => Ok(stream),
-            status => Err(io::Error::other(format!("the gateway's proxy answered {status}"))),
+        Err(io::Error::other("the answer of the gateway's proxy is too long"))
+    }
+}
+
+/// `None` until `head` is whole, and for no longer, so that no byte of the server's is taken for a part of it.
+fn status_in(head: &[u8]) -> io::Result<Option<u16>> {
+    if !head.ends_with(b"\n") {
+        return Ok(None);
+    }
+    let mut headers = [httparse::EMPTY_HEADER; 64];
+    let mut response = httparse::Response::new(&mut headers);
+    let is_whole = response.parse(head).map_err(io::Error::other)?.is_complete();
+    Ok(response.code.filter(|_| is_whole))
+}
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::base::{cases, damaged, damaged_bytes};
+
+    const HEAD: &str = "HTTP/1.1 200 Connection established\r\nVia: 1.1 proxy\r\n\r\n";
+    /// What the server says as soon as the tunnel stands.
+    const GREETING: &str = "220 mail.test\r\n\r\nmore";
+
+    /// All that comes through the tunnel if the proxy says this and hangs up.
+    async fn through(listener: &TcpListener, said: &[u8]) -> io::Result<Vec<u8>> {
+        let endpoint = Endpoint::new("a.test", 25).unwrap();
+        let proxies = Matcher::builder().all(format!("http://ann:dummy@{}", listener.local_addr()?)).build();
+        let proxy = async {
+            let (mut stream, mut asked) = (listener.accept().await?.0, Vec::new());
+            while !asked.ends_with(b"\r\n\r\n") {
+                stream.read_buf(&mut asked).await?;
+            }
+            stream.write_all(said).await
+        };
+        let gateway = async {
+            let (proxy, mut carried) = (Proxies(proxies).for_endpoint(&endpoint).unwrap(), Vec::new());
+            proxy.tunnel(&endpoint).await?.read_to_end(&mut carried).await.map(|_| carried)
+        };
+        tokio::join!(proxy, gateway).1
+    }
+
+    #[test]
+    fn a_tunnel_stands_only_after_a_whole_yes_and_carries_just_what_follows_that() {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().unwrap();
+        let listener = runtime.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
+        let carried =
+            |head: &[u8]| runtime.block_on(through(&listener, &[head, GREETING.as_bytes()].concat()));
+        for head in [HEAD, &HEAD.replace('\r', "")] {
+            assert_eq!(carried(head.as_bytes()).unwrap(), GREETING.as_bytes());
         }
+        assert!(carried(HEAD.replace("proxy", &"p".repeat(MAX_HEAD_BYTES)).as_bytes()).is_err());
+        let heads = prop_oneof![damaged_bytes(HEAD.as_bytes()), damaged(HEAD).prop_map(String::into_bytes)];
+        proptest!(cases(300, 20_000), |(head in heads)| {
+            let (said, mut headers) = ([&head, GREETING.as_bytes()].concat(), [httparse::EMPTY_HEADER; 64]);
+            let mut whole = httparse::Response::new(&mut headers);
+            let expected = match (whole.parse(&said), whole.code) {
+                (Ok(httparse::Status::Complete(end)), Some(200..300)) => Some(said[end..].to_vec()),
+                _ => None,
+            };
+            prop_assert_eq!(carried(&head).ok(), expected);
+        });
     }
 }
