@@ -4,6 +4,12 @@
 pub(super) fn without_logins(text: &str) -> Option<String> {
     let is_gap = |c: char| c.is_whitespace() || ",|".contains(c);
     let mut plain = String::new();
+    // A login may hold a comma, and its pieces would pass for entries of a list.
+    let mut authorities =
+        text.split("://").skip(1).filter_map(|rest| rest.split(['/', ' ', '\t', '\n']).next());
+    if authorities.any(|it| it.rsplit_once('@').is_some_and(|(login, _)| login.contains(is_gap))) {
+        return None;
+    }
     for piece in text.split_inclusive(is_gap) {
         let word = piece.trim_end_matches(is_gap);
         plain.extend([&*without_login(word)?, &piece[word.len()..]]);
@@ -55,6 +61,33 @@ mod tests {
             ("ann:pw@a.test:8080", None),
         ] {
             assert_eq!(without_logins(given).as_deref(), plain, "{given}");
+        }
+    }
+}
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::{cases, damaged};
+
+    proptest! {
+        #![proptest_config(cases(2000, 200_000))]
+
+        /// These are the characters that a login may have without escapes.
+        #[test]
+        fn no_login_and_no_query_of_a_url_comes_along(
+            before in r"(|https://b\.test[, |])", login in "(a|1|:|@|,|;|=|%40|SECRET){1,5}",
+            host in r"(a\.test|\[::1\])(:8443)?", rest in r"(/simple|/@scope){0,2}(\?t=SECRET|#SECRET)?",
+        ) {
+            let Some(plain) = without_logins(&format!("{before}https://{login}@{host}{rest}")) else { return Ok(()) };
+            prop_assert_eq!(plain, format!("{before}https://{host}{}", rest.split(['?', '#']).next().unwrap()));
+        }
+
+        #[test]
+        fn what_is_left_of_a_damaged_text_has_no_login(text in damaged("https://a:b@c.test:1/@d?e,ssh://git@f/ g@h:i")) {
+            prop_assert!(without_logins(&text).is_none_or(|plain| !has_login(&plain)));
         }
     }
 }
