@@ -144,14 +144,41 @@ impl Ignoring {
             return Arc::clone(known);
         }
         let mut builder = GitignoreBuilder::new(folder);
-        for line in without_bom(&String::from_utf8_lossy(&bytes)).lines() {
+        for line in without_bom(&String::from_utf8_lossy(&bytes)).lines().filter_map(respelled) {
             // As in git, a line that is no pattern matches nothing.
-            builder.add_line(None, line).ok();
+            builder.add_line(None, &line).ok();
         }
         let built = Arc::new(builder.build().unwrap_or_else(|_| Gitignore::empty()));
         self.files.insert(file, (bytes, Arc::clone(&built)));
         built
     }
+}
+
+/// `line`, spelled so that the library ignores no more by it than git does. To git a brace is only a brace, and a `[`
+/// that is not closed, an escape of nothing or an empty name spoils the line.
+fn respelled(line: &str) -> Option<String> {
+    let (mut spelled, mut rest) = (String::new(), line);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '/' if rest.starts_with("//") => return None,
+            '\\' if rest[1..].trim_end_matches(' ') == "/" => return None,
+            '\\' => 1 + rest[1..].chars().next()?.len_utf8(),
+            '[' => {
+                let members = rest[1..].strip_prefix(['!', '^']).unwrap_or(&rest[1..]);
+                let (end, _) = members.match_indices(']').find(|(at, _)| *at > 0)?;
+                // The two read these differently within a class. Without the line, more is kept.
+                if members[..end].contains(['\\', '/']) && !line.starts_with('!') {
+                    return None;
+                }
+                rest.len() - members.len() + end + 1
+            }
+            _ => first.len_utf8(),
+        };
+        spelled.extend(matches!(first, '{' | '}').then_some('\\'));
+        spelled.push_str(&rest[..length]);
+        rest = &rest[length..];
+    }
+    Some(spelled)
 }
 
 /// Nothing unless it is a plain file of at most `most` bytes.
@@ -160,4 +187,44 @@ fn read(path: &Path, most: u64) -> Vec<u8> {
     let file = paths::open(path, OFlag::O_RDONLY | OFlag::O_NONBLOCK | OFlag::O_NOCTTY).ok();
     let file = file.filter(|file| file.metadata().is_ok_and(|it| it.is_file() && it.len() <= most));
     file.and_then(|file| file.take(most).read_to_end(&mut bytes).ok()).map(|_| bytes).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod fuzzed {
+    use std::fs;
+    use std::process::Command;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::cases;
+
+    const FILES: &str = "a|b.a|ab/a|ab/b|b/a/b|b/ab|b/界|{a,b}|[a|a b|a |!a|#a|a,b/a|-|]";
+    const RULES: &str = r"(!?/?(a|a|b|b|\.a|界|/|/|\*|\*|\?|/\*\*/|\[ab\]|\[a-c\]|\[!a\]|\[|\]|\{a,b\}|\{|\}|,| |\t|\\ |\\!|\\|#){1,4}\r?\n){1,4}";
+
+    #[test]
+    #[ignore = "needs git"]
+    fn what_is_ignored_here_git_ignores_too() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let git = |arguments: &[&str]| {
+            let mut git = Command::new("git");
+            git.env_clear().env("PATH", "/usr/bin:/bin").current_dir(&root);
+            String::from_utf8(git.args(arguments).output().unwrap().stdout).unwrap()
+        };
+        git(&["init", "-q", "--template="]);
+        for file in FILES.split('|').map(|name| root.join(name)) {
+            fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, "")).unwrap();
+        }
+        proptest!(cases(200, 20_000), |(text in RULES)| {
+            fs::write(root.join(".gitignore"), &text).unwrap();
+            let rules = Ignoring::default().inside(&Rules::default(), &root, true, true);
+            let listed = git(&["ls-files", "-z", "--others", "--exclude-standard"]);
+            prop_assert!(!listed.is_empty() || text.contains('*'));
+            for name in listed.split_terminator('\0') {
+                let mut way = Path::new(name).ancestors().filter(|it| *it != Path::new("")).enumerate();
+                prop_assert!(!way.any(|(up, path)| rules.ignore(&root.join(path), up > 0)), "{:?}", name);
+            }
+        });
+    }
 }
