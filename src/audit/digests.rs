@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::digest::Digest;
@@ -107,10 +108,7 @@ impl Digests {
             // What cannot be read is for verification to report. Views are led to it, and say so.
             digest.damaged += usize::from(digest.catch_up(log.log, file).is_err());
             let label = Label { format: FORMAT, of: identity(file), span: digest.span() };
-            durable::replace_file(
-                &self.path(log.log, file),
-                postcard::to_stdvec(&(label, digest)).map_err(io::Error::other)?,
-            )?;
+            durable::replace_file(&self.path(log.log, file), [sealed(&label)?, sealed(&digest)?].concat())?;
         }
         Ok(())
     }
@@ -120,14 +118,13 @@ impl Digests {
         let (mut stored, mut bytes) = (File::open(&path).ok()?, Vec::new());
         let mut read = || {
             stored.by_ref().take(LABEL_BYTES).read_to_end(&mut bytes).ok()?;
-            let label = postcard::from_bytes::<Label>(&bytes)
-                .ok()
-                .filter(|it| (it.format, it.of) == (FORMAT, identity(file)))?;
+            let (label, length) =
+                unsealed::<Label>(&bytes).filter(|(it, _)| (it.format, it.of) == (FORMAT, identity(file)))?;
             if label.span.is_some_and(|(first, last)| first > *minutes.end() || last < *minutes.start()) {
                 return Some(Content::Nothing);
             }
             stored.read_to_end(&mut bytes).ok()?;
-            Some(Content::Known(Arc::new(postcard::from_bytes::<(Label, Digest)>(&bytes).ok()?.1)))
+            Some(Content::Known(Arc::new(unsealed(&bytes[length..])?.0)))
         };
         read().or_else(|| fs::remove_file(&path).ok().and(None))
     }
@@ -142,6 +139,27 @@ impl Digests {
     fn path(&self, log: Log, file: &Segment) -> PathBuf {
         self.folder.join(format!("{}.{:06}", log.stem(), file.generation))
     }
+}
+
+/// `part` and its CRC-32. Damage that still parses would else change counts, and hide rows from every view.
+fn sealed(part: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut bytes = postcard::to_stdvec(part).map_err(io::Error::other)?;
+    bytes.extend(checksum(&bytes));
+    Ok(bytes)
+}
+
+/// The part that `bytes` start with, and how many of them it takes.
+fn unsealed<T: DeserializeOwned>(bytes: &[u8]) -> Option<(T, usize)> {
+    let (part, rest) = postcard::take_from_bytes(bytes).ok()?;
+    let length = bytes.len() - rest.len();
+    let sum = checksum(&bytes[..length]);
+    rest.starts_with(&sum).then_some((part, length + sum.len()))
+}
+
+fn checksum(bytes: &[u8]) -> [u8; 4] {
+    let mut crc = flate2::Crc::new();
+    crc.update(bytes);
+    crc.sum().to_le_bytes()
 }
 
 fn identity(file: &Segment) -> (u64, i64) {

@@ -3,6 +3,7 @@
 mod chain;
 mod commands;
 mod full_disk;
+mod fuzzed;
 mod keeping;
 mod metrics;
 mod ranges;

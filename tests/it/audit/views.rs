@@ -40,7 +40,7 @@ fn pages_hold_every_matching_row_once_newest_first() {
     assert!(survey.page::<DecisionEntry>(Some("nonsense"), 3).is_err());
 }
 
-fn minutes_counted(logs: &Logs, filter: &Filter) -> Vec<(i64, u64)> {
+pub fn minutes_counted(logs: &Logs, filter: &Filter) -> Vec<(i64, u64)> {
     let mut counted = std::collections::BTreeMap::new();
     let survey = LogSurvey { logs, filter, may_see: &|_| true };
     let stopped = survey
