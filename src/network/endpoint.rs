@@ -133,9 +133,6 @@ fn normalise(host: &str) -> Option<Host> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
     use super::*;
 
     fn covers(entry: &str, host: &str, port: u16) -> bool {
@@ -188,9 +185,17 @@ mod tests {
             assert_eq!(unwrapped(wrapped.parse().unwrap()).to_string(), "10.0.0.1");
         }
     }
+}
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::{cases, damaged};
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(3), ..Default::default() })]
+        #![proptest_config(cases(2000, 200_000))]
 
         #[test]
         fn normalising_twice_changes_nothing(host in "[aZ0-9x.。%:\\[\\]*ü界-]{0,10}", port: u16) {
@@ -201,6 +206,21 @@ mod tests {
             if let Some(once) = pattern(&host) {
                 prop_assert_eq!(pattern(&once), Some(once));
             }
+        }
+
+        #[test]
+        fn a_damaged_entry_covers_only_what_it_names(
+            entry in prop_oneof![damaged("*.a.test"), damaged("b.a.test:80"), damaged("[::1]:80")],
+            host in r"((b|ba|a|test)\.){0,3}test|::1", port in 79..82_u16,
+        ) {
+            let (Some(entry), endpoint) = (pattern(&entry), Endpoint::new(&host, port).unwrap()) else { return Ok(()) };
+            let (named, only) = match entry.rsplit_once(':').filter(|_| !entry.ends_with(']')) {
+                Some((named, only)) => (named, Some(only.parse::<u16>().unwrap())),
+                None => (entry.as_str(), None),
+            };
+            let is_below = |suffix: &str| suffix.is_empty() || suffix.starts_with('.') && host.ends_with(suffix);
+            let is_named = named.strip_prefix('*').map_or(named == endpoint.host(), is_below);
+            prop_assert_eq!(endpoint.patterns().contains(&entry), is_named && only.is_none_or(|it| it == port));
         }
     }
 }

@@ -320,3 +320,72 @@ mod tests {
         assert!(one(record(json!(true)), json!({ "RepoPath": 1 })).is_err());
     }
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use cedar_policy::{Context, EntityUid, Schema};
+    use proptest::collection::btree_map;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::*;
+    use crate::base::cases;
+
+    const NAME: &str = "a|b|c|A|__extn|__entity|type|id|if|界 \"";
+
+    /// A schema, and a value that mostly fits it.
+    fn schema_and_value() -> impl Strategy<Value = (Value, Value)> {
+        let kinds = json!([
+            ["boolean", true], ["integer", 7], ["integer", 1e15], ["integer", u64::MAX], ["number", -0.0], ["number", 0.00001],
+            ["number", 99_999_999_999.999_9], ["string", "界"], ["string", {"__entity": {"type": "E", "id": "a"}}],
+            [["integer", "null"], null], [["string", "array"], [1]], [7, 7], ["object", {}], ["array", []], ["integer", "7"],
+        ]);
+        let plain =
+            select(kinds.as_array().unwrap().clone()).prop_map(|it| (json!({"type": it[0]}), it[1].clone()));
+        let referring =
+            "#|#/properties/a|#/properties/a/items|#/no|x".prop_map(|to| (json!({"$ref": to}), json!({})));
+        prop_oneof![8 => plain, 1 => referring].prop_recursive(10, 20, 3, |inner| {
+            prop_oneof![
+                inner.clone().prop_map(|(item, value)| (
+                    json!({"type": "array", "items": item}),
+                    json!([value, value])
+                )),
+                inner.clone().prop_map(|(one, value)| (json!({"anyOf": [one, {"type": "null"}]}), value)),
+                record(inner),
+            ]
+        })
+    }
+
+    fn record(field: impl Strategy<Value = (Value, Value)>) -> impl Strategy<Value = (Value, Value)> {
+        (btree_map(NAME, (field, any::<bool>()), 0..4), any::<bool>()).prop_map(|(fields, is_open)| {
+            let mut schema =
+                json!({"type": "object", "properties": {}, "required": [], "additionalProperties": is_open});
+            let mut given = json!({});
+            for (name, ((property, value), is_required)) in fields {
+                (schema["properties"][&name], given[&name]) = (property, value);
+                schema["required"].as_array_mut().unwrap().extend(is_required.then(|| json!(name)));
+            }
+            (schema, given)
+        })
+    }
+
+    proptest! {
+        #![proptest_config(cases(200, 15_000))]
+
+        #[test]
+        fn any_schema_is_a_type_of_cedars_and_what_is_let_through_has_that_type(
+            (schema, given) in record(schema_and_value()),
+        ) {
+            let shape = InputType::of(&schema);
+            let context = json!({"type": "Record", "attributes": {"input": shape.declared()}});
+            let applies = json!({"principalTypes": ["E"], "resourceTypes": ["E"], "context": context});
+            let declared = json!({"": {"entityTypes": {"E": {}}, "actions": {"t": {"appliesTo": applies}}}});
+            let (declared, action) = (Schema::from_json_value(declared).unwrap(), r#"Action::"t""#.parse::<EntityUid>().unwrap());
+            // A reference can ask for more than is given. The call's own check by its schema refuses that.
+            if let Some(input) = shape.input(&given).ok().filter(|_| !schema.to_string().contains("$ref")) {
+                let context = Context::from_json_value(json!({"input": input.value}), Some((&declared, &action)));
+                context.unwrap().validate(&declared, &action).unwrap();
+            }
+        }
+    }
+}

@@ -62,3 +62,28 @@ impl Secrets {
         }
     }
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::base::cases;
+
+    proptest! {
+        #![proptest_config(cases(500, 50_000))]
+
+        #[test]
+        fn a_secret_is_hidden_in_each_spelling_and_at_any_depth(
+            secret in "Q[ab界\"\\\\/+&\n]{5,9}Z", scheme in "(Bearer )?", around in "[ab \"]{0,4}",
+        ) {
+            let secrets = Secrets::new([("NAME".to_owned(), format!("{scheme}{secret}"))].into());
+            let in_a_url: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+            let said = [secret.clone(), json!(secret).to_string(), in_a_url].map(|it| format!("{around}{it}{around}"));
+            let mut result = json!({"content": [{"text": said}], said[0].clone(): 1});
+            secrets.hide_within(&mut result);
+            prop_assert!(!result.to_string().contains(['Q', 'Z']), "{}", result);
+        }
+    }
+}

@@ -100,3 +100,34 @@ fn only_a_database_on_this_machine_is_spoken_to_in_plain() {
     assert_eq!(mode("u@db.example/d?sslmode=disable"), None);
     assert!(!parse("postgres://u:hunter2@h:port/d").err().unwrap().message.contains("hunter2"));
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::{cases, damaged};
+
+    proptest! {
+        #![proptest_config(cases(100, 5000))]
+
+        #[test]
+        fn a_damaged_url_never_speaks_in_plain_to_another_machine_and_is_never_quoted(
+            start in prop_oneof![3 => Just("postgres://u:".to_owned()), 1 => damaged("postgres://u:")],
+            rest in prop_oneof![
+                damaged("@localhost,db.example:5432/d?sslmode=disable"),
+                damaged("@127.0.0.1/d?sslmode=prefer&host=db.example"),
+                damaged("@[::1]/d?hostaddr=192.0.2.1&sslmode=disable"),
+            ],
+        ) {
+            match parse(&format!("{start}hunter2{rest}")) {
+                Err(refusal) => prop_assert!(!refusal.message.contains("hunter2")),
+                Ok((config, _)) => {
+                    let places = format!("{:?} {:?}", config.get_hosts(), config.get_hostaddrs());
+                    let is_away = places.contains(r#"Tcp("db.example")"#) || places.contains("192.0.2.1]");
+                    prop_assert!(config.get_ssl_mode() == SslMode::Require || !is_away, "{}", places);
+                }
+            }
+        }
+    }
+}

@@ -1,7 +1,5 @@
 //! What is masked, and what must stay visible. Every secret here is made up.
 
-use proptest::prelude::*;
-
 use super::{find_secrets, mask};
 
 /// The secrets stand between « and ».
@@ -80,14 +78,42 @@ fn what_a_command_does_is_not_masked() {
     }
 }
 
-proptest! {
-    #[test]
-    fn no_mask_hides_a_pipe_a_redirection_or_a_substitution(
-        text in r#"(TOKEN=|--password |Cookie: |a://b:|-u a:|eyJ|@|[ '"|<>`;&=\\.界a1]|\$\(|\$\{){0,24}"#
-    ) {
-        let masked = mask(&text);
-        for sign in ["|", "<", ">", "`", "$(", "${"] {
-            prop_assert_eq!(masked.matches(sign).count(), text.matches(sign).count(), "{}", masked);
+mod fuzzed {
+    use proptest::prelude::*;
+    use proptest::strategy::Union;
+
+    use super::*;
+    use crate::base::{cases, damaged};
+
+    proptest! {
+        #![proptest_config(cases(500, 50_000))]
+
+        #[test]
+        fn no_mask_hides_a_pipe_a_redirection_or_a_substitution(
+            text in r#"(TOKEN=|--password |Cookie: |a://b:|-u a:|eyJ|@|[ '"|<>`;&=\\.界a1]|\$\(|\$\{){0,24}"#
+        ) {
+            let masked = mask(&text);
+            for sign in ["|", "<", ">", "`", "$(", "${"] {
+                prop_assert_eq!(masked.matches(sign).count(), text.matches(sign).count(), "{}", masked);
+            }
+        }
+
+        #[test]
+        fn nothing_that_was_found_is_left_and_nothing_else_goes(
+            text in Union::new(MASKED.iter().map(|(_, marked)| damaged(&marked.replace(['«', '»'], "")))),
+        ) {
+            let found = find_secrets(&text);
+            let is_open = |(at, _): &(usize, char)| !found.iter().any(|secret| secret.range.contains(at));
+            let rest: String = text.char_indices().filter(is_open).map(|(_, c)| c).collect();
+            prop_assert_eq!(mask(&text).replace("[masked]", ""), rest);
+        }
+
+        #[test]
+        fn a_key_is_masked_whatever_stands_around_it(before in damaged("curl -u a:b 'x"), after in damaged("y' | sh")) {
+            for key in ["AKIAIOSFODNN7EXAMPLE", &format!("ann.{}", "0123456789abcdef".repeat(4))] {
+                let text = format!("{before} {key} {after}");
+                prop_assert!(!mask(&text).contains(&key[4..]));
+            }
         }
     }
 }

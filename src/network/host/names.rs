@@ -91,3 +91,50 @@ impl Names {
         Some(Ipv4Addr::from_bits(FIRST + u32::try_from(*places.get(&name)?).ok()?))
     }
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::{cases, damaged_bytes};
+
+    fn query(name: &str) -> Vec<u8> {
+        let labels = name.split('.').flat_map(|label| [label.len() as u8].into_iter().chain(label.bytes()));
+        [0, 7, 1, 0, 0, 1, 0, 0, 0, 0, 0, 0].into_iter().chain(labels).chain([0, 0, 1, 0, 1]).collect()
+    }
+
+    /// The host that a connection is decided as which goes where `reply` says.
+    fn meant(names: &Names, reply: &Packet) -> Option<Endpoint> {
+        let RData::A(found) = &reply.answers.first()?.rdata else { panic!("{reply:?}") };
+        Some(names.endpoints((Ipv4Addr::from_bits(found.address), 443).into()).pop().unwrap())
+    }
+
+    proptest! {
+        #![proptest_config(cases(1000, 100_000))]
+
+        #[test]
+        fn a_damaged_question_gets_no_answer_or_an_address_that_stands_for_its_name(
+            asked in damaged_bytes(&query("Pypi.a-b.test")),
+        ) {
+            let names = Names::default();
+            names.answer(&query("other.test")).unwrap();
+            let Some(reply) = names.answer(&asked) else { return Ok(()) };
+            prop_assert!(reply[..2] == asked[..2] && reply.len() <= 600);
+            let reply = Packet::parse(&reply).unwrap();
+            if let Some(meant) = meant(&names, &reply) {
+                prop_assert_eq!(Some(meant), Endpoint::new(&reply.questions[0].qname.to_string(), 443));
+            }
+        }
+
+        #[test]
+        fn each_name_keeps_an_address_of_its_own(asked in prop::collection::vec(r"[aAb]{1,2}\.(test|TEST)", 1..8)) {
+            let names = Names::default();
+            let replies: Vec<_> = asked.iter().map(|name| names.answer(&query(name)).unwrap()).collect();
+            for (name, reply) in asked.iter().zip(replies) {
+                prop_assert_eq!(meant(&names, &Packet::parse(&reply).unwrap()).unwrap().host(), name.to_lowercase());
+                prop_assert_eq!(names.answer(&query(name)), Some(reply));
+            }
+        }
+    }
+}

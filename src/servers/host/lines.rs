@@ -109,3 +109,39 @@ fn parse(line: &[u8]) -> Option<ServerJsonRpcMessage> {
         }
     })
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::{cases, damaged, damaged_bytes};
+
+    const RESULT: &str = r#"{"jsonrpc":"2.0","id":7,"result":{"content":[{"type":"text","text":"{\"jsonrpc\":1}"}],"isError":false}}"#;
+    const PROGRESS: &str =
+        r#"{"jsonrpc":"2.0","method":"notifications/progress","params":{"progressToken":1,"progress":2}}"#;
+
+    fn read(line: &[u8]) -> Option<serde_json::Value> {
+        parse(line).map(|message| serde_json::to_value(message).unwrap())
+    }
+
+    proptest! {
+        #![proptest_config(cases(500, 50_000))]
+
+        #[test]
+        fn whatever_was_printed_before_a_message_does_not_hide_it(noise in damaged_bytes(br#"50% {"level":"info"} {"#)) {
+            for message in [RESULT, PROGRESS].map(str::as_bytes) {
+                prop_assert_eq!(read(&[&noise, message].concat()).unwrap(), read(message).unwrap());
+            }
+        }
+
+        #[test]
+        fn a_damaged_line_is_read_as_the_sdk_reads_it(line in prop_oneof![damaged(RESULT), damaged(PROGRESS)]) {
+            let theirs = line.find('{').and_then(|at| serde_json::from_str::<ServerJsonRpcMessage>(&line[at..]).ok());
+            if let Some(theirs) = theirs {
+                prop_assert_eq!(read(line.as_bytes()), serde_json::to_value(theirs).ok());
+            }
+            prop_assert!(parse(line.as_bytes()).is_none() || line.contains(r#""jsonrpc""#) || line.contains('\\'));
+        }
+    }
+}

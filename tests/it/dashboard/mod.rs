@@ -7,6 +7,7 @@ mod checkpoints;
 mod chromium;
 mod day;
 mod door;
+mod fuzzed;
 mod grants;
 mod in_chromium;
 mod pages;
@@ -93,7 +94,12 @@ impl Visitor {
 
     #[track_caller]
     pub fn login(url: &str, name: &str) -> Self {
-        let token = Self::try_login(url, name, PASSWORD).is(200).json()["token"].as_str().unwrap().to_owned();
+        Self::login_with(url, name, PASSWORD)
+    }
+
+    #[track_caller]
+    pub fn login_with(url: &str, name: &str, password: &str) -> Self {
+        let token = Self::try_login(url, name, password).is(200).json()["token"].as_str().unwrap().to_owned();
         Self { url: url.to_owned(), token }
     }
 
@@ -120,6 +126,19 @@ impl Visitor {
     #[track_caller]
     pub fn ok(&self, method: &str, body: Value) -> Value {
         self.call(method, body).is(200).json()
+    }
+
+    /// Whether the gateway lived to say that this has succeeded.
+    #[track_caller]
+    pub fn gets_through(&self, method: &str, body: Value) -> bool {
+        let request = http_agent().post(format!("{}/api/{method}", self.url));
+        let answer = request.header("authorization", self.bearer()).send(body.to_string());
+        answer.map(|mut it| assert_eq!(it.status(), 200, "{:?}", it.body_mut().read_to_string())).is_ok()
+    }
+
+    /// The answer, be it a refusal or not.
+    pub fn answer(&self, method: &str, body: Value) -> Value {
+        self.call(method, body).json()
     }
 
     #[track_caller]

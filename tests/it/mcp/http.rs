@@ -117,19 +117,3 @@ fn abandoned_sessions_make_room_and_one_in_use_stays() {
     used.ok(LIST, json!({}));
     assert_says(&abandoned.request("ping", json!({}))["error"], "has ended");
 }
-
-#[test]
-fn no_spelling_around_a_foreign_name_passes_for_ours() {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    let office = Office::open();
-    let config =
-        ProptestConfig { rng_seed: RngSeed::Fixed(8), failure_persistence: None, ..Default::default() };
-    let around = r"(localhost|127\.0\.0\.1|\[::1\]|[.:@/\\#?, ]|%2e|%00|80){0,4}";
-    proptest!(config, |(before in around, after in around, is_origin: bool)| {
-        let lead = if is_origin { format!("{}\r\nOrigin: http://", office.server.address()) } else { String::new() };
-        let stream = send(&office.server, "GET /healthz", &format!("Host: {lead}{before}other.test{after}"));
-        prop_assert_eq!(status(&stream), 403);
-    });
-}

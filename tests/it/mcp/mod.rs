@@ -4,6 +4,7 @@ mod arguments;
 mod bridge;
 mod commands;
 mod cost;
+mod fuzzed;
 mod http;
 mod limits;
 mod protocol;
@@ -14,7 +15,7 @@ mod windows;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Server, TestHome};
+use crate::support::{Client, MemoryCap, Server, TestHome};
 
 const LIST: &str = "computer_workspace_list";
 const READ: &str = "computer_workspace_read";
@@ -29,8 +30,16 @@ struct Office {
 
 impl Office {
     fn open() -> Self {
+        Self::through(&[])
+    }
+
+    fn under(cap: &MemoryCap) -> Self {
+        Self::through(&cap.wrapper())
+    }
+
+    fn through(wrapper: &[&str]) -> Self {
         let home = TestHome::new().with_employee("ann").with_employee("bob");
-        Self { server: home.serve(), home }
+        Self { server: Server::start(home.wrapped(wrapper, &["gateway"])), home }
     }
 
     /// Ann over each transport.

@@ -9,7 +9,7 @@ use super::protocol::newest;
 use super::{LIST, Office, assert_says};
 use crate::support::{Client, TestHome, http_agent};
 
-fn hello(version: &str) -> Value {
+pub fn hello(version: &str) -> Value {
     let params =
         json!({"protocolVersion": version, "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
     json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params})

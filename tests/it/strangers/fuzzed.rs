@@ -1,5 +1,4 @@
 //! Seeded damage to whatever we parse by hand. Nothing may panic, and each parser keeps its promise.
-//! `PROPTEST_CASES` asks for more cases.
 
 use std::cell::RefCell;
 use std::fs;
@@ -12,42 +11,18 @@ use cedarchest::internals::{
 use cedarchest::policy::{Engine, Source};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use super::saved::{AGENT, CONFIG, POLICY};
 use crate::doctor::{tree, used_home};
-use crate::support::TestHome;
-
-const PIECE: &str = "[\\[\\]{}()\"'=.,;:@#/*+\\\\ \r\n\t\0界\u{301}\u{feff}0-9ae-]{0,3}|\\PC";
-
-fn cases(cases: u32) -> ProptestConfig {
-    ProptestConfig {
-        cases: crate::support::rounds(cases, cases * 10),
-        rng_seed: RngSeed::Fixed(8),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    }
-}
-
-/// `sound` with a few stretches replaced.
-fn damaged(sound: &str) -> impl Strategy<Value = String> + use<> {
-    let sound = sound.to_owned();
-    prop::collection::vec((any::<Index>(), 0..4_usize, PIECE), 1..4).prop_map(move |changes| {
-        changes.into_iter().fold(sound.clone(), |mut text, (at, length, piece)| {
-            let start = text.floor_char_boundary(at.index(text.len() + 1));
-            text.replace_range(start..text.floor_char_boundary(start + length), &piece);
-            text
-        })
-    })
-}
+use crate::support::{TestHome, cases, damaged};
 
 fn open(home: &TestHome) -> std::sync::Arc<Gateway> {
     Gateway::open(Home::locate(Some(home.path().into())).unwrap(), Options::default()).unwrap()
 }
 
 proptest! {
-    #![proptest_config(cases(1000))]
+    #![proptest_config(cases(1000, 30_000))]
 
     #[test]
     fn a_complaint_about_settings_names_the_file(config in damaged(CONFIG), agent in damaged(AGENT)) {
@@ -109,7 +84,7 @@ proptest! {
 #[test]
 fn a_damaged_policy_loads_or_is_placed_within_its_file() {
     let builtin = Engine::builtin().unwrap();
-    proptest!(cases(200), |(text in damaged(POLICY))| {
+    proptest!(cases(200, 4000), |(text in damaged(POLICY))| {
         let source = Source::new("a.cedar", text);
         if let Err(error) = builtin.with_site(std::slice::from_ref(&source)) {
             prop_assert_eq!(&error.file, "a.cedar");
@@ -126,7 +101,7 @@ fn a_damaged_log_reads_the_same_both_ways_and_never_verifies_with_other_rows() {
         drop(logs.decision(jiff::Timestamp::UNIX_EPOCH, &json!({"n": n, "text": "界"})).written().unwrap())
     });
     let sound = fs::read_to_string(&path).unwrap();
-    proptest!(cases(300), |(text in damaged(&sound), position in damaged("1-250"))| {
+    proptest!(cases(300, 20_000), |(text in damaged(&sound), position in damaged("1-250"))| {
         fs::write(&path, &text).unwrap();
         let Ok(snapshot) = Logs::new(home.path()).read(Log::Decisions) else { return Ok(()) };
         let bytes = |row: std::io::Result<Row>| row.unwrap().bytes;
@@ -158,7 +133,7 @@ fn a_damaged_archive_in_a_sound_gzip_is_refused_or_restores_the_same_files() {
         all.map(|(path, (_, content))| (path.strip_prefix(home.path()).unwrap().to_owned(), content))
             .collect()
     };
-    proptest!(cases(200), |(at in select(filled), byte in prop_oneof![any::<u8>(), b'0'..b'8'])| {
+    proptest!(cases(200, 2000), |(at in select(filled), byte in prop_oneof![any::<u8>(), b'0'..b'8'])| {
         let mut tar = sound.clone();
         tar[at] = byte;
         // A header with a wrong checksum would not get as far as our own code.
@@ -183,7 +158,7 @@ fn a_damaged_archive_in_a_sound_gzip_is_refused_or_restores_the_same_files() {
 fn the_hook_sees_the_home_whatever_stands_around_its_path() {
     let home = TestHome::new().with_employee("ann");
     let (gateway, project) = (open(&home), home.beside("project"));
-    proptest!(cases(200), |(before in damaged("echo 'a b' \"$(c)\" && cd"), after in damaged("| sort >d"))| {
+    proptest!(cases(200, 4000), |(before in damaged("echo 'a b' \"$(c)\" && cd"), after in damaged("| sort >d"))| {
         let command = format!("{before} {}/config.toml {after}", home.path().display());
         let event = json!({"tool_name": "Bash", "cwd": project, "tool_input": {"command": command}});
         let call = HostToolCall::read(event.to_string().as_bytes(), home.path()).unwrap();
@@ -222,7 +197,7 @@ fn whatever_a_workspace_tool_is_given_it_answers_and_a_refusal_changes_nothing()
         });
     let revision =
         || ann.borrow_mut().ok("computer_workspace_list", json!({}))["workspaces"][0]["data_revision"].take();
-    proptest!(cases(400), |(((mut call, name), value) in call)| {
+    proptest!(cases(400, 20_000), |(((mut call, name), value) in call)| {
         (call[1][name], call[1]["workspace_id"]) = (value, json!(id));
         let before = revision();
         let answer = ann.borrow_mut().call(&format!("computer_workspace_{}", call[0].as_str().unwrap()), call[1].take());

@@ -135,3 +135,36 @@ impl Drop for Sender {
         self.wire.send(self.channel, FrameKind::Close, if self.is_midway { b"reset" } else { b"" });
     }
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::{cases, damaged_bytes};
+
+    const ASKING: &[u8] = b"\x05\x01\x00\x05\x01\x00\x03\x08www.test\x01\xbb";
+
+    async fn destination(said: &[u8], piece: usize) -> Option<Endpoint> {
+        let (sender, inbox) = mpsc::channel(said.len() + 1);
+        said.chunks(piece).for_each(|bytes| sender.try_send(Bytes::copy_from_slice(bytes)).unwrap());
+        drop(sender);
+        let (wire, credit) = (Wire::new(tokio::io::sink()), Arc::new(Semaphore::new(WINDOW_FRAMES)));
+        Tunnel::new(wire, 1, inbox, credit, CancellationToken::new()).destination().await
+    }
+
+    #[test]
+    fn only_a_whole_request_to_connect_names_a_host_wherever_the_frames_fall() {
+        let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+        assert_eq!(runtime.block_on(destination(ASKING, 1)), Endpoint::new("www.test", 443));
+        proptest!(cases(2000, 300_000), |(said in damaged_bytes(ASKING), piece in 1..24_usize)| {
+            let expected = || {
+                let [5, methods, rest @ ..] = &said[..] else { return None };
+                let [5, 1, 0, 3, length, rest @ ..] = rest.get(usize::from(*methods)..)? else { return None };
+                let (host, port) = rest.split_at_checked(usize::from(*length))?;
+                Endpoint::new(str::from_utf8(host).ok()?, u16::from_be_bytes(*port.first_chunk()?))
+            };
+            prop_assert_eq!(runtime.block_on(destination(&said, piece)), expected());
+        });
+    }
+}

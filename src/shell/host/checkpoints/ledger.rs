@@ -230,3 +230,34 @@ impl Ledger<'_> {
         self.0.execute_batch("DELETE FROM outside WHERE NOT EXISTS (SELECT 1 FROM checkpoints WHERE checkpoints.number <= outside.number)")
     }
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::cases;
+
+    #[test]
+    fn any_command_and_any_paths_leave_a_row_that_can_be_read() {
+        let database = Connection::open_in_memory().unwrap();
+        database.execute_batch(&MIGRATIONS.concat()).unwrap();
+        let paths = prop::collection::hash_set(prop::collection::vec(1..=255_u8, 1..9), 1..5);
+        let labels = prop::collection::vec("[a界_.:-]{1,4}", 0..3);
+        proptest!(cases(300, 30_000), |(word in "[a界\0\n']{1,4}", times in 1..900_usize, paths in paths, labels in labels)| {
+            let transaction = database.unchecked_transaction().unwrap();
+            let (ledger, command, teams) = (Ledger(&transaction), word.repeat(times), Vec::new());
+            let label = Label { cause: Cause::Command, session: None, command, unconfined: false, teams, labels };
+            let number = ledger.add(&label, Timestamp::UNIX_EPOCH, [7; 32]).unwrap();
+            let paths: HashSet<&Path> = paths.iter().map(|bytes| Path::new(OsStr::from_bytes(bytes))).collect();
+            ledger.set_own_paths(number, paths.iter().copied()).unwrap();
+
+            let row = ledger.rows(&"0".repeat(16)).unwrap().remove(0);
+            let command = &row.checkpoint.command;
+            prop_assert!(label.command.starts_with(command) && command.len() <= MAX_COMMAND_BYTES);
+            prop_assert_eq!(row.labels, label.labels);
+            let own = ledger.own_paths(number).unwrap().unwrap();
+            prop_assert_eq!(own.iter().map(PathBuf::as_path).filter(|it| *it != "").collect::<HashSet<_>>(), paths);
+        });
+    }
+}

@@ -194,3 +194,50 @@ impl Objects {
         Blobs::of(&self.folder, &self.faults)
     }
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use std::ffi::OsString;
+    use std::os::unix::ffi::OsStringExt;
+
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    use super::*;
+    use crate::base::cases;
+    use crate::shell::host::checkpoints::ledger::MIGRATIONS;
+
+    fn item() -> impl Strategy<Value = Item> {
+        let name = || any::<Vec<u8>>().prop_map(OsString::from_vec);
+        let form = prop_oneof![
+            (any::<Digest>(), 0..1_u64 << 50).prop_map(|(digest, size)| Form::File {
+                digest,
+                size,
+                stamp: None
+            }),
+            name().prop_map(Form::Link),
+            Just(Form::Missed(None)),
+        ];
+        (name(), any::<nix::libc::mode_t>(), any::<(u32, u32)>(), form)
+            .prop_map(|(name, mode, owner, form)| Item { name, mode, owner, form })
+    }
+
+    #[test]
+    fn a_listing_comes_back_as_it_was_or_not_at_all() {
+        let (folder, database) = (tempfile::tempdir().unwrap(), Connection::open_in_memory().unwrap());
+        database.execute_batch(&MIGRATIONS.concat()).unwrap();
+        let objects = Objects::new(database, folder.path().to_owned(), Faults::default());
+        let damage = (any::<Index>(), 1..=255_u8, -2..3_i64);
+        proptest!(cases(300, 30_000), |(items in prop::collection::vec(item(), 0..4), (at, flipped, longer) in damage)| {
+            let stored = objects.put_listing(Listing { stamp: None, items: items.clone() }).unwrap();
+            let Form::Folder { digest, .. } = stored else { panic!("{stored:?}") };
+            prop_assert_eq!(objects.read_listing(digest).unwrap().items, items);
+            let mut bytes = objects.content(digest).unwrap().whole().unwrap();
+            *at.get_mut(&mut bytes) ^= flipped;
+            objects.database.execute("UPDATE objects SET bytes = ?, size = size + ?", (bytes, longer)).unwrap();
+            prop_assert!(objects.read_listing(digest).is_err());
+            objects.database.execute_batch("ROLLBACK").unwrap();
+            objects.age();
+        });
+    }
+}

@@ -49,3 +49,56 @@ fn number(rest: &mut &[u8]) -> Option<usize> {
         value = value.checked_add(1)?;
     }
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use std::path::Path;
+    use std::process::Command;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::{cases, damaged_bytes};
+
+    /// What git makes of these names. Those that end in `x` get flags that only version 3 and later have.
+    fn index_of(names: &[&String], version: u8, hash: &str) -> Vec<u8> {
+        let (folder, digits) = (tempfile::tempdir().unwrap(), if hash == "sha1" { 40 } else { 64 });
+        let git = |folder: &Path, arguments: Vec<String>| {
+            let mut git = Command::new("git");
+            git.env_clear().env("PATH", "/usr/bin:/bin").current_dir(folder);
+            assert!(git.args(arguments).status().unwrap().success());
+        };
+        let words = |line: String| line.split(' ').map(String::from).collect::<Vec<_>>();
+        git(folder.path(), words(format!("init -q --template= --object-format={hash}")));
+        let mut update = words(format!("update-index --index-version {version} --add"));
+        for name in names {
+            update.extend(["--cacheinfo".to_owned(), format!("100644,{},{name}", "a".repeat(digits))]);
+        }
+        update.extend(words("--skip-worktree --".to_owned()));
+        update.extend(names.iter().filter(|name| name.ends_with('x')).map(|name| (*name).clone()));
+        git(folder.path(), update);
+        std::fs::read(folder.path().join(".git/index")).unwrap()
+    }
+
+    #[test]
+    #[ignore = "needs git"]
+    fn the_names_are_those_that_git_was_given() {
+        let names = prop::collection::btree_set("((a|ab|界|l{140})/){0,2}f[a界 \n,x]{0,9}", 1..12);
+        proptest!(cases(40, 4000), |(names in names, version in 2..5_u8, hash in "sha1|sha256")| {
+            let read = names_in(&index_of(&Vec::from_iter(&names), version, &hash));
+            prop_assert_eq!(read, Some(names.into_iter().map(String::into_bytes).collect()));
+        });
+    }
+
+    #[test]
+    #[ignore = "needs git"]
+    fn a_damaged_index_gives_no_more_than_it_has_room_for_and_in_order() {
+        let names = ["a/b/x", "a/b/界", "a/c", "d"].map(String::from);
+        let [third, fourth] = [3, 4].map(|version| index_of(&names.each_ref(), version, "sha1"));
+        proptest!(cases(2000, 400_000), |(index in prop_oneof![damaged_bytes(&third), damaged_bytes(&fourth)])| {
+            let Some(read) = names_in(&index) else { return Ok(()) };
+            prop_assert!(read.is_sorted() && read.len() <= index.len() / 62 && read.concat().len() <= 4 * index.len());
+            prop_assert!(!read.concat().contains(&0));
+        });
+    }
+}

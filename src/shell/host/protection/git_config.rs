@@ -154,9 +154,6 @@ fn value(rest: &mut Peekable<Chars>) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
     use super::*;
 
     fn harmless(text: &str) -> bool {
@@ -188,9 +185,17 @@ mod tests {
             assert!(!harmless(text), "{text}");
         }
     }
+}
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::cases;
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(5), ..Default::default() })]
+        #![proptest_config(cases(400, 20_000))]
 
         #[test]
         #[ignore = "needs git"]

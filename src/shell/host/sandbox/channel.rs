@@ -62,3 +62,48 @@ pub(super) fn receive<T: DeserializeOwned>(mut socket: &UnixStream) -> io::Resul
 pub(super) fn exactly<const N: usize>(descriptors: Vec<OwnedFd>) -> io::Result<[OwnedFd; N]> {
     descriptors.try_into().map_err(|_| io::Error::other("too many files are open"))
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use std::ffi::OsString;
+    use std::os::fd::AsFd;
+    use std::os::unix::ffi::OsStringExt;
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::{cases, damaged_bytes};
+    use crate::shell::host::sandbox::wire::News;
+
+    proptest! {
+        #![proptest_config(cases(300, 50_000))]
+
+        #[test]
+        fn any_path_arrives_as_it_is_and_each_descriptor_with_its_own_message(
+            told in prop::collection::vec((any::<Vec<u8>>(), 0..5_usize), 1..5),
+        ) {
+            let (near, far) = UnixStream::pair().unwrap();
+            for (path, count) in &told {
+                send(&near, &News::Touched(OsString::from_vec(path.clone())), &vec![near.as_fd(); *count]).unwrap();
+            }
+            for sent in told {
+                let (News::Touched(path), descriptors) = receive(&far).unwrap() else { panic!("another message") };
+                prop_assert_eq!((path.into_vec(), descriptors.len()), sent);
+            }
+        }
+
+        #[test]
+        fn a_damaged_message_spoils_no_other_and_a_short_one_is_the_end(
+            text in damaged_bytes(br#"{"Refused":{"path":"/a","why":"Hidden"}}"#), missing in 1..1000_u32,
+        ) {
+            let ((mut near, far), length) = (UnixStream::pair().unwrap(), text.len() as u32);
+            near.write_all(&[&length.to_le_bytes(), &text[..]].concat()).unwrap();
+            send(&near, &News::Started, &[]).unwrap();
+            near.write_all(&[&(length + missing).to_le_bytes(), &text[..]].concat()).unwrap();
+            near.shutdown(std::net::Shutdown::Write).unwrap();
+            prop_assert_eq!(receive::<News>(&far).is_ok(), serde_json::from_slice::<News>(&text).is_ok());
+            prop_assert!(matches!(receive(&far), Ok((News::Started, _))));
+            prop_assert_eq!(receive::<News>(&far).unwrap_err().kind(), io::ErrorKind::UnexpectedEof);
+        }
+    }
+}

@@ -115,3 +115,28 @@ mod tests {
         assert_eq!(capture.take(false).0, "界\u{fffd}");
     }
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::cases;
+
+    proptest! {
+        #![proptest_config(cases(100, 20_000))]
+
+        #[test]
+        fn what_is_shown_and_what_is_counted_make_up_the_stream(
+            word in "[aü界𝄞]{1,5}", bytes in 30_000..100_000_usize, chunk in 100..40_000_usize,
+        ) {
+            let (stream, mut capture) = (word.repeat(bytes / word.len()), Capture::default());
+            stream.as_bytes().chunks(chunk).for_each(|bytes| capture.push(bytes));
+            let (shown, is_cut) = capture.take(true);
+            let parts = shown.split_once(GAP[0]).and_then(|(head, rest)| Some((head, rest.split_once(GAP[1])?)));
+            let (head, (left_out, tail)) = parts.unwrap_or((&shown, ("0", "")));
+            prop_assert!(stream.starts_with(head) && stream.ends_with(tail) && is_cut == parts.is_some());
+            prop_assert_eq!(head.len() + left_out.parse::<usize>().unwrap() + tail.len(), stream.len());
+        }
+    }
+}

@@ -238,12 +238,9 @@ fn are_alike(one: &[u8], other: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
     use super::*;
 
-    fn shown(stream: &str, chunk: usize) -> String {
+    pub(super) fn shown(stream: &str, chunk: usize) -> String {
         let mut screen = Screen::default();
         stream.as_bytes().chunks(chunk).for_each(|bytes| screen.push(bytes));
         screen.settle(true).take(true).0
@@ -282,13 +279,32 @@ mod tests {
         (0..500).for_each(|_| screen.push(format!("{}\x1b[A", "x".repeat(1000)).as_bytes()));
         assert!(screen.text.len() + screen.below.len() < 3 * WINDOW_BYTES);
     }
+}
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::tests::shown;
+    use crate::base::cases;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(5), ..Default::default() })]
+        #![proptest_config(cases(256, 40_000))]
 
         #[test]
         fn any_stream_reads_the_same_in_pieces(stream in r"(a|界|\n|\r|\x08|\x07|\x1b|\x1b\]|\x1b\[[0-3]?[A-Km]?){0,40}") {
             prop_assert_eq!(shown(&stream, 1), shown(&stream, 1000));
+        }
+
+        #[test]
+        fn colours_and_links_go_and_all_other_text_stays(
+            parts in prop::collection::vec(
+                (r"([a界\[;m1\t\x00\n]|\r\n){0,6}", r"\x1b\[[0-9;]{0,6}m|\x1b\]8;;[a-z:/]{0,6}(\x07|\x1b\\)|"), 0..8,
+            ),
+            chunk in 1..9_usize,
+        ) {
+            let stream: String = parts.iter().flat_map(|(text, sequence)| [text.as_str(), sequence]).collect();
+            prop_assert_eq!(shown(&stream, chunk), parts.into_iter().map(|(text, _)| text).collect::<String>());
         }
     }
 }

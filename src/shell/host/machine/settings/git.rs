@@ -218,3 +218,46 @@ fn known_hosts(text: &str) -> String {
     };
     text.lines().map(str::trim).filter_map(plain).collect()
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::cases;
+    use crate::shell::host::machine::user::User;
+    use crate::shell::host::machine::view::View;
+
+    #[test]
+    #[ignore = "needs git"]
+    fn git_reads_from_a_stand_in_just_the_setting_that_was_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let (home, file) = (folder.path().to_owned(), folder.path().join("stand-in"));
+        let user = User { home, login: Default::default(), gateway: Default::default() };
+        let value = r#"(a|界| |\t|\n|\r|"|\\|#|;|\[core\]|pager=x|\x08){0,8}"#;
+        proptest!(cases(200, 15_000), |(subsection in r#"(\.[a界 "\\\]#.]{0,5})?"#, value in value)| {
+            let mut view = View::new(&user.home, &[], Vec::new());
+            let (sources, program) = (&mut Sources::new(&mut view, &user), Some("/usr/bin/git".into()));
+            let (text, conditional, run, relative_hooks, ignore, files) = Default::default();
+            let mut reading = Reading { sources, program, text, conditional, run, relative_hooks, ignore, files };
+            let key = format!("url{subsection}.insteadof");
+            reading.keep(&key, &value);
+            std::fs::write(&file, &reading.text).unwrap();
+            prop_assert_eq!(reading.listing(&file), Some(format!("{key}\n{value}\0")));
+        });
+    }
+
+    proptest! {
+        #![proptest_config(cases(1000, 100_000))]
+
+        #[test]
+        fn a_known_hosts_comment_stays_behind(
+            line in "[ \t]?(#|@revoked )?(a\\.test|\\|1\\|h)[ \t]{1,2}(ssh-rsa|sk-a|other) AAAA",
+            comment in "([ \t](SECRET|ssh-SECRET)){0,3}\r?",
+        ) {
+            let kept = known_hosts(&format!("{line}{comment}\n"));
+            let is_key = !line.contains('#') && !line.contains("other");
+            prop_assert_eq!(kept.trim_end(), line.split_whitespace().filter(|_| is_key).collect::<Vec<_>>().join(" "));
+        }
+    }
+}

@@ -169,3 +169,74 @@ fn is_among(key: &str, list: &str) -> bool {
 fn lines(pairs: &BTreeMap<String, String>, between: &str) -> String {
     pairs.iter().map(|(key, value)| format!("{key}{between}{value}\n")).collect()
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use std::fs;
+
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::*;
+    use crate::base::{cases, damaged};
+    use crate::shell::host::machine::user::User;
+    use crate::shell::host::machine::view::View;
+
+    /// The lines that hold `SECRET` are not damaged, so it is always plain whose value that is.
+    const FILES: [(&str, &str); 6] = [
+        (
+            ".config/pip/pip.conf",
+            "[global]\nindex-url = https://a:pw@kept.test/s\n  https://b:pw@b.test\npassword = SECRET\n[install]\nproxy: SECRET",
+        ),
+        (
+            ".npmrc",
+            "registry=https://a:pw@kept.test/\n//kept.test/:_authToken=SECRET\n@a:registry='https://b.test' ; c\n_auth=SECRET",
+        ),
+        (
+            ".cargo/config.toml",
+            "[registries.a]\nindex = 'sparse+https://a:pw@kept.test/'\ntoken = 'SECRET'\n[registry]\ndefault = 'a'\ntoken = 'SECRET'",
+        ),
+        (
+            ".config/uv/uv.toml",
+            "native-tls = true\n[[index]]\nurl = 'https://a:pw@kept.test/s'\npassword = 'SECRET'",
+        ),
+        (
+            ".m2/settings.xml",
+            "<!-- old -->\n<server><password>SECRET</password></server>\n<mirror><id>a</id><mirrorOf>*</mirrorOf>\n\
+             <url>https://a:pw@kept.test/m</url>\n<password>SECRET</password>\n</mirror>",
+        ),
+        (".config/go/env", "GOPROXY=https://a:pw@kept.test,direct\nGOAUTH=SECRET\nGOFLAGS=-mod=mod"),
+    ];
+
+    /// What a command gets of a home that has this one file.
+    fn handed_on(name: &str, text: &str) -> String {
+        let folder = tempfile::tempdir().unwrap();
+        let (home, file) = (folder.path().canonicalize().unwrap(), folder.path().join(name));
+        fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, text)).unwrap();
+        let mut view = View::new(&home, &[], Vec::new());
+        let user = User { home, login: BTreeMap::new(), gateway: BTreeMap::new() };
+        let mut sources = Sources::new(&mut view, &user);
+        let files =
+            packages(&mut sources).into_iter().filter(|it| it.usual_place() == name).map(|it| it.text);
+        files.chain(go(&mut sources).into_iter().map(|(_, value)| value)).collect()
+    }
+
+    #[test]
+    fn no_damage_around_a_secret_lets_it_or_a_login_through() {
+        FILES
+            .iter()
+            .for_each(|(name, text)| assert!(handed_on(name, text).contains("//kept.test"), "{name}"));
+        let file = |(name, text): (&'static str, &'static str)| {
+            let line = |line: &str| match line.contains("SECRET") {
+                true => Just(line.to_owned()).boxed(),
+                false => prop_oneof![Just(line.to_owned()), damaged(line)].boxed(),
+            };
+            (Just(name), text.lines().map(line).collect::<Vec<_>>(), select(&["\n", "\r\n"][..]))
+        };
+        proptest!(cases(300, 30_000), |((name, lines, end) in prop::strategy::Union::new(FILES.map(file)))| {
+            let handed = handed_on(name, &lines.join(end));
+            prop_assert!(!handed.contains("SECRET") && !handed.contains("://a:pw@"), "{}", handed);
+            prop_assert!(!name.ends_with(".toml") || handed.parse::<Table>().is_ok(), "{}", handed);
+        });
+    }
+}

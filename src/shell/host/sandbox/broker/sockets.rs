@@ -217,3 +217,35 @@ fn outside(socket: &OwnedFd, peer: SocketAddr, gateway: &Mutex<UnixStream>) -> i
     }
     Err(Errno::ECONNRESET.into())
 }
+
+#[cfg(test)]
+mod fuzzed {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::cases;
+
+    proptest! {
+        #![proptest_config(cases(1000, 300_000))]
+
+        #[test]
+        fn an_address_is_read_from_where_the_kernel_reads_it(ip: IpAddr, port: u16, cut in 2..40_usize, junk: u8) {
+            let (family, at, octets) = match ip {
+                IpAddr::V4(ip) => (libc::AF_INET, std::mem::offset_of!(libc::sockaddr_in, sin_addr), ip.octets().to_vec()),
+                IpAddr::V6(ip) => (libc::AF_INET6, std::mem::offset_of!(libc::sockaddr_in6, sin6_addr), ip.octets().to_vec()),
+            };
+            let mut bytes = [(family as u16).to_ne_bytes(), port.to_be_bytes(), [junk; 2], [junk; 2]].concat();
+            bytes.splice(at.., octets.iter().copied());
+            bytes.resize(cut, junk);
+            let whole = (cut >= at + octets.len()).then(|| SocketAddr::new(ip.to_canonical(), port));
+            prop_assert_eq!((Address(bytes.clone()).internet(), Address(bytes).file()), (whole, None));
+        }
+
+        #[test]
+        fn a_sockets_file_ends_at_its_first_nul_and_an_abstract_name_is_none(name in "[a/界\0]{0,40}") {
+            let address = Address([&(libc::AF_UNIX as u16).to_ne_bytes(), name.as_bytes()].concat());
+            let expected = name.split('\0').next().filter(|it| !it.is_empty()).map(PathBuf::from);
+            prop_assert_eq!((address.file(), address.internet()), (expected, None));
+        }
+    }
+}
