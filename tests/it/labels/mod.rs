@@ -3,6 +3,7 @@
 mod asking;
 mod budgets;
 mod clearing;
+mod kills;
 mod learning;
 mod model;
 mod payroll;

@@ -39,6 +39,7 @@ pub(crate) use under_every_runner;
 
 mod asking_the_client;
 mod checkpoint_bounds;
+mod checkpoint_kills;
 mod checkpoints;
 mod commands;
 mod confinement;

@@ -1,52 +1,16 @@
-//! The real binary against SIGKILL, a full disk and a damaged registry, and the order of its system calls.
+//! The real binary against a full disk and a damaged registry, and the order of its system calls.
 
 use std::fs;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use cedarchest::internals::sha256_hex;
 use serde_json::json;
 
-use super::model::{Change, Files, Model};
-use super::{Desk, START, column, rounds, tool, with_id};
+use super::{Desk, START, column, tool, with_id};
 use crate::support::{Server, TestHome, wait_until};
 
 fn text(revision: i64) -> String {
     format!("{revision:08}\n").repeat(2000)
-}
-
-#[test]
-fn whatever_was_acknowledged_survives_sigkill_under_load() {
-    let (mut desk, mut model) = (Desk::new(), Model::seeded(1));
-    for round in 0..rounds(12_u64, 1000) {
-        let pid = nix::unistd::Pid::from_raw(desk.server.pid() as i32);
-        let killer = std::thread::spawn(move || {
-            std::thread::sleep(Duration::from_micros(5000 + round * 7919 % 200_000));
-            nix::sys::signal::kill(pid, nix::sys::signal::SIGKILL).unwrap();
-        });
-        let cut_off = loop {
-            let Change { verb, arguments, outcome: Ok(files) } = model.next_change() else { continue };
-            match desk.call(verb, arguments).code() {
-                "" => model.revisions.push(files),
-                "gateway_unavailable" => break files,
-                code => panic!("round {round}: {verb} was refused with {code}"),
-            }
-        };
-        killer.join().unwrap();
-        desk.server.restart();
-
-        // Listed before it is attached, which would bring the ledger in line with the disk.
-        let listed = desk.list();
-        if listed["data_revision"] == model.revisions.len() {
-            model.revisions.push(cut_off);
-        }
-        assert_eq!(listed["data_revision"], model.revisions.len() - 1, "round {round}");
-        let found: Files = desk.paths().into_iter().map(|path| (path.clone(), desk.read(&path))).collect();
-        assert_eq!(&found, model.files(), "round {round}");
-        assert_eq!(column(&listed["files"], "sha256"), found.values().map(sha256_hex).collect::<Vec<_>>());
-        assert_eq!(desk.attach()["bytes_used"], found.values().map(String::len).sum::<usize>());
-    }
-    desk.home.cli(&["audit", "verify"]).exits(0);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Workspaces: files, limits, owners, leases, history and what survives a crash.
 
+mod blob_kills;
 mod blobs;
 mod churn;
 mod crashes;
@@ -9,6 +10,7 @@ mod faults;
 mod files;
 mod history;
 mod host_edits;
+mod kills;
 mod leases;
 mod model;
 mod names;
