@@ -9,6 +9,7 @@ mod clients;
 mod dashboard;
 mod doctor;
 mod fleet;
+mod floods;
 mod hook;
 mod injection;
 mod labels;

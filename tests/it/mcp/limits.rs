@@ -1,6 +1,7 @@
 //! Oversized, deeply nested, half-sent and endless messages, and floods. Each is refused quickly and within
-//! bounded memory, and another employee is served meanwhile.
+//! a cap on memory, and another employee is served meanwhile.
 
+use std::fmt::Display;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
@@ -8,6 +9,7 @@ use serde_json::json;
 
 use super::http::{send, status};
 use super::{LIST, Office, WRITE, assert_says, raw_call};
+use crate::support::{Client, MemoryCap, rounds};
 
 const MIB: usize = 1 << 20;
 
@@ -30,20 +32,10 @@ impl Office {
     }
 
     #[track_caller]
-    fn still_serves_bob(&self) {
+    fn still_serves_bob(&self, cap: &MemoryCap, flood: impl Display) {
         self.home.stdio("bob").ok(LIST, json!({}));
-        #[cfg(target_os = "linux")]
-        assert_peak_below(self.server.pid(), 256);
+        cap.has_held(self.server.pid(), flood);
     }
-}
-
-#[cfg(target_os = "linux")]
-#[track_caller]
-fn assert_peak_below(pid: u32, mib: usize) {
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    let peak_mib = peak.trim_end_matches("kB").trim().parse::<usize>().unwrap() >> 10;
-    assert!(peak_mib < mib, "the process held {peak_mib} MiB");
 }
 
 /// A call that is `bytes` long without its line break.
@@ -72,20 +64,21 @@ fn a_line_over_8_mib_is_refused_under_its_id_and_the_next_is_served() {
 
 #[test]
 fn an_endless_line_is_refused_before_it_ends_and_is_not_kept() {
-    let office = Office::open();
-    let mut ann = office.home.stdio("ann");
+    let (cap, office, mib) = (MemoryCap::of(80), Office::open(), rounds(150, 2000));
+    let mut ann =
+        Client::stdio(&mut office.home.wrapped(&cap.wrapper(), &["mcp", "--agent", "ann"])).initialized();
     ann.send_bytes(call_of(10 * MIB, 900)[..9 * MIB].to_vec());
     assert_eq!(ann.answer(900).code(), "too_large");
-    (0..150).for_each(|_| ann.send_bytes(vec![b'a'; MIB]));
+    (0..mib).for_each(|_| ann.send_bytes(vec![b'a'; MIB]));
     ann.send_bytes(b"\n".to_vec());
     ann.ok(LIST, json!({}));
-    #[cfg(target_os = "linux")]
-    assert_peak_below(ann.pid(), 80);
+    cap.has_held(ann.pid(), format_args!("a line of {mib} MiB to the bridge"));
 }
 
 #[test]
 fn the_gateway_reads_no_more_than_8_mib_from_anyone() {
-    let office = Office::open();
+    let cap = MemoryCap::of(256);
+    let office = Office::under(&cap);
     assert_eq!(status(&office.post(&format!("Content-Length: {}", 8 * MIB + 1))), 413);
 
     let chunk = format!("{MIB:x}\r\n{}\r\n", "a".repeat(MIB));
@@ -96,12 +89,13 @@ fn the_gateway_reads_no_more_than_8_mib_from_anyone() {
     let mut endless = TcpStream::connect(office.server.address()).unwrap();
     endless.write_all(b"GET / HTTP/1.1\r\nX-Endless: ").unwrap();
     assert!((0..200).any(|_| endless.write_all(&[b'a'; MIB]).is_err()));
-    office.still_serves_bob();
+    office.still_serves_bob(&cap, "an endless body, line and header");
 }
 
 #[test]
 fn deep_or_wide_json_is_refused_without_being_built() {
-    let office = Office::open();
+    let cap = MemoryCap::of(256);
+    let office = Office::under(&cap);
     for mut ann in office.both() {
         let deep = format!(r#"{{"prefix":{}{}}}"#, "[".repeat(MIB), "]".repeat(MIB));
         let wide = format!(r#"{{"prefix":[{}0]}}"#, "0,".repeat(3 * MIB));
@@ -111,15 +105,17 @@ fn deep_or_wide_json_is_refused_without_being_built() {
         }
         ann.ok(LIST, json!({}));
     }
-    office.still_serves_bob();
+    office.still_serves_bob(&cap, "JSON of 1 MiB brackets and of 3 Mi values");
 }
 
 #[test]
 fn half_sent_messages_take_turns_and_hold_up_nobody_else() {
-    let office = Office::open();
+    let cap = MemoryCap::of(256);
+    let office = Office::under(&cap);
     let (headers, half) =
         (format!("{}\r\nContent-Length: {}", office.as_ann(), 8 * MIB), vec![b' '; 7 * MIB]);
-    let streams: Vec<_> = (0..60).map(|_| send(&office.server, "POST /mcp", &headers)).collect();
+    let count = rounds(60, 150);
+    let streams: Vec<_> = (0..count).map(|_| send(&office.server, "POST /mcp", &headers)).collect();
     std::thread::scope(|scope| {
         for mut stream in &streams {
             stream.set_write_timeout(Some(std::time::Duration::from_secs(1))).unwrap();
@@ -127,7 +123,7 @@ fn half_sent_messages_take_turns_and_hold_up_nobody_else() {
             scope.spawn(move || stream.write_all(half).ok());
         }
     });
-    office.still_serves_bob();
+    office.still_serves_bob(&cap, format_args!("{count} half-sent messages of 7 MiB"));
     office.home.stdio("ann").ok(LIST, json!({}));
 }
 
@@ -148,25 +144,27 @@ fn a_message_that_never_arrives_loses_its_connection() {
 
 #[test]
 fn a_flood_gets_busy_and_every_call_of_it_an_answer() {
-    let office = Office::open();
+    let cap = MemoryCap::of(256);
+    let office = Office::under(&cap);
     let mut ann = office.home.stdio("ann");
-    let id = ann.new_workspace();
+    let (id, count) = (ann.new_workspace(), rounds(3000, 10_000));
     let write = |n| json!({"workspace_id": id, "path": format!("{}.md", n % 50), "content": format!("{n}")});
-    let calls: Vec<_> = (0..3000).map(|n| ann.begin(WRITE, write(n))).collect();
-    office.still_serves_bob();
+    let calls: Vec<_> = (0..count).map(|n| ann.begin(WRITE, write(n))).collect();
+    office.still_serves_bob(&cap, format_args!("{count} writes at once"));
     let codes: Vec<_> = calls.into_iter().map(|call| ann.answer(call).code().to_owned()).collect();
-    let count = |code| codes.iter().filter(|other| *other == code).count();
-    assert!(count("") >= 128 && count("busy") > 0 && count("") + count("busy") == 3000, "{codes:?}");
-    assert_eq!(ann.ok(LIST, json!({}))["workspaces"][0]["data_revision"], count(""));
+    let [done, busy] = ["", "busy"].map(|code| codes.iter().filter(|other| *other == code).count());
+    assert!(done >= 128 && busy > 0 && done + busy == count, "{codes:?}");
+    assert_eq!(ann.ok(LIST, json!({}))["workspaces"][0]["data_revision"], done);
 }
 
 #[test]
 fn a_bridge_that_collects_no_answers_is_not_read_from() {
-    let office = Office::open();
+    let cap = MemoryCap::of(256);
+    let office = Office::under(&cap);
     let mut deaf = office.upgraded();
     deaf.set_write_timeout(Some(std::time::Duration::from_secs(1))).unwrap();
     let pings =
         format!("{}\n", json!({"jsonrpc": "2.0", "id": "i".repeat(1000), "method": "ping"})).repeat(1000);
     assert!((0..300).any(|_| deaf.write_all(pings.as_bytes()).is_err()));
-    office.still_serves_bob();
+    office.still_serves_bob(&cap, "pings whose answers are not read");
 }
