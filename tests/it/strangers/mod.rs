@@ -4,4 +4,5 @@ mod fuzzed;
 mod fuzzed_state;
 mod newer;
 mod older;
+mod older_state;
 mod saved;

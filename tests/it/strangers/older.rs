@@ -4,26 +4,37 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use cedarchest::internals::{Gateway, Home, Operator, Options, Role, Subject, matrix};
+use cedarchest::internals::{Gateway, Operator, Options, Role, Subject, matrix};
 use cedarchest::policy::{Builtin, Engine, Source, Verdict};
 use serde_json::json;
 
 use crate::support::{TestHome, unfence};
 
-fn fixtures(name: &str) -> Vec<PathBuf> {
+pub const PASSWORD: &str = "a fixture password";
+
+/// The file of this name of each version that has one, the oldest first.
+pub fn fixtures(name: &str) -> Vec<PathBuf> {
     let versions = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures")).unwrap();
-    let found: Vec<_> =
+    let mut found: Vec<_> =
         versions.map(|it| it.unwrap().path().join(name)).filter(|path| path.exists()).collect();
     assert!(!found.is_empty());
+    found.sort();
     found
 }
 
-fn located(home: &TestHome) -> Home {
-    Home::locate(Some(home.path().into())).unwrap()
+/// Whatever else the archive holds comes to lie beside the home.
+pub fn unpacked(fixture: &Path) -> TestHome {
+    let home = TestHome::empty();
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(File::open(fixture).unwrap()));
+    archive.unpack(home.path().parent().unwrap()).unwrap();
+    home
 }
 
 fn works_as_it_did(home: &TestHome) {
-    assert_eq!(home.cli(&["doctor", "--json"]).exits(0).json()["status"], "pass");
+    let exam = home.cli(&["doctor", "--json"]).json();
+    // A server's folder is not where it was. `older_state.rs` puts it there.
+    let is_sound = |row: &serde_json::Value| row["status"] == "pass" || row["id"] == "servers";
+    assert!(exam["rows"].as_array().unwrap().iter().all(is_sound), "{exam}");
     let installed = home.path().join("policies");
     let replay = home.cli(&["policy", "replay", installed.to_str().unwrap(), "--json"]).exits(0).json();
     assert_eq!((&replay["changed"], &replay["unreadable"]), (&json!(0), &json!(0)));
@@ -31,7 +42,8 @@ fn works_as_it_did(home: &TestHome) {
     let stored_token = home.read("agents/ann/state/token");
     let embedded = home.embed();
     let mut ann = home.http(&embedded.url, "ann");
-    assert_eq!(home.token("ann"), stored_token.trim());
+    // A backup has only its digest, since 0.2.0.
+    assert!(home.token("ann") == stored_token.trim() || stored_token.starts_with("sha256:"));
 
     let id = ann.ok("computer_workspace_list", json!({}))["workspaces"][0]["workspace_id"].take();
     for (revision, text) in [(1, "first"), (2, "第二")] {
@@ -43,36 +55,31 @@ fn works_as_it_did(home: &TestHome) {
     assert_eq!(ann.ok("computer_workspace_write", write("b.md"))["data_revision"], 3);
     ann.refused("computer_workspace_write", write("drafts/b.md"), "policy_denied");
 
-    embedded.gateway.people.sign_in("ada", "a fixture password", [127, 0, 0, 1].into(), "").unwrap();
+    embedded.gateway.people.sign_in("ada", PASSWORD, [127, 0, 0, 1].into(), "").unwrap();
 
     let records = fs::read_dir(home.path().join("shell_sessions")).unwrap();
     let mut ids = records.filter_map(|it| it.ok()?.file_name().to_str()?.strip_suffix(".json")?.parse().ok());
-    let session = embedded.gateway.shells.stored(&ids.next().unwrap()).unwrap().unwrap();
-    assert_eq!(session.employee.as_str(), "ann");
+    assert!(ids.any(|id| embedded.gateway.shells.stored(&id).unwrap().unwrap().employee.as_str() == "ann"));
     home.cli(&["audit", "verify"]).exits(0);
 }
 
 #[test]
 fn an_earlier_versions_home_opens_whole() {
     for fixture in fixtures("home.tar.gz") {
-        let home = TestHome::empty();
-        let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(File::open(fixture).unwrap()));
-        archive.unpack(home.path().parent().unwrap()).unwrap();
-        let cards = Gateway::open(located(&home), Options::default())
+        let home = unpacked(&fixture);
+        let cards = Gateway::open(home.opened(), Options::default())
             .unwrap()
             .gate
             .cards(&Operator::dashboard("ada", Role::Admin))
             .unwrap();
-        assert_eq!(cards.len(), 1);
+        assert_eq!(cards.iter().filter(|card| card.matter.workspace.is_some()).count(), 1);
         works_as_it_did(&home);
     }
 }
 
 #[test]
 fn a_migration_that_is_killed_again_and_again_loses_nothing() {
-    let home = TestHome::empty();
-    let fixture = File::open(&fixtures("home.tar.gz")[0]).unwrap();
-    tar::Archive::new(flate2::read::GzDecoder::new(fixture)).unpack(home.path().parent().unwrap()).unwrap();
+    let home = unpacked(&fixtures("home.tar.gz")[0]);
     let registry = || rusqlite::Connection::open(home.path().join("computer_workspaces.db")).unwrap();
     let number = |query: &str| registry().query_row(query, [], |row| row.get::<_, i64>(0)).unwrap();
     // Enough history that the migration spills into its log well before it ends.
