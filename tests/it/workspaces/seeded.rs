@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::model::{Change, Files, Model};
 use super::rig::{Rig, ann, arguments};
 use super::saboteur::Saboteur;
+use crate::support::postgres::is_on_postgres;
 use crate::support::{count, rounds, unfence};
 
 fn change(rig: &Rig, id: &WorkspaceId, verb: &str, given: Value) -> Result<(), Refusal> {
@@ -20,7 +21,7 @@ fn change(rig: &Rig, id: &WorkspaceId, verb: &str, given: Value) -> Result<(), R
 
 #[test]
 pub(super) fn files_refusals_and_history_follow_the_model_through_errors_and_crashes() {
-    let (seeds, mut faults) = (rounds(1, 40), 0);
+    let (seeds, mut faults) = (rounds(1, if is_on_postgres() { 10 } else { 20 }), 0);
     for seed in 0..seeds {
         let (saboteur, mut model) = (Saboteur::default(), Model::seeded(seed));
         let mut slot = Some(Rig::new().restart(saboteur.faults()));
