@@ -16,7 +16,7 @@ use nix::sys::statfs::{self, FsType, statfs};
 use rustix::fs::inotify::{CreateFlags, ReadFlags, Reader, WatchFlags, add_watch, init, remove_watch};
 use rustix::io::Errno;
 
-use super::{Changed, MAX_WATCHES, Stamp};
+use super::stamp::{Changed, Stamp};
 use crate::base::text::folded;
 use crate::home::links::resolve_by;
 
@@ -59,16 +59,17 @@ pub struct Listener {
     /// By a path with no link before its last name.
     known: HashMap<OsString, Known>,
     watched: HashMap<i32, Vec<OsString>>,
+    max_watches: usize,
     /// The last number that a stamp was given.
     serial: u64,
     count: u64,
 }
 
 impl Listener {
-    pub fn new() -> Option<Self> {
+    pub fn new(max_watches: usize) -> Option<Self> {
         let events = init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?;
         let (mounts, (known, watched)) = (File::open("/proc/self/mountinfo").ok()?, Default::default());
-        Some(Self { events, mounts, known, watched, serial: 0, count: 0 })
+        Some(Self { events, mounts, known, watched, max_watches, serial: 0, count: 0 })
     }
 
     /// The outer `None` means that it cannot be heard.
@@ -133,7 +134,7 @@ impl Listener {
     }
 
     fn watch(&mut self, path: &Path) -> Known {
-        if self.watched.len() >= MAX_WATCHES {
+        if self.watched.len() >= self.max_watches {
             return Known::Unheard;
         }
         let itself =

@@ -5,63 +5,25 @@
 
 #[cfg(target_os = "linux")]
 mod inotify;
+mod stamp;
 #[cfg(test)]
 #[cfg(target_os = "linux")]
 mod tests;
 
 use std::cell::Cell;
-use std::fs::{self, Metadata};
-use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
 use parking_lot::{Mutex, MutexGuard};
 
 #[cfg(target_os = "linux")]
 use self::inotify::Listener;
-use super::saving::{changed_at, present};
+pub use self::stamp::Stamp;
+use super::saving::present;
 
 /// For one listener. The user's other programs need watches too.
 pub const MAX_WATCHES: usize = 8192;
-/// Time stamps are coarse, so a second change can share the first one's until that is this old.
-const SETTLING: Duration = Duration::from_secs(2);
-
-/// Differs after each change, once it has settled.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Stamp {
-    /// The device and the inode.
-    pub identity: (u64, u64),
-    pub bytes: u64,
-    changed: Changed,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Changed {
-    At(SystemTime),
-    /// By a count that no change can slip past.
-    Counted(u64),
-}
-
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Self {
-        let identity = (metadata.dev(), metadata.ino());
-        Self { identity, bytes: metadata.len(), changed: Changed::At(changed_at(metadata)) }
-    }
-
-    /// Stands for each of a fleet's documents.
-    pub(super) fn of_version(version: u64) -> Self {
-        Self { identity: (0, 0), bytes: 0, changed: Changed::Counted(version) }
-    }
-
-    pub fn has_settled(self) -> bool {
-        match self.changed {
-            Changed::At(time) => time.elapsed().is_ok_and(|age| age > SETTLING),
-            Changed::Counted(_) => true,
-        }
-    }
-}
 
 thread_local! {
     /// Whether this thread is within [`Changes::at_one_moment`].
@@ -74,7 +36,7 @@ pub struct Changes(OnceLock<Option<Mutex<Listener>>>);
 impl Changes {
     /// For a process that stays, since a user has only so many listeners.
     pub fn listen(&self) {
-        self.0.get_or_init(|| Listener::new().map(Mutex::new));
+        self.0.get_or_init(|| Listener::new(MAX_WATCHES).map(Mutex::new));
     }
 
     /// `None` if nothing is there. Links are followed.
@@ -136,7 +98,7 @@ enum Listener {}
 
 #[cfg(not(target_os = "linux"))]
 impl Listener {
-    fn new() -> Option<Self> {
+    fn new(_: usize) -> Option<Self> {
         None
     }
 
