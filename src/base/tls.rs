@@ -7,15 +7,17 @@ use rustls_platform_verifier::BuilderVerifierExt;
 
 /// Whose certificates count.
 pub enum Authorities {
-    /// The connection has no TLS, so a machine without `ca-certificates` can make it too.
+    /// For a connection without TLS.
     Nobody,
     System,
     Only(RootCertStore),
 }
 
 impl Authorities {
-    pub fn for_url(url: &str) -> Self {
-        if url::Url::parse(url).is_ok_and(|url| url.scheme() == "http") { Self::Nobody } else { Self::System }
+    /// A plain URL needs them only for a proxy that speaks TLS, so a machine without any can still reach it.
+    pub fn trusted_for(url: &str) -> Result<ClientConfig, rustls::Error> {
+        let is_plain = url::Url::parse(url).is_ok_and(|url| url.scheme() == "http");
+        Self::System.trusted().or_else(|error| if is_plain { Self::Nobody.trusted() } else { Err(error) })
     }
 
     pub fn trusted(self) -> Result<ClientConfig, rustls::Error> {

@@ -183,12 +183,14 @@ impl Engine {
     /// Decides a batch: it is allowed only if it has requests and each of them is.
     pub fn decide(&self, requests: &[Request]) -> Decision {
         let decision = self.decide_assuming(requests, None);
+        let wants_a_yes = |decision: &Decision| decision.code == Some(Code::ApprovalRequired);
+        let has_several = requests.iter().map(|request| request.paths.len().max(1)).sum::<usize>() > 1;
         match (decision.verdict == Verdict::Deny).then(|| self.decide_with("approved", requests)).flatten() {
             Some(approved) if approved.verdict == Verdict::Allow => {
                 Decision { verdict: Verdict::Ask, ..decision }
             }
-            // No yes would help, so the answer is what else stands in the way.
-            Some(approved) if decision.code == Some(Code::ApprovalRequired) => approved,
+            // No yes would help, so the answer is that of a later question.
+            Some(approved) if has_several && wants_a_yes(&decision) && !wants_a_yes(&approved) => approved,
             _ => decision,
         }
     }

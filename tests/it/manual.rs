@@ -205,7 +205,7 @@ fn the_first_steps_are_what_the_commands_print() {
 #[test]
 #[ignore = "needs bubblewrap, jq, make and tests/setup/python"]
 fn every_command_in_the_manual_runs() {
-    let mut ran = 0;
+    let (mut ran, saved_as) = (0, Regex::new(r"Save this as `(\w+\.cedar)`").unwrap());
     for (_, page) in pages() {
         let commands = blocks(&page, "sh").concat();
         let commands: Vec<_> = commands
@@ -217,11 +217,9 @@ fn every_command_in_the_manual_runs() {
         }
         let reader = Reader::new();
         let _server = reader.home.serve();
-        fs::write(
-            reader.folder.join("drafts.cedar"),
-            blocks(&page, "cedar").first().map_or("", String::as_str),
-        )
-        .unwrap();
+        if let Some(name) = saved_as.captures(&page) {
+            fs::write(reader.folder.join(&name[1]), &blocks(&page, "cedar")[0]).unwrap();
+        }
         reader.is_refused("ann");
         for command in commands {
             reader.follows(command);

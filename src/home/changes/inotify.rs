@@ -14,11 +14,13 @@ use std::path::{Path, PathBuf};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::statfs::{self, FsType, statfs};
 use rustix::fs::inotify::{CreateFlags, ReadFlags, Reader, WatchFlags, add_watch, init, remove_watch};
+use rustix::fs::{Mode, OFlags, open};
 use rustix::io::Errno;
 
 use super::stamp::{Changed, Stamp};
 use crate::base::text::folded;
 use crate::home::links::resolve_by;
+use crate::home::saving::has_writer;
 
 const ROOT: &str = "/";
 const ZFS: FsType = FsType(0x2fc1_2fc1);
@@ -50,6 +52,7 @@ struct Watch {
     inside: Option<HashMap<String, Vec<OsString>>>,
     /// Whether its stamp has been given out. A busy folder that is only on the way, such as `/tmp`, counts no changes.
     is_asked: bool,
+    was_open: bool,
 }
 
 pub struct Listener {
@@ -79,10 +82,19 @@ impl Listener {
         heard
     }
 
-    /// No link is followed.
+    /// No link is followed. A write to a mapped file makes no event, so a file that has been open is looked at.
     pub fn stamps(&mut self, paths: &[PathBuf]) -> Option<Vec<Stamp>> {
         let stamp = |path: &PathBuf| {
-            self.given(path).or_else(|| self.learn(path).map(drop).and_then(|()| self.given(path)))?
+            self.learn(path)?;
+            let Known::Present(watch @ Watch { link: None, .. }) = self.known.get_mut(path.as_os_str())?
+            else {
+                return None;
+            };
+            if !std::mem::replace(&mut watch.is_asked, true) && watch.inside.is_none() {
+                watch.was_open = !hears_every_open(&self.events, path);
+            }
+            let look = || fs::symlink_metadata(path).ok().map(|found| Stamp::of(&found));
+            if watch.was_open { look().filter(|stamp| stamp.has_settled()) } else { Some(watch.stamp) }
         };
         paths.iter().map(stamp).collect()
     }
@@ -166,6 +178,7 @@ impl Listener {
             link,
             inside: found.is_dir().then(HashMap::new),
             is_asked: false,
+            was_open: false,
         })
     }
 
@@ -212,6 +225,11 @@ impl Listener {
             for path in self.watched.get(&number).cloned().unwrap_or_default() {
                 match &name {
                     Some(name) => self.forget_within(&path, name, kind),
+                    None if kind == ReadFlags::OPEN => {
+                        if let Some(Known::Present(watch)) = self.known.get_mut(&path) {
+                            watch.was_open = true;
+                        }
+                    }
                     None => self.forget(&path),
                 }
             }
@@ -239,4 +257,13 @@ impl Listener {
             inside.iter().flat_map(HashMap::values).flatten().for_each(|path| self.forget(path));
         }
     }
+}
+
+/// Adds opens to what is heard of a file. False if it may be open for writing already.
+fn hears_every_open(events: &OwnedFd, path: &Path) -> bool {
+    let plainly = OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let opens = WatchFlags::MASK_ADD | WatchFlags::DONT_FOLLOW | WatchFlags::OPEN;
+    // In this order, so that this open is not heard and no other falls in between.
+    open(path, plainly, Mode::empty())
+        .is_ok_and(|file| add_watch(events, path, opens).is_ok() && !has_writer(&file.into()))
 }

@@ -83,3 +83,18 @@ fn what_cannot_be_heard_is_looked_at_each_time() {
     let below_a_file = changes.stamp(&scratch.path().join("home/file/x"));
     assert_eq!(below_a_file.unwrap_err().kind(), io::ErrorKind::NotADirectory);
 }
+
+#[test]
+fn a_file_that_could_be_mapped_for_writing_is_not_vouched_for_by_silence() {
+    let (scratch, changes) = scene();
+    let [early, late, untouched] =
+        ["home/file", "other/file", "v1/linked"].map(|path| [scratch.path().join(path)]);
+    let open = |[path]: &[PathBuf; 1]| fs::File::options().read(true).write(true).open(path).unwrap();
+    let _before_the_watch = open(&early);
+    let [_, of_late, of_untouched] = [&early, &late, &untouched].map(|path| changes.heard(path));
+    let _after_it = open(&late);
+    assert!(of_late.is_some() && changes.heard(&late) != of_late);
+    let by_its_times = vec![Stamp::of(&early[0].metadata().unwrap())];
+    assert!(changes.heard(&early).is_none_or(|stamps| stamps == by_its_times));
+    assert!(of_untouched.is_some() && changes.heard(&untouched) == of_untouched);
+}

@@ -23,7 +23,7 @@ pub fn transport(
         Some((HeaderName::from_bytes(name.as_bytes()).ok()?, value))
     };
     let headers = headers.iter().map(header).collect::<Option<_>>().ok_or("one of its headers is invalid")?;
-    let tls = Authorities::for_url(url).trusted().map_err(|cause| cause.to_string())?;
+    let tls = Authorities::trusted_for(url).map_err(|cause| cause.to_string())?;
     let mut client = reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
         .redirect(reqwest::redirect::Policy::none())

@@ -5,7 +5,8 @@
 
 use std::io;
 
-use super::files::{Files, WalkedFile};
+use super::comparison::Comparison;
+use super::files::Files;
 use super::mark;
 use super::registry::history::{self, ChangeRow};
 use super::registry::{Commit, ledger, versions, workspaces};
@@ -16,36 +17,12 @@ use crate::guard::Permit;
 use crate::sql::{Sql, SqlResult};
 use crate::workspaces::actions::RecordDrift;
 use crate::workspaces::path::WorkspacePath;
-use crate::workspaces::workspace::{Drift, Usage, Workspace};
+use crate::workspaces::workspace::{Drift, Workspace};
 
 /// A file that changed within this time could change again and keep its stamp.
 const SETTLED_AFTER_SECONDS: i64 = 2;
 /// Every workspace's writes wait for a transaction, so one takes no more files than this.
 const FILES_AT_ONCE: usize = 256;
-
-/// The folder, held against the ledger.
-pub(super) struct Comparison {
-    /// In order of path, each with its hash if it can be read.
-    pub files: Vec<(WalkedFile, Option<String>)>,
-    pub folders: Vec<WorkspacePath>,
-    pub usage: Usage,
-    pub unprocessable: usize,
-    changed: Drift,
-    gone: Drift,
-}
-
-impl Comparison {
-    /// Whether all that it found is what the ledger has.
-    pub fn is_in_order(&self) -> bool {
-        self.unprocessable == 0
-            && self.drift().next().is_none()
-            && self.files.iter().all(|(_, sha256)| sha256.is_some())
-    }
-
-    pub fn drift(&self) -> impl Iterator<Item = WorkspacePath> {
-        self.gone.iter().chain(&self.changed).cloned()
-    }
-}
 
 /// The `kind` and the author of a revision that the gateway only found.
 #[derive(Clone, Copy)]

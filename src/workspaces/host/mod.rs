@@ -6,6 +6,7 @@
 mod administer;
 mod brakes;
 mod commit;
+mod comparison;
 mod copies;
 mod create;
 mod drift;

@@ -1,5 +1,6 @@
 //! Keeps the last comparison of each workspace that is listed often, for as long as the kernel has told of no change to
-//! any of its files or folders. Each file has a watch of its own, since a hard link gets past its folder's.
+//! any of its files or folders. Each file has a watch of its own, since a hard link gets past its folder's, and one
+//! that has been opened since is looked at.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::drift::Comparison;
+use super::comparison::Comparison;
 use crate::base::Refusal;
 use crate::home::{Changes, MAX_WATCHES, Stamp};
 
@@ -64,14 +65,17 @@ impl Unchanged {
 
     fn keep(&self, data: PathBuf, new: Kept) {
         let mut kept = self.kept.lock();
-        kept.extract_if(|_, (used, _)| used.elapsed() > KEPT_FOR)
-            .for_each(|(idle, _)| self.changes.forget(&idle));
+        kept.extract_if(|_, (used, _)| used.elapsed() > KEPT_FOR).for_each(|(idle, _)| self.forget(&idle));
         let (before, others) =
             (kept.remove(&data), kept.values().map(|(_, it)| it.paths.len()).sum::<usize>());
         if new.paths.len() > FEW_FILES && others + new.paths.len() <= MAX_PATHS {
             kept.insert(data, (Instant::now(), Arc::new(new)));
         } else if before.is_some() {
-            self.changes.forget(&data);
+            self.forget(&data);
         }
+    }
+
+    fn forget(&self, data: &Path) {
+        self.changes.forget(data.parent().unwrap_or(data));
     }
 }

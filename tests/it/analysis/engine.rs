@@ -180,8 +180,10 @@ impl Stock<'_> {
             (self.engine.decide_or_recall(batch), self.decide(batch, false), self.decide(batch, true));
         let is_asked = !now.allowed && approved.allowed;
         // A wish for a yes gives way to what would refuse the batch even then.
-        let wants_a_yes = |id: &String| self.engine.rule(id).unwrap().code == Code::ApprovalRequired;
-        let gives_way = !approved.allowed && !now.policies.is_empty() && now.policies.iter().all(wants_a_yes);
+        let asks = |id: &String| self.engine.rule(id).unwrap().code == Code::ApprovalRequired;
+        let wants_a_yes = |answer: &Answer| !answer.policies.is_empty() && answer.policies.iter().all(asks);
+        let has_several = batch.len() > 1 || batch[0].paths.len() > 1;
+        let gives_way = has_several && !approved.allowed && wants_a_yes(&now) && !wants_a_yes(&approved);
         let expected = if gives_way { approved } else { now };
         let actual = Answer {
             allowed: decision.refusal().is_none(),

@@ -151,8 +151,8 @@ fn assert_valid(page: &str, block: &str) {
 fn every_policy_in_the_readme_and_the_docs_is_valid() {
     let folders = ["", "docs"].map(|folder| fs::read_dir(in_repository(folder)).unwrap());
     let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
-    // Its policies name the git server's tools, and `servers::git` checks them against those.
-    let paths = paths.filter(|path| !path.ends_with("servers.md"));
+    // Their policies name the git server's tools. `servers::git` and `manual` check them against those.
+    let paths = paths.filter(|path| !path.ends_with("servers.md") && !path.ends_with("first-steps.md"));
     let mut validated = 0;
     for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "md")) {
         let (page, text) = (path.display().to_string(), fs::read_to_string(&path).unwrap());

@@ -237,7 +237,12 @@ fn a_write_whose_commit_or_its_answer_is_lost_is_acknowledged_exactly_if_it_is_s
     let server = home.serve();
     let mut agent = Agent::new(&server.url, first.token("ann"));
     let mut outcomes = std::collections::BTreeSet::new();
-    for fuse in (0..20).flat_map(|sends| [(sends, false), (sends, true)]) {
+    let sweep = Vec::from_iter((0..20).flat_map(|sends| [(sends, false), (sends, true)]));
+    // Only one cut of a sweep falls on the commit, and a busy disk can make that one miss.
+    for (turn, &fuse) in sweep.iter().cycle().take(4 * sweep.len()).enumerate() {
+        if turn >= sweep.len() && outcomes.contains(&None) {
+            break;
+        }
         wait_until("a write", || agent.write("plain").is_none());
         let cuts = relay.cuts.load(SeqCst);
         *relay.armed.lock() = Some(fuse);

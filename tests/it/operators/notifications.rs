@@ -133,3 +133,13 @@ fn a_receiver_behind_one_of_the_systems_authorities_gets_its_notice() {
     ask("b", "ca.pem");
     assert_eq!(site.events("approval_notification_failed"), failed);
 }
+
+#[test]
+fn a_receiver_on_this_machine_is_not_reached_through_a_proxy() {
+    let site = Site::new();
+    let received = receive(&site, StatusCode::OK);
+    let proxy = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut command = site.ops_command("fence", &["--reason", "a"]);
+    finish(command.env("HTTP_PROXY", format!("http://{}", proxy.local_addr().unwrap())), "").exits(3);
+    assert_eq!(received().len(), 1);
+}

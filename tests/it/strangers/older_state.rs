@@ -115,6 +115,7 @@ impl Fixture {
         for path in ["筆記/a.md", "payroll/june.csv"] {
             home.cli(&["audit", "tail", "--action", "write", "--json"]).exits(0).says(path);
         }
+        home.cli(&["audit", "tail", "--action", "exec", "--json"]).exits(0).says("true --password [masked]");
         home.cli(&["audit", "verify"]).exits(0);
         list("approvals")["approvals"].as_array().unwrap().clone()
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use reqwest::blocking::Client;
 use reqwest::redirect::Policy;
 use serde_json::json;
+use url::{Host, Url};
 
 use crate::base::Authorities;
 
@@ -13,8 +14,9 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The cause of a failure leaves the URL out, because a webhook's URL is its password.
 pub fn post_notice(url: &str, text: &str) -> Result<(), String> {
-    let tls = Authorities::for_url(url).trusted().map_err(|cause| cause.to_string())?;
+    let tls = Authorities::trusted_for(url).map_err(|cause| cause.to_string())?;
     let client = Client::builder().tls_backend_preconfigured(tls).timeout(TIMEOUT).redirect(Policy::none());
+    let client = if is_on_this_machine(url) { client.no_proxy() } else { client };
     match client.build().and_then(|client| client.post(url).json(&json!({ "text": text })).send()) {
         Ok(reply) if reply.status().is_success() => Ok(()),
         Ok(reply) => Err(format!("the receiver answered {}", reply.status())),
@@ -25,4 +27,12 @@ pub fn post_notice(url: &str, text: &str) -> Result<(), String> {
             Err(causes.last().map(ToString::to_string).unwrap_or_default())
         }
     }
+}
+
+fn is_on_this_machine(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        name => name == Some(Host::Domain("localhost")),
+    })
 }
