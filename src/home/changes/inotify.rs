@@ -38,6 +38,9 @@ const LOCAL: [FsType; 7] = [
 /// Strangers can ask about names that nobody has.
 const MAX_NAMES: usize = 1 << 15;
 
+/// A watch costs ten looks, so many files get theirs over several calls.
+const NEW_AT_ONCE: usize = 128;
+
 enum Known {
     Absent,
     Unheard,
@@ -52,7 +55,6 @@ struct Watch {
     inside: Option<HashMap<String, Vec<OsString>>>,
     /// Whether its stamp has been given out. A busy folder that is only on the way, such as `/tmp`, counts no changes.
     is_asked: bool,
-    was_open: bool,
 }
 
 pub struct Listener {
@@ -82,19 +84,28 @@ impl Listener {
         heard
     }
 
-    /// No link is followed. A write to a mapped file makes no event, so a file that has been open is looked at.
+    /// As [`Self::stamp`], if that would learn nothing.
+    pub fn known_stamp(&self, path: &Path) -> Option<Option<Stamp>> {
+        match self.known.get(path.as_os_str())? {
+            Known::Absent => Some(None),
+            Known::Present(Watch { link: None, is_asked: true, stamp, .. }) => Some(Some(*stamp)),
+            _ => None,
+        }
+    }
+
+    /// No link is followed. A write to a mapped file makes no event, so here an open counts as a change.
     pub fn stamps(&mut self, paths: &[PathBuf]) -> Option<Vec<Stamp>> {
+        let mut new = 0..NEW_AT_ONCE;
         let stamp = |path: &PathBuf| {
-            self.learn(path)?;
-            let Known::Present(watch @ Watch { link: None, .. }) = self.known.get_mut(path.as_os_str())?
-            else {
-                return None;
-            };
-            if !std::mem::replace(&mut watch.is_asked, true) && watch.inside.is_none() {
-                watch.was_open = !hears_every_open(&self.events, path);
-            }
-            let look = || fs::symlink_metadata(path).ok().map(|found| Stamp::of(&found));
-            if watch.was_open { look().filter(|stamp| stamp.has_settled()) } else { Some(watch.stamp) }
+            self.known_stamp(path).unwrap_or_else(|| {
+                new.next()?;
+                let is_a_file = matches!(self.learn(path)?, Known::Present(Watch { inside: None, .. }));
+                if is_a_file && !hears_every_open(&self.events, path) {
+                    self.forget(path.as_os_str());
+                    return None;
+                }
+                self.given(path)?
+            })
         };
         paths.iter().map(stamp).collect()
     }
@@ -178,7 +189,6 @@ impl Listener {
             link,
             inside: found.is_dir().then(HashMap::new),
             is_asked: false,
-            was_open: false,
         })
     }
 
@@ -192,19 +202,18 @@ impl Listener {
         }
     }
 
-    pub fn catch_up(&mut self) {
-        if self.known.len() > MAX_NAMES {
-            self.forget(ROOT.as_ref());
-        }
+    /// `None` if the kernel has nothing to tell, and else whether the mounts may have changed. That is told only once.
+    pub fn news(&self) -> Option<bool> {
         let mut both = [
             PollFd::new(self.events.as_fd(), PollFlags::POLLIN),
             PollFd::new(self.mounts.as_fd(), PollFlags::POLLPRI),
         ];
         let polled = poll(&mut both, PollTimeout::ZERO);
-        if polled == Ok(0) {
-            return;
-        }
-        let mut is_in_doubt = polled.is_err() || both[1].any() != Some(false);
+        let is_in_doubt = polled.is_err() || both[1].any() != Some(false) || self.known.len() > MAX_NAMES;
+        (is_in_doubt || polled != Ok(0)).then_some(is_in_doubt)
+    }
+
+    pub fn catch_up(&mut self, mut is_in_doubt: bool) {
         let (mut buffer, mut events) = ([MaybeUninit::uninit(); 4096], Vec::new());
         let mut reader = Reader::new(&self.events, &mut buffer);
         // A folder that never rests must not keep this from ending.
@@ -225,11 +234,6 @@ impl Listener {
             for path in self.watched.get(&number).cloned().unwrap_or_default() {
                 match &name {
                     Some(name) => self.forget_within(&path, name, kind),
-                    None if kind == ReadFlags::OPEN => {
-                        if let Some(Known::Present(watch)) = self.known.get_mut(&path) {
-                            watch.was_open = true;
-                        }
-                    }
                     None => self.forget(&path),
                 }
             }

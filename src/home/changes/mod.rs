@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{fs, io};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::RwLock;
 
 #[cfg(target_os = "linux")]
 use self::inotify::Listener;
@@ -31,17 +31,21 @@ thread_local! {
 }
 
 #[derive(Default)]
-pub struct Changes(OnceLock<Option<Mutex<Listener>>>);
+pub struct Changes(OnceLock<Option<RwLock<Listener>>>);
 
 impl Changes {
     /// For a process that stays, since a user has only so many listeners.
     pub fn listen(&self) {
-        self.0.get_or_init(|| Listener::new(MAX_WATCHES).map(Mutex::new));
+        self.0.get_or_init(|| Listener::new(MAX_WATCHES).map(RwLock::new));
     }
 
     /// `None` if nothing is there. Links are followed.
     pub fn stamp(&self, path: &Path) -> io::Result<Option<Stamp>> {
-        match self.listener().and_then(|mut listener| listener.stamp(path)) {
+        let heard = |listener: &RwLock<Listener>| {
+            let known = listener.read().known_stamp(path);
+            known.or_else(|| listener.write().stamp(path))
+        };
+        match self.listener().and_then(heard) {
             Some(heard) => Ok(heard),
             None => Ok(present(fs::metadata(path))?.as_ref().map(Stamp::of)),
         }
@@ -50,17 +54,17 @@ impl Changes {
     /// The stamps of paths that have no link in them, if all are there and can be heard.
     pub fn heard(&self, paths: &[PathBuf]) -> Option<Vec<Stamp>> {
         self.listen();
-        self.listener()?.stamps(paths)
+        self.listener()?.write().stamps(paths)
     }
 
     /// Gives back the watches at and beneath `path`.
     pub fn forget(&self, path: &Path) {
-        self.listener().into_iter().for_each(|mut listener| listener.forget(path.as_os_str()));
+        self.listener().into_iter().for_each(|listener| listener.write().forget(path.as_os_str()));
     }
 
     /// While this stays the same, so does every stamp that has been given.
     pub(super) fn count(&self) -> Option<u64> {
-        self.listener().map(|listener| listener.count())
+        self.listener().map(|listener| listener.read().count())
     }
 
     /// The kernel is asked once for all the stamps that `look` takes, so none is older than this call. It must not
@@ -72,16 +76,17 @@ impl Changes {
                 HAS_CAUGHT_UP.set(self.0);
             }
         }
-        drop(self.listener());
+        self.listener();
         let _after = Restore(HAS_CAUGHT_UP.replace(true));
         look()
     }
 
-    /// With all that the kernel has told of.
-    fn listener(&self) -> Option<MutexGuard<'_, Listener>> {
-        let mut listener = self.0.get()?.as_ref()?.lock();
-        if !HAS_CAUGHT_UP.get() {
-            listener.catch_up();
+    /// With all that the kernel has told of. Most calls only read it, and so do not wait for each other.
+    fn listener(&self) -> Option<&RwLock<Listener>> {
+        let listener = self.0.get()?.as_ref()?;
+        let news = if HAS_CAUGHT_UP.get() { None } else { listener.read().news() };
+        if let Some(is_in_doubt) = news {
+            listener.write().catch_up(is_in_doubt);
         }
         Some(listener)
     }
@@ -114,7 +119,15 @@ impl Listener {
         match *self {}
     }
 
-    fn catch_up(&mut self) {
+    fn known_stamp(&self, _: &Path) -> Option<Option<Stamp>> {
+        match *self {}
+    }
+
+    fn news(&self) -> Option<bool> {
+        match *self {}
+    }
+
+    fn catch_up(&mut self, _: bool) {
         match *self {}
     }
 

@@ -94,7 +94,6 @@ fn a_file_that_could_be_mapped_for_writing_is_not_vouched_for_by_silence() {
     let [_, of_late, of_untouched] = [&early, &late, &untouched].map(|path| changes.heard(path));
     let _after_it = open(&late);
     assert!(of_late.is_some() && changes.heard(&late) != of_late);
-    let by_its_times = vec![Stamp::of(&early[0].metadata().unwrap())];
-    assert!(changes.heard(&early).is_none_or(|stamps| stamps == by_its_times));
+    assert_eq!(changes.heard(&early), None);
     assert!(of_untouched.is_some() && changes.heard(&untouched) == of_untouched);
 }

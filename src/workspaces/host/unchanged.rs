@@ -1,6 +1,6 @@
 //! Keeps the last comparison of each workspace that is listed often, for as long as the kernel has told of no change to
-//! any of its files or folders. Each file has a watch of its own, since a hard link gets past its folder's, and one
-//! that has been opened since is looked at.
+//! any of its files or folders. Each file has a watch of its own, since a hard link gets past its folder's, and
+//! opening it counts as a change.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -29,8 +29,9 @@ pub(super) struct Unchanged {
 
 struct Kept {
     paths: Vec<PathBuf>,
-    /// The workspace's revision, and the stamp that each path had before the comparison began.
-    as_of: Option<(i64, Vec<Stamp>)>,
+    revision: i64,
+    /// The stamp that each path had before the comparison began.
+    as_of: Option<Vec<Stamp>>,
     found: Arc<Comparison>,
 }
 
@@ -47,7 +48,11 @@ impl Unchanged {
             *used = Instant::now();
             Arc::clone(last)
         });
-        let as_of = last.as_ref().and_then(|last| Some((revision, self.changes.heard(&last.paths)?)));
+        // One that is written between its lists is not worth the watches.
+        let as_of = last
+            .as_ref()
+            .filter(|last| last.revision == revision)
+            .and_then(|last| self.changes.heard(&last.paths));
         if let Some(last) = last.as_ref().filter(|last| as_of.is_some() && last.as_of == as_of) {
             return Ok(Arc::clone(&last.found));
         }
@@ -59,7 +64,7 @@ impl Unchanged {
             last.paths.iter().map(|it| it.as_os_str()).eq(paths.iter().map(|it| it.as_os_str()))
         };
         let as_of = as_of.filter(|_| found.is_in_order() && last.is_some_and(is_same));
-        self.keep(data, Kept { paths, as_of, found: Arc::clone(&found) });
+        self.keep(data, Kept { paths, revision, as_of, found: Arc::clone(&found) });
         Ok(found)
     }
 
