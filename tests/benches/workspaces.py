@@ -3,6 +3,7 @@
 import itertools
 import json
 import random
+import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -76,8 +77,10 @@ def read(bench):
 def list_files(bench):
     ours, files = Workspace(bench.home()), bench.count(1000, 20)
     ours.fill(files, lambda number: f"note {number}\n")
-    peer = peer_on(bench, ours.data)
-    contenders = [lambda: ours.tool("list", limit=files), lambda: peer.text("list_directory", path=str(ours.data))]
+    # The peer opens each file that it lists, which the gateway would hear of.
+    copy = shutil.copytree(ours.data, bench.folder() / "data")
+    peer = peer_on(bench, copy)
+    contenders = [lambda: ours.tool("list", limit=files), lambda: peer.text("list_directory", path=str(copy))]
     assert all(contender().count("note-") == files for contender in contenders)
     # Until a file is two seconds old, its stamp cannot vouch for it and it is hashed again.
     time.sleep(bench.count(3, 0))
