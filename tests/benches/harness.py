@@ -148,10 +148,11 @@ class Bench:
                     samples[which].append((time.perf_counter() - started) * 1000)
         return [Timing(durations) for durations in samples]
 
-    def compare(self, work, ours, peer_name, peer, at_most):
-        """Reports two timings and the ratio of their medians against its target."""
+    def compare(self, work, ours, peer_name, peer, at_most=None):
+        """Reports two timings and the ratio of their medians against its target, if it has one."""
         ratio = ours.median / peer.median
-        self.report(work, ours, f"{peer_name}: {peer}", f"{ratio:.2f}×", f"≤ {at_most}×", ratio <= at_most)
+        target, met = ("", None) if at_most is None else (f"≤ {at_most}×", ratio <= at_most)
+        self.report(work, ours, f"{peer_name}: {peer}", f"{ratio:.2f}×", target, met)
 
     def report(self, work, ours, against, result, target, met):
         row = [work, str(ours), against, result, target, {True: "yes", False: "no", None: ""}[met]]

@@ -125,7 +125,7 @@ def build(bench) -> None:
         if at_most:
             bench.compare(work, ours, "unconfined", theirs, at_most)
         else:
-            bench.report(work, ours, f"unconfined: {theirs}", f"{ours.median / theirs.median:.2f}×", "", None)
+            bench.compare(work, ours, "unconfined", theirs)
 
 
 def checkpoint(bench) -> None:

@@ -71,7 +71,7 @@ def read(bench):
     bench.compare("The same under a site rule on the path, so that none is recalled", ours, PEER, theirs, 0.9)
     pings = [in_turn(sides, lambda ours, peer: ours.client.ping()), in_turn(sides, lambda ours, peer: peer.ping())]
     ours, theirs = bench.interleave(bench.count(5000, 20), *pings)
-    bench.report("The way there and back (`ping`)", ours, f"{PEER}: {theirs}", f"{ours.median / theirs.median:.2f}×", "", None)
+    bench.compare("The way there and back (`ping`)", ours, PEER, theirs)
 
 
 def list_files(bench):
@@ -87,8 +87,7 @@ def list_files(bench):
     timings = bench.interleave(bench.count(300, 5), *contenders)
     bench.compare(f"List {files:,} files with hashes", timings[0], f"{PEER}, names only", timings[1], 0.5)
     written = bench.interleave(bench.count(300, 5), *contenders, before=ours.write)
-    ratio = f"{written[0].median / written[1].median:.2f}×"
-    bench.report("The same right after a write, so that each file is looked at", written[0], f"{PEER}: {written[1]}", ratio, "", None)
+    bench.compare("The same right after a write, so that each file is looked at", written[0], PEER, written[1])
 
 
 def write(bench):
