@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::base::diff::most_like;
+use crate::base::text::most_like;
 use crate::base::{EmployeeName, ServerName, TeamName};
 use crate::home::{AgentConfig, ServerLaunch};
 

@@ -2,6 +2,7 @@
 //! touches no file, socket or process.
 
 mod blocking;
+mod causes;
 mod clock;
 pub mod diff;
 mod edit;
@@ -24,6 +25,7 @@ mod tls;
 mod window;
 
 pub use blocking::{blocking, shared_runtime, side_by_side, stepping_aside};
+pub use causes::{root_cause, with_causes};
 pub use clock::{Clock, SystemClock};
 pub use edit::Edit;
 pub use faults::Faults;

@@ -66,7 +66,12 @@ pub fn folded(text: &str) -> String {
 
 /// The one of `names` that `typed` is, or is a likely slip for.
 pub fn nearest<'a>(typed: &str, names: &[&'a str]) -> Option<&'a str> {
-    super::diff::most_like(typed, names, 0.85)
+    most_like(typed, names, 0.85)
+}
+
+/// The one of `names` that has the most characters in common with `typed`, if that is at least `share` of both.
+pub fn most_like<'a>(typed: &str, names: &[&'a str], share: f32) -> Option<&'a str> {
+    similar::get_close_matches(typed, names, 1, share).pop()
 }
 
 /// For a person to read: controls and invisible characters, except those in `keep`, are written as escapes.

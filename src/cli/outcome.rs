@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use crate::base::locale::{Language, say};
 use crate::base::text::spell_out;
-use crate::base::{Code, Refusal};
+use crate::base::{Code, Refusal, with_causes};
 use crate::guard::identity_variable;
 
 /// What every verb returns.
@@ -85,14 +85,7 @@ impl<E: Error + 'static> From<E> for Failure {
         if let Some(refusal) = (&error as &dyn Error).downcast_ref() {
             return Self::new(sentence(refusal));
         }
-        let mut message = error.to_string();
-        for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
-            let cause = cause.to_string();
-            if !message.contains(&cause) {
-                message = format!("{message}: {cause}");
-            }
-        }
-        Self::new(message)
+        Self::new(with_causes(&error))
     }
 }
 

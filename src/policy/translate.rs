@@ -10,6 +10,7 @@ use super::empty::EmptyFacts;
 use super::request::{Entity, Facts, Request};
 use super::spelling::Spellings;
 use super::tools::{CALL_TOOL, is_a_tool};
+use crate::base::with_causes;
 
 #[doc(hidden)]
 pub struct Translator {
@@ -21,10 +22,8 @@ pub struct Translator {
     pub(super) spellings: Spellings,
 }
 
-/// Cedar's errors keep the particulars in their sources.
 fn explain(error: impl std::error::Error) -> String {
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    with_causes(&error)
 }
 
 impl Translator {

@@ -1,8 +1,6 @@
 //! How a statement fails, and what its caller is told of that.
 
-use std::error::Error;
-
-use crate::base::{Code, Refusal, refusal};
+use crate::base::{Code, Refusal, refusal, root_cause};
 
 pub type SqlResult<T> = Result<T, SqlError>;
 
@@ -39,8 +37,7 @@ impl From<SqlError> for Refusal {
 /// By the classes in the appendix "PostgreSQL Error Codes". The server's detail, which can quote a value, is left out.
 pub(super) fn refusal_for(error: &tokio_postgres::Error) -> Refusal {
     let Some(told) = error.as_db_error() else {
-        let last = std::iter::successors(Some(error as &dyn Error), |&cause| cause.source()).last();
-        return refusal!(DatabaseUnavailable, "fleet-unreachable", cause = last.unwrap_or(error).to_string());
+        return refusal!(DatabaseUnavailable, "fleet-unreachable", cause = root_cause(error));
     };
     match told.code().code() {
         "55P03" | "40P01" => refusal!(Busy, "fleet-locked"),

@@ -41,8 +41,7 @@ pub fn scan(text: &str) -> Scan {
     }
 
     let matches = |(rule, pattern): &(&Rule, &OnceLock<Option<Regex>>)| {
-        !cues.is_empty()
-            && rule.cues.iter().any(|cue| cues.contains(&cue.as_bytes()))
+        rule.cues.iter().any(|cue| cues.contains(&cue.as_bytes()))
             && pattern.get_or_init(|| compile(rule)).as_ref().is_some_and(|it| is_ordered(it, &folded.text))
     };
     let mut rules: Vec<_> = RULES.iter().zip(&PATTERNS).filter(matches).map(|(rule, _)| rule.name).collect();

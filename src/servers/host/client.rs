@@ -25,6 +25,7 @@ use super::http;
 use super::lines::PipeLines;
 use super::screening::{Heard, MAX_REPLY_BYTES, Screened};
 use crate::base::text::excerpt;
+use crate::base::with_causes;
 use crate::guard::Permit;
 use crate::home::{Definitions, is_tool_name};
 use crate::servers::actions::{CallTool, RunServer, endpoint_of};
@@ -264,8 +265,5 @@ fn broken(error: &(dyn std::error::Error + 'static)) -> ServerFault {
     if let Some(StreamableHttpError::<reqwest::Error>::Client(inner)) = error.downcast_ref() {
         return broken(inner);
     }
-    let mut causes: Vec<String> =
-        std::iter::successors(Some(error), |cause| cause.source()).map(ToString::to_string).collect();
-    causes.dedup_by(|inner, outer| outer.contains(&**inner));
-    ServerFault::Broken(causes.join(": "))
+    ServerFault::Broken(with_causes(error))
 }

@@ -6,7 +6,7 @@ use bollard::Docker;
 use bollard::errors::Error;
 
 use super::context::engine_address;
-use crate::base::{Code, Refusal};
+use crate::base::{Code, Refusal, root_cause};
 
 /// How long the engine may take to begin an answer. Clients commonly give up on a call after a minute.
 const ANSWER_LIMIT: Duration = Duration::from_secs(40);
@@ -59,9 +59,7 @@ pub(super) fn unavailable(error: Error) -> Refusal {
             format!("Docker refused: {message}. An operator can look into it with `cedarchest doctor`.")
         }
         error => {
-            let causes =
-                std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-            let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+            let cause = root_cause(&error);
             format!(
                 "Docker cannot be reached ({cause}). An operator starts it, lets the gateway's user open its socket, \
                  or names that socket in DOCKER_HOST or a Docker context. While the runtime under \

@@ -1,6 +1,5 @@
 //! Posts a notice to a chat channel. The reply is never read.
 
-use std::error::Error;
 use std::time::Duration;
 
 use reqwest::blocking::Client;
@@ -8,7 +7,7 @@ use reqwest::redirect::Policy;
 use serde_json::json;
 use url::{Host, Url};
 
-use crate::base::Authorities;
+use crate::base::{Authorities, root_cause};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -21,11 +20,7 @@ pub fn post_notice(url: &str, text: &str) -> Result<(), String> {
         Ok(reply) if reply.status().is_success() => Ok(()),
         Ok(reply) => Err(format!("the receiver answered {}", reply.status())),
         Err(error) if error.is_builder() => Err("`webhook_url` is malformed".to_owned()),
-        Err(error) => {
-            let error = error.without_url();
-            let causes = std::iter::successors(Some(&error as &dyn Error), |it| (*it).source());
-            Err(causes.last().map(ToString::to_string).unwrap_or_default())
-        }
+        Err(error) => Err(root_cause(&error.without_url())),
     }
 }
 
