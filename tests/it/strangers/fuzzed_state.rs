@@ -121,7 +121,8 @@ fn a_damaged_servers_file_is_named_as_invalid_or_has_a_new_pin_for_whatever_it_c
         for (server, (name, tool)) in files.all().flat_map(|server| server.tools.iter().map(move |it| (server, it))) {
             prop_assert!(tool.action.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-.".contains(&it)));
             let (now, then) = (&server.record, &before.record);
-            let is_the_same = (&now.origin, &now.launch, &now.tools[name]) == (&then.origin, &then.launch, &look);
+            // As text, since `//srv` and `/srv` are equal paths and have two pins.
+            let is_the_same = json!([now.origin, now.launch, now.tools[name]]) == json!([then.origin, then.launch, look]);
             prop_assert_eq!(tool.pin == before.tools["look"].pin, is_the_same);
         }
     });

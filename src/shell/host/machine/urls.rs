@@ -2,6 +2,11 @@
 
 /// `text` with each URL in it cut down to scheme, host and path; `None` if one is too odd to cut.
 pub(super) fn without_logins(text: &str) -> Option<String> {
+    // Without its query, a host can join what follows into a login, of which the query may have been a part.
+    cut(text).filter(|plain| cut(plain).as_ref() == Some(plain))
+}
+
+fn cut(text: &str) -> Option<String> {
     let is_gap = |c: char| c.is_whitespace() || ",|".contains(c);
     let mut plain = String::new();
     // A login may hold a comma, and its pieces would pass for entries of a list.
@@ -58,6 +63,7 @@ mod tests {
             ("https://ann:pa/ss@a.test/", None),
             ("https://ann:12/ss@a.test/", None),
             ("https://ann:12,ss@a.test/", None),
+            ("https://ann:p@s#s/@s,word@a.test:8443", None),
             ("ann:pw@a.test:8080", None),
         ] {
             assert_eq!(without_logins(given).as_deref(), plain, "{given}");
