@@ -32,6 +32,12 @@ const COMMANDS: [&str; 6] = [
 /// Thinning leaves 200, of which up to half are of changes from outside.
 const SURELY_KEPT: usize = 90;
 
+/// A kill can leave a draft, which is no change. After a restore there must be none.
+fn without_drafts(mut state: State) -> State {
+    state.retain(|path, _| !path.to_string_lossy().contains("/.cedarchest-draft-"));
+    state
+}
+
 fn state_of(folder: &Path) -> State {
     let mut all = State::new();
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
@@ -84,7 +90,7 @@ impl Checkpoints {
     fn brings_back(&mut self, at: usize) {
         // So that there is something to bring back.
         fs::write(self.rig.root.join("a"), format!("before restore {}", self.known.len())).unwrap();
-        let (before, (id, state)) = (state_of(&self.rig.root), &self.known[at]);
+        let (before, (id, state)) = (without_drafts(state_of(&self.rig.root)), &self.known[at]);
         let done = self.ada.answer("checkpoints.restore", json!({"id": id, "acknowledge": true}));
         if done["code"] != "not_found" || at >= self.first_recent() {
             assert_eq!(state_of(&self.rig.root), *state, "{done}");
@@ -112,7 +118,7 @@ impl Store for Checkpoints {
 
     fn plan(&mut self, dice: &mut TestRng) -> Self::Step {
         self.steps += 1;
-        let (number, before) = (self.steps.to_string(), state_of(&self.rig.root));
+        let (number, before) = (self.steps.to_string(), without_drafts(state_of(&self.rig.root)));
         let earlier = self.known.get(dice.random_range(self.first_recent()..=self.known.len()));
         let call = match (dice.random_range(0..COMMANDS.len() + 3), earlier) {
             (roll, _) if roll < COMMANDS.len() => {
@@ -146,7 +152,7 @@ impl Store for Checkpoints {
     fn check(&mut self, (_, before): Self::Step, dice: &mut TestRng) -> bool {
         wait_until("the command to end with its gateway", || !self.rig.is_locked("lock"));
         self.ada = Visitor::login(&self.server.url, "ada");
-        let (mut new, has_changed) = (self.listed(), state_of(&self.rig.root) != before);
+        let (mut new, has_changed) = (self.listed(), without_drafts(state_of(&self.rig.root)) != before);
         assert!(
             self.known[self.first_recent()..].iter().all(|(id, _)| new.contains(id)),
             "a checkpoint has gone"

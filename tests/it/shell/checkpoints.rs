@@ -223,6 +223,30 @@ fn undo_goes_back_a_step_at_a_time_over_file_tools_and_a_restart() {
 
 #[test]
 #[ignore = "needs bubblewrap"]
+fn a_draft_goes_once_its_writer_has_and_keeps_no_folder_from_being_removed() {
+    let (rig, draft) = (Rig::new().with_git(), ".cedarchest-draft-0123456789abcdef");
+    rig.user_runs("git init -q; echo target > .gitignore");
+    let [left, at_work, ignored, hook] = ["src", "busy", "target", ".git/hooks"]
+        .map(|folder| rig.file(&format!("root/{folder}/{draft}"), "text"));
+    let unsaved = rig.file("root/src/.cedarchest-unsaved-0123456789abcdef", "text");
+    let writers = [&at_work, &hook].map(|it| std::fs::File::open(it.parent().unwrap()).unwrap());
+    writers.iter().for_each(|folder| folder.lock_shared().unwrap());
+    let (_server, mut ann) = rig.start();
+    ann.succeeds("true");
+    assert_eq!([&left, &at_work, &ignored, &unsaved].map(|it| it.exists()), [false, true, true, true]);
+
+    ann.succeeds(&format!(
+        "! echo other > busy/{draft} && ! mv busy/{draft} taken && ! rm .git/hooks/{draft} \
+         && rm target/{draft} && ! touch target/{draft}"
+    ));
+    assert_eq!((std::fs::read_to_string(&at_work).unwrap(), hook.exists()), ("text".into(), true));
+    writers.iter().for_each(|folder| folder.unlock().unwrap());
+    ann.succeeds("true");
+    assert_eq!([&at_work, &ignored, &hook].map(|it| it.exists()), [false; 3]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
 fn a_whole_agent_has_a_checkpoint_and_a_home_in_the_root_is_in_none() {
     let rig = Rig::with(Runner::Bubblewrap, User::Current);
     let (top, file) = (rig.root.parent().unwrap(), rig.file("root/a", "1"));

@@ -25,14 +25,13 @@ use super::store::CheckpointTurn;
 use super::trouble::Trouble;
 use super::vetting::Vetting;
 use super::walk::FOLDER;
-use crate::base::secret::random_hex;
 use crate::base::{Code, Refusal};
 use crate::blobs::{hash_of, in_chunks, write_paced};
 use crate::guard::Permit;
 use crate::home::take_after;
 use crate::shell::actions::{RestoreCheckpoint, RestoreFiles};
 use crate::shell::checkpoint::Cause;
-use crate::shell::host::protection::{Protection, RESERVED};
+use crate::shell::host::protection::{Protection, draft_name, hold_drafts};
 use crate::shell::host::sandbox::{paths, turn_alone};
 use crate::shell::host::scratch::Scratch;
 
@@ -247,7 +246,7 @@ impl Writing<'_> {
             self.modes.insert(path.clone(), item.mode);
             return Ok(Ok(()));
         }
-        let draft = format!("{RESERVED}{}", random_hex::<8>());
+        let (_held, draft) = (hold_drafts(&above), draft_name());
         let replace = || -> Step {
             self.draft(&above, draft.as_ref(), name, item)?;
             if !is_still(&above, name, from.as_ref().filter(|from| from.folder().is_none()))? {

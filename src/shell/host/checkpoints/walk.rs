@@ -1,4 +1,6 @@
 //! Compares a root with its last state by names and stamps alone. It reads no content, and follows no link.
+//!
+//! On its way it removes the drafts that a killed gateway has left.
 
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
@@ -21,7 +23,7 @@ use super::listing::{Digest, Form, Item, Listing, Stamp, Trace, birth_of};
 use super::objects::{Objects, SMALL_BYTES};
 use super::trouble::Trouble;
 use crate::shell::checkpoint::Shortfall;
-use crate::shell::host::protection::RESERVED;
+use crate::shell::host::protection::{clear_draft, is_draft};
 use crate::shell::host::sandbox::paths;
 use crate::shell::host::touched::TouchedPaths;
 
@@ -245,7 +247,11 @@ impl<'a> Walk<'a> {
                     self.sizes.push(*size);
                     found.push(Found::Same(at));
                 }
-                _ if name.as_bytes().starts_with(RESERVED.as_bytes()) => {}
+                _ if is_draft(name) => {
+                    clear_draft(folder, name);
+                    // So that one which stays is met again.
+                    stamp = None;
+                }
                 _ => match fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW) {
                     Ok(stat) => {
                         let spot =

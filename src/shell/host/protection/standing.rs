@@ -11,6 +11,7 @@ use globset::GlobSet;
 
 use super::discovery::{Discovered, exists, is_sample};
 use super::names::ANYWHERE;
+use super::reserved::is_draft;
 use crate::shell::confinement::{Confinement, Openness, hidden_set};
 
 /// How long a change that a person makes to a repository's configuration can go unseen by a running command.
@@ -203,7 +204,7 @@ impl Protection {
     /// Names above the zone do not count: whoever chose such a root is answered by `confinement.protected`.
     fn has_protected_name(&self, path: &Path, parts: &[String]) -> bool {
         let depth = self.confinement.zone(path).map_or(0, |(top, _)| top.components().count());
-        parts[depth..].iter().any(|part| ANYWHERE.contains(&part.as_str()) || part.starts_with(RESERVED))
+        parts[depth..].iter().any(|part| ANYWHERE.contains(&part.as_str()) || is_draft(part))
     }
 
     /// How many parts of `path` name the outermost git folder at or above it.
@@ -215,9 +216,6 @@ impl Protection {
         bare.map(|(folder, _)| folder.components().count()).filter(is_gits).chain(named).min()
     }
 }
-
-/// The start of the names under which a text waits to be put in place. No command can touch it there.
-pub const RESERVED: &str = ".cedarchest-draft-";
 
 fn in_git_folder(path: &Path, rest: &[String]) -> Standing {
     let Some((name, folders)) = rest.split_last() else { return Standing::Vetted(VettedFile::Gitfile) };

@@ -14,12 +14,12 @@ use nix::unistd::{UnlinkatFlags, unlinkat};
 use crate::base::secret::random_hex;
 use crate::blobs::{in_chunks, write_paced};
 use crate::home::take_after;
-use crate::shell::host::protection::RESERVED;
+use crate::shell::host::protection::draft_name;
 
 /// What a user namespace shows for every id that it does not know.
 const UNKNOWN_ID: u32 = 65534;
 
-/// A new text beside its file. It is removed when dropped, and so outlasts a crash.
+/// A new text beside its file, in a folder that its writer has locked. It is removed when dropped.
 pub(super) struct Draft<'a> {
     folder: &'a File,
     name: String,
@@ -29,7 +29,7 @@ pub(super) struct Draft<'a> {
 impl<'a> Draft<'a> {
     /// One for a file that `exists` is private until it has taken after that file.
     pub(super) fn write(folder: &'a File, mut text: impl Read, exists: bool) -> io::Result<Self> {
-        let name = format!("{RESERVED}{}", random_hex::<8>());
+        let name = draft_name();
         let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_CLOEXEC;
         let mode = Mode::from_bits_truncate(if exists { 0o600 } else { 0o666 });
         let file = openat(folder, name.as_str(), flags, mode)?.into();
@@ -46,6 +46,14 @@ impl<'a> Draft<'a> {
 
     pub(super) fn sync(&self) -> io::Result<()> {
         self.file.sync_all()
+    }
+
+    /// Makes it an ordinary file, which outlasts a crash: one that tears the file itself leaves no other whole text.
+    pub(super) fn keep_through_a_crash(&mut self) -> io::Result<()> {
+        let name = format!(".cedarchest-unsaved-{}", random_hex::<8>());
+        self.rename(self.folder, name.as_ref())?;
+        self.name = name;
+        self.folder.sync_all()
     }
 
     pub(super) fn rename(&self, folder: &File, name: &OsStr) -> nix::Result<()> {

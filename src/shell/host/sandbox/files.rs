@@ -281,14 +281,14 @@ fn replace(
     let old_bytes = old.as_ref().map(|(_, bytes)| bytes.as_slice());
     let (text, notice) = new_text(old_bytes)?;
 
-    let draft = match Draft::write(&folder, text.as_bytes(), old.is_some()) {
+    let mut draft = match Draft::write(&folder, text.as_bytes(), old.is_some()) {
         // A file can be open to change in a folder that is not.
         Err(error) if old.is_some() && error.kind() == io::ErrorKind::PermissionDenied => None,
         draft => Some(draft.map_err(failed)?),
     };
-    let is_alike =
-        |draft: &&Draft| old.as_ref().is_none_or(|(old, _)| draft.take_after(old).unwrap_or(false));
-    let alike = draft.as_ref().filter(is_alike);
+    let is_alike = draft
+        .as_ref()
+        .is_some_and(|draft| old.as_ref().is_none_or(|(old, _)| draft.take_after(old).unwrap_or(false)));
     draft.iter().try_for_each(Draft::sync).map_err(failed)?;
     let was = old.as_ref().map(|(old, _)| old.metadata()).transpose().map_err(failed)?;
     let linked = was.as_ref().filter(|was| was.nlink() > 1);
@@ -305,7 +305,8 @@ fn replace(
         {
             return Err(changed());
         }
-        if let Some(draft) = alike.filter(|_| leaves_links || was.as_ref().is_none_or(can_be_matched)) {
+        let can_replace = is_alike && (leaves_links || was.as_ref().is_none_or(can_be_matched));
+        if let Some(draft) = draft.as_ref().filter(|_| can_replace) {
             // By its name once more, since it is the name that was judged.
             match draft.rename(&paths::open(above, paths::HANDLE).map_err(failed)?, name) {
                 // The file is a mount of its own.
@@ -314,6 +315,7 @@ fn replace(
             }
         }
         let (file, bytes) = now.filter(|_| !leaves_links).ok_or_else(|| entangled(path))?;
+        draft.iter_mut().try_for_each(Draft::keep_through_a_crash).map_err(failed)?;
         overwrite(&file, &bytes, text.as_bytes()).map_err(failed)
     })?;
     drop(draft);

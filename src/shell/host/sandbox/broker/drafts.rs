@@ -16,8 +16,7 @@ use rustix::fs::{MemfdFlags, SealFlags, fcntl_add_seals, memfd_create};
 use super::caller::{Spot, Waiter};
 use super::judge::{Broker, Draft};
 use super::notices::Reply;
-use crate::base::secret::random_hex;
-use crate::shell::host::protection::{RESERVED, Standing, VettedFile};
+use crate::shell::host::protection::{Standing, VettedFile, draft_name, hold_drafts};
 use crate::shell::host::sandbox::filters::DRAFT;
 
 const MAX_BYTES: usize = 2 << 20;
@@ -102,8 +101,8 @@ impl Broker {
             return Err(self.refuse(&spot.path, Standing::Protected));
         }
         self.desk.announce_move()?;
-        let (name, flags) =
-            (format!("{RESERVED}{}", random_hex::<8>()), OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL);
+        let (_held, name) = (hold_drafts(&spot.folder), draft_name());
+        let flags = OFlag::O_WRONLY | OFlag::O_CREAT | OFlag::O_EXCL;
         let mode = Mode::from_bits_truncate(mode & 0o666);
         let mut copy =
             File::from(nix::fcntl::openat(&spot.folder, name.as_str(), flags | OFlag::O_CLOEXEC, mode)?);

@@ -15,7 +15,7 @@ use rustix::fs::{RenameFlags, renameat_with};
 use super::caller::{Named, Spot, Waiter, ends_with_dots, ends_with_slash};
 use super::judge::Broker;
 use super::notices::Reply;
-use crate::shell::host::protection::{Standing, names_scratch, shapes_a_repository};
+use crate::shell::host::protection::{Standing, is_draft, names_scratch, shapes_a_repository};
 
 use crate::shell::host::sandbox::wire::Obstacle;
 
@@ -83,7 +83,9 @@ impl Broker {
         let shapes = shapes_a_repository(&path);
         self.desk.begin(shapes)?;
         let (spot, name) = existing(waiter, &path)?;
-        if self.may_take_away(&spot.path)? != Standing::Free && shapes {
+        // A draft can go from wherever an ordinary file can, since no command can put another in its place.
+        let ordinary = is_draft(&spot.name).then(|| spot.path.with_file_name("cedarchest-draft"));
+        if self.may_take_away(ordinary.as_ref().unwrap_or(&spot.path))? != Standing::Free && shapes {
             self.desk.announce_move()?;
         }
         let is_folder = flags & libc::AT_REMOVEDIR as u64 != 0;
