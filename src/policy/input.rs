@@ -1,7 +1,7 @@
 //! A tool's arguments as `context.input`: its type from the tool's JSON Schema, and its value from a call.
 //!
 //! No value is rounded. One that Cedar cannot hold gets a stand-in and is named as inexact, and the engine lets no policy
-//! read it.
+//! read it. `cedar-policy-mcp-schema-generator` maps such schemas too, but is tied to another version of Cedar.
 
 use std::collections::BTreeSet;
 

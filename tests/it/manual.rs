@@ -151,9 +151,7 @@ impl Follower {
                     self.sees(command, shown);
                 }
             } else if let Some(name) = named.captures(&text) {
-                let file = self.reader.folder.join(&name[1]);
-                fs::create_dir_all(file.parent().unwrap()).unwrap();
-                fs::write(file, &text).unwrap();
+                fs::write(self.reader.folder.join(&name[1]), &text).expect("the page has made its folder");
             }
         }
     }
@@ -186,7 +184,6 @@ impl Follower {
 #[ignore = "needs bubblewrap, curl and cvc5"]
 fn the_readmes_transcript_is_what_the_commands_print() {
     let mut follower = Follower::new();
-    fs::create_dir_all(follower.reader.folder.join("code/app")).unwrap();
     follower.sees("cedarchest up", "…");
     follower.works_through(include_str!("../../README.md"));
     assert!(follower.typed > 6, "{}", follower.typed);

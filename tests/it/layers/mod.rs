@@ -161,3 +161,14 @@ fn every_source_file_opens_with_its_job() {
     let silent = SOURCES.iter().filter(|(_, source)| !source.text.starts_with("//!"));
     assert_eq!(silent.map(|(module, _)| &**module).collect::<Vec<_>>(), [""; 0]);
 }
+
+#[test]
+fn the_manual_lists_each_type_of_security_event() {
+    let heading = Regex::new(r"(?s)fn heading\(&self\) -> \(&'static str, Severity\) \{.*?\n    \}").unwrap();
+    let (quoted, page) =
+        (Regex::new(r#""([a-z_/]+)""#).unwrap(), include_str!("../../../docs/log-format.md"));
+    let headings = SOURCES.values().flat_map(|source| heading.find_iter(&source.code));
+    let types = headings.flat_map(|it| quoted.captures_iter(it.as_str())).map(|it| format!("`{}`", &it[1]));
+    let (listed, missing): (Vec<_>, Vec<_>) = types.partition(|name| page.contains(name));
+    assert!(listed.len() > 20 && missing.is_empty(), "{missing:?}");
+}
