@@ -143,7 +143,8 @@ impl<'a> Stock<'a> {
         (permitted && sound, named)
     }
 
-    fn decide(&self, batch: &[Request], approve: bool) -> Answer {
+    /// The answer, and whether it is a refusal for want of a yes.
+    fn decide(&self, batch: &[Request], approve: bool) -> (Answer, bool) {
         let mut answer = Answer { allowed: true, ..Answer::default() };
         for request in batch {
             for path in request.paths.iter().map(Some).chain(request.paths.is_empty().then_some(None)) {
@@ -163,12 +164,17 @@ impl<'a> Stock<'a> {
                     (true, policies) => answer.policies.extend(policies),
                     (false, _) if request.sift => answer.withheld.extend(path.cloned()),
                     (false, policies) => {
-                        return Answer { policies, shadow: answer.shadow, ..Answer::default() };
+                        let asks = |id: &String| self.engine.rule(id).unwrap().code == Code::ApprovalRequired;
+                        // By the schema, a server's tool that nothing permits is a question too.
+                        let wants_a_yes = policies.iter().all(asks)
+                            && (!policies.is_empty() || request.action == "call_tool");
+                        let refusal = Answer { policies, shadow: answer.shadow, ..Answer::default() };
+                        return (refusal, wants_a_yes);
                     }
                 }
             }
         }
-        answer
+        (answer, false)
     }
 }
 
@@ -176,14 +182,12 @@ impl Stock<'_> {
     /// Puts `batch` to the engine the way the gateway does, and demands the whole set's answer.
     #[track_caller]
     fn assert_agrees(&self, batch: &[Request]) -> cedarchest::policy::Decision {
-        let (decision, now, approved) =
+        let (decision, (now, wants_a_yes), (approved, still_wants_one)) =
             (self.engine.decide_or_recall(batch), self.decide(batch, false), self.decide(batch, true));
         let is_asked = !now.allowed && approved.allowed;
         // A wish for a yes gives way to what would refuse the batch even then.
-        let asks = |id: &String| self.engine.rule(id).unwrap().code == Code::ApprovalRequired;
-        let wants_a_yes = |answer: &Answer| !answer.policies.is_empty() && answer.policies.iter().all(asks);
         let has_several = batch.len() > 1 || batch[0].paths.len() > 1;
-        let gives_way = has_several && !approved.allowed && wants_a_yes(&now) && !wants_a_yes(&approved);
+        let gives_way = has_several && !approved.allowed && wants_a_yes && !still_wants_one;
         let expected = if gives_way { approved } else { now };
         let actual = Answer {
             allowed: decision.refusal().is_none(),
@@ -232,6 +236,21 @@ fn the_index_and_the_batch_shortcut_decide_as_the_whole_set_does() {
     let wanted = [plain, withheld, failed, (Verdict::Ask, true, true), (Verdict::Deny, true, true)];
     assert!(wanted.iter().all(|kind| seen.borrow().contains(kind)), "{seen:?}");
     assert!(by_a_team.get());
+}
+
+#[test]
+fn a_tool_that_nothing_permits_gives_way_to_a_later_refusal() {
+    let engine = with_site(&[]);
+    let one = |action: &str, policies: &[&str], verdict: Verdict| {
+        let fits = |request: &&Request| {
+            let decision = engine.decide(slice::from_ref(request));
+            request.action == action && decision.verdict == verdict && decision.policies == policies
+        };
+        matrix_rows().flat_map(|row| &row.requests).find(fits).unwrap().clone()
+    };
+    let batch = [one("call_tool", &[], Verdict::Ask), one("create", &["workspace-limit"], Verdict::Deny)];
+    let decision = Stock::new(&engine).assert_agrees(&batch);
+    assert_eq!((decision.verdict, decision.policies), (Verdict::Deny, vec!["workspace-limit".to_owned()]));
 }
 
 /// Each fact of a request, by its JSON pointer. The ids of the principal and the resource are among them.
