@@ -124,8 +124,10 @@ def echo(bench: Bench, tools: int) -> list[str]:
 def beside_a_proxy(bench: Bench) -> None:
     real = [str(REPOSITORY / "target/python/bin/mcp-server-time")]
     for server, command, tool in [("`mcp-server-time`", real, "get_current_time"), ("a server that only echoes", echo(bench, 1), "t0")]:
+        # The peer comes first: the gateway would close a connection that waited for it to compile.
+        peer = proxied(bench, command)
         home, over_http = guarded(bench, command)
-        clients = [over_http, bench.client(home.command("mcp", "--agent", "ann")), proxied(bench, command)]
+        clients = [over_http, bench.client(home.command("mcp", "--agent", "ann")), peer]
         ours, bridged, theirs = bench.interleave(bench.count(3000, 5), *(calls(client, [tool]) for client in clients))
         bench.compare(f"Call {server}, over HTTP", ours, PROXY, theirs, 1.2)
         bench.compare("The same over stdio", bridged, f"{PROXY}, which has only HTTP", theirs, 1.2)
